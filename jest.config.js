@@ -1,0 +1,18 @@
+const shared = {
+  testEnvironment: "node",
+  extensionsToTreatAsEsm: [".ts"],
+  transform: { "\\.ts$": ["@swc/jest", { jsc: { parser: { syntax: "typescript" }, target: "es2023" } }] },
+  setupFilesAfterEnv: ["<rootDir>/test/support/loopback-only.ts"],
+  roots: ["<rootDir>/test"],
+};
+
+export default {
+  // A ceiling for a hung test. No test measures speed.
+  testTimeout: 300_000,
+  maxWorkers: 2,
+  workerIdleMemoryLimit: "1GB",
+  projects: [
+    { ...shared, displayName: "core", testRegex: "(?<!\\.full)\\.test\\.ts$" },
+    { ...shared, displayName: "full", testRegex: "\\.full\\.test\\.ts$" },
+  ],
+};

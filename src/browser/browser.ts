@@ -1,0 +1,88 @@
+import type { Severity } from "../core/finding.ts";
+import type { BrowserStep } from "../core/step.ts";
+
+/** One fault that code measured on a page. */
+export interface Measurement {
+  rule: string;
+  severity: Severity;
+  message: string;
+  /** Stable across loads, ports and commits, since rule, route and selector identify the finding. */
+  selector: string;
+  widths: [number, number];
+  /** A cropped PNG with the place marked. */
+  picture?: Buffer;
+}
+
+/** What became of a request for a page. */
+export interface Arrival {
+  status: number;
+  finalUrl: string;
+  /** It was sent on to a page that asks for a login. */
+  loginWall: boolean;
+}
+
+export interface InspectOptions {
+  signal: AbortSignal;
+  /** Text that the change added. Controls whose class, id or label occurs in it are hovered and focused first. */
+  changedText?: string;
+  ignore?: { rule?: string; selector?: string }[];
+}
+
+export interface Inspection {
+  arrival: Arrival;
+  measurements: Measurement[];
+  /** What could not be measured, or was cut by a limit. */
+  notes: string[];
+}
+
+export interface Viewport {
+  /** "phone", "desktop", "desktop, dark", "612 px". */
+  label: string;
+  width: number;
+  dark: boolean;
+}
+
+export interface Screenshot extends Viewport {
+  /** The full page. */
+  png: Buffer;
+}
+
+export interface Capture {
+  arrival: Arrival;
+  screenshots: Screenshot[];
+  accessibilityTree: string;
+}
+
+export interface StepResult {
+  ok: boolean;
+  /** What happened, or what was expected and what was there. */
+  message: string;
+}
+
+/** One page in a context of its own, driven step by step. */
+export interface Driver {
+  perform(step: BrowserStep): Promise<StepResult>;
+  /** The address and the accessibility tree. */
+  snapshot(): Promise<string>;
+  /** The viewport, as a PNG. */
+  screenshot(): Promise<Buffer>;
+  /** Console messages and failed requests since the last call. */
+  console(): string[];
+  close(): Promise<void>;
+}
+
+/** A page that cannot be reached throws a `Fault` with code `page-unreachable`. */
+export interface Browser {
+  /** Performs the steps, and starts every later page with the session that they leave. Throws `login-failed`. */
+  logIn(baseUrl: string, steps: BrowserStep[], signal: AbortSignal): Promise<void>;
+  inspect(url: string, options: InspectOptions): Promise<Inspection>;
+  /** Phone and desktop, dark mode where the page has one, and the extra widths; or exactly `viewports`. */
+  capture(
+    url: string,
+    options: { signal: AbortSignal; extraWidths?: number[]; viewports?: Viewport[] },
+  ): Promise<Capture>;
+  /** A cropped PNG of one element at one width, or undefined when it is gone. */
+  picture(url: string, selector: string, width: number, signal: AbortSignal): Promise<Buffer | undefined>;
+  drive(baseUrl: string, signal: AbortSignal): Promise<Driver>;
+  close(): Promise<void>;
+}

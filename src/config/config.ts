@@ -1,0 +1,129 @@
+import type { Severity } from "../core/finding.ts";
+import type { StageKind } from "../core/stage-record.ts";
+import type { BrowserStep } from "../core/step.ts";
+
+/** `.github/orchestrate.yml`, with its defaults and under the operator's ceilings. */
+export interface Settings {
+  label: string;
+  /** Further labels, in lower case, each with the pipeline that it starts. */
+  labels: Record<string, string>;
+  budgetUsd: number;
+  maxFixLoops: number;
+  blockingSeverity: Severity;
+  approvePlan: boolean;
+  fixCi: boolean;
+  /** Logins, and teams as `org/slug`, without `@`. */
+  reviewers: string[];
+  protectedPaths: string[];
+  maxParallelStages: number;
+  commandTimeoutSeconds: number;
+  app: {
+    directory: string;
+    url?: string;
+    env: Record<string, string>;
+    services: string[];
+    setup: string[];
+    login: BrowserStep[];
+    routes: string[];
+    startTimeoutSeconds: number;
+  };
+  ui: { ignore: { rule?: string; route?: string; selector?: string }[] };
+  swarm: { scanners: number; scannerTimeoutSeconds: number; debateRounds: number };
+  review: { auto: boolean; label: string };
+}
+
+/** Set or detected, and run in `app.directory`. An empty list means that there is none. */
+export interface Commands {
+  install: string[];
+  check: string[];
+  test: string[];
+  dev: string[];
+  /** A folder of static pages, when there is no `dev` command. */
+  staticDir?: string;
+  /** The Node versions that the repository asks for. */
+  nodeRange?: string;
+}
+
+export type McpServer =
+  /** `trusted`: the operator's own, which runs outside the sandbox. */
+  | { name: string; transport: "stdio"; command: string; args: string[]; env: Record<string, string>; trusted: boolean }
+  | { name: string; transport: "http"; url: string; headers: Record<string, string>; trusted: boolean };
+
+export const TOOL_NAMES = [
+  "read",
+  "write",
+  "edit",
+  "search",
+  "glob",
+  "shell",
+  "browser",
+  "subagent",
+  "implement_ticket",
+] as const;
+export type ToolName = (typeof TOOL_NAMES)[number];
+
+export interface Profile {
+  name: string;
+  description: string;
+  /** "built-in", or the file that it came from. */
+  source: string;
+  prompt: string;
+  /** An alias or an id, with the settings' `models` applied. */
+  model: string;
+  effort: "low" | "medium" | "high";
+  tools: ToolName[];
+  /** When set, the shell runs only single commands that start with one of these. */
+  shellPrefixes?: string[];
+  /** Globs over `mcp__<server>__<tool>`. */
+  mcpTools: { allow: string[]; deny: string[] };
+  /** The operator's and its own, with variables expanded as far as the operator allows. */
+  mcpServers: McpServer[];
+  /** Its stages commit their changes. Otherwise it is a reader, and only its notes last. */
+  writer: boolean;
+}
+
+export interface StageDefinition {
+  name: string;
+  kind: Exclude<StageKind, "final-gate">;
+  /** Always set for `agent` and `gate`. Other kinds have a default. */
+  role?: string;
+  prompt?: string;
+  /** For kind `command`. */
+  command?: string;
+  dependsOn: string[];
+  onPartial: "block" | "continue";
+  /** Runs only when the plan has work of that sort. */
+  when?: "backend" | "frontend" | "other";
+  /** Who fixes its findings, unless a finding names someone. */
+  fixAgent?: string;
+  maxFixLoops?: number;
+}
+
+export interface Pipeline {
+  name: string;
+  description: string;
+  source: string;
+  stages: StageDefinition[];
+}
+
+export interface Problem {
+  file: string;
+  line?: number;
+  /** The cause and the cure. */
+  message: string;
+}
+
+export interface Config {
+  settings: Settings;
+  profiles: Map<string, Profile>;
+  pipelines: Map<string, Pipeline>;
+  /** Any of these stops a run before it spends anything. */
+  errors: Problem[];
+  warnings: Problem[];
+}
+
+/** A repository's files, from a commit, a folder or an API. */
+export interface FileSource {
+  list(): Promise<string[]>;
+  read(path: string): Promise<Buffer | undefined>;
+}

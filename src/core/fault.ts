@@ -1,0 +1,48 @@
+/**
+ * Who a fault stops. `agent`: one conversation, and the stage may go on without it. `stage`: the stage cannot do its
+ * job. `run`: nothing more can be done until a person acts. `budget`: as `run`, but the run ends partial.
+ */
+export type FaultReach = "agent" | "stage" | "run" | "budget";
+
+export interface FaultOptions {
+  /** Defaults to `stage`. */
+  reach?: FaultReach;
+  /** Output that explains the fault, such as the end of a server's log. */
+  log?: string;
+  cause?: unknown;
+}
+
+/** An expected kind of failure: the message names the cause, the remedy names the cure. Branch on `code`. */
+export class Fault extends Error {
+  readonly code: string;
+  readonly remedy: string;
+  readonly reach: FaultReach;
+  readonly log: string | undefined;
+
+  constructor(code: string, message: string, remedy: string, options: FaultOptions = {}) {
+    super(message, { cause: options.cause });
+    this.name = "Fault";
+    this.code = code;
+    this.remedy = remedy;
+    this.reach = options.reach ?? "stage";
+    this.log = options.log;
+  }
+}
+
+/**
+ * The reason on a run's `AbortSignal`. `cancelled` and `time-limit` end the run. `handed-back` (shutdown, or the lease
+ * went to another worker) leaves it as last saved, for whoever takes it next.
+ */
+export class Stop extends Error {
+  readonly kind: "cancelled" | "time-limit" | "handed-back";
+
+  constructor(kind: Stop["kind"], message: string) {
+    super(message);
+    this.name = "Stop";
+    this.kind = kind;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return typeof error === "object" && error !== null && "message" in error ? String(error.message) : String(error);
+}

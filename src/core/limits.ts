@@ -1,0 +1,22 @@
+/** The defaults that bound a run. Whatever one of them cuts is reported. */
+export const LIMITS = {
+  runsAtOnce: 2,
+  fixRounds: 3,
+  debateRounds: 3,
+  outsidePushes: 3,
+  findingsPerAnswer: 25,
+  turns: 80,
+  toolCallsPerTurn: 16,
+  answerRetries: 2,
+  compactions: 3,
+  blobBytes: 32 * 1024 * 1024,
+  commitBytes: 20 * 1024 * 1024,
+  commitFiles: 2000,
+  /** Head and tail of a command's output, together. */
+  outputBytes: 30_000,
+  /** The smallest `max_tokens` that a call is shrunk to when money runs short. */
+  minOutputTokens: 4000,
+  routes: 6,
+  stages: 100,
+  subagentDepth: 2,
+} as const;

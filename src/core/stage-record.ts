@@ -1,0 +1,184 @@
+import { z } from "zod";
+import { usageSchema } from "./budget.ts";
+import { findingSchema } from "./finding.ts";
+import { stepSchema } from "./step.ts";
+
+export const STAGE_KINDS = [
+  "plan",
+  "agent",
+  "gate",
+  "command",
+  "reproduce",
+  "ui-review",
+  "tests",
+  "qa",
+  "swarm",
+  "merge",
+  "ci",
+  "final-gate",
+] as const;
+export type StageKind = (typeof STAGE_KINDS)[number];
+
+export const stageStatusSchema = z.enum(["pending", "running", "passed", "partial", "failed", "skipped", "blocked"]);
+export type StageStatus = z.infer<typeof stageStatusSchema>;
+
+/** Why a stage or a run did not simply pass. */
+export const reasonSchema = z.object({
+  code: z.string(),
+  message: z.string(),
+  remedy: z.string().optional(),
+  log: z.string().optional(),
+});
+export type Reason = z.infer<typeof reasonSchema>;
+
+export const testCountsSchema = z.object({ passed: z.number(), failed: z.number(), skipped: z.number() });
+export type TestCounts = z.infer<typeof testCountsSchema>;
+
+export const commandRunSchema = z.object({
+  purpose: z.enum(["check", "test", "command"]),
+  command: z.string(),
+  commit: z.string(),
+  outcome: z.enum(["passed", "failed", "flaky", "preexisting", "no-tests"]),
+  /** Read from the runner's output; absent when its format is unknown. */
+  counts: testCountsSchema.optional(),
+  output: z.string(),
+  durationMs: z.number(),
+});
+export type CommandRun = z.infer<typeof commandRunSchema>;
+
+export const roundSchema = z.object({
+  /** Counts through the stage's whole life, also across a person's resume. */
+  number: z.number(),
+  findings: z.array(z.string()),
+  commit: z.string().optional(),
+});
+export type Round = z.infer<typeof roundSchema>;
+
+export const checkSchema = z.object({
+  /** The number of the last fix round before it; 0 for the first check. */
+  afterRound: z.number(),
+  commit: z.string(),
+  summary: z.string(),
+  open: z.array(z.string()),
+});
+
+export const agentRunSchema = z.object({
+  /** `scanner-2`, or the profile's name. */
+  label: z.string(),
+  model: z.string(),
+  status: z.enum(["running", "answered", "failed"]),
+  usage: usageSchema,
+  /** A blob that holds a JSON list of `TranscriptEntry`. */
+  transcript: z.string().optional(),
+});
+export type AgentRun = z.infer<typeof agentRunSchema>;
+
+/** `before`, `after` and `changed` are PNG blobs: the base, the head, and the head with the changed area marked. */
+export const shotSchema = z.object({
+  route: z.string(),
+  label: z.string(),
+  width: z.number(),
+  before: z.string().optional(),
+  after: z.string(),
+  changed: z.string().optional(),
+});
+export type Shot = z.infer<typeof shotSchema>;
+
+export const criterionResultSchema = z.object({
+  criterion: z.string(),
+  status: z.enum(["passed", "failed", "not-checked"]),
+  note: z.string(),
+  steps: z.array(stepSchema),
+  picture: z.string().optional(),
+  /** The commit on which the steps last ran. */
+  commit: z.string().optional(),
+});
+export type CriterionResult = z.infer<typeof criterionResultSchema>;
+
+export const scopeSchema = z.object({
+  scanner: z.string(),
+  lens: z.string(),
+  focus: z.string(),
+  files: z.array(z.string()),
+  /** Set when a file's diff was too large for one scanner. */
+  part: z.object({ index: z.number(), of: z.number() }).optional(),
+  hard: z.boolean(),
+  status: z.enum(["pending", "answered", "scanner_skipped"]),
+  reason: z.string().optional(),
+  found: z.number(),
+});
+export type Scope = z.infer<typeof scopeSchema>;
+
+export const swarmSchema = z.object({
+  /** The last step that is complete. Each is paid for once. */
+  phase: z.enum(["assigned", "scanned", "debated", "ruled"]),
+  /** The commit that was scanned, which the findings' line numbers refer to. */
+  commit: z.string(),
+  scopes: z.array(scopeSchema),
+  generatedFiles: z.array(z.string()),
+  unreadFiles: z.array(z.string()),
+  /** Findings dropped because the code they quoted does not exist. */
+  unfounded: z.number(),
+  merged: z.number(),
+  debateRounds: z.number(),
+  consensusMethod: z.enum(["no_findings", "agreement", "conservative_fallback"]).optional(),
+});
+export type Swarm = z.infer<typeof swarmSchema>;
+
+export const stageRecordSchema = z.object({
+  name: z.string(),
+  kind: z.enum(STAGE_KINDS),
+  dependsOn: z.array(z.string()),
+  status: stageStatusSchema,
+  reason: reasonSchema.optional(),
+  /** What it is doing now, in a few words. */
+  activity: z.string().optional(),
+  startedAt: z.string().optional(),
+  endedAt: z.string().optional(),
+  /** Its result in prose, which dependent stages receive. */
+  summary: z.string().optional(),
+  /** The commit that the outcome is about. */
+  commit: z.string().optional(),
+  /** The commit that a model last judged, when the checks that need no model were repeated later. */
+  judgedCommit: z.string().optional(),
+  /** Its first piece of work, before any check, is committed. */
+  built: z.boolean().default(false),
+  maxRounds: z.number(),
+  /** Rounds since a person last acted. */
+  roundsUsed: z.number(),
+  rounds: z.array(roundSchema),
+  checks: z.array(checkSchema),
+  findings: z.array(findingSchema),
+  commands: z.array(commandRunSchema),
+  agents: z.array(agentRunSchema),
+  /** Blobs of the conversations that will be resumed, by label. */
+  conversations: z.record(z.string(), z.string()),
+  /** What was cut, could not be checked or was left out. */
+  notes: z.array(z.string()),
+  /** The screenshots of each check, oldest first. */
+  screenshots: z.array(z.object({ afterRound: z.number(), commit: z.string(), shots: z.array(shotSchema) })),
+  criteria: z.array(criterionResultSchema),
+  swarm: swarmSchema.optional(),
+});
+export type StageRecord = z.infer<typeof stageRecordSchema>;
+
+export function newStageRecord(name: string, kind: StageKind, dependsOn: string[], maxRounds: number): StageRecord {
+  return {
+    name,
+    kind,
+    dependsOn,
+    status: "pending",
+    built: false,
+    maxRounds,
+    roundsUsed: 0,
+    rounds: [],
+    checks: [],
+    findings: [],
+    commands: [],
+    agents: [],
+    conversations: {},
+    notes: [],
+    screenshots: [],
+    criteria: [],
+  };
+}

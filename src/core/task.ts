@@ -1,0 +1,46 @@
+import { z } from "zod";
+
+/** A place in the code where a person left feedback. */
+export const feedbackSchema = z.object({
+  id: z.string(),
+  file: z.string().optional(),
+  line: z.number().optional(),
+  diffHunk: z.string().optional(),
+  messages: z.array(z.object({ author: z.string(), text: z.string() })),
+});
+export type Feedback = z.infer<typeof feedbackSchema>;
+
+export const taskSchema = z.object({
+  title: z.string(),
+  /** The issue's or pull request's text, and its writers' comments, without what a reader cannot see. */
+  text: z.string(),
+  /** What people asked for when they started or resumed this run, oldest first. */
+  instructions: z.array(z.string()).default([]),
+  requester: z.object({ name: z.string(), email: z.string().optional() }),
+  /** Attached pictures: a blob, or why it could not be fetched. */
+  images: z
+    .array(z.object({ name: z.string(), blob: z.string().optional(), missing: z.string().optional() }))
+    .default([]),
+  feedback: z.array(feedbackSchema).default([]),
+  /** The repository's own checks that failed: annotations and the failing part of the log. */
+  failedChecks: z.array(z.object({ name: z.string(), output: z.string() })).default([]),
+});
+export type Task = z.infer<typeof taskSchema>;
+
+export const planSchema = z.object({
+  title: z.string(),
+  summary: z.string(),
+  kind: z.enum(["feature", "bug", "chore"]),
+  size: z.enum(["trivial", "normal"]),
+  criteria: z.array(z.string()),
+  /** The work for each builder; absent when there is none. */
+  backend: z.string().optional(),
+  frontend: z.string().optional(),
+  other: z.string().optional(),
+  routes: z.array(z.string()),
+  /** Installing or starting the app is broken, and mending that is the task. */
+  mendsSetup: z.boolean(),
+  /** Existing tests or test settings that the task has to change. */
+  testChanges: z.array(z.string()),
+});
+export type Plan = z.infer<typeof planSchema>;

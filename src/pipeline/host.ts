@@ -1,0 +1,33 @@
+import type { Operator } from "../config/operator.ts";
+import type { Blobs } from "../core/blobs.ts";
+import type { Ledger } from "../core/budget.ts";
+import type { RunRecord, Waiver } from "../core/run-record.ts";
+import type { Identity, Remote } from "../workspace/workspace.ts";
+
+export type Ticket = { issue: number; instructions?: string } | { title: string; body: string };
+
+/** All that a run needs from whoever runs it: the App's worker, or the command line. */
+export interface RunHost {
+  operator: Operator;
+  /** `owner/name`, which selects the operator's grants. */
+  repositoryName: string;
+  /** False for a fork's code, which gets no grants and no shared package cache. */
+  trusted: boolean;
+  remote: Remote;
+  author: Identity;
+  /** This repository's cache, and a folder that only this attempt at the run uses. */
+  cacheDir: string;
+  runDir: string;
+  blobs: Blobs;
+  ledger(budgetUsd: number): Promise<Ledger> | Ledger;
+  /** Stores a checkpoint durably. Throws a `Stop` of kind `handed-back` when the run belongs to another worker. */
+  save(record: RunRecord): Promise<void>;
+  /** The record changed between checkpoints. It is the live object: copy what must be kept. */
+  progress(record: RunRecord): void;
+  /** What people have waived so far, also during the run. */
+  waivers?(): Promise<Waiver[]>;
+  /** Starts an independent child run and returns at once. Throws a `Fault` when a cap forbids it. */
+  implementTicket?(ticket: Ticket): Promise<RunRecord["children"][number]>;
+  /** Aborts with a `Stop`. */
+  signal: AbortSignal;
+}

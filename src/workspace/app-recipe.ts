@@ -1,0 +1,29 @@
+import type { ScratchTree } from "../sandbox/sandbox.ts";
+
+/** How to get the app under test running. */
+export interface AppRecipe {
+  /** Relative to the repository's root. */
+  directory: string;
+  /** Long-running processes that set-up needs, such as a database server. */
+  services: string[];
+  /** Run in order before the app starts: migrate, seed. */
+  setup: string[];
+  /** Started together. */
+  dev: string[];
+  /** A folder to serve as it is, when there is no `dev` command. */
+  staticDir?: string;
+  /** Without it, the address is read from the output or the listening ports. */
+  url?: string;
+  env: Record<string, string>;
+  startTimeoutMs: number;
+  commandTimeoutMs: number;
+}
+
+export interface RunningApp {
+  /** As seen inside the sandbox, base path included, ending in a slash. */
+  readonly url: string;
+  /** The throwaway tree that it runs in. */
+  readonly tree: ScratchTree;
+  log(): string;
+  stop(): Promise<void>;
+}

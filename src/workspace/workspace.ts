@@ -1,0 +1,116 @@
+import type { Redact } from "../core/redact.ts";
+import type { FileChange } from "../core/run-record.ts";
+import type { Sandbox, SandboxPolicy, ScratchTree, Tree } from "../sandbox/sandbox.ts";
+
+export const MEMORY_FOLDER = ".agent-memory";
+
+export interface Remote {
+  /** An HTTP address without credentials, or a folder. */
+  url: string;
+  /** Asked before each fetch and push, since tokens expire. */
+  token?: () => Promise<string>;
+}
+
+export interface Identity {
+  name: string;
+  email: string;
+}
+
+export interface RepositoryOptions {
+  remote: Remote;
+  /** This repository's cache: its objects are reused by later runs. */
+  cacheDir: string;
+  /** This run's private folder, removed on close. */
+  runDir: string;
+  author: Identity;
+  /** The path of an SSH key for git's own signing. */
+  signingKey?: string;
+  /** The operator's environment, for PATH, proxy and CA settings. */
+  hostEnv: Readonly<Record<string, string | undefined>>;
+  redact: Redact;
+  signal: AbortSignal;
+}
+
+export interface FileDiff extends FileChange {
+  binary: boolean;
+  /** A lock file, minified or built code, or marked `linguist-generated`. */
+  generated: boolean;
+  /** The unified diff with its header. */
+  patch: string;
+}
+
+export type PushResult =
+  | { kind: "pushed" }
+  /** The ref has commits that ours lacks. */
+  | { kind: "behind" }
+  /** A branch rule, a missing permission or an archived repository, in the remote's words. */
+  | { kind: "refused"; message: string };
+
+/** The real git directory, which no sandbox can reach. A commit is named by its full id. */
+export interface Repository {
+  /** Fetches a full ref name, and gives its commit, or undefined when the remote has no such ref. */
+  fetch(ref: string): Promise<string | undefined>;
+  /** Never forced. It has its own timeout and ignores the run's signal, so that a cancelled run keeps its work. */
+  push(commit: string, ref: string): Promise<PushResult>;
+  deleteRef(ref: string): Promise<void>;
+  has(commit: string): Promise<boolean>;
+  mergeBase(a: string, b: string): Promise<string | undefined>;
+  isAncestor(ancestor: string, commit: string): Promise<boolean>;
+  /** Takes commits or snapshots. */
+  diff(from: string, to: string): Promise<FileDiff[]>;
+  listFiles(commit: string): Promise<string[]>;
+  /** Takes a commit or a snapshot. Follows symlinks that stay inside the repository. */
+  readFile(commit: string, path: string): Promise<Buffer | undefined>;
+  /** Newest first, without merges. */
+  subjects(commit: string, count: number): Promise<string[]>;
+  /** A working tree at that commit, with a sandbox of its own. */
+  checkout(commit: string, options: CheckoutOptions): Promise<Workspace>;
+  /** Closes its workspaces too. */
+  close(): Promise<void>;
+}
+
+export interface CheckoutOptions {
+  policy: SandboxPolicy;
+  packageCacheDir: string;
+  /** Globs whose changes are never committed. */
+  protectedPaths: string[];
+}
+
+/** What a writer changed, ready to be committed. */
+export interface Changes {
+  /** The git tree of the head plus these changes. */
+  snapshot: string;
+  files: FileDiff[];
+  /** Changes to protected paths and LFS files. They have been undone in the tree. */
+  withheld: FileDiff[];
+}
+
+export type ReplayResult = { kind: "replayed"; rewritten: Map<string, string> } | { kind: "conflict"; files: string[] };
+
+export interface Workspace {
+  readonly sandbox: Sandbox;
+  /** The real tree, for installs and for the writer that holds the lock. */
+  readonly tree: Tree;
+  /** A throwaway view of the tree as it is now. */
+  scratch(): Promise<ScratchTree>;
+  head(): string;
+  /** The state of every file that is not ignored, as a git tree. Take one before a writer starts. */
+  snapshot(): Promise<string>;
+  /** What changed since that snapshot, and nothing that an install or an earlier command left behind. */
+  changesSince(snapshot: string): Promise<Changes>;
+  /** Undoes what changed since that snapshot. */
+  restore(snapshot: string): Promise<void>;
+  /** Throws a `Fault` with code `secret-in-commit` or `commit-too-large`. Completes a merge that is under way. */
+  commit(changes: Changes, message: string): Promise<string>;
+  /** Moves the head and the tracked files there. Installed packages stay. */
+  moveTo(commit: string): Promise<void>;
+  /** Puts the commits after `since` on top of `onto`. A conflict changes nothing. */
+  replayOnto(onto: string, since: string): Promise<ReplayResult>;
+  /** Merges a commit in. With conflicts, the files hold markers and the next `commit` completes the merge. */
+  merge(commit: string, message: string): Promise<{ conflicts: string[] }>;
+  /** The agents' notes in `.agent-memory/`, by relative path. */
+  readMemory(): Promise<Record<string, string>>;
+  /** Throws a `Fault` with code `memory-unwritable` that says why. */
+  writeMemory(files: Record<string, string>): Promise<void>;
+  close(): Promise<void>;
+}
