@@ -1,0 +1,65 @@
+import { readFileSync } from "node:fs";
+import { Command, CommanderError, InvalidArgumentError } from "commander";
+import { packagePath } from "../config/package-root.ts";
+import { Fault, messageOf, Stop } from "../core/fault.ts";
+
+/** The closing part of a command's `--help`. */
+export function examples(...lines: string[]): string {
+  return `\n${lines.length === 1 ? "Example" : "Examples"}:\n${lines.map((line) => `  $ ${line}`).join("\n")}`;
+}
+
+/** Parses an option such as `--budget 5` or `--budget '$2.50'`. */
+export function dollars(text: string): number {
+  const amount = /^\$?(\d+\.?\d*|\.\d+)$/.exec(text.trim())?.[1];
+  if (!(Number(amount) > 0)) throw new InvalidArgumentError("Give US dollars above zero, such as 5 or 2.50.");
+  return Number(amount);
+}
+
+export function createProgram(): Command {
+  const manifest: { version: string } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
+  return new Command("orchestrate")
+    .description("Turns an issue into a built, inspected, tested and debated pull request.")
+    .version(manifest.version)
+    .addHelpText("after", examples("orchestrate check", "orchestrate help check"))
+    .exitOverride()
+    .configureOutput({ outputError: () => {} });
+}
+
+function sentence(text: string): string {
+  const line = text.trim().replace(/\s*\n\s*/g, " ");
+  return /[.?!]\)?$/.test(line) ? line : `${line}.`;
+}
+
+function describeFailure(error: unknown, helpCommand: string): string {
+  if (error instanceof CommanderError) {
+    const [cause = "", suggestion] = error.message.replace(/^error: /, "").split("\n(Did");
+    return `${sentence(cause)}${suggestion ? ` Did${suggestion.slice(0, -1)}` : ""} See \`${helpCommand}\`.`;
+  }
+  if (error instanceof Fault) {
+    const line = `${sentence(error.message)} ${sentence(error.remedy)}`;
+    return error.log ? `${line}\n\n${error.log.trimEnd()}` : line;
+  }
+  // The system's own errors, such as a full disk, name their cause. Anything else is our bug, and its stack finds it.
+  if (error instanceof Stop || (error instanceof Error && "syscall" in error)) return sentence(error.message);
+  return `unexpected error: ${error instanceof Error ? error.stack : messageOf(error)}`;
+}
+
+/** Runs the command that `args` name. A failure is reported on standard error, with exit status 1. */
+export async function runProgram(program: Command, args: string[]): Promise<void> {
+  // A reader that has seen enough, such as `head`, is no failure.
+  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+    if (error.code !== "EPIPE") throw error;
+  });
+  try {
+    await program.parseAsync(args, { from: "user" });
+  } catch (error) {
+    if (error instanceof CommanderError && (error.exitCode === 0 || error.code === "commander.help")) {
+      process.exitCode = error.exitCode;
+      return;
+    }
+    const command = program.commands.find((candidate) => candidate.name() === args[0]);
+    const helpCommand = command ? `orchestrate ${command.name()} --help` : "orchestrate --help";
+    process.stderr.write(`orchestrate: ${describeFailure(error, helpCommand)}\n`);
+    process.exitCode = 1;
+  }
+}
