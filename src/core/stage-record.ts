@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { usageSchema } from "./budget.ts";
-import { findingSchema } from "./finding.ts";
+import { findingSchema, reproductionSchema } from "./finding.ts";
 import { stepSchema } from "./step.ts";
 
 export const STAGE_KINDS = [
@@ -155,6 +155,10 @@ export const stageRecordSchema = z.object({
   conversations: z.record(z.string(), z.string()),
   /** What was cut, could not be checked or was left out. */
   notes: z.array(z.string()),
+  /** Blocking findings that a limit cut from an answer. They keep the stage from passing. */
+  leftOut: z.number().optional(),
+  /** For a `reproduce` stage: the test that fails on the base. */
+  reproduction: reproductionSchema.optional(),
   /** The screenshots of each check, oldest first. */
   screenshots: z.array(z.object({ afterRound: z.number(), commit: z.string(), shots: z.array(shotSchema) })),
   criteria: z.array(criterionResultSchema),
