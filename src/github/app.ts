@@ -1,0 +1,145 @@
+import type { Octokit } from "@octokit/rest";
+import { appCredentials, installationCredentials } from "./credentials.ts";
+import { type Hosts, resolveHosts } from "./hosts.ts";
+import { GitHubRepository, type RepositoryAddress } from "./repository.ts";
+import type { Patience } from "./retry.ts";
+import type { AppIdentity } from "./scope.ts";
+import { type Credentials, createOctokit, type TransportOptions } from "./transport.ts";
+
+export interface GitHubAppOptions extends Partial<Hosts>, Patience {
+  appId: number | string;
+  privateKey: string;
+}
+
+export interface AppDetails {
+  id: number;
+  slug: string;
+  name: string;
+  url: string;
+  permissions: Record<string, string | undefined>;
+  events: string[];
+}
+
+export interface Installation {
+  id: number;
+  account: string;
+  /** What its owner has accepted, which can be less than the App now asks for. */
+  permissions: Record<string, string | undefined>;
+  suspended: boolean;
+}
+
+export interface Delivery {
+  /** Text, because it is too large for a number. */
+  id: string;
+  /** The `X-GitHub-Delivery` header, which a redelivery shares with its original. */
+  guid: string;
+  event: string;
+  deliveredAt: string;
+  succeeded: boolean;
+}
+
+export type RepositoryOptions = Pick<TransportOptions, "signal" | "beforeWrite">;
+
+/** The App on one GitHub host. Make one per process, since it holds the installations' tokens. */
+export class GitHubApp {
+  readonly hosts: Hosts;
+  readonly #transport: TransportOptions;
+  readonly #octokit: Octokit;
+  readonly #installations = new Map<number, Credentials>();
+  #identity: AppIdentity | undefined;
+  #details: AppDetails | undefined;
+
+  constructor(options: GitHubAppOptions) {
+    this.hosts = resolveHosts(options);
+    this.#transport = { apiUrl: this.hosts.apiUrl, wait: options.wait, signal: options.signal };
+    const credentials = appCredentials(options.appId, options.privateKey);
+    this.#octokit = createOctokit({ ...this.#transport, credentials });
+  }
+
+  async details(): Promise<AppDetails> {
+    const { data } = await this.#octokit.apps.getAuthenticated();
+    const { id, slug = "", name = "", html_url: url = "", permissions = {}, events = [] } = data ?? {};
+    this.#details = { id: Number(id), slug, name, url, permissions, events };
+    return this.#details;
+  }
+
+  /** The bot's account. GitHub shows it to an installation, not to the App's own key. */
+  async identity(installationId: number): Promise<AppIdentity> {
+    if (this.#identity) return this.#identity;
+    const { id: appId, slug } = this.#details ?? (await this.details());
+    const login = `${slug}[bot]`;
+    const octokit = createOctokit({ ...this.#transport, credentials: this.#credentials(installationId) });
+    const { data } = await octokit.users.getByUsername({ username: login });
+    this.#identity = { appId, slug, login, email: this.noReplyAddress({ id: Number(data.id), login }) };
+    return this.#identity;
+  }
+
+  /** The address by which GitHub credits a commit to an account. */
+  noReplyAddress(user: { id: number; login: string }): string {
+    return `${user.id}+${user.login}@users.noreply.${new URL(this.hosts.serverUrl).hostname}`;
+  }
+
+  repository(address: RepositoryAddress, options: RepositoryOptions = {}): GitHubRepository {
+    const { installationId: installation_id, owner, name: repo } = address;
+    const transport = { ...this.#transport, signal: options.signal ?? this.#transport.signal };
+    const credentials = this.#credentials(installation_id);
+    const octokit = createOctokit({ ...transport, credentials, beforeWrite: options.beforeWrite });
+    const identity = (): Promise<AppIdentity> => this.identity(installation_id);
+    const gitToken = async (): Promise<string> => {
+      const narrowed = { installation_id, repositories: [repo], permissions: { contents: "write" as const } };
+      return (await this.#octokit.apps.createInstallationAccessToken(narrowed)).data.token;
+    };
+    return new GitHubRepository({ ...transport, octokit, at: { owner, repo }, hosts: this.hosts, identity }, gitToken);
+  }
+
+  async installations(): Promise<Installation[]> {
+    const all = await this.#octokit.paginate(this.#octokit.apps.listInstallations, { per_page: 100 });
+    return all.map(({ id, account, permissions, suspended_at }) => ({
+      id: Number(id),
+      account: account?.login ?? account?.name ?? "",
+      permissions,
+      suspended: Boolean(suspended_at),
+    }));
+  }
+
+  /** Where GitHub sends the App's webhooks. */
+  async webhookUrl(): Promise<string | undefined> {
+    return (await this.#octokit.apps.getWebhookConfigForApp()).data.url;
+  }
+
+  /** Every attempt since that time, newest first. */
+  async deliveries(since: Date): Promise<Delivery[]> {
+    const deliveries: Delivery[] = [];
+    const pages = this.#octokit.paginate.iterator(this.#octokit.apps.listWebhookDeliveries, { per_page: 100 });
+    for await (const { data } of pages) {
+      const recent = data.filter((delivery) => Date.parse(delivery.delivered_at) >= since.getTime());
+      for (const { id, guid, event, delivered_at: deliveredAt, status_code: status } of recent) {
+        deliveries.push({ id: String(id), guid, event, deliveredAt, succeeded: status >= 200 && status < 300 });
+      }
+      if (recent.length < data.length) break;
+    }
+    return deliveries;
+  }
+
+  /** The events of which no attempt arrived, once each, oldest first. */
+  async missedDeliveries(since: Date): Promise<Delivery[]> {
+    const attempts = (await this.deliveries(since)).reverse();
+    const arrived = new Set(attempts.filter((attempt) => attempt.succeeded).map((attempt) => attempt.guid));
+    const missed = attempts.filter((attempt) => !arrived.has(attempt.guid));
+    return [...new Map(missed.map((attempt) => [attempt.guid, attempt])).values()];
+  }
+
+  async redeliver(id: string): Promise<void> {
+    await this.#octokit.request(`POST /app/hook/deliveries/${encodeURIComponent(id)}/attempts`);
+  }
+
+  #credentials(installation_id: number): Credentials {
+    const credentials =
+      this.#installations.get(installation_id) ??
+      installationCredentials(
+        async () => (await this.#octokit.apps.createInstallationAccessToken({ installation_id })).data,
+      );
+    this.#installations.set(installation_id, credentials);
+    return credentials;
+  }
+}

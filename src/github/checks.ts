@@ -1,0 +1,162 @@
+import type { RestEndpointMethodTypes } from "@octokit/rest";
+import { messageOf } from "../core/fault.ts";
+import { failingPart } from "./job-log.ts";
+import { createOnce } from "./retry.ts";
+import type { Scope } from "./scope.ts";
+import { withDeadline } from "./transport.ts";
+
+export type Conclusion = "success" | "failure" | "neutral" | "cancelled" | "skipped" | "timed_out" | "action_required";
+
+/** A check run of another App: the repository's own CI. */
+export interface CheckSummary {
+  id: number;
+  name: string;
+  completed: boolean;
+  failed: boolean;
+}
+
+export interface FailedCheck {
+  name: string;
+  /** Its summary, its annotations and the failing part of its log. */
+  output: string;
+}
+
+export interface CheckState {
+  /** Absent while it is in progress. */
+  conclusion?: Conclusion;
+  title: string;
+  summary: string;
+  detailsUrl?: string;
+  /** At most three buttons. */
+  actions: { label: string; description: string; identifier: string }[];
+}
+
+export interface CheckIdentity {
+  name: string;
+  commit: string;
+  externalId: string;
+}
+
+type RawCheck = RestEndpointMethodTypes["checks"]["get"]["response"]["data"];
+type CheckFields = Pick<CheckState, "conclusion" | "actions"> & {
+  status: "completed" | "in_progress";
+  details_url?: string;
+  output: { title: string; summary: string };
+};
+
+const SUMMARY_BYTES = 65_535;
+const SUMMARY_SHOWN = 4000;
+const ANNOTATIONS_SHOWN = 30;
+const LOG_TIMEOUT_MS = 60_000;
+
+export class Checks {
+  readonly #scope: Scope;
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+  }
+
+  /** The newest attempt of each check on a commit, without this App's own. */
+  async list(commit: string): Promise<CheckSummary[]> {
+    return (await this.#others(commit)).map((run) => ({
+      id: Number(run.id),
+      name: run.name,
+      completed: run.status === "completed",
+      failed: hasFailed(run),
+    }));
+  }
+
+  async failures(commit: string): Promise<FailedCheck[]> {
+    const failures: FailedCheck[] = [];
+    for (const run of (await this.#others(commit)).filter(hasFailed)) {
+      const summary = [run.output.title, run.output.summary, run.output.text].filter(Boolean).join("\n");
+      const parts = [summary.slice(0, SUMMARY_SHOWN), await this.#annotations(run), await this.#log(run)];
+      failures.push({ name: run.name, output: parts.filter(Boolean).join("\n\n") || "The check gave no details." });
+    }
+    return failures;
+  }
+
+  /** Makes this App's check run on a commit show that state, and gives its id. */
+  async ensure(check: CheckIdentity, state: CheckState): Promise<number> {
+    const { octokit, at, identity } = this.#scope;
+    const fields = toFields(state);
+    const filter = { ref: check.commit, check_name: check.name, app_id: (await identity()).appId };
+    const find = async (): Promise<RawCheck | undefined> => {
+      const { data } = await octokit.checks.listForRef({ ...at, ...filter, filter: "all", per_page: 100 });
+      const [newest] = data.check_runs.sort((a, b) => Number(b.id) - Number(a.id));
+      // A completed check run cannot be opened again, so a resumed run gets a new one.
+      const usable = newest?.external_id === check.externalId && (newest.status !== "completed" || state.conclusion);
+      return usable ? newest : undefined;
+    };
+    const create = async (): Promise<RawCheck> => {
+      const named = { name: check.name, head_sha: check.commit, external_id: check.externalId };
+      return (await octokit.checks.create({ ...at, ...named, ...fields })).data;
+    };
+    const run = await createOnce({ find, create }, this.#scope);
+    const { title, summary } = fields.output;
+    const shown = run.output.title === title && run.output.summary?.trim() === summary;
+    if (!shown || (run.conclusion ?? undefined) !== state.conclusion) await this.update(Number(run.id), state);
+    return Number(run.id);
+  }
+
+  async update(id: number, state: CheckState): Promise<void> {
+    await this.#scope.octokit.checks.update({ ...this.#scope.at, check_run_id: id, ...toFields(state) });
+  }
+
+  async #others(commit: string): Promise<RawCheck[]> {
+    const { octokit, at, identity } = this.#scope;
+    const { appId } = await identity();
+    const all = await octokit.paginate(octokit.checks.listForRef, { ...at, ref: commit, per_page: 100 });
+    return all.filter((run) => Number(run.app?.id) !== appId);
+  }
+
+  async #annotations(run: RawCheck): Promise<string> {
+    if (run.output.annotations_count === 0) return "";
+    const { octokit, at } = this.#scope;
+    const { data } = await octokit.checks.listAnnotations({ ...at, check_run_id: Number(run.id), per_page: 100 });
+    const failures = data.filter((note) => note.annotation_level === "failure");
+    const shown = [...failures, ...data.filter((note) => !failures.includes(note))].slice(0, ANNOTATIONS_SHOWN);
+    const lines = shown.map((n) => `${n.path}:${n.start_line}: ${n.annotation_level}: ${n.message?.slice(0, 1000)}`);
+    const more = run.output.annotations_count - shown.length;
+    return ["Annotations:", ...lines, ...(more > 0 ? [`(${more} more left out)`] : [])].join("\n");
+  }
+
+  /** Only GitHub Actions keeps logs, and there a job has its check run's id. */
+  async #log(run: RawCheck): Promise<string> {
+    if (run.app?.slug !== "github-actions") return "";
+    const { octokit, at, signal } = this.#scope;
+    try {
+      const job = { ...at, job_id: Number(run.id), request: { redirect: "manual" as const } };
+      const { headers } = await octokit.actions.downloadJobLogsForWorkflowRun(job);
+      return await withDeadline(LOG_TIMEOUT_MS, signal, async (deadline) => {
+        const response = await fetch(String(headers.location), { signal: deadline });
+        if (!response.ok || !response.body) throw new Error(`its download answered ${response.status}`);
+        return `Log:\n${await failingPart(response.body)}`;
+      });
+    } catch (error) {
+      signal?.throwIfAborted();
+      return `The log could not be read: ${messageOf(error)}`;
+    }
+  }
+}
+
+function hasFailed(run: RawCheck): boolean {
+  return run.conclusion === "failure" || run.conclusion === "timed_out";
+}
+
+function toFields(state: CheckState): CheckFields {
+  return {
+    status: state.conclusion ? "completed" : "in_progress",
+    conclusion: state.conclusion,
+    details_url: state.detailsUrl,
+    actions: state.actions,
+    output: { title: state.title, summary: fitBytes(state.summary.trim()) },
+  };
+}
+
+function fitBytes(summary: string): string {
+  if (Buffer.byteLength(summary) <= SUMMARY_BYTES) return summary;
+  const notice = "\n\nThe rest was cut to fit.";
+  const start = Buffer.from(summary).subarray(0, SUMMARY_BYTES - notice.length);
+  return new TextDecoder().decode(start, { stream: true }) + notice;
+}

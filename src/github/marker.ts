@@ -1,0 +1,17 @@
+const MARKER = /<!-- orchestrate:(\S+) -->\s*$/;
+
+/** Ends a text with a hidden key, by which it is found again after a crash or a lost answer. */
+export function withMarker(body: string, key: string): string {
+  const encoded = encodeURIComponent(Buffer.from(key).toString()).replaceAll("%3A", ":").replaceAll("--", "-%2D");
+  return `${body.trimEnd()}\n\n<!-- orchestrate:${encoded} -->`;
+}
+
+/** Only the very end counts, so that a marker quoted in the text is never taken for the text's own. */
+export function markerOf(body: string): string | undefined {
+  const encoded = MARKER.exec(body)?.[1];
+  try {
+    return encoded === undefined ? undefined : decodeURIComponent(encoded);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,50 @@
+import type { Octokit } from "@octokit/rest";
+import type { Hosts } from "./hosts.ts";
+import { markerOf } from "./marker.ts";
+import type { Patience } from "./retry.ts";
+
+export interface AppIdentity {
+  appId: number;
+  slug: string;
+  /** `slug[bot]`, which is also its name in commits. */
+  login: string;
+  email: string;
+}
+
+/** What every part of a repository's client works with. */
+export interface Scope extends Patience {
+  octokit: Octokit;
+  at: { owner: string; repo: string };
+  hosts: Hosts;
+  identity(): Promise<AppIdentity>;
+}
+
+export interface Actor {
+  login: string;
+  id: number;
+  isBot: boolean;
+}
+
+/** Something that a person or a bot wrote. */
+export interface Written {
+  body: string;
+  /** Absent when the account was deleted. */
+  author: Actor | undefined;
+  /** This App wrote it. */
+  own: boolean;
+  /** Its hidden key. Never set on what others wrote, whatever they copied. */
+  key: string | undefined;
+  url: string;
+}
+
+export interface RawWritten {
+  body?: string | null;
+  user: { login: string; id: number | bigint; type: string } | null;
+  html_url: string;
+}
+
+export function toWritten({ body, user, html_url }: RawWritten, app: AppIdentity): Written {
+  const author = user ? { login: user.login, id: Number(user.id), isBot: user.type === "Bot" } : undefined;
+  const own = author?.isBot === true && author.login === app.login;
+  return { body: body ?? "", author, own, key: own ? markerOf(body ?? "") : undefined, url: html_url };
+}
