@@ -1,0 +1,41 @@
+import { createHash } from "node:crypto";
+import type { Blobs } from "../core/blobs.ts";
+import { Fault } from "../core/fault.ts";
+import { LIMITS } from "../core/limits.ts";
+import type { Sql } from "./database.ts";
+import { despiteOutage } from "./outage.ts";
+
+/** The blobs of one thread's runs. Equal bytes are stored once, but a thread reads only what it has put. */
+export function threadBlobs(sql: Sql, threadId: string): Blobs {
+  return {
+    async put(content: Uint8Array | string): Promise<string> {
+      const bytes = Buffer.from(content);
+      if (bytes.length > LIMITS.blobBytes) {
+        const message = `${bytes.length} bytes cannot be saved with the run: the limit is ${LIMITS.blobBytes}.`;
+        throw new Fault("blob-too-large", message, "Split the task into smaller ones.");
+      }
+      const hash = createHash("sha256").update(bytes).digest("hex");
+      await despiteOutage(() =>
+        sql.query(
+          `with stored as (
+             insert into blobs (hash, bytes) values ($2, $3) on conflict (hash) do update set stored_at = now()
+           )
+           insert into thread_blobs (thread_id, hash) values ($1, $2)
+           on conflict (thread_id, hash) do update set stored_at = now()`,
+          [threadId, hash, bytes],
+        ),
+      );
+      return hash;
+    },
+    async get(hash: string): Promise<Buffer> {
+      const [row] = await despiteOutage(() =>
+        sql.query<{ bytes: Uint8Array }>(
+          "select bytes from blobs join thread_blobs using (hash) where thread_id = $1 and hash = $2",
+          [threadId, hash],
+        ),
+      );
+      if (row) return Buffer.from(row.bytes);
+      throw new Fault("blob-missing", `A saved part of this run (${hash.slice(0, 12)}) is gone.`, "Start a new run.");
+    },
+  };
+}

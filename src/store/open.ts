@@ -1,0 +1,31 @@
+import type { Database } from "./database.ts";
+import { migrate } from "./migrations.ts";
+import { openQueues, type Queues } from "./queues.ts";
+
+export interface StoreOptions {
+  dataDir: string;
+  /** Without it, the database is embedded, in `dataDir`. */
+  databaseUrl?: string;
+  /** Failures in the background, such as a dropped connection. */
+  onError(error: unknown): void;
+}
+
+export interface Store {
+  database: Database;
+  queues: Queues;
+  close(): Promise<void>;
+}
+
+export async function openStore({ dataDir, databaseUrl, onError }: StoreOptions): Promise<Store> {
+  const database = databaseUrl
+    ? await (await import("./postgres.ts")).openPostgres(databaseUrl, onError)
+    : await (await import("./embedded.ts")).openEmbedded(dataDir);
+  try {
+    await migrate(database);
+    const queues = await openQueues(database, onError);
+    return { database, queues, close: () => queues.close().finally(() => database.close()) };
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+}

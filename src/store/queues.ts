@@ -1,0 +1,155 @@
+import { createHash } from "node:crypto";
+import { EventEmitter } from "node:events";
+import { type Job as BossJob, PgBoss } from "pg-boss";
+import type { Database, Sql } from "./database.ts";
+import { despiteOutage } from "./outage.ts";
+import type { StoredRun } from "./runs.ts";
+
+export type QueueName = "events" | "runs";
+
+const DAY_SECONDS = 86_400;
+/** A job whose holder has been silent this long goes to another worker. It is the least that pg-boss allows. */
+const HEARTBEAT_SECONDS = 10;
+
+const QUEUE_OPTIONS = {
+  // GitHub resends a delivery for up to 7 days, and a kept job is what shows it to be a repeat.
+  events: { retryLimit: 8, retryDelay: 2, retryBackoff: true, retryDelayMax: 600, deleteAfterSeconds: 8 * DAY_SECONDS },
+  // A job that ran out of retries would block its key for good, so the worker decides when to give up on a run.
+  runs: {
+    policy: "key_strict_fifo",
+    retryLimit: 1_000_000,
+    retryDelay: 0,
+    expireInSeconds: DAY_SECONDS - 1,
+    retentionSeconds: 365 * DAY_SECONDS,
+    deleteAfterSeconds: DAY_SECONDS,
+  },
+} as const;
+
+export interface Job {
+  /** An event as JSON, or a run's id. */
+  body: string;
+  /** How many times it was taken before. */
+  attempt: number;
+  /** Call this every few seconds, or the job goes to another worker. */
+  touch(): Promise<void>;
+  complete(): Promise<void>;
+  /** Puts it back in the queue. A run keeps its place at the head of its thread. */
+  retry(): Promise<void>;
+}
+
+export interface Queues {
+  /** Emits a queue's name when this process has added to it, which spares its own worker the wait for a poll. */
+  added: EventEmitter<Record<QueueName, []>>;
+  /** False when an event with that key was stored before. */
+  addEvent(key: string, body: string): Promise<boolean>;
+  hasEvent(key: string): Promise<boolean>;
+  /** Part of the caller's transaction, so that a run never exists without its job. */
+  addRun(sql: Sql, run: Pick<StoredRun, "id" | "threadId" | "origin">, delayMs?: number): Promise<void>;
+  takeEvent(): Promise<Job | undefined>;
+  /** The next run of a thread that has none under way, with the repositories taking turns. */
+  takeRun(): Promise<Job | undefined>;
+  /** Jobs that are waiting or under way. */
+  backlog(): Promise<Record<QueueName, number>>;
+  close(): Promise<void>;
+}
+
+export async function openQueues(database: Database, onError: (error: unknown) => void): Promise<Queues> {
+  const boss = await startBoss(database, onError);
+  const added: Queues["added"] = new EventEmitter();
+  const take = async (name: QueueName, ignoreGroups?: string[]): Promise<Job | undefined> => {
+    const [job] = await boss.fetch<{ body: string }>(name, { ignoreGroups });
+    return job && jobOf(boss, job);
+  };
+  return {
+    added,
+    async addEvent(key, body): Promise<boolean> {
+      const id = await boss.send("events", { body }, { id: jobId(key) });
+      added.emit("events");
+      return id !== null;
+    },
+    hasEvent: async (key) => (await boss.findJobs("events", { id: jobId(key) })).length > 0,
+    async addRun(sql, run, delayMs = 0): Promise<void> {
+      await boss.send(
+        "runs",
+        { body: run.id },
+        {
+          singletonKey: run.threadId,
+          group: { id: String(run.origin.place.repositoryId) },
+          ...(delayMs > 0 && { startAfter: delayMs / 1000 }),
+          db: { executeSql: async (text, values) => ({ rows: await sql.query(text, values) }) },
+        },
+      );
+    },
+    takeEvent: () => take("events"),
+    async takeRun(): Promise<Job | undefined> {
+      const turns = await repositoriesInTurn(database);
+      for (const index of turns.keys()) {
+        const job = await take("runs", turns.slice(index + 1));
+        if (job) return job;
+      }
+      return undefined;
+    },
+    backlog: () => readBacklog(database),
+    close: () => boss.stop({ graceful: false }),
+  };
+}
+
+async function startBoss(database: Database, onError: (error: unknown) => void): Promise<PgBoss> {
+  const boss = new PgBoss({
+    ...database.queueOptions,
+    schedule: false,
+    superviseIntervalSeconds: 5,
+    monitorIntervalSeconds: 5,
+  });
+  boss.on("error", onError);
+  await boss.start();
+  // One process cannot outlive itself: there a missed heartbeat only means that it was busy, or asleep.
+  const heartbeat = database.exclusive ? {} : { heartbeatSeconds: HEARTBEAT_SECONDS };
+  for (const [name, options] of Object.entries(QUEUE_OPTIONS)) {
+    await boss.createQueue(name, { ...options, ...heartbeat });
+    if (!database.exclusive) continue;
+    const cutShort = await database.query<{ id: string }>(
+      "select id from pgboss.job where name = $1 and state = 'active'",
+      [name],
+    );
+    for (const { id } of cutShort) await boss.fail(name, id);
+  }
+  return boss;
+}
+
+function jobOf(boss: PgBoss, { id, name, data, retryCount }: BossJob<{ body: string }>): Job {
+  // Naming the attempt keeps a worker that was frozen from ending the job under its successor.
+  const attempt = { id, retryCount };
+  return {
+    body: data.body,
+    attempt: retryCount,
+    touch: async () => void (await boss.touch(name, attempt)),
+    complete: async () => void (await despiteOutage(() => boss.complete(name, attempt))),
+    retry: async () => void (await despiteOutage(() => boss.fail(name, attempt))),
+  };
+}
+
+/** A job's id has to be a UUID. */
+function jobId(key: string): string {
+  const hex = createHash("sha256").update(key).digest("hex");
+  return hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, "$1-$2-$3-$4-$5");
+}
+
+/** Those with a run waiting: first the one with the fewest under way, then the one served longest ago. */
+async function repositoriesInTurn(sql: Sql): Promise<string[]> {
+  const rows = await sql.query<{ group_id: string }>(
+    `select group_id from pgboss.job where name = 'runs' and state <= 'active'
+     group by group_id having bool_or(state < 'active')
+     order by count(*) filter (where state = 'active'),
+       (select max(claimed_at) from runs where repository_id = group_id) nulls first, min(created_on)`,
+  );
+  return rows.map((row) => row.group_id);
+}
+
+async function readBacklog(sql: Sql): Promise<Record<QueueName, number>> {
+  const [row] = await sql.query<Record<QueueName, number>>(
+    `select count(*) filter (where name = 'events')::integer as events, count(*) filter (where name = 'runs')::integer as runs
+     from pgboss.job where state <= 'active'`,
+  );
+  return row ?? { events: 0, runs: 0 };
+}
