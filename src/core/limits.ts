@@ -9,6 +9,13 @@ export const LIMITS = {
   toolCallsPerTurn: 16,
   answerRetries: 2,
   compactions: 3,
+  /** A conversation goes on from a summary before it passes any of these three. */
+  contextTokens: 300_000,
+  contextImages: 90,
+  contextBytes: 18 * 1024 * 1024,
+  imagesPerMessage: 60,
+  imageBytesPerMessage: 12 * 1024 * 1024,
+  toolResultCharacters: 60_000,
   blobBytes: 32 * 1024 * 1024,
   commitBytes: 20 * 1024 * 1024,
   commitFiles: 2000,
