@@ -21,6 +21,8 @@ export const LIMITS = {
   commitFiles: 2000,
   /** Head and tail of a command's output, together. */
   outputBytes: 30_000,
+  /** A command that prints more than this is ended. */
+  printedBytes: 128 * 1024 * 1024,
   /** The smallest `max_tokens` that a call is shrunk to when money runs short. */
   minOutputTokens: 4000,
   routes: 6,
