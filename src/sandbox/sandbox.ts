@@ -86,7 +86,7 @@ export interface Tree {
   /** As `start`, with standard input and output left to the caller; `output()` has standard error. */
   pipe(command: Command, options: CommandOptions): Promise<PipedProcess>;
   stat(path: string): Promise<FileInfo | undefined>;
-  /** Undefined when there is no such file. */
+  /** Undefined when there is no such file. With `maxBytes`, the start of a longer file. */
   readFile(path: string, maxBytes?: number): Promise<Buffer | undefined>;
   /** Creates missing folders, and keeps an existing file's mode. */
   writeFile(path: string, content: Uint8Array | string): Promise<void>;

@@ -1,0 +1,95 @@
+import { realpathSync } from "node:fs";
+import { posix } from "node:path";
+import { Fault } from "../core/fault.ts";
+import { writeBrowserWrapper } from "./browser-wrapper.ts";
+import { type Confinement, confine } from "./confine.ts";
+import type { Enclosure, Job, Launch, OnClose } from "./enclosure.ts";
+import { foldersIn, furnish } from "./environment.ts";
+import { startHolder } from "./holder.ts";
+import { readHostSettings } from "./host-settings.ts";
+import { INSIDE, isSystemPath, privateMounts, readOnly, systemMounts, TREE_ROOT } from "./mounts.ts";
+import { openNetwork } from "./network.ts";
+import { makeScratch } from "./overlay.ts";
+import { ascending, listeners } from "./ports.ts";
+import { findProgram, type HostEnv, requireProgram, SYSTEM_PATH } from "./programs.ts";
+import type { SandboxOptions } from "./sandbox.ts";
+import { makeMountPoints } from "./shared-folders.ts";
+import { findNode, nodePaths } from "./toolchain.ts";
+
+export async function openBubblewrap(options: SandboxOptions, onClose: OnClose): Promise<Enclosure> {
+  const { policy, stateDir, cacheDir, redact } = options;
+  const programs = findPrograms(policy.hostEnv);
+  const node = findNode();
+  const settings = readHostSettings(policy.hostEnv, node);
+  const holder = await startHolder(programs, stateDir);
+  onClose(holder.close);
+  const confinement: Confinement = { holder, programs, system: await systemMounts(stateDir), limits: policy };
+  const network = await openNetwork({ confinement, options, node, settings, onClose });
+
+  const onHost = foldersIn(stateDir, cacheDir);
+  const tools = toolsOutsideSystem(policy.hostEnv);
+  const mounts = [
+    ...(await privateMounts(stateDir)),
+    ...["--bind", cacheDir, INSIDE.cache, "--ro-bind", onHost.tools, INSIDE.tools],
+  ];
+  const toolchain = readOnly([...policy.toolchains, ...nodePaths(node), ...Object.values(tools)]);
+  const proxy = { http: network.proxy, https: network.proxy, bypass: "localhost,127.0.0.1,::1,0.0.0.0,sandbox" };
+  const furnishing = { onHost, inside: INSIDE, node, settings, programs: tools, path: SYSTEM_PATH, proxy };
+  const env = { ...(await furnish({ ...furnishing, toolchains: policy.toolchains })), USER: "sandbox", ...policy.env };
+
+  return {
+    shell: findProgram("bash", "/usr/bin:/bin") ?? "/bin/sh",
+    rootOf: () => TREE_ROOT,
+    placeShared: makeMountPoints,
+    launch: (job): Launch =>
+      confine(confinement, {
+        ...job,
+        mounts: [...mounts, ...treeMounts(job), ...toolchain],
+        cwd: posix.join(TREE_ROOT, job.cwd),
+        env: { ...env, ...job.env },
+      }),
+    scratch: (dir, folder) => makeScratch({ confinement, node, mount: programs.mount, redact }, dir, folder),
+    browserWrapper: async (executable) => {
+      const { executablePath, stopWatching } = await writeBrowserWrapper(confinement, stateDir, executable);
+      onClose(stopWatching);
+      return { executablePath, proxy: network.proxy };
+    },
+    listeningPorts: async () =>
+      ascending(listeners(holder.pid).flatMap(({ port }) => (network.ports.includes(port) ? [] : [port]))),
+    blockedHosts: network.blockedHosts,
+  };
+}
+
+function treeMounts({ source }: Job): string[] {
+  const shared = Object.entries(source.shared ?? {}).flatMap(([name, dir]) => ["--bind", dir, `${TREE_ROOT}/${name}`]);
+  return ["--bind", source.dir, TREE_ROOT, ...shared];
+}
+
+function findPrograms(env: HostEnv): Record<"bwrap" | "nsenter" | "mount" | "setsid" | "prlimit", string> {
+  if (process.platform !== "linux") {
+    throw new Fault(
+      "sandbox-unavailable",
+      `The sandbox needs Linux, and this system is ${process.platform}.`,
+      "Run Orchestrate in its container image or a Linux machine. For a repository that you trust, ORCHESTRATE_SANDBOX=none runs without a sandbox.",
+      { reach: "run" },
+    );
+  }
+  return {
+    bwrap: requireProgram("bwrap", "bubblewrap", env.PATH),
+    nsenter: requireProgram("nsenter", "util-linux", env.PATH),
+    mount: findProgram("mount", env.PATH) ?? requireProgram("mount", "util-linux", SYSTEM_PATH),
+    // These two run inside, where only the system's folders are.
+    setsid: requireProgram("setsid", "util-linux", "/usr/bin:/bin"),
+    prlimit: requireProgram("prlimit", "util-linux", "/usr/bin:/bin"),
+  };
+}
+
+/** The agents' tools need these two, which some operators have only in a folder of their own. */
+function toolsOutsideSystem(env: HostEnv): Record<string, string> {
+  const found = ["git", "rg"].flatMap((name) => {
+    const system = findProgram(name, SYSTEM_PATH);
+    const path = system && isSystemPath(realpathSync(system)) ? undefined : findProgram(name, env.PATH);
+    return path ? [[name, realpathSync(path)]] : [];
+  });
+  return Object.fromEntries(found);
+}

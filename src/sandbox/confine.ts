@@ -1,0 +1,76 @@
+import { spawn } from "node:child_process";
+import type { Duplex } from "node:stream";
+import type { Launch } from "./enclosure.ts";
+import type { Holder } from "./holder.ts";
+import { ISOLATION, SEAL, setVariables } from "./mounts.ts";
+import { SYSTEM_PATH } from "./programs.ts";
+import { excessOf, type Init, type Limits, parseInit, threadLimit, untilGone } from "./usage.ts";
+
+export interface Confinement {
+  holder: Holder;
+  programs: { bwrap: string; setsid: string; prlimit: string };
+  /** What every process sees. */
+  system: string[];
+  limits: Limits;
+}
+
+export interface ConfinedCommand {
+  argv: readonly string[];
+  mounts: string[];
+  cwd: string;
+  env: Record<string, string>;
+  piped: boolean;
+}
+
+/** When the machine runs out of memory between two measurements, the kernel picks the command and not the worker. */
+export const FIRST_TO_GO = "{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null";
+
+/** Node's pipes are sockets, on which `>/dev/stderr` fails. A true pipe also keeps the two streams in order. */
+const THROUGH_PIPE = 'exec 6>&1; exit "$({ { "$@" 2>&1 6>&- 7>&-; echo $? >&7; } | cat >&6; } 7>&1)"';
+
+/** Starts a command in namespaces of its own, inside the holder's. */
+export function confine(confinement: Confinement, command: ConfinedCommand): Launch {
+  const { holder, programs, system, limits } = confinement;
+  // A new session is made here and not by bubblewrap, whose init must stay in the process group that we kill.
+  const inner = `${capThreads(confinement)}; echo >&5; exec 5>&-; cd "$1" || exit; shift; exec "$@"`;
+  const [program = "", ...args] = [
+    ...holder.enter(),
+    ...["/bin/sh", "-c", `${FIRST_TO_GO}; ${command.piped ? 'exec "$@"' : THROUGH_PIPE}`, "sh"],
+    ...[programs.bwrap, "--args", "3", "--info-fd", "4", "--"],
+    ...[programs.setsid, "/bin/sh", "-c", inner, "sh", command.cwd, ...command.argv],
+  ];
+  // The command can read its init's environment, so nothing of the host's is passed on.
+  const child = spawn(program, args, {
+    env: { PATH: SYSTEM_PATH },
+    cwd: "/",
+    detached: true,
+    stdio: [command.piped ? "pipe" : "ignore", "pipe", "pipe", "pipe", "pipe", "pipe"],
+  });
+  const [optionsPipe, infoPipe, enteredPipe] = (child.stdio ?? []).slice(3) as Duplex[];
+  // Through a pipe, so that granted secrets are in no argument list.
+  const options = [...ISOLATION, ...system, ...command.mounts, ...SEAL, ...setVariables(command.env)];
+  optionsPipe?.on("error", () => {}).end(options.map((option) => `${option}\0`).join(""));
+  optionsPipe?.resume();
+  let info = "";
+  infoPipe?.on("data", (chunk: Buffer) => {
+    info += chunk;
+  });
+  const withInit = async <T>(use: (init: Init) => Promise<T>): Promise<T | undefined> => {
+    const init = parseInit(info, `${holder.root}/proc`);
+    return init && use(init);
+  };
+  return {
+    child,
+    entered: new Promise((resolve) => {
+      enteredPipe?.on("data", () => resolve(true)).on("close", () => resolve(false));
+      child.on("error", () => resolve(false));
+    }),
+    excess: () => withInit((init) => excessOf(init, limits)),
+    gone: () => withInit(untilGone),
+  };
+}
+
+/** Shell text. It fails, harmlessly, where the operator's own limit is lower. */
+export function capThreads({ programs, limits }: Confinement): string {
+  return `${programs.prlimit} --pid $$ --core=0 --nproc=${threadLimit(limits)} 2>/dev/null`;
+}

@@ -1,0 +1,113 @@
+import { mkdir, mkdtemp, realpath } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { createRedactor, type Redact } from "../core/redact.ts";
+import { openBubblewrap } from "./bubblewrap.ts";
+import type { Enclosure } from "./enclosure.ts";
+import { removeFolder, requireProgram, SYSTEM_PATH } from "./programs.ts";
+import type { Sandbox, SandboxOptions, SandboxPolicy, ScratchTree, TreeSource } from "./sandbox.ts";
+import { assertToolchains } from "./toolchain.ts";
+import { assertPassable, EnclosedTree, Running } from "./tree.ts";
+import { openUnconfined } from "./unconfined.ts";
+
+export async function openSandbox(given: SandboxOptions): Promise<Sandbox> {
+  const { policy, redact } = given;
+  assertToolchains(policy.toolchains);
+  assertPassable(["sh"], policy.env);
+  const options = { ...given, stateDir: resolve(given.stateDir), cacheDir: resolve(given.cacheDir) };
+  await mkdir(options.cacheDir, { recursive: true });
+  await mkdir(options.stateDir, { recursive: true });
+  // Its own subfolder: the last holder of this `stateDir`, if that crashed, may have left files.
+  const stateDir = await realpath(await mkdtemp(join(options.stateDir, "s")));
+
+  const steps = [() => removeFolder(options.stateDir)];
+  const close = once(async () => {
+    for (let step = steps.pop(); step; step = steps.pop()) await step();
+  });
+  const open = policy.mode === "none" ? openUnconfined : openBubblewrap;
+  const enclosure = await open({ ...options, stateDir }, (step) => steps.push(step)).catch(async (error: unknown) => {
+    await close();
+    throw error;
+  });
+  const running = new Running();
+  const preparing = new Set<Promise<unknown>>();
+  /** Closing waits for work that is still writing to the sandbox's folder. */
+  const prepare = async <T>(work: () => Promise<T>): Promise<T> => {
+    running.assertOpen();
+    const promise = work();
+    preparing.add(promise);
+    return promise.finally(() => preparing.delete(promise));
+  };
+
+  return {
+    tree: (source) => {
+      const absolute = absoluteSource(source);
+      return new EnclosedTree({ enclosure, source: absolute, hostDir: absolute.dir, owners: [running], redact });
+    },
+    scratch: (source) => prepare(() => openScratch({ enclosure, running, stateDir, redact }, absoluteSource(source))),
+    browserWrapper: (executable) => prepare(() => enclosure.browserWrapper(executable)),
+    listeningPorts: enclosure.listeningPorts,
+    blockedHosts: enclosure.blockedHosts,
+    close: once(async () => {
+      await Promise.allSettled([running.close(), ...preparing]);
+      await close();
+    }),
+  };
+}
+
+/** Tries the sandbox out. Throws a `Fault` that names the cure when this machine cannot run it. */
+export async function checkSandbox(policy: SandboxPolicy): Promise<void> {
+  const dir = await mkdtemp(join(tmpdir(), "orchestrate-check-"));
+  try {
+    const redact = createRedactor(Object.values(policy.env));
+    const sandbox = await openSandbox({ policy, stateDir: join(dir, "state"), cacheDir: join(dir, "cache"), redact });
+    try {
+      const options = { signal: new AbortController().signal, timeoutMs: 120_000 };
+      await sandbox.tree({ dir: join(dir, "cache") }).run(["true"], options);
+    } finally {
+      await sandbox.close();
+    }
+  } finally {
+    await removeFolder(dir);
+  }
+  const path = [...policy.toolchains.map((folder) => join(folder, "bin")), policy.hostEnv.PATH, SYSTEM_PATH].join(":");
+  requireProgram("git", "git", path);
+  requireProgram("rg", "ripgrep", path);
+}
+
+async function openScratch(
+  {
+    enclosure,
+    running,
+    stateDir,
+    redact,
+  }: { enclosure: Enclosure; running: Running; stateDir: string; redact: Redact },
+  source: TreeSource,
+): Promise<ScratchTree> {
+  await enclosure.placeShared(source.dir, source.shared ?? {});
+  const folder = await mkdtemp(join(stateDir, "scratch-"));
+  const { dir, hostDir, release } = await enclosure.scratch(source.dir, folder).catch(async (error: unknown) => {
+    await removeFolder(folder);
+    throw error;
+  });
+  const own = new Running();
+  const tree = new EnclosedTree({ enclosure, source: { ...source, dir }, hostDir, owners: [running, own], redact });
+  const dispose = once(async () => {
+    await own.close();
+    await release();
+  });
+  return Object.assign(tree, { dispose });
+}
+
+function absoluteSource({ dir, shared = {} }: TreeSource): TreeSource {
+  const folders = Object.entries(shared).map(([name, folder]) => [name, resolve(folder)]);
+  return { dir: resolve(dir), shared: Object.fromEntries(folders) };
+}
+
+function once(work: () => Promise<void>): () => Promise<void> {
+  let done: Promise<void> | undefined;
+  return () => {
+    done ??= work();
+    return done;
+  };
+}

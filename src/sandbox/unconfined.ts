@@ -1,0 +1,87 @@
+import { spawn } from "node:child_process";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { Fault, messageOf } from "../core/fault.ts";
+import { isLoopback } from "./allow-list.ts";
+import { assertBrowser } from "./browser-wrapper.ts";
+import type { Enclosure, Job, Launch, OnClose } from "./enclosure.ts";
+import { foldersIn, furnish } from "./environment.ts";
+import { readHostSettings } from "./host-settings.ts";
+import { forwarder, listen } from "./listener.ts";
+import { awaitCopy } from "./overlay.ts";
+import { portsOfGroups } from "./ports.ts";
+import { findProgram, removeFolder, SYSTEM_PATH } from "./programs.ts";
+import type { SandboxOptions, SandboxPolicy } from "./sandbox.ts";
+import { copyCommand } from "./scratch-copy.ts";
+import { makeLinks } from "./shared-folders.ts";
+import { findNode } from "./toolchain.ts";
+
+/** Descriptor 3 closes when Orchestrate ends, however it ends, and the reader then kills the command's group. */
+const GUARDED = '( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec 3<&-; cd "$1" || exit; shift; exec "$@"';
+
+/** Mode `none`: commands run as the operator, with a home of their own and only the listed variables. */
+export async function openUnconfined(options: SandboxOptions, onClose: OnClose): Promise<Enclosure> {
+  const { policy, stateDir, cacheDir, redact } = options;
+  const node = findNode();
+  const settings = readHostSettings(policy.hostEnv, node);
+  const folders = foldersIn(stateDir, cacheDir);
+  await mkdir(folders.tmp, { recursive: true });
+  const path = policy.hostEnv.PATH ?? SYSTEM_PATH;
+  const proxy = { ...settings.upstream, bypass: `localhost,127.0.0.1,::1,${settings.upstream.bypass}` };
+  const furnishing = { onHost: folders, inside: folders, node, settings, programs: {}, path, proxy };
+  const env = { ...(await furnish({ ...furnishing, toolchains: policy.toolchains })), ...policy.env };
+  await openServices(policy.services, onClose);
+  const groups = new Set<number>();
+
+  return {
+    shell: findProgram("bash", path) ?? "/bin/sh",
+    rootOf: (dir) => dir,
+    placeShared: makeLinks,
+    launch: (job): Launch => {
+      const launch = launchOnHost({ ...job, env: { ...env, ...job.env } });
+      const { pid } = launch.child;
+      if (pid !== undefined) {
+        groups.add(pid);
+        launch.child.once("exit", () => groups.delete(pid));
+      }
+      return launch;
+    },
+    scratch: async (dir, folder) => {
+      const argv = copyCommand(node.executable, { from: `${dir}/`, to: folder });
+      await awaitCopy(launchOnHost({ argv, source: { dir: folder }, cwd: ".", env: {}, piped: false }), redact);
+      return { dir: folder, hostDir: folder, release: () => removeFolder(folder) };
+    },
+    browserWrapper: async (executable) => {
+      assertBrowser(executable);
+      return { executablePath: executable, proxy: undefined };
+    },
+    listeningPorts: () => portsOfGroups([...groups]),
+    blockedHosts: () => [],
+  };
+}
+
+function launchOnHost({ argv, source, cwd, env, piped }: Job): Launch {
+  const script = piped ? GUARDED : `exec 2>&1; ${GUARDED}`;
+  const child = spawn("/bin/sh", ["-c", script, "sh", join(source.dir, cwd), ...argv], {
+    env,
+    detached: true,
+    stdio: [piped ? "pipe" : "ignore", "pipe", "pipe", "pipe"],
+  });
+  return {
+    child,
+    entered: new Promise((resolve) => child.once("spawn", () => resolve(true)).on("error", () => resolve(false))),
+    excess: async () => undefined,
+    gone: async () => {},
+  };
+}
+
+async function openServices(services: SandboxPolicy["services"], onClose: OnClose): Promise<void> {
+  for (const service of services) {
+    if (isLoopback(service.host) && service.port === service.localPort) continue;
+    const close = await listen(forwarder(service), { host: "127.0.0.1", port: service.localPort }).catch((cause) => {
+      const message = `The local port ${service.localPort} of a granted service cannot be used: ${messageOf(cause)}`;
+      throw new Fault("service-invalid", message, "Without a sandbox it is a port of this machine. Grant a free one.");
+    });
+    onClose(close);
+  }
+}

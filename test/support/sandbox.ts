@@ -1,0 +1,60 @@
+import { mkdir, mkdtemp, realpath, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { createRedactor } from "../../src/core/redact.ts";
+import { openSandbox } from "../../src/sandbox/open.ts";
+import { removeFolder } from "../../src/sandbox/programs.ts";
+import type { SandboxPolicy } from "../../src/sandbox/sandbox.ts";
+
+export function testPolicy(overrides: Partial<SandboxPolicy> = {}): SandboxPolicy {
+  return {
+    mode: "bubblewrap",
+    allowedHosts: [],
+    services: [],
+    env: {},
+    toolchains: [],
+    memoryMb: 4096,
+    processes: 512,
+    hostEnv: process.env,
+    ...overrides,
+  };
+}
+
+/** Options for a command that is expected to end by itself. */
+export function patiently(overrides = {}) {
+  return { signal: new AbortController().signal, timeoutMs: 280_000, ...overrides };
+}
+
+export async function writeFiles(dir: string, files: Record<string, string | Uint8Array>) {
+  for (const [path, content] of Object.entries(files)) {
+    await mkdir(dirname(join(dir, path)), { recursive: true });
+    await writeFile(join(dir, path), content);
+  }
+}
+
+/** A real sandbox around a new folder, `dir`. Its parent, `base`, is out of the sandbox's sight and is removed too. */
+export async function temporaryTree(
+  files: Record<string, string | Uint8Array> = {},
+  options: { policy?: Partial<SandboxPolicy>; secrets?: string[]; shared?: string[] } = {},
+) {
+  const base = await realpath(await mkdtemp(join(tmpdir(), "orchestrate-tree-")));
+  const dir = join(base, "tree");
+  await mkdir(dir);
+  await writeFiles(dir, files);
+  const sandbox = await openSandbox({
+    policy: testPolicy(options.policy),
+    stateDir: join(base, "state"),
+    cacheDir: join(base, "cache"),
+    redact: createRedactor(options.secrets ?? []),
+  }).catch(async (error) => {
+    await removeFolder(base);
+    throw error;
+  });
+  const shared = Object.fromEntries((options.shared ?? []).map((name) => [name, join(base, "shared", name)]));
+  const source = { dir, shared };
+  const close = async () => {
+    await sandbox.close();
+    await removeFolder(base);
+  };
+  return { tree: sandbox.tree(source), sandbox, dir, base, source, close };
+}
