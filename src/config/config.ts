@@ -17,6 +17,10 @@ export interface Settings {
   protectedPaths: string[];
   maxParallelStages: number;
   commandTimeoutSeconds: number;
+  /** Those that are set, for `resolveCommands`. An empty list turns one off. */
+  commands?: Partial<Pick<Commands, "install" | "check" | "test" | "dev">>;
+  /** By agent. `Profile.model` already has them. */
+  models?: Record<string, string>;
   app: {
     directory: string;
     url?: string;
@@ -42,6 +46,10 @@ export interface Commands {
   staticDir?: string;
   /** The Node versions that the repository asks for. */
   nodeRange?: string;
+  /** The package manager behind the detected commands, with the version that the repository implies: `pnpm@9`. */
+  packageManager?: string;
+  /** What kept detection from working, such as a `package.json` that is not JSON. */
+  warnings?: Problem[];
 }
 
 export type McpServer =
@@ -74,6 +82,8 @@ export interface Profile {
   tools: ToolName[];
   /** When set, the shell runs only single commands that start with one of these. */
   shellPrefixes?: string[];
+  /** When set, its `subagent` tool starts only these roles. */
+  subagentRoles?: string[];
   /** Globs over `mcp__<server>__<tool>`. */
   mcpTools: { allow: string[]; deny: string[] };
   /** The operator's and its own, with variables expanded as far as the operator allows. */

@@ -1,0 +1,92 @@
+import type { Commands, Config, Problem } from "../config/config.ts";
+import { formatProblem } from "../config/problem.ts";
+
+const COMMAND_NAMES = ["install", "check", "test", "dev"] as const;
+
+export interface Checked {
+  root: string;
+  config: Config;
+  commands: Commands;
+}
+
+/** The document of `check --json`. Its fields are public: add to them, and change none. */
+export function checkJson({ config, commands }: Checked): Record<string, unknown> {
+  const shown = (list: string[]): string | string[] | null => (list.length > 1 ? list : (list[0] ?? null));
+  return {
+    commands: Object.fromEntries(COMMAND_NAMES.map((name) => [name, shown(commands[name])])),
+    directory: config.settings.app.directory,
+    staticDir: commands.staticDir ?? null,
+    nodeRange: commands.nodeRange ?? null,
+    settings: config.settings,
+    agents: [...config.profiles.values()].map(
+      ({ name, source, model, tools, writer, shellPrefixes, mcpServers, description }) => ({
+        name,
+        source,
+        model,
+        tools,
+        description,
+        writer,
+        shellPrefixes,
+        mcpServers: mcpServers.map((server) => server.name),
+      }),
+    ),
+    pipelines: [...config.pipelines.values()],
+    errors: config.errors,
+    warnings: config.warnings,
+  };
+}
+
+function table(title: string, rows: string[][]): string {
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  const widths = (rows[0] ?? []).map((_, column) => width(column));
+  return [
+    title,
+    ...rows.map((row) => `  ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")}`.trimEnd()),
+  ].join("\n");
+}
+
+function commandRows({ config, commands }: Checked): string[][] {
+  const rows = COMMAND_NAMES.flatMap((name) => {
+    const origin = config.settings.commands?.[name] ? "set" : "detected";
+    if (name === "dev" && commands.staticDir) return [[name, origin, `static pages in ${commands.staticDir}`]];
+    if (commands[name].length === 0) return [[name, origin === "set" ? "off" : "none", ""]];
+    return commands[name].map((command, index) =>
+      index === 0 ? [name, origin, command.replaceAll("\n", "; ")] : ["", "", command],
+    );
+  });
+  return commands.nodeRange ? [...rows, ["node", "detected", commands.nodeRange]] : rows;
+}
+
+function counted(problems: Problem[], noun: string): string {
+  return `${problems.length || "no"} ${noun}${problems.length === 1 ? "" : "s"}`;
+}
+
+/** What was loaded, and last, where the eye lands, what is wrong. */
+export function checkText(checked: Checked): string {
+  const { settings, profiles, pipelines, errors, warnings } = checked.config;
+  const agents = [...profiles.values()].map(({ name, model, source, tools, mcpServers, shellPrefixes }) => {
+    const own = tools.map((tool) => (tool === "shell" && shellPrefixes ? `shell(${shellPrefixes.join(", ")})` : tool));
+    const all = [...own, ...mcpServers.map((server) => `@${server.name}`)].join(", ") || "no tools";
+    return [name, model, source === "built-in" ? all : `${all}  (${source})`];
+  });
+  const stages = [...pipelines.values()].map(({ name, source, stages }) => [
+    name,
+    `${stages.map((stage) => stage.name).join(", ")}${source === "built-in" ? "" : `  (${source})`}`,
+  ]);
+  const problems = [
+    ...warnings.map((problem) => `warning: ${formatProblem(problem)}`),
+    ...errors.map((problem) => `error: ${formatProblem(problem)}`),
+  ];
+  const sections = [
+    table(settings.app.directory === "." ? "Commands" : `Commands, in ${settings.app.directory}`, commandRows(checked)),
+    table("Agents", agents),
+    table("Pipelines", stages),
+    problems.join("\n"),
+    `Checked ${checked.root}: ${counted(errors, "error")}, ${counted(warnings, "warning")}.`,
+  ];
+  // A repository's text must not send escape sequences to the terminal.
+  return sections
+    .filter((section) => section !== "")
+    .join("\n\n")
+    .replace(/(?!\n)\p{Cc}/gu, " ");
+}

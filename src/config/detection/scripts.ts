@@ -1,0 +1,72 @@
+import type { Folder, Manifest } from "./manifest.ts";
+import type { PackageManager } from "./package-manager.ts";
+
+type Name = PackageManager["name"];
+
+/** One script of each row is run, the cheap ones first. */
+const CHECK_SCRIPTS = [["typecheck", "type-check", "check-types", "check:types"], ["lint"], ["check"], ["build"]];
+const PLACEHOLDER = /no tests? (specified|yet)|^\s*(echo\b[^&;|]*|true|exit \d)?\s*((&&|;)\s*exit \d\s*)?$/i;
+/** Jest's and Vitest's `-w` differ: the first counts workers. */
+const WATCH_FLAG = /\s--watch(All)?(=true)?(?=\s|$)(?!\s+false)|(?<=\b(?:vitest|mocha|ava|tsc)\b[^&;|]*)\s-w(?=\s|$)/g;
+/** Compilers in watch mode and desktop or mobile shells, which serve no page. */
+const SERVES_NOTHING =
+  /^\s*(tsc|tsup|tsdown|unbuild|babel|electron|expo|react-native|tauri|jest|vitest|(vite|ng) build)(\s[^&;|]*)?$/;
+
+/** Test runners that watch unless they are told not to. */
+const WATCHERS: readonly { pattern: RegExp; flag: string }[] = [
+  { pattern: /(^|[\s&;])vitest(?![^&;|]*(\srun\b|--run\b|--no-watch|--watch[= ]false))(?=\s|$)[^&;|]*/, flag: "--run" },
+  { pattern: /\b(react-scripts|craco|react-app-rewired) test\b(?![^&;|]*--watchAll)[^&;|]*/, flag: "--watchAll=false" },
+  { pattern: /\bng test\b(?![^&;|]*--(no-)?watch)[^&;|]*/, flag: "--watch=false" },
+];
+
+function runScript(manager: Name, script: string, flag?: string): string {
+  const command = script === "test" && manager !== "bun" ? `${manager} test` : `${manager} run ${script}`;
+  if (!flag) return command;
+  // `pnpm test` would read the flag as its own.
+  return manager === "npm" ? `${command} -- ${flag}` : `${manager} run ${script} ${flag}`;
+}
+
+function withoutWatchFlags(script: string): string {
+  return script.replace(WATCH_FLAG, "").replace(/\bvitest (watch|dev)\b/, "vitest");
+}
+
+function runOnce(manager: Name, name: string, script: string): string {
+  const bare = withoutWatchFlags(script);
+  const watcher = WATCHERS.find(({ pattern }) => pattern.test(bare));
+  if (bare === script && !watcher) return runScript(manager, name);
+  const once = watcher
+    ? bare.replace(watcher.pattern, (command) => command.replace(/\s*$/, (space) => ` ${watcher.flag}${space}`))
+    : bare;
+  if (once === `${script} ${watcher?.flag}`) return runScript(manager, name, watcher?.flag);
+  // No argument undoes `--watch`, so the script's text runs without it, with the packages' programs on the PATH.
+  return `npm exec -c '${once.replaceAll("'", "'\\''")}'`;
+}
+
+export function checkCommands({ scripts }: Manifest, manager: Name): string[] {
+  const found = CHECK_SCRIPTS.flatMap((row) => row.find((name) => scripts[name]?.trim()) ?? []);
+  return found.map((name) => runOnce(manager, name, scripts[name] ?? ""));
+}
+
+export function testCommands({ scripts }: Manifest, manager: Name): string[] {
+  const real = ["test", "test:ci", "test:run", "test:unit"].filter((name) => !PLACEHOLDER.test(scripts[name] ?? ""));
+  const commands = real.map((name) => ({ name, command: runOnce(manager, name, scripts[name] ?? "") }));
+  const asWritten = commands.find(({ name, command }) => name !== "test:unit" && command === runScript(manager, name));
+  return [asWritten ?? commands[0]].flatMap((entry) => entry?.command ?? []);
+}
+
+export async function devCommands(
+  folder: Folder,
+  { scripts, dependencies, devDependencies }: Manifest,
+  manager: Name,
+): Promise<string[]> {
+  // `next start` serves a build, which would be missing or stale.
+  const serves = (script: string): boolean =>
+    script.trim() !== "" && !SERVES_NOTHING.test(script) && !/^next start\b/.test(script);
+  const script = ["dev", "start:dev", "develop", "start", "serve"].find((name) => serves(scripts[name] ?? ""));
+  if (script) return [runScript(manager, script)];
+  const packages = { ...dependencies, ...devDependencies };
+  const exec = { npm: "npx", pnpm: "pnpm exec", yarn: "yarn run", bun: "bun x" }[manager];
+  if ("next" in dependencies) return [`${exec} next dev`];
+  if ("vite" in packages && (await folder.has("index.html"))) return [`${exec} vite`];
+  return [];
+}

@@ -1,0 +1,27 @@
+/** The first of these that exists is read. */
+export const SETTINGS_FILES: readonly string[] = [".github/orchestrate.yml", ".github/orchestrate.yaml"];
+export const PIPELINES_FOLDER = ".github/orchestrate/pipelines";
+export const AGENTS_FOLDER = ".github/orchestrate/agents";
+/** Other tools' profiles, later over earlier. They never replace a built-in one. */
+export const FOREIGN_AGENT_FOLDERS: readonly string[] = [".claude/agents", ".kiro/agents"];
+
+/** What one repository's, or the operator's, files may amount to. */
+export const FILE_LIMITS = { bytes: 256 * 1024, files: 500, aliases: 100 } as const;
+
+export function isPipelineFile(path: string, folder: string): boolean {
+  return path.startsWith(`${folder}/`) && /\.(ya?ml|json)$/i.test(path);
+}
+
+export function isProfileFile(path: string): boolean {
+  return /\.(md|json)$/i.test(path) && !/(^|\/)(readme[^/]*\.md|mcp\.json)$/i.test(path);
+}
+
+/** A file's name without its folder and extension. */
+export function stemOf(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1).replace(/\.[^.]+$/, "");
+}
+
+/** A pipeline is named by its file, so that a list of files tells which pipelines exist. */
+export function pipelineNameOf(path: string): string {
+  return stemOf(path).toLowerCase();
+}

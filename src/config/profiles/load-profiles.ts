@@ -1,0 +1,71 @@
+import type { Problem, Profile } from "../config.ts";
+import { type Frozen, holdsProfile, type Origin } from "../frozen.ts";
+import { AGENTS_FOLDER, FOREIGN_AGENT_FOLDERS, stemOf } from "../locations.ts";
+import type { Operator } from "../operator.ts";
+import { quote } from "../problem.ts";
+import { hasFrontMatter } from "./front-matter.ts";
+import { type ProfileContext, type ReadProfile, readProfile } from "./profile.ts";
+import { promptFilesOf } from "./prompt-file.ts";
+
+interface Layer {
+  origin: Origin;
+  prefix: string;
+  replacesBuiltIn: boolean;
+}
+
+/** Later over earlier. */
+const LAYERS: readonly Layer[] = [
+  { origin: "built-in", prefix: "", replacesBuiltIn: true },
+  { origin: "operator", prefix: "", replacesBuiltIn: true },
+  ...FOREIGN_AGENT_FOLDERS.map(
+    (folder): Layer => ({ origin: "repository", prefix: `${folder}/`, replacesBuiltIn: false }),
+  ),
+  { origin: "repository", prefix: `${AGENTS_FOLDER}/`, replacesBuiltIn: true },
+];
+
+/** Among files of one name: the one named after it, then the least nested, then the first in the alphabet. */
+function byPrecedence(a: ReadProfile, b: ReadProfile): number {
+  const misnamed = ({ name, path }: ReadProfile): number => Number(stemOf(path) !== name);
+  const depth = ({ path }: ReadProfile): number => path.split("/").length;
+  return misnamed(a) - misnamed(b) || depth(a) - depth(b) || (a.path < b.path ? -1 : 1);
+}
+
+function readLayer({ origin, prefix }: Layer, context: ProfileContext, warnings: Problem[]): ReadProfile[] {
+  const files = [...context.files.values()].filter(({ path }) => holdsProfile(origin, path));
+  const prompts = new Set(files.flatMap(promptFilesOf));
+  const read = files
+    .filter(({ path, text }) => path.startsWith(prefix) && (!prompts.has(path) || hasFrontMatter(text)))
+    .map((file) => readProfile(file, context));
+  const winners = new Map<string, ReadProfile>();
+  for (const entry of read.sort(byPrecedence)) {
+    const winner = winners.get(entry.name);
+    if (!winner) winners.set(entry.name, entry);
+    else
+      warnings.push(
+        entry.problemAt(
+          "name",
+          `It is ignored, because ${winner.path} is also named ${quote(entry.name)}. Rename one.`,
+        ),
+      );
+  }
+  return [...winners.values()];
+}
+
+/** The file that holds each name, broken or not. Whether a broken one is an error depends on who uses it. */
+export function loadProfiles(frozen: Frozen, operator: Operator, warnings: Problem[]): Map<string, ReadProfile> {
+  const byName = new Map<string, ReadProfile>();
+  const builtIn = new Map<string, Profile>();
+  for (const layer of LAYERS) {
+    const files = new Map(frozen.files[layer.origin].map((file) => [file.path, file]));
+    for (const entry of readLayer(layer, { origin: layer.origin, files, operator, builtIn }, warnings)) {
+      if (!layer.replacesBuiltIn && builtIn.has(entry.name)) {
+        const message = `It is ignored, because ${quote(entry.name)} is a built-in agent. Rename it, or move it to ${AGENTS_FOLDER}/ to replace that one.`;
+        warnings.push(entry.problemAt("name", message));
+        continue;
+      }
+      byName.set(entry.name, entry);
+      if (layer.origin === "built-in" && entry.profile) builtIn.set(entry.name, entry.profile);
+    }
+  }
+  return byName;
+}

@@ -1,0 +1,64 @@
+import { z } from "zod";
+import type { Problem } from "../config.ts";
+import { isProblem, isRecord, type Parsed, parseFile } from "../document.ts";
+import { choice, flag, list, text } from "../fields.ts";
+import { mcpServersSchema } from "../mcp.ts";
+import { foldName } from "../problem.ts";
+import type { TextFile } from "../text-file.ts";
+import { parseFrontMatter } from "./front-matter.ts";
+
+const toolList = list(z.string());
+
+/** The keys that are read, in either format. Other tools' keys are allowed. */
+export const profileSchema = z.looseObject({
+  name: text
+    .regex(/^.{1,100}$/, "must be one short line.")
+    .optional()
+    .describe("Defaults to the file's name."),
+  description: z.string().optional().describe("What the agent is for."),
+  prompt: z
+    .string()
+    .optional()
+    .describe("The system prompt, or file:// and a relative path. In Markdown it is the body."),
+  systemPrompt: z.string().optional().describe("Another name for prompt."),
+  model: z.string().trim().optional().describe("opus, sonnet, haiku, inherit or a model's id."),
+  effort: choice(["low", "medium", "high", "xhigh", "max"]).optional().describe("How hard the model thinks."),
+  tools: toolList.optional().describe("The tools that the agent has. Without it, all."),
+  allowedTools: toolList.optional().describe("In Markdown, another name for tools. In JSON it grants nothing."),
+  disallowedTools: toolList.optional().describe("Tools to take away."),
+  writes: flag.optional().describe("With false, the agent writes only notes, whatever its tools."),
+  mcpServers: mcpServersSchema.optional().describe("MCP servers for this agent, by name."),
+});
+export type ProfileFields = z.infer<typeof profileSchema>;
+
+export interface ProfileFile extends Parsed {
+  format: "markdown" | "json";
+  value: Record<string, unknown>;
+}
+
+/** Renames `allowed-tools`, `Tools` and the like to the schema's keys, and keeps their lines. */
+function withSchemaKeys(parsed: Parsed, format: ProfileFile["format"], body?: string): ProfileFile | Problem {
+  if (!isRecord(parsed.value)) return parsed.problemAt([], 'A profile is one object, such as { "prompt": "…" }.');
+  const known = Object.keys(profileSchema.shape);
+  const written = new Map<PropertyKey | undefined, string>();
+  const entries = Object.entries(parsed.value).map(([key, value]) => {
+    const name = known.find((candidate) => foldName(candidate) === foldName(key)) ?? key;
+    written.set(name, key);
+    return [name, value];
+  });
+  return {
+    format,
+    value: { ...Object.fromEntries(entries), ...(body && { prompt: body }) },
+    problemAt: ([key, ...rest], message) => parsed.problemAt([written.get(key) ?? key ?? "", ...rest], message),
+  };
+}
+
+/** Reads Kiro's JSON, or Claude Code's Markdown. */
+export function parseProfileFile(file: TextFile): ProfileFile | Problem {
+  if (/\.json$/i.test(file.path)) {
+    const parsed = parseFile(file);
+    return isProblem(parsed) ? parsed : withSchemaKeys(parsed, "json");
+  }
+  const split = parseFrontMatter(file);
+  return isProblem(split) ? split : withSchemaKeys(split.parsed, "markdown", split.body);
+}

@@ -1,0 +1,155 @@
+import type { McpServer, Problem, Profile } from "../config.ts";
+import { isProblem } from "../document.ts";
+import { validate } from "../fields.ts";
+import { type Origin, shownPath } from "../frozen.ts";
+import { stemOf } from "../locations.ts";
+import { operatorServer, repositoryServer } from "../mcp.ts";
+import type { Operator } from "../operator.ts";
+import { foldName, nearestName, quote } from "../problem.ts";
+import type { TextFile } from "../text-file.ts";
+import { modelName } from "./model-name.ts";
+import { type ProfileFields, type ProfileFile, parseProfileFile, profileSchema } from "./profile-file.ts";
+import { promptCandidates, promptReference } from "./prompt-file.ts";
+import { grantTools, reachesServer, type ToolGrant } from "./tools.ts";
+
+export interface ProfileContext {
+  origin: Origin;
+  /** The files of the same origin, by path. */
+  files: ReadonlyMap<string, TextFile>;
+  operator: Operator;
+  /** The built-in profiles, whose model and effort a replacement inherits. */
+  builtIn: ReadonlyMap<string, Profile>;
+}
+
+/** One file's outcome: a profile, or the errors that make it broken. */
+export interface ReadProfile {
+  name: string;
+  path: string;
+  profile?: Profile;
+  errors: Problem[];
+  /** Its own model has no price. The settings can still give it another. */
+  unpriced?: Problem;
+  warnings: Problem[];
+  problemAt(key: string, message: string): Problem;
+}
+
+type Warn = (key: string, message: string) => void;
+
+const NOT_HONOURED: Readonly<Record<string, string>> = {
+  hooks: "Hooks never run here. Use a command stage in a pipeline.",
+  toolssettings: "toolsSettings is not enforced here. Leave a tool out of tools to take it away.",
+};
+
+function warnOfForeignKeys(fields: ProfileFields, warn: Warn): void {
+  const known = Object.keys(profileSchema.shape);
+  for (const key of Object.keys(fields).filter((name) => !known.includes(name))) {
+    const nearest = nearestName(
+      key,
+      known.filter((name) => Math.abs(name.length - key.length) <= 2),
+    );
+    if (Object.hasOwn(NOT_HONOURED, foldName(key))) warn(key, NOT_HONOURED[foldName(key)] ?? "");
+    else if (nearest) warn(key, `${quote(key)} is ignored. Did you mean ${quote(nearest)}?`);
+  }
+}
+
+function promptOf(
+  fields: ProfileFields,
+  parsed: ProfileFile,
+  path: string,
+  context: ProfileContext,
+): { prompt: string } | Problem {
+  const key = fields.prompt === undefined ? "systemPrompt" : "prompt";
+  const written = fields[key]?.trim() || fields.description?.trim();
+  if (!written) {
+    const cure = parsed.format === "json" ? 'Add "prompt".' : "Write it below the front matter.";
+    return parsed.problemAt([], `The profile has no prompt. ${cure}`);
+  }
+  const reference = promptReference(written);
+  if (reference === undefined) return { prompt: written };
+  const candidates = promptCandidates(path, reference);
+  if (candidates.length === 0) {
+    const root = context.origin === "repository" ? "repository" : "operator's folder";
+    return parsed.problemAt(
+      [key],
+      `${quote(written)} is outside the ${root}, and is refused. Give a path relative to the profile.`,
+    );
+  }
+  const file = candidates.map((candidate) => context.files.get(candidate)).find((found) => found !== undefined);
+  if (!file)
+    return parsed.problemAt(
+      [key],
+      `There is no prompt file at ${candidates.join(" or ")}. Add it, or correct the path.`,
+    );
+  return file.refused ? parsed.problemAt([key], `${file.path}: ${file.refused}`) : { prompt: file.text.trim() };
+}
+
+function toolsOf(fields: ProfileFields, parsed: ProfileFile, context: ProfileContext, warn: Warn): ToolGrant {
+  const key = fields.tools === undefined && parsed.format === "markdown" ? "allowedTools" : "tools";
+  const allowed = [...(fields[key] ?? ["*"]), ...(context.origin === "built-in" ? ["mcp__*"] : [])];
+  return grantTools(allowed, fields.disallowedTools ?? [], {
+    format: parsed.format,
+    servers: [...context.operator.mcpServers.map(({ name }) => name), ...Object.keys(fields.mcpServers ?? {})],
+    warn: (list, message) => warn(list === "tools" ? key : list, message),
+  });
+}
+
+function serversOf(
+  fields: ProfileFields,
+  { mcpTools }: ToolGrant,
+  { origin, operator }: ProfileContext,
+  warn: Warn,
+): McpServer[] {
+  const own = Object.entries(fields.mcpServers ?? {}).filter(([, entry]) => !entry.disabled);
+  const shared = operator.mcpServers.filter((server) => !own.some(([name]) => name === server.name));
+  const resolved = own.flatMap(([name, entry]) => {
+    const { server, problem } =
+      origin === "repository" ? repositoryServer(name, entry, operator) : operatorServer(name, entry, operator.hostEnv);
+    if (problem) warn("mcpServers", `The MCP server ${quote(name)} ${problem}`);
+    if (!reachesServer(mcpTools.allow, name)) {
+      warn(
+        "mcpServers",
+        `The MCP server ${quote(name)} is not started, because tools has none of its tools. Add ${quote(`mcp__${name}__*`)}.`,
+      );
+    }
+    return server ?? [];
+  });
+  return [...shared, ...resolved].filter(({ name }) => reachesServer(mcpTools.allow, name));
+}
+
+/** Reads one profile file, in either format. */
+export function readProfile(file: TextFile, context: ProfileContext): ReadProfile {
+  const shown = shownPath(context.origin, file.path);
+  const parsed = parseProfileFile({ ...file, path: shown });
+  const written = isProblem(parsed) ? undefined : parsed.value.name;
+  const name = (typeof written === "string" && written.trim()) || stemOf(file.path);
+  const problemAt = (key: string, message: string): Problem =>
+    isProblem(parsed) ? { file: shown, message } : parsed.problemAt([key], message);
+  const result: ReadProfile = { name, path: shown, errors: [], warnings: [], problemAt };
+  if (isProblem(parsed)) return { ...result, errors: [parsed] };
+  const { value: fields, invalid } = validate(profileSchema, parsed);
+  if (invalid) return { ...result, errors: invalid.map(({ problem }) => problem) };
+  const prompt = promptOf(fields, parsed, file.path, context);
+  if (isProblem(prompt)) return { ...result, errors: [prompt] };
+
+  const warn: Warn = (key, message) => void result.warnings.push(problemAt(key, message));
+  warnOfForeignKeys(fields, warn);
+  if (prompt.prompt.includes("\ufffd"))
+    warn("prompt", "Some characters of the prompt are lost. Save its file as UTF-8.");
+  const grant = toolsOf(fields, parsed, context, warn);
+  const writer = fields.writes !== false && grant.tools.some((tool) => tool === "write" || tool === "edit");
+  const inherited = context.builtIn.get(name);
+  const effort = fields.effort ?? inherited?.effort ?? "medium";
+  const model = modelName(fields.model, context.operator.model);
+  const profile: Profile = {
+    name,
+    description: fields.description?.trim() ?? "",
+    source: context.origin === "built-in" ? "built-in" : shown,
+    ...prompt,
+    model: model.name ?? inherited?.model ?? (writer ? "opus" : "sonnet"),
+    effort: effort === "xhigh" || effort === "max" ? "high" : effort,
+    ...grant,
+    mcpServers: serversOf(fields, grant, context, warn),
+    writer,
+  };
+  return { ...result, profile, unpriced: model.problem === undefined ? undefined : problemAt("model", model.problem) };
+}

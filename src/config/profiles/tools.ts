@@ -1,0 +1,127 @@
+import { type Profile, TOOL_NAMES, type ToolName } from "../config.ts";
+import { foldName, nearestName, quote } from "../problem.ts";
+
+/** Delegation spends money and opens pull requests, so a profile has to name it. */
+const EVERYDAY: readonly ToolName[] = TOOL_NAMES.filter((tool) => tool !== "subagent" && tool !== "implement_ticket");
+
+/** Claude Code's and Kiro's names, folded. */
+const FOREIGN_NAMES: Readonly<Record<string, readonly ToolName[]>> = {
+  fsread: ["read", "search", "glob"],
+  notebookread: ["read"],
+  fswrite: ["write", "edit"],
+  multiedit: ["edit"],
+  notebookedit: ["edit"],
+  grep: ["search"],
+  ls: ["glob"],
+  bash: ["shell"],
+  executebash: ["shell"],
+  executecmd: ["shell"],
+  agent: ["subagent"],
+  task: ["subagent"],
+  usesubagent: ["subagent"],
+};
+
+export interface ToolContext {
+  format: "markdown" | "json";
+  /** The names of the MCP servers that are configured for this profile. */
+  servers: readonly string[];
+  warn(key: "tools" | "disallowedTools", message: string): void;
+}
+
+/** What one entry of a tool list stands for. `scope` is what it had in brackets. */
+interface Meaning {
+  tools: readonly ToolName[];
+  mcp?: string;
+  scope?: string;
+}
+
+/** Splits at commas and spaces, except inside brackets as in `Agent(a, b)`. */
+function splitEntries(written: readonly string[]): string[] {
+  return written.flatMap((item) => item.match(/[^\s,()[\]"']+(\([^()]*(\([^()]*\)[^()]*)*\)?)?/g) ?? []);
+}
+
+function mcpMeaning(server: string, tool: string | undefined, context: ToolContext): Meaning {
+  if (server === "playwright" && !context.servers.includes(server)) return { tools: ["browser"] };
+  return { tools: [], mcp: server === "*" ? "mcp__*" : `mcp__${server}__${tool || "*"}` };
+}
+
+function meaningOf(entry: string, context: ToolContext): Meaning | undefined {
+  if (entry === "*" || entry.toLowerCase() === "all") return { tools: EVERYDAY, mcp: "mcp__*" };
+  if (entry === "@builtin" || entry === "@builtin/*") return { tools: EVERYDAY };
+  const [, name = "", scope] = /^(?:@builtin\/)?([^(]*)(?:\((.*?)\)?)?$/s.exec(entry) ?? [];
+  const [, server, tool] = /^mcp__(.+?)(?:__(.*))?$/.exec(name) ?? /^@([^/]+)(?:\/(.*))?$/.exec(name) ?? [];
+  if (server) return mcpMeaning(server, tool, context);
+  // Kiro's one tool for writing also edits.
+  const folded = context.format === "json" && name === "write" ? "fswrite" : foldName(name);
+  const tools = Object.hasOwn(FOREIGN_NAMES, folded)
+    ? FOREIGN_NAMES[folded]
+    : TOOL_NAMES.filter((own) => foldName(own) === folded);
+  if (!tools?.length) return undefined;
+  return { tools, scope: /^[\s*:]*$/.test(scope ?? "") ? undefined : scope };
+}
+
+function meaningsOf(key: "tools" | "disallowedTools", written: readonly string[], context: ToolContext): Meaning[] {
+  const entries = splitEntries(written).map((entry) => ({ entry, meaning: meaningOf(entry, context) }));
+  for (const { entry } of entries.filter(({ meaning }) => !meaning)) {
+    const nearest = nearestName(
+      entry,
+      [...TOOL_NAMES, "Bash", "Grep"].filter((name) => name.length + 2 >= entry.length),
+    );
+    const cure = nearest ? `Did you mean ${quote(nearest)}?` : `The tools are: ${TOOL_NAMES.join(", ")}.`;
+    context.warn(
+      key,
+      `There is no tool ${quote(entry)}, so it ${key === "tools" ? "grants" : "takes away"} nothing. ${cure}`,
+    );
+  }
+  return entries.flatMap(({ meaning }) => meaning ?? []);
+}
+
+/** The command prefixes or roles in a scope, when it is of a sort that can be enforced. */
+function limitsOf({ tools, scope = "" }: Meaning): string[] {
+  const parts = scope.split(",").map((part) => part.trim().replace(/(:|\s+)?\*$/, ""));
+  const enforceable = tools[0] === "shell" || tools[0] === "subagent";
+  return enforceable && !parts.some((part) => part.includes("*")) ? parts.filter((part) => part !== "") : [];
+}
+
+export type ToolGrant = Pick<Profile, "tools" | "shellPrefixes" | "subagentRoles" | "mcpTools">;
+
+/** Maps a profile's lists to our tools. A limit that cannot be enforced takes the tool away. */
+export function grantTools(allowed: readonly string[], denied: readonly string[], context: ToolContext): ToolGrant {
+  const grants = meaningsOf("tools", allowed, context).filter((meaning) => {
+    if (meaning.scope === undefined || limitsOf(meaning).length > 0) return true;
+    context.warn(
+      "tools",
+      `The limit ${quote(meaning.scope)} on ${meaning.tools[0]} cannot be enforced, so that entry grants nothing. Name the tool without it.`,
+    );
+    return false;
+  });
+  const denials = meaningsOf("disallowedTools", denied, context);
+  for (const { tools, scope } of denials.filter((denial) => denial.scope !== undefined)) {
+    context.warn(
+      "disallowedTools",
+      `${quote(scope)} alone cannot be forbidden, so the agent has no ${tools[0]} tool. List what it may do under tools.`,
+    );
+  }
+  const names = (meanings: Meaning[], tool: ToolName): Meaning[] =>
+    meanings.filter(({ tools }) => tools.includes(tool));
+  const tools = TOOL_NAMES.filter((tool) => names(grants, tool).length > 0 && names(denials, tool).length === 0);
+  const limits = (tool: ToolName): string[] | undefined => {
+    const limited = tools.includes(tool) && names(grants, tool).every(({ scope }) => scope !== undefined);
+    return limited ? [...new Set(names(grants, tool).flatMap(limitsOf))] : undefined;
+  };
+  const globs = (meanings: Meaning[]): string[] => [...new Set(meanings.flatMap(({ mcp }) => mcp ?? []))];
+  return {
+    tools,
+    shellPrefixes: limits("shell"),
+    subagentRoles: limits("subagent"),
+    mcpTools: { allow: globs(grants), deny: globs(denials) },
+  };
+}
+
+/** Whether any of a server's tools can match these globs. */
+export function reachesServer(globs: readonly string[], server: string): boolean {
+  const prefix = `mcp__${server}__`;
+  return globs.some(
+    (glob) => glob.startsWith(prefix) || (glob.includes("*") && prefix.startsWith(glob.slice(0, glob.indexOf("*")))),
+  );
+}
