@@ -1,0 +1,112 @@
+import { type RunRecord, stageUsage } from "../../core/run-record.ts";
+import type { CommandRun, CriterionResult, StageRecord, Swarm } from "../../core/stage-record.ts";
+import { byUrgency } from "../finding-facts.ts";
+import { count, duration, elapsed, shortSha, usd } from "../format.ts";
+import {
+  CRITERION_STATES,
+  commandResult,
+  describeConsensus,
+  describeStep,
+  hasBegun,
+  judgedCommit,
+  roundResult,
+} from "../stage-facts.ts";
+import type { RunView } from "../view.ts";
+import {
+  badge,
+  code,
+  codeBlock,
+  commitLink,
+  fold,
+  joined,
+  list,
+  muted,
+  paragraph,
+  phrase,
+  picture,
+  prose,
+  titled,
+} from "./elements.ts";
+import { findingFold } from "./finding.ts";
+import { stageAnchor } from "./graph.ts";
+import { type Content, html, type Markup } from "./markup.ts";
+import { screenshots } from "./screenshots.ts";
+import { agentFold, type Transcripts } from "./transcripts.ts";
+
+export function stageCard(stage: StageRecord, record: RunRecord, view: RunView, transcripts: Transcripts): Markup {
+  const id = stageAnchor(record.stages, stage);
+  const rounds = stage.rounds.map((round) => [
+    `Round ${round.number} for ${round.findings.join(", ")}: `,
+    joined([commitLink(round.commit, view), roundResult(stage, round)], ", "),
+  ]);
+  const findings = byUrgency(stage.findings).map((it) => findingFold(it, `${id}-${it.id}`, record, view));
+  const criteria = stage.criteria.map((result, index) => criterion(result, `${id}-criterion-${index}`, view));
+  const commands = stage.commands.map((run, index) => command(run, `${id}-command-${index}`));
+  const agents = stage.agents.map((agent, index) => agentFold(agent, `${id}-agent-${index}`, transcripts, view));
+  const body = [
+    facts(stage, view),
+    stage.status === "running" && paragraph(stage.activity),
+    stage.reason && paragraph(phrase(stage.reason.message)),
+    stage.summary !== record.answer && prose(stage.summary),
+    list(stage.notes.map(phrase)),
+    screenshots(stage, id, view),
+    titled(3, "Acceptance criteria", criteria),
+    titled(3, "Findings", findings),
+    stage.swarm && titled(3, "Scan and debate", coverage(stage.swarm, view)),
+    titled(3, "Fix rounds", list(rounds)),
+    titled(3, "Commands", commands),
+    titled(3, "Agents", agents),
+  ];
+  return html`<section class="card" id="${id}" data-region><h2>${stage.name} ${badge(stage.status)}</h2>${body}</section>`;
+}
+
+function facts(stage: StageRecord, view: RunView): Content {
+  const judged = judgedCommit(stage);
+  const { calls, costUsd } = stageUsage(stage);
+  return muted([
+    hasBegun(stage) && stage.commit && stage.commit !== judged && ["at ", commitLink(stage.commit, view)],
+    judged && ["judged at ", commitLink(judged, view)],
+    elapsed(stage),
+    calls > 0 && usd(costUsd),
+  ]);
+}
+
+function criterion(result: CriterionResult, id: string, view: RunView): Content {
+  const summary = [phrase(result.criterion), " ", badge(result.status, CRITERION_STATES[result.status])];
+  const steps = result.steps.map((step) => code(describeStep(step)));
+  const body = [
+    prose(result.note),
+    list(steps, "ol") || muted(["No steps were recorded."]),
+    result.commit && muted([["Last run on ", commitLink(result.commit, view)]]),
+    picture(result.picture, result.criterion, view),
+  ];
+  return fold(id, summary, body, result.status === "failed");
+}
+
+function command(run: CommandRun, id: string): Content {
+  const when = html`<span class="muted">${shortSha(run.commit)} · ${duration(run.durationMs)}</span>`;
+  const summary = joined([code(run.command), badge(run.outcome, commandResult(run)), when], " ");
+  return fold(id, summary, codeBlock(run.output) || muted(["No output."]));
+}
+
+function coverage(swarm: Swarm, view: RunView): Content {
+  const files = (paths: readonly string[]): Content => joined(paths.map(code), ", ");
+  const scopes = swarm.scopes.map((scope) => {
+    const result = {
+      answered: `found ${scope.found}`,
+      pending: "no answer yet",
+      scanner_skipped: joined([badge("partial", "skipped"), scope.reason], ": "),
+    }[scope.status];
+    return [html`<strong>${scope.scanner}</strong>`, ` (${scope.lens}) `, result, muted([files(scope.files)])];
+  });
+  return [
+    paragraph(["Scanned at ", commitLink(swarm.commit, view), ". ", describeConsensus(swarm)]),
+    list(scopes),
+    swarm.unreadFiles.length > 0 && paragraph([badge("partial", "Nobody read: "), files(swarm.unreadFiles)]),
+    swarm.generatedFiles.length > 0 && paragraph(["Left out as generated: ", files(swarm.generatedFiles)]),
+    muted([
+      swarm.unfounded > 0 && `${count(swarm.unfounded, "claim")} dropped because the quoted code does not exist`,
+      swarm.merged > 0 && `${count(swarm.merged, "duplicate")} merged`,
+    ]),
+  ];
+}

@@ -1,0 +1,50 @@
+import type { Finding } from "../core/finding.ts";
+import type { RunRecord, RunStatus } from "../core/run-record.ts";
+import type { Reason, StageStatus } from "../core/stage-record.ts";
+
+export type FindingJson = Pick<Finding, "id" | "severity" | "status" | "title" | "problem" | "fix" | "location"> & {
+  label: string | null;
+};
+
+/** A public format: fields may be added, and none may change. */
+export interface RunJson {
+  status: RunStatus;
+  branch: string | null;
+  head: string | null;
+  costUsd: number;
+  stages: { name: string; status: StageStatus; fixRounds: number; findings: FindingJson[] }[];
+  id: string | null;
+  reason: Omit<Reason, "log"> | null;
+  questions: string[];
+  answer: string | null;
+}
+
+export function runJson(record: RunRecord): RunJson {
+  const { reason, git } = record;
+  return {
+    status: record.status,
+    branch: git.branch,
+    head: git.head ?? null,
+    costUsd: Number(record.costUsd.toFixed(6)),
+    stages: record.stages.map(({ name, status, rounds, findings }) => ({
+      name,
+      status,
+      fixRounds: rounds.length,
+      findings: findings.map(findingJson),
+    })),
+    id: record.id,
+    reason: reason ? { code: reason.code, message: reason.message, remedy: reason.remedy } : null,
+    questions: record.status === "waiting" ? record.questions : [],
+    answer: record.answer ?? null,
+  };
+}
+
+/** The same document for a command that failed before it had a run. */
+export function failureJson(reason: Omit<Reason, "log">): RunJson {
+  const nothing = { branch: null, head: null, costUsd: 0, stages: [], id: null, questions: [], answer: null };
+  return { status: "failed", ...nothing, reason };
+}
+
+function findingJson({ id, severity, status, title, problem, fix, location, debate }: Finding): FindingJson {
+  return { id, severity, status, title, problem, fix, location, label: debate?.label ?? null };
+}

@@ -1,0 +1,44 @@
+import type { RunRecord, RunStatus } from "../../core/run-record.ts";
+import { shorten } from "../format.ts";
+import { verdict } from "../verdict.ts";
+import type { RunView } from "../view.ts";
+import { link } from "./elements.ts";
+import { inline, plainTitle } from "./escape.ts";
+import { evidenceList } from "./evidence.ts";
+import { fit } from "./fit.ts";
+import { outcome, request } from "./status.ts";
+
+export interface CheckRun {
+  status: "queued" | "in_progress" | "completed";
+  conclusion?: "success" | "failure" | "neutral" | "cancelled" | "timed_out" | "action_required";
+  title: string;
+  summary: string;
+}
+
+const STATES: Readonly<Record<RunStatus, Pick<CheckRun, "status" | "conclusion">>> = {
+  queued: { status: "queued" },
+  running: { status: "in_progress" },
+  waiting: { status: "completed", conclusion: "action_required" },
+  success: { status: "completed", conclusion: "success" },
+  unchanged: { status: "completed", conclusion: "neutral" },
+  partial: { status: "completed", conclusion: "action_required" },
+  failed: { status: "completed", conclusion: "failure" },
+  cancelled: { status: "completed", conclusion: "cancelled" },
+};
+
+export function checkRun(record: RunRecord, view: RunView): CheckRun {
+  const state = STATES[record.status];
+  const timedOut = state.conclusion && record.reason?.code === "time-limit";
+  const headline = shorten(verdict(record), 200);
+  const summary = fit(
+    { ...view, mentions: [], links: { ...view.links, pullRequest: undefined } },
+    (write) => [
+      `**${inline(headline)}**`,
+      ...outcome(record, write),
+      evidenceList(record, write),
+      ...request(record, write),
+    ],
+    view.links.runPage && link("Run page", view.links.runPage),
+  );
+  return { ...state, ...(timedOut && { conclusion: "timed_out" }), title: shorten(plainTitle(headline), 255), summary };
+}

@@ -1,0 +1,80 @@
+import type { Location } from "../../core/finding.ts";
+import { filePlace, widthRange } from "../finding-facts.ts";
+import { type Falsy, present, shorten, shortSha } from "../format.ts";
+import type { RunView } from "../view.ts";
+import { code, htmlText } from "./escape.ts";
+
+/** Finished Markdown that opens and closes its own markup, or nothing. */
+export type Block = string | Falsy;
+
+const LONGEST_LABEL = 200;
+
+export function paragraphs(blocks: readonly Block[]): string {
+  return present(blocks).join("\n\n");
+}
+
+/** The summary is plain text, which this escapes. A fold with nothing in it is left out. */
+export function fold(summary: string, blocks: readonly Block[]): string {
+  const body = paragraphs(blocks);
+  return body && `<details>\n<summary>${htmlText(shorten(summary, LONGEST_LABEL))}</summary>\n\n${body}\n\n</details>`;
+}
+
+/** A heading goes with its content, and is left out with it. */
+export function section(heading: string, blocks: readonly Block[]): string {
+  const body = paragraphs(blocks);
+  return body && `${heading}\n\n${body}`;
+}
+
+export function indent(marker: string, text: string): string {
+  return marker + text.replaceAll(/\n(?=[^\n])/g, `\n${" ".repeat(marker.length)}`);
+}
+
+export function bullets(items: readonly Block[]): string {
+  return present(items)
+    .map((item) => indent("- ", item))
+    .join("\n");
+}
+
+export function numbered(items: readonly string[]): string {
+  return items.map((item, index) => indent(`${index + 1}. `, item)).join("\n");
+}
+
+/** Columns from `firstNumeric` on are set to the right. */
+export function table(head: readonly string[], rows: readonly (readonly string[])[], firstNumeric = Infinity): string {
+  const rule = head.map((_, column) => (column < firstNumeric ? "---" : "--:"));
+  return [head, rule, ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+function address(url: string): string {
+  return url.replaceAll(/[\s"()<>\\`|]/g, (it) => ({ "(": "%28", ")": "%29" })[it] ?? encodeURIComponent(it));
+}
+
+export function link(label: string, url: string | undefined): string {
+  return url ? `[${label}](${address(url)})` : label;
+}
+
+export function commitLink(sha: string, view: RunView): string {
+  return link(code(shortSha(sha)), view.links.commit?.(sha));
+}
+
+export function fileLink(location: Location, commit: string | undefined, view: RunView): string {
+  const { file, line, endLine } = location;
+  const url = file && commit && file.length < 1000 ? view.links.file?.(commit, file, line, endLine) : undefined;
+  return file ? link(code(shorten(filePlace(location) ?? file, LONGEST_LABEL)), url) : "";
+}
+
+/** The file, or else the route, the element and the widths. */
+export function placeLink(location: Location, commit: string | undefined, view: RunView): string {
+  const onPage = present([location.route, location.selector]).map((part) => code(shorten(part, LONGEST_LABEL)));
+  return present([fileLink(location, commit, view), ...onPage, widthRange(location)]).join(" ");
+}
+
+/** Wrapped in a link, because an image from a private repository may open on a click and still not show in place. */
+export function image(hash: string | undefined, description: string, view: RunView, width?: number): string {
+  if (!hash) return "";
+  const url = view.links.picture?.(hash);
+  if (!url) return "*Picture not published*";
+  const source = address(url).replaceAll("&", "&amp;");
+  const alt = htmlText(shorten(description, LONGEST_LABEL));
+  return `<a href="${source}"><img src="${source}" alt="${alt}"${width ? ` width="${width}"` : ""}></a>`;
+}

@@ -1,0 +1,113 @@
+import { isAtLeast } from "../../core/finding.ts";
+import { allFindings, type RunRecord } from "../../core/run-record.ts";
+import type { CriterionResult, StageRecord } from "../../core/stage-record.ts";
+import { byUrgency, findingTally } from "../finding-facts.ts";
+import { count, present } from "../format.ts";
+import {
+  CRITERION_STATES,
+  commandResult,
+  criteriaTally,
+  describeStep,
+  hasBegun,
+  latestCommands,
+} from "../stage-facts.ts";
+import { bullets, commitLink, fold, image, link, numbered, paragraphs, section } from "./elements.ts";
+import { findingHeadline, findingOutcome } from "./finding.ts";
+import type { Writer } from "./fit.ts";
+import { judgedOn } from "./stages.ts";
+
+/** One line for each thing that was checked, and one for what was not. */
+export function evidenceList(record: RunRecord, write: Writer): string {
+  const commands = write.each(latestCommands(record), (run) => {
+    const result = run.outcome === "passed" ? commandResult(run) : `**${commandResult(run)}**`;
+    return `${write.code(run.command)} ${result} on ${commitLink(run.commit, write.view)}`;
+  });
+  const reviews = record.stages.filter((stage) => stage.status !== "running").filter(hasBegun);
+  const skipped = record.stages.filter((stage) => stage.status === "skipped");
+  const reasons = [...new Set(skipped.map((stage) => stage.reason?.message))];
+  return bullets([
+    ...commands,
+    ...write.each(present(reviews.map((stage) => reviewLine(stage, record, write))), (line) => line),
+    ...write.each(reasons, (reason) => {
+      const names = skipped.filter((stage) => stage.reason?.message === reason).map((stage) => stage.name);
+      return `Skipped ${write.line(names.join(", "))}${reason ? `: ${write.line(reason)}` : ""}`;
+    }),
+  ]);
+}
+
+function reviewLine(stage: StageRecord, record: RunRecord, write: Writer): string | undefined {
+  const { links } = write.view;
+  if (stage.kind === "reproduce") return stage.summary && `Reproduction: ${write.line(stage.summary)}`;
+  const labels: Partial<Record<StageRecord["kind"], string>> = {
+    "ui-review": link("UI review", links.uiReviewComment),
+    swarm: link("Swarm review", links.swarmComment),
+    qa: "QA",
+    gate: write.line(stage.name),
+  };
+  const label = labels[stage.kind];
+  if (!label) return undefined;
+  const results = present([
+    stage.status !== "passed" && `**${stage.status}**`,
+    stage.criteria.length && `criteria ${criteriaTally(stage.criteria)}`,
+    stage.findings.length && `findings ${findingTally(stage.findings)}`,
+  ]);
+  return `${label}: ${present([results.join("; ") || "no findings", judgedOn(stage, record, write)]).join("; ")}`;
+}
+
+export function qaFold(record: RunRecord, write: Writer): string {
+  const criteria = record.stages.flatMap((stage) => stage.criteria);
+  const passedLast = criteria.toSorted((a, b) => Number(a.status === "passed") - Number(b.status === "passed"));
+  return fold(
+    `QA by criterion: ${criteriaTally(criteria)}`,
+    write.each(passedLast, (result) => criterion(result, write)),
+  );
+}
+
+function criterion(result: CriterionResult, write: Writer): string {
+  const on = result.commit && result.status !== "not-checked" ? ` on ${commitLink(result.commit, write.view)}` : "";
+  return paragraphs([
+    `**${write.line(result.criterion)}** · ${CRITERION_STATES[result.status]}${on}`,
+    write.prose(result.note),
+    numbered(write.each(result.steps, (step) => write.code(describeStep(step)))),
+    image(result.picture, result.criterion, write.view, 480),
+  ]);
+}
+
+/** What does not block, and has not passed either. */
+export function lesserFindingsFold(record: RunRecord, write: Writer): string {
+  const lesser = allFindings(record).filter(({ status, severity }) =>
+    status === "open" ? !isAtLeast(severity, record.blockingSeverity) : status !== "fixed" && status !== "dismissed",
+  );
+  return fold(`Not blocking: ${findingTally(lesser)}`, [
+    write.list(byUrgency(lesser), (finding) => {
+      const why = write.line(finding.resolution ?? finding.problem);
+      return `${findingHeadline(finding, record, write)} · ${findingOutcome(finding, record, write)}${why && `\n${why}`}`;
+    }),
+  ]);
+}
+
+export function commandLogs(record: RunRecord, write: Writer): string[] {
+  return write.each(
+    latestCommands(record).filter((run) => run.outcome !== "passed"),
+    (run) => fold(`Output of ${run.command}`, [write.block(run.output)]),
+  );
+}
+
+export function testChangesSection(heading: string, record: RunRecord, write: Writer): string {
+  return section(`${heading} Changes to existing tests`, [
+    write.list(
+      record.testChanges,
+      ({ file, change, reason }) => `${write.code(file)}: ${write.line(change)}\nReason: ${write.line(reason)}`,
+    ),
+  ]);
+}
+
+export function withheldSection(heading: string, record: RunRecord, write: Writer): string {
+  if (record.withheld.length === 0) return "";
+  return section(`${heading} Not pushed`, [
+    "These changes touch protected paths. Read them, and apply what you want with `git apply`.",
+    ...write.each(record.withheld, ({ paths, patch }) =>
+      fold(paths.length > 3 ? count(paths.length, "file") : paths.join(", "), [write.block(patch, "diff", Infinity)]),
+    ),
+  ]);
+}

@@ -1,0 +1,33 @@
+import type { Finding, FixAttempt } from "../../core/finding.ts";
+import type { RunRecord } from "../../core/run-record.ts";
+import { attemptOutcome, findingState, fixCommit } from "../finding-facts.ts";
+import { present } from "../format.ts";
+import { findingCommit } from "../stage-facts.ts";
+import { commitLink, placeLink } from "./elements.ts";
+import type { Writer } from "./fit.ts";
+
+export function findingPlace(finding: Finding, record: RunRecord, write: Writer): string {
+  return placeLink(finding.location, findingCommit(record, finding), write.view);
+}
+
+/** "fixed in abc1234", "open, fix declined". */
+export function findingOutcome(finding: Finding, record: RunRecord, write: Writer): string {
+  const commit = fixCommit(finding);
+  return commit ? `fixed in ${commitLink(commit, write.view)}` : findingState(finding, record.blockingSeverity);
+}
+
+export function findingHeadline(finding: Finding, record: RunRecord, write: Writer): string {
+  const name = `**${write.line(finding.id)}** (${finding.severity}) ${write.line(finding.title)}`;
+  return present([name, findingPlace(finding, record, write)]).join(" · ");
+}
+
+export function attemptLine(attempt: FixAttempt, write: Writer): string {
+  const where = attempt.commit ? ` in ${commitLink(attempt.commit, write.view)}` : "";
+  const note = attempt.note.trim() && `: ${write.line(attempt.note)}`;
+  return `Round ${attempt.round}, ${write.line(attempt.agent)} ${attemptOutcome(attempt)}${where}${note}`;
+}
+
+/** A measured finding's problem often only repeats its title. */
+export function problemBeyondTitle(finding: Finding): string {
+  return finding.problem.trim() === finding.title.trim() ? "" : finding.problem;
+}

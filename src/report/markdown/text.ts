@@ -1,0 +1,2 @@
+export { code, codeBlock, inline, phrase } from "./escape.ts";
+export { prose } from "./prose.ts";

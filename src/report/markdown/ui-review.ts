@@ -1,0 +1,116 @@
+import { blockingFindings, type Finding } from "../../core/finding.ts";
+import type { RunRecord } from "../../core/run-record.ts";
+import type { Shot, StageRecord } from "../../core/stage-record.ts";
+import { byUrgency, findingState, findingTally } from "../finding-facts.ts";
+import { count, present, shortSha } from "../format.ts";
+import { hasBegun } from "../stage-facts.ts";
+import type { RunView } from "../view.ts";
+import { type Block, commitLink, fold, image, paragraphs, section, table } from "./elements.ts";
+import { attemptLine, findingHeadline, findingOutcome, problemBeyondTitle } from "./finding.ts";
+import { fit, type Writer } from "./fit.ts";
+import { judgedOn } from "./stages.ts";
+
+/** Undefined until a UI review has something to show. */
+export function uiReviewComment(record: RunRecord, view: RunView): string | undefined {
+  const stages = record.stages.filter(
+    (stage) => stage.kind === "ui-review" && (stage.screenshots.length > 0 || stage.findings.length > 0),
+  );
+  if (stages.length === 0) return undefined;
+  return fit(view, (write) => stages.flatMap((stage) => review(stage, record, write, stages.length > 1)));
+}
+
+/** "passed; findings 2 fixed", which never says that a review is clean before it has ended. */
+export function reviewVerdict(stage: StageRecord, record: RunRecord): string {
+  const open = blockingFindings(stage.findings, record.blockingSeverity).length;
+  if (stage.status === "running") return "under way";
+  if (stage.status === "failed") return "failed";
+  if (!hasBegun(stage)) return "not finished";
+  if (open > 0) return `${count(open, "blocking finding is", "blocking findings are")} open`;
+  return stage.status === "passed" ? "nothing blocking is open" : "incomplete";
+}
+
+function review(stage: StageRecord, record: RunRecord, write: Writer, named: boolean): Block[] {
+  const latest = stage.screenshots.at(-1);
+  const findings = byUrgency(stage.findings);
+  const isMain = (finding: Finding): boolean => finding.status === "open" || finding.status === "fixed";
+  const others = findings.filter((finding) => !isMain(finding));
+  const facts = present([
+    findings.length && `Findings: ${findingTally(findings)}`,
+    latest && `pictures of ${commitLink(latest.commit, write.view)}`,
+    judgedOn(stage, record, write),
+  ]);
+  return [
+    `### UI review${named ? ` (${write.line(stage.name)})` : ""}: ${reviewVerdict(stage, record)}`,
+    facts.join(" · ").replace(/^p/, "P"),
+    stage.status === "failed" && stage.reason && write.line(stage.reason.message),
+    ...routes(latest?.shots ?? [], write),
+    section(
+      "#### Findings",
+      write.each(findings.filter(isMain), (finding) => findingBlock(finding, record, write)),
+    ),
+    fold(
+      `Other findings: ${findingTally(others)}`,
+      write.each(others, (finding) => findingBlock(finding, record, write)),
+    ),
+    fold("The reviewer's summary", [write.prose(stage.summary)]),
+    fold(count(stage.notes.length, "note"), [write.list(stage.notes, (note) => write.line(note))]),
+    ...write.each(stage.screenshots.slice(0, -1).toReversed(), (check) => earlierCheck(stage, check, write)),
+  ];
+}
+
+/** For each route the widest light picture that changed is open, and the other sizes are folded. */
+function routes(shots: readonly Shot[], write: Writer): string[] {
+  return write.each([...new Set(shots.map((shot) => shot.route))], (route) => {
+    const [main, ...others] = shots
+      .filter((shot) => shot.route === route)
+      .sort((a, b) => Number(Boolean(b.changed)) - Number(Boolean(a.changed)) || b.width - a.width);
+    return section(`#### ${write.code(route)}`, [
+      main && comparison(main, write),
+      fold(
+        `Other views: ${others.map((shot) => shot.label).join("; ")}`,
+        write.each(others, (shot) => comparison(shot, write)),
+      ),
+    ]);
+  });
+}
+
+function comparison(shot: Shot, write: Writer): string {
+  const label = write.line(shot.label);
+  const picture = (hash: string, when: string): string =>
+    image(hash, `${shot.route}, ${shot.label}, ${when}`, write.view, shot.width < 600 ? 240 : 400);
+  if (!shot.before) return table([`After (${label}), with no picture of the base`], [[picture(shot.after, "after")]]);
+  return table(
+    [`Before (${label})`, shot.changed ? "After, with the changed area marked" : "After: no visible change"],
+    [[picture(shot.before, "before"), picture(shot.changed ?? shot.after, "after")]],
+  );
+}
+
+function findingBlock(finding: Finding, record: RunRecord, write: Writer): string {
+  const origin = finding.source === "model" ? "the reviewer's judgement" : "measured";
+  const found = image(finding.picture, `${finding.id} as found`, write.view, 360);
+  const after = image(finding.pictureAfter, `${finding.id} after the fix`, write.view, 360);
+  const afterTitle = finding.status === "fixed" ? "After the fix" : "After the last attempt";
+  const state = findingState(finding, record.blockingSeverity);
+  const outcome = finding.status === "open" ? `**${state}**` : findingOutcome(finding, record, write);
+  return paragraphs([
+    `${findingHeadline(finding, record, write)}\n${present([outcome, origin, write.code(finding.rule ?? "")]).join(" · ")}`,
+    write.prose(problemBeyondTitle(finding)),
+    finding.status !== "fixed" && write.prose(finding.resolution),
+    found && after ? table(["As found", afterTitle], [[found, after]]) : found || after,
+    finding.status === "open" && write.list(finding.attempts, (attempt) => attemptLine(attempt, write)),
+  ]);
+}
+
+function earlierCheck(stage: StageRecord, check: StageRecord["screenshots"][number], write: Writer): string {
+  const result = stage.checks.find((it) => it.afterRound === check.afterRound && it.commit === check.commit);
+  const when = check.afterRound === 0 ? "First look" : `After fix round ${check.afterRound}`;
+  const open = result?.open.length ? `: ${result.open.join(", ")} open` : "";
+  return fold(`${when}, at ${shortSha(check.commit)}${open}`, [
+    write.prose(result?.summary),
+    write.table(["Route", "View", "Picture"], check.shots, (shot) => [
+      write.code(shot.route),
+      write.line(shot.label),
+      image(shot.changed ?? shot.after, `${shot.route}, ${shot.label}`, write.view, shot.width < 600 ? 160 : 320),
+    ]),
+  ]);
+}

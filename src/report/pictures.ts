@@ -1,0 +1,22 @@
+import { allFindings, type RunRecord } from "../core/run-record.ts";
+import { present } from "./format.ts";
+
+/** The blobs of the pictures that comments show. */
+export function commentPictures(record: RunRecord): string[] {
+  const shots = record.stages.flatMap((stage) => stage.screenshots).flatMap((check) => check.shots);
+  const hashes = [
+    ...shots.flatMap((shot) => [shot.before, shot.changed ?? shot.after, shot.after]),
+    ...allFindings(record).flatMap((finding) => [finding.picture, finding.pictureAfter]),
+    ...record.stages.flatMap((stage) => stage.criteria).map((result) => result.picture),
+  ];
+  return [...new Set(present(hashes))];
+}
+
+/** The blobs that the run page refers to. The transcripts name further pictures. */
+export function recordBlobs(record: RunRecord): { pictures: string[]; transcripts: string[] } {
+  const agents = record.stages.flatMap((stage) => stage.agents);
+  return {
+    pictures: [...new Set([...commentPictures(record), ...present(record.task.images.map((image) => image.blob))])],
+    transcripts: [...new Set(present(agents.map((agent) => agent.transcript)))],
+  };
+}

@@ -1,0 +1,123 @@
+import type { Finding } from "../core/finding.ts";
+import type { RunRecord } from "../core/run-record.ts";
+import type { CommandRun, CriterionResult, Round, StageRecord, StageStatus, Swarm } from "../core/stage-record.ts";
+import type { Step } from "../core/step.ts";
+import { findingTally } from "./finding-facts.ts";
+import { count, present, tally } from "./format.ts";
+
+export const STAGE_MARKS: Readonly<Record<StageStatus, string>> = {
+  pending: "·",
+  running: "▸",
+  passed: "✓",
+  partial: "!",
+  failed: "✗",
+  skipped: "–",
+  blocked: "–",
+};
+
+export const CRITERION_STATES: Readonly<Record<CriterionResult["status"], string>> = {
+  passed: "passed",
+  failed: "failed",
+  "not-checked": "not checked",
+};
+
+export function hasBegun(stage: StageRecord): boolean {
+  return !["pending", "skipped", "blocked"].includes(stage.status);
+}
+
+export function criteriaTally(criteria: readonly CriterionResult[]): string {
+  const having = (status: CriterionResult["status"]): number => criteria.filter((it) => it.status === status).length;
+  return tally({ failed: having("failed"), "not checked": having("not-checked"), passed: having("passed") });
+}
+
+/** A few words on what the stage is doing, or on how it came out. */
+export function stageDetail(stage: StageRecord): string {
+  if (stage.status === "running") return stage.activity ?? "";
+  if (stage.reason) return stage.reason.message;
+  if (stage.status === "pending") return "";
+  return present([
+    stage.criteria.length && `criteria: ${criteriaTally(stage.criteria)}`,
+    stage.findings.length && `findings: ${findingTally(stage.findings)}`,
+    stage.rounds.length && count(stage.rounds.length, "fix round"),
+  ]).join("; ");
+}
+
+/** The commit that a model's verdict is about, for the stages that have one. */
+export function judgedCommit(stage: StageRecord): string | undefined {
+  if (!hasBegun(stage)) return undefined;
+  return stage.judgedCommit ?? (["ui-review", "qa", "swarm", "gate"].includes(stage.kind) ? stage.commit : undefined);
+}
+
+/** The commit that the finding's line numbers refer to. */
+export function findingCommit(record: RunRecord, finding: Finding): string | undefined {
+  const stage = record.stages.find((it) => it.findings.some(({ id }) => id === finding.id));
+  return stage?.swarm?.commit ?? stage?.commit ?? record.git.head;
+}
+
+/** Each command's newest run. A run on the head wins, since a resumed stage can run after later ones. */
+export function latestCommands(record: RunRecord): CommandRun[] {
+  const latest = new Map<string, CommandRun>();
+  for (const run of record.stages.flatMap((stage) => stage.commands)) {
+    if (run.commit === record.git.head || latest.get(run.command)?.commit !== record.git.head) {
+      latest.set(run.command, run);
+    }
+  }
+  return [...latest.values()];
+}
+
+export function commandResult({ outcome, counts }: CommandRun): string {
+  const numbers = counts && tally({ failed: counts.failed, passed: counts.passed, skipped: counts.skipped });
+  const words = {
+    passed: "passed",
+    failed: "failed",
+    flaky: "is flaky: it failed, then passed unchanged",
+    preexisting: "fails, as it does on the base",
+    "no-tests": "ran no tests",
+  }[outcome];
+  return numbers ? `${words} (${numbers})` : words;
+}
+
+export function fixRounds(record: RunRecord): { stage: StageRecord; round: Round }[] {
+  return record.stages.flatMap((stage) => stage.rounds.map((round) => ({ stage, round })));
+}
+
+/** What the check after a round found, of the findings that the round was for. */
+export function roundResult(stage: StageRecord, round: Round): string {
+  const check = stage.checks.find((it) => it.afterRound === round.number);
+  if (!check) return stage.status === "running" ? "under way" : "not checked again";
+  const left = round.findings.filter((id) => check.open.includes(id));
+  if (left.length === 0) return "cleared";
+  return left.length === round.findings.length ? "still open" : `${left.join(", ")} still open`;
+}
+
+export function describeConsensus({ consensusMethod, debateRounds }: Swarm): string {
+  const rounds = count(debateRounds, "debate round");
+  if (consensusMethod === "no_findings") return "The scanners found nothing, so there was no debate.";
+  if (consensusMethod === "agreement") return `Prosecution and defence agreed after ${rounds}.`;
+  if (consensusMethod === "conservative_fallback") return `What was still disputed after ${rounds} is kept.`;
+  return "There is no consensus yet.";
+}
+
+export function describeStep(step: Step): string {
+  switch (step.action) {
+    case "open": {
+      const fate = step.intercept && { fail: "fail", hang: "hang", respond: "get a set reply" }[step.intercept.mode];
+      return `open ${step.path}${fate ? `, while requests to ${step.intercept?.match} ${fate}` : ""}`;
+    }
+    case "click":
+    case "hover":
+      return `${step.action} ${step.target}`;
+    case "type":
+      return `type "${step.text}" into ${step.target}`;
+    case "select":
+      return `select "${step.option}" in ${step.target}`;
+    case "press":
+      return `press ${step.key}${step.target ? ` in ${step.target}` : ""}`;
+    case "resize":
+      return `resize to ${step.width} × ${step.height}`;
+    case "expect":
+      return present(["expect", step.target, step.that, step.value !== undefined && `"${step.value}"`]).join(" ");
+    case "command":
+      return `run ${step.command}, expect exit status ${step.exitCode}${step.outputIncludes && ` and "${step.outputIncludes}"`}`;
+  }
+}
