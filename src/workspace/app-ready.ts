@@ -1,0 +1,74 @@
+import { Fault } from "../core/fault.ts";
+import { type Choice, candidateUrls, chooseAddress, portOf, printedUrls } from "./app-address.ts";
+import { type Answer, probe } from "./app-probe.ts";
+import type { AppProcesses } from "./app-processes.ts";
+import type { AppRecipe } from "./app-recipe.ts";
+
+const POLL_MS = 250;
+/** How long after the last sign of life a second process, such as the client beside an API, may still turn up. */
+const PATIENCE_MS = { nothingMissing: 500, noPages: 4000, processMissing: 20_000 };
+const RUNS_SEVERAL = /\b(concurrently|npm-run-all|run-p|turbo|nx run-many|--parallel)\b/;
+
+export interface Watch {
+  processes: AppProcesses;
+  recipe: AppRecipe;
+  /** The ports that the dev commands have opened. */
+  ports(): Promise<number[]>;
+}
+
+/** Waits until the address from the settings answers. */
+export async function waitForUrl({ processes, recipe, ports }: Watch, url: URL): Promise<string> {
+  const deadline = Date.now() + recipe.startTimeoutMs;
+  for (;;) {
+    const [answer] = await probe(processes.tree, [url.href], processes.signal);
+    // These three come from a proxy whose app is not up yet.
+    if (answer?.outcome === "answered" && ![502, 503, 504].includes(answer.status)) return url.href;
+    if (Date.now() > deadline) throw timedOut(processes, recipe, `${url.href} did not answer`, await ports());
+    await processes.pause(2 * POLL_MS);
+  }
+}
+
+/** Waits until something answers, and of several servers gives the one with the pages. */
+export async function discoverUrl({ processes, recipe, ports }: Watch): Promise<string> {
+  const deadline = Date.now() + recipe.startTimeoutMs;
+  let seen = "";
+  let changedAt = Date.now();
+  for (;;) {
+    const open = await ports();
+    const askedAt = Date.now();
+    const output = processes.output("dev");
+    const urls = candidateUrls(output, open);
+    const answers = await probe(processes.tree, urls, processes.signal);
+    const choice = chooseAddress(answers);
+    // Output does not count as a change, since a server may log each probe.
+    if (urls.join() !== seen) [seen, changedAt] = [urls.join(), askedAt];
+    const late = Date.now() > deadline;
+    if (choice) {
+      const expected = Math.max(recipe.dev.length, RUNS_SEVERAL.test([...recipe.dev, output].join("\n")) ? 2 : 1);
+      const waited = askedAt - changedAt >= patience(choice, open.length < expected);
+      if (late || (waited && (choice.servesPages || !isCompiling(answers, output)))) return choice.url;
+    }
+    if (late) throw timedOut(processes, recipe, "The app did not answer", open);
+    await processes.pause(POLL_MS);
+  }
+}
+
+function patience({ servesPages }: Choice, processMissing: boolean): number {
+  if (processMissing) return servesPages ? PATIENCE_MS.noPages : PATIENCE_MS.processMissing;
+  return servesPages ? PATIENCE_MS.nothingMissing : PATIENCE_MS.noPages;
+}
+
+function isCompiling(answers: readonly Answer[], output: string): boolean {
+  const announced = printedUrls(output).map(portOf);
+  return answers.some(({ outcome, url }) => outcome === "silent" && announced.includes(portOf(new URL(url))));
+}
+
+function timedOut(processes: AppProcesses, recipe: AppRecipe, what: string, ports: readonly number[]): Fault {
+  const listening = ports.length > 0 ? `It listens on port ${ports.join(" and ")}.` : "It opened no port.";
+  return new Fault(
+    "app-not-started",
+    `${what} within ${Math.round(recipe.startTimeoutMs / 1000)} s. ${listening}`,
+    "Check that `commands.dev` starts a web server and that `app.url` is its address. If it is only slow, raise `app.start_timeout_seconds`.",
+    { log: processes.log() },
+  );
+}

@@ -1,0 +1,223 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import pLimit from "p-limit";
+import type { Redact } from "../core/redact.ts";
+import { openSandbox } from "../sandbox/open.ts";
+import type { Sandbox, ScratchTree, Tree, TreeSource } from "../sandbox/sandbox.ts";
+import { checkResolved, checkSecrets, checkSize } from "./commit-checks.ts";
+import { diffTrees } from "./diff.ts";
+import { readNotes, writeNotes } from "./memory.ts";
+import { mergeCommits, replayCommits } from "./merging.ts";
+import { neverCommitted } from "./never-committed.ts";
+import { ABSENT, type ObjectStore, objectId } from "./object-store.ts";
+import { removeFolder } from "./remove-folder.ts";
+import { ThrowawayGit } from "./throwaway-git.ts";
+import { findWithheld } from "./withhold.ts";
+import { openWorkingFiles, type WorkingFiles } from "./working-files.ts";
+import { type Changes, type CheckoutOptions, MEMORY_FOLDER, type ReplayResult, type Workspace } from "./workspace.ts";
+
+export interface CheckoutRequest extends CheckoutOptions {
+  store: ObjectStore;
+  commit: string;
+  /** This workspace's private folder, removed on close. */
+  dir: string;
+  redact: Redact;
+}
+
+interface Parts extends CheckoutRequest {
+  sandbox: Sandbox;
+  files: WorkingFiles;
+  throwaway: ThrowawayGit;
+  source: TreeSource;
+  memoryDir: string;
+  tree: string;
+}
+
+export async function checkOut(request: CheckoutRequest): Promise<Workspace> {
+  const { store, commit, dir, policy, redact } = request;
+  const tree = await store.treeOf(commit);
+  const treeDir = join(dir, "tree");
+  const memoryDir = join(dir, "memory");
+  let sandbox: Sandbox | undefined;
+  try {
+    await mkdir(memoryDir, { recursive: true });
+    // First, since it is the one to explain a missing bubblewrap.
+    sandbox = await openSandbox({ policy, stateDir: join(dir, "sandbox"), cacheDir: request.packageCacheDir, redact });
+    const excludes = await neverCommitted(store, commit);
+    const files = await openWorkingFiles({
+      store,
+      dir: treeDir,
+      indexDir: join(dir, "index"),
+      excludes,
+      mode: policy.mode,
+    });
+    await files.fill(commit);
+    const throwaway = new ThrowawayGit({ store, files, treeDir, stateDir: join(dir, "throwaway"), excludes });
+    await throwaway.show(commit);
+    const source = { dir: treeDir, shared: { [MEMORY_FOLDER]: memoryDir } };
+    return new Checkout({ ...request, sandbox, files, throwaway, source, memoryDir, tree });
+  } catch (error) {
+    await sandbox?.close();
+    await removeFolder(dir);
+    throw error;
+  }
+}
+
+class Checkout implements Workspace {
+  readonly sandbox: Sandbox;
+  readonly tree: Tree;
+  readonly #parts: Parts;
+  /** There is one index, so whatever touches the files takes its turn. */
+  readonly #inTurn = pLimit(1);
+  #head: string;
+  /** What the next commit builds on: the head's tree, or that of the merge under way. */
+  #base: string;
+  #merging: { commit: string; conflicts: string[] } | undefined;
+  #closed: Promise<void> | undefined;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.sandbox = parts.sandbox;
+    this.tree = parts.sandbox.tree(parts.source);
+    this.#head = parts.commit;
+    this.#base = parts.tree;
+  }
+
+  scratch(): Promise<ScratchTree> {
+    return this.#inTurn(() => this.sandbox.scratch(this.#parts.source));
+  }
+
+  head(): string {
+    return this.#head;
+  }
+
+  snapshot(): Promise<string> {
+    return this.#inTurn(() => this.#parts.files.read());
+  }
+
+  changesSince(snapshot: string): Promise<Changes> {
+    const { store, files, protectedPaths } = this.#parts;
+    return this.#inTurn(async () => {
+      const now = await files.read();
+      const written = await store.edit(this.#base, await store.compare(snapshot, now));
+      const wanted = await this.#withoutIgnored(written);
+      const held = await findWithheld(store, this.#base, wanted, protectedPaths);
+      const undo = held.map(({ before }) => before);
+      const allowed = await store.edit(wanted, undo);
+      const changes = {
+        snapshot: allowed,
+        files: await diffTrees(store, this.#base, allowed),
+        withheld: await diffTrees(store, allowed, wanted),
+      };
+      await files.write(now, undo);
+      // A withheld patch is published without passing the checks of a commit.
+      for (const file of changes.withheld) file.patch = this.#parts.redact(file.patch);
+      return changes;
+    });
+  }
+
+  restore(snapshot: string): Promise<void> {
+    const { store, files } = this.#parts;
+    return this.#inTurn(async () => {
+      // Putting a .gitignore back can bring to light files that its newer rules hid.
+      for (let pass = 0; pass < 2; pass++) {
+        const now = await files.read();
+        const entries = await store.compare(now, snapshot);
+        await files.write(now, entries);
+        if (!entries.some(({ path }) => path.endsWith(".gitignore"))) return;
+      }
+    });
+  }
+
+  commit({ snapshot }: Changes, message: string): Promise<string> {
+    const { store, redact } = this.#parts;
+    return this.#inTurn(async () => {
+      const merging = this.#merging;
+      if (snapshot === this.#base && !merging) return this.#head;
+      await checkSize(store, this.#base, snapshot);
+      await checkSecrets(store, this.#base, snapshot, redact);
+      if (merging) await checkResolved(store, snapshot, merging.conflicts);
+      const parents = merging ? [this.#head, merging.commit] : [this.#head];
+      await this.#setHead(await store.commit(snapshot, parents, redact(message)), snapshot);
+      return this.#head;
+    });
+  }
+
+  moveTo(commit: string): Promise<void> {
+    return this.#inTurn(() => this.#move(commit));
+  }
+
+  replayOnto(onto: string, since: string): Promise<ReplayResult> {
+    return this.#inTurn(async (): Promise<ReplayResult> => {
+      const replay = await replayCommits(this.#parts.store, this.#head, since, onto);
+      if ("conflicts" in replay) return { kind: "conflict", files: replay.conflicts };
+      await this.#move(replay.head);
+      return { kind: "replayed", rewritten: replay.rewritten };
+    });
+  }
+
+  merge(commit: string, message: string): Promise<{ conflicts: string[] }> {
+    const { store, redact } = this.#parts;
+    return this.#inTurn(async () => {
+      if (await store.isAncestor(commit, this.#head)) return { conflicts: [] };
+      const { tree, clean, conflicts } = await mergeCommits(store, this.#head, commit);
+      if (clean) await this.#move(await store.commit(tree, [this.#head, commit], redact(message)));
+      else {
+        await this.#writeTracked(tree);
+        this.#base = tree;
+        this.#merging = { commit, conflicts };
+      }
+      return { conflicts };
+    });
+  }
+
+  readMemory(): Promise<Record<string, string>> {
+    return readNotes(this.tree, this.#parts.memoryDir);
+  }
+
+  writeMemory(files: Record<string, string>): Promise<void> {
+    return writeNotes(this.tree, files);
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= this.#inTurn(async () => {
+      await this.sandbox.close();
+      await removeFolder(this.#parts.dir);
+    });
+    return this.#closed;
+  }
+
+  /** Leaves out new files that a snapshot saw before a rule came to ignore them. */
+  async #withoutIgnored(tree: string): Promise<string> {
+    const { store, files } = this.#parts;
+    const added = (await store.compare(this.#base, tree))
+      .map(({ before }) => before)
+      .filter(({ mode }) => mode === ABSENT);
+    if (added.length === 0) return tree;
+    const ignored = await files.ignored();
+    const removals = added.filter(({ path }) => ignored.has(path));
+    return store.edit(tree, removals);
+  }
+
+  async #move(commit: string): Promise<void> {
+    const tree = await this.#parts.store.treeOf(objectId(commit));
+    await this.#writeTracked(tree);
+    await this.#setHead(commit, tree);
+  }
+
+  /** Makes the files match that tree, and keeps those that neither it nor the old one tracks. */
+  async #writeTracked(tree: string): Promise<void> {
+    const { store, files } = this.#parts;
+    const now = await files.read();
+    const dropped = new Set((await store.compare(this.#base, tree)).map(({ path }) => path));
+    const entries = (await store.compare(now, tree)).filter(({ mode, path }) => mode !== ABSENT || dropped.has(path));
+    await files.write(now, entries);
+  }
+
+  async #setHead(commit: string, tree: string): Promise<void> {
+    await this.#parts.throwaway.show(commit);
+    this.#head = commit;
+    this.#base = tree;
+    this.#merging = undefined;
+  }
+}

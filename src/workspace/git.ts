@@ -1,0 +1,163 @@
+import { spawn } from "node:child_process";
+import { Fault } from "../core/fault.ts";
+
+export type HostEnv = Readonly<Record<string, string | undefined>>;
+
+export interface GitOptions {
+  input?: Buffer | string;
+  env?: Record<string, string>;
+  /** Passed in the environment, which other users cannot list as they can arguments. */
+  config?: Record<string, string>;
+  cwd?: string;
+  /** A program and its arguments that git is started through. */
+  launcher?: readonly string[];
+  signal?: AbortSignal;
+  timeoutMs?: number;
+}
+
+export interface GitResult {
+  /** Null when git was stopped. */
+  status: number | null;
+  stdout: Buffer;
+  stderr: string;
+}
+
+const TIMEOUT_MS = 10 * 60_000;
+const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
+const INHERITED = /^(PATH|TMPDIR|(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|GIT_SSL_CA(INFO|PATH)|CURL_CA_BUNDLE)$/i;
+
+const FIXED_ENV = {
+  // Git's messages are matched in places, so they must not be translated.
+  LC_ALL: "C",
+  GIT_CONFIG_NOSYSTEM: "1",
+  GIT_CONFIG_GLOBAL: "/dev/null",
+  GIT_ATTR_NOSYSTEM: "1",
+  GIT_TERMINAL_PROMPT: "0",
+  GIT_ALLOW_PROTOCOL: "file:http:https",
+  GIT_NO_REPLACE_OBJECTS: "1",
+  GIT_OPTIONAL_LOCKS: "0",
+  SSH_ASKPASS_REQUIRE: "never",
+};
+
+const FIXED_CONFIG = {
+  "core.hooksPath": "/dev/null",
+  "core.fsmonitor": "false",
+  "core.quotePath": "false",
+  "core.bigFileThreshold": "20m",
+  "maintenance.auto": "false",
+  "gc.autoDetach": "false",
+};
+
+/** Runs git with no configuration but ours, and with no terminal to prompt on. */
+export class Git {
+  readonly #env: HostEnv;
+
+  constructor(hostEnv: HostEnv, env: HostEnv = {}) {
+    const inherited = Object.entries(hostEnv).flatMap(([name, value]) =>
+      value !== undefined && INHERITED.test(name) ? [[name, value] as const] : [],
+    );
+    this.#env = { ...Object.fromEntries(inherited), ...FIXED_ENV, ...env };
+  }
+
+  /** Resolves whatever the exit status. */
+  async attempt(args: readonly string[], options: GitOptions = {}): Promise<GitResult> {
+    options.signal?.throwIfAborted();
+    const env = { ...this.#env, ...configEnv({ ...FIXED_CONFIG, ...options.config }), ...options.env };
+    const result = await execute([...(options.launcher ?? []), "git", ...args], env, options);
+    options.signal?.throwIfAborted();
+    return result;
+  }
+
+  async bytes(args: readonly string[], options?: GitOptions): Promise<Buffer> {
+    const result = await this.attempt(args, options);
+    if (result.status !== 0) throw gitFault(args[0] ?? "", result);
+    return result.stdout;
+  }
+
+  /** Standard output without its last line break. */
+  async text(args: readonly string[], options?: GitOptions): Promise<string> {
+    return (await this.bytes(args, options)).toString().replace(/\n$/, "");
+  }
+
+  async lines(args: readonly string[], options?: GitOptions): Promise<string[]> {
+    return (await this.text(args, options)).split("\n").filter(Boolean);
+  }
+
+  /** Output of `-z`, one character a byte, so that a name that is not UTF-8 goes back to git as it came. */
+  async records(args: readonly string[], options?: GitOptions): Promise<string[]> {
+    return (await this.bytes(args, options)).toString("latin1").split("\0").slice(0, -1);
+  }
+}
+
+/** The input for `-z --stdin`. */
+export function joinRecords(records: readonly string[]): Buffer {
+  return Buffer.from(records.map((record) => `${record}\0`).join(""), "latin1");
+}
+
+export function decodePath(record: string): string {
+  return Buffer.from(record, "latin1").toString();
+}
+
+export function gitFault(command: string, { stderr }: GitResult): Fault {
+  if (/No space left on device|Disk quota exceeded/.test(stderr)) {
+    return new Fault("disk-full", `The disk is full, so git ${command} failed.`, "Free some space, then resume.", {
+      reach: "run",
+      log: stderr,
+    });
+  }
+  const message = `git ${command} failed: ${stderr.trim().split("\n").at(-1) || "it gave no reason"}`;
+  return new Fault("git-failed", message, "Put right what git's message names, then resume.", { log: stderr });
+}
+
+function configEnv(config: Record<string, string>): Record<string, string> {
+  const entries = Object.entries(config);
+  const env: Record<string, string> = { GIT_CONFIG_COUNT: String(entries.length) };
+  for (const [index, [key, value]] of entries.entries()) {
+    env[`GIT_CONFIG_KEY_${index}`] = key;
+    env[`GIT_CONFIG_VALUE_${index}`] = value;
+  }
+  return env;
+}
+
+function execute([program = "git", ...args]: string[], env: HostEnv, options: GitOptions): Promise<GitResult> {
+  const { signal, timeoutMs = TIMEOUT_MS } = options;
+  return new Promise((resolve, reject) => {
+    // A session of its own has no terminal, and lets git's helpers be ended along with it.
+    const child = spawn(program, args, { env, cwd: options.cwd ?? "/", detached: true });
+    const chunks: Buffer[] = [];
+    let size = 0;
+    let stderr = "";
+    const stop = (why: string): void => {
+      stderr += `\n${why}`;
+      try {
+        if (child.pid) process.kill(-child.pid, "SIGKILL");
+      } catch {
+        // It has just ended by itself.
+      }
+    };
+    const onAbort = (): void => stop("it was cancelled");
+    const timer = setTimeout(() => stop(`it was stopped after ${timeoutMs / 1000} s`), timeoutMs);
+    signal?.addEventListener("abort", onAbort);
+    child.stdout.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      if (size <= MAX_OUTPUT_BYTES) chunks.push(chunk);
+      else stop(`its output was over ${MAX_OUTPUT_BYTES / 2 ** 20} MB`);
+    });
+    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+      stderr = (stderr + text).slice(-8000);
+    });
+    // Git may exit before it has read its input, and the exit status then tells why.
+    child.stdin.on("error", () => undefined).end(options.input);
+    child.on("error", (cause) => {
+      const remedy = "Install git 2.38 or later, and put it on the PATH.";
+      reject(
+        new Fault("git-missing", `${program} could not be started: ${cause.message}`, remedy, { reach: "run", cause }),
+      );
+    });
+    child.on("close", (status) => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", onAbort);
+      resolve({ status: size > MAX_OUTPUT_BYTES ? null : status, stdout: Buffer.concat(chunks), stderr });
+    });
+  });
+}

@@ -1,0 +1,89 @@
+import { lstatSync } from "node:fs";
+import { resolve } from "node:path";
+import { Fault } from "../core/fault.ts";
+import { decodePath, Git, gitFault, type HostEnv } from "./git.ts";
+import { TOOL_FILES } from "./never-committed.ts";
+import type { Identity } from "./workspace.ts";
+
+const USER_SETTINGS =
+  /^(HOME|XDG_CONFIG_HOME|EMAIL|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|GIT_CEILING_DIRECTORIES|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
+
+export interface LocalRepository {
+  /** The top of the working tree. It serves as a `Remote`'s `url`. */
+  root: string;
+  /** Undefined when HEAD is detached. `Repository.fetch` also takes `HEAD`, or a commit's id. */
+  branch: string | undefined;
+  /** Undefined before the first commit. */
+  head: string | undefined;
+  /** A local branch: the one that `origin` defaults to, else one with a usual name, else the current one. */
+  defaultBranch: string | undefined;
+  /** Undefined when git has not been given a name and an address. */
+  identity: Identity | undefined;
+}
+
+/** Throws a `Fault` with code `not-a-repository` when no working tree holds the folder. */
+export async function findLocalRepository(folder: string, hostEnv: HostEnv): Promise<LocalRepository> {
+  const git = usersGit(hostEnv);
+  const top = await git.attempt(["-C", resolve(folder), "rev-parse", "--show-toplevel"]);
+  if (top.status !== 0) {
+    if (top.stderr.includes("dubious ownership")) throw gitFault("rev-parse", top);
+    const remedy = "Run this inside a git repository, or make one with `git init` and commit your files.";
+    throw new Fault("not-a-repository", `${folder} is not in a git repository.`, remedy, { reach: "run" });
+  }
+  const root = top.stdout.toString().replace(/\n$/, "");
+  const ask = async (...args: string[]): Promise<string | undefined> => {
+    const { status, stdout } = await git.attempt(args, { cwd: root, config: { "user.useConfigOnly": "true" } });
+    return status === 0 ? stdout.toString().trim() : undefined;
+  };
+  const [current, head, origin, preferred, branches, author] = await Promise.all([
+    ask("symbolic-ref", "--quiet", "HEAD"),
+    ask("rev-parse", "--quiet", "--verify", "HEAD^{commit}"),
+    ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"),
+    ask("config", "init.defaultBranch"),
+    ask("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/"),
+    ask("var", "GIT_AUTHOR_IDENT"),
+  ]);
+  const branch = current?.replace("refs/heads/", "");
+  const existing = new Set(branches?.split("\n"));
+  const usual = [origin?.replace("refs/remotes/origin/", ""), preferred, "main", "master", "trunk"];
+  const [, name, email] = /^(.+) <(.+)>/.exec(author ?? "") ?? [];
+  return {
+    root,
+    branch,
+    head,
+    defaultBranch: usual.find((candidate) => candidate && existing.has(candidate)) ?? branch,
+    identity: name && email ? { name, email } : undefined,
+  };
+}
+
+/** The files that are there now, committed or not, without the ignored ones. */
+export async function listWorkingFiles(root: string, hostEnv: HostEnv): Promise<string[]> {
+  const excludes = TOOL_FILES.map((glob) => `--exclude=${glob}`);
+  const args = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", ...excludes];
+  const paths = new Set((await usersGit(hostEnv).records(args, { cwd: root })).map(decodePath));
+  return [...paths].filter((path) => isFileOrLink(resolve(root, path))).sort();
+}
+
+/** Paths that differ from HEAD or are new, which a run would not see. */
+export async function listUncommitted(root: string, hostEnv: HostEnv): Promise<string[]> {
+  const args = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=all"];
+  return (await usersGit(hostEnv).records(args, { cwd: root })).map((record) => decodePath(record.slice(3)));
+}
+
+/** These only ask about the user's own clone, so their settings apply: identity, ignore rules, trusted folders. */
+function usersGit(hostEnv: HostEnv): Git {
+  const settings = Object.entries(hostEnv).filter(([name]) => USER_SETTINGS.test(name));
+  return new Git(hostEnv, {
+    GIT_CONFIG_GLOBAL: undefined,
+    GIT_CONFIG_NOSYSTEM: undefined,
+    ...Object.fromEntries(settings),
+  });
+}
+
+function isFileOrLink(path: string): boolean {
+  try {
+    return !lstatSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,63 @@
+import { Fault } from "../core/fault.ts";
+import { gitFault } from "./git.ts";
+import { type ObjectStore, objectId } from "./object-store.ts";
+
+export interface MergedTree {
+  /** Files in conflict hold markers. */
+  tree: string;
+  clean: boolean;
+  conflicts: string[];
+}
+
+export async function mergeCommits(store: ObjectStore, ours: string, theirs: string): Promise<MergedTree> {
+  const args = ["merge-tree", "--write-tree", "-z", "--name-only", objectId(ours), objectId(theirs)];
+  const result = await store.git.attempt(args);
+  if (result.status === 129) {
+    throw new Fault("git-too-old", "This git cannot merge without a checkout.", "Install git 2.38 or later.", {
+      reach: "run",
+    });
+  }
+  if (result.stderr.includes("unrelated histories")) {
+    throw new Fault(
+      "unrelated-histories",
+      "The two branches have no commit in common.",
+      "Check the base branch, or merge by hand.",
+    );
+  }
+  const [files = "", messages = ""] = result.stdout.toString().split("\0\0");
+  const [tree, ...listed] = files.split("\0").filter(Boolean);
+  if (!tree || (result.status !== 0 && result.status !== 1)) throw gitFault("merge-tree", result);
+  const clean = result.status === 0;
+  // A conflict over a renamed folder lists no file, and only its message has the path.
+  const conflicts = clean || listed.length > 0 ? listed : messages.split("\0").slice(1, 2);
+  return { tree, clean, conflicts };
+}
+
+export type Replay = { head: string; rewritten: Map<string, string> } | { conflicts: string[] };
+
+/** Copies the commits in `since..head` on top of `onto`. A merge stays a merge, and one with nothing left is dropped. */
+export async function replayCommits(store: ObjectStore, head: string, since: string, onto: string): Promise<Replay> {
+  const range = [head, `^${objectId(since)}`, `^${objectId(onto)}`];
+  const format = "--format=%H%n%P%n%an%n%ae%n%aI%n%B";
+  const log = await store.git.text(["log", "-z", "--first-parent", "--reverse", format, ...range]);
+  const rewritten = new Map<string, string>();
+  let tip = onto;
+  for (const record of log.split("\0").filter(Boolean)) {
+    const [id = "", parents = "", name = "", email = "", date = "", ...message] = record.split("\n");
+    const [parent = "", ...mergedIn] = parents.split(" ");
+    if (parent === tip) tip = id;
+    else {
+      const tipTree = await store.treeOf(tip);
+      // Git before 2.40 cannot be told the merge base, but finds it when both sides have it as their parent.
+      const sibling = await store.git.text(["commit-tree", "-m", "Replay", "-p", objectId(parent), tipTree]);
+      const merged = await mergeCommits(store, sibling, id);
+      if (!merged.clean) return { conflicts: merged.conflicts };
+      if (merged.tree !== tipTree || mergedIn.length > 0) {
+        const author = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: date };
+        tip = await store.commit(merged.tree, [tip, ...mergedIn], message.join("\n"), author);
+      }
+    }
+    rewritten.set(id, tip);
+  }
+  return { head: tip, rewritten };
+}

@@ -1,0 +1,158 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { Fault } from "../core/fault.ts";
+import { Git, type GitOptions, gitFault, type HostEnv, joinRecords } from "./git.ts";
+import type { Identity } from "./workspace.ts";
+
+export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+export const ABSENT = "000000";
+export const SUBMODULE = "160000";
+
+/** Outranks the repository's own attributes: bytes are never converted, and no text file can pass as binary. */
+export const ATTRIBUTES = "* -text -ident !eol !working-tree-encoding !diff\n";
+
+/** A file in a git tree. With mode `ABSENT`, its removal. */
+export interface Entry {
+  /** As `Git.records` gives it. */
+  path: string;
+  mode: string;
+  id: string;
+}
+
+export interface EntryChange extends Entry {
+  before: Entry;
+}
+
+export interface StoreOptions {
+  dir: string;
+  hostEnv: HostEnv;
+  author: Identity;
+  signingKey?: string;
+  /** Another git directory's `objects`, to read from. */
+  borrowed?: string;
+}
+
+export async function createObjectStore(options: StoreOptions): Promise<ObjectStore> {
+  const { dir, borrowed } = options;
+  await new Git(options.hostEnv).bytes(["init", "--quiet", "--bare", "--template=", dir]);
+  await mkdir(join(dir, "info"), { recursive: true });
+  await writeFile(join(dir, "info/attributes"), ATTRIBUTES);
+  if (borrowed) await writeFile(join(dir, "objects/info/alternates"), `${borrowed}\n`);
+  return new ObjectStore(options);
+}
+
+/** Builds trees and commits in a bare git directory, without a working tree. */
+export class ObjectStore {
+  readonly git: Git;
+  readonly dir: string;
+  readonly borrowed: string | undefined;
+  readonly author: Identity;
+  readonly #signingKey: string | undefined;
+
+  constructor({ dir, hostEnv, author, signingKey, borrowed }: StoreOptions) {
+    this.dir = dir;
+    this.borrowed = borrowed;
+    this.author = author;
+    this.#signingKey = signingKey;
+    this.git = new Git(hostEnv, {
+      GIT_DIR: dir,
+      GIT_AUTHOR_NAME: author.name,
+      GIT_AUTHOR_EMAIL: author.email,
+      GIT_COMMITTER_NAME: author.name,
+      GIT_COMMITTER_EMAIL: author.email,
+    });
+  }
+
+  treeOf(commit: string): Promise<string> {
+    return this.git.text(["rev-parse", "--verify", `${objectId(commit)}^{tree}`]);
+  }
+
+  async isAncestor(ancestor: string, commit: string): Promise<boolean> {
+    return (await this.git.attempt(["merge-base", "--is-ancestor", objectId(ancestor), objectId(commit)])).status === 0;
+  }
+
+  /** The entries that turn one tree into the other. */
+  async compare(from: string, to: string): Promise<EntryChange[]> {
+    if (from === to) return [];
+    return parseRaw(await this.git.records(["diff-tree", "-r", "-z", "--no-renames", objectId(from), objectId(to)]));
+  }
+
+  /** The tree that results from putting the entries into another. */
+  async edit(tree: string, entries: readonly Entry[]): Promise<string> {
+    if (entries.length === 0) return tree;
+    return this.#withIndex(tree, async (options) => {
+      const input = joinRecords(entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}`));
+      await this.git.bytes(["update-index", "-z", "--index-info"], { ...options, input });
+      return this.git.text(["write-tree"], options);
+    });
+  }
+
+  /** One attribute's value for each path, by that tree's `.gitattributes` files. */
+  async attribute(tree: string, name: string, paths: readonly string[]): Promise<string[]> {
+    if (paths.length === 0) return [];
+    const records = await this.#withIndex(tree, (options) =>
+      this.git.records(["check-attr", "--cached", "-z", "--stdin", name], { ...options, input: joinRecords(paths) }),
+    );
+    return records.filter((_, index) => index % 3 === 2);
+  }
+
+  async sizes(ids: readonly string[]): Promise<number[]> {
+    if (ids.length === 0) return [];
+    const input = `${ids.join("\n")}\n`;
+    return (await this.git.lines(["cat-file", "--batch-check=%(objectsize)"], { input })).map(Number);
+  }
+
+  async commit(
+    tree: string,
+    parents: readonly string[],
+    message: string,
+    env: Record<string, string> = {},
+  ): Promise<string> {
+    const key = this.#signingKey;
+    const args = ["commit-tree", ...(key ? ["-S"] : []), ...parents.flatMap((parent) => ["-p", parent]), tree];
+    const config = key ? { "gpg.format": "ssh", "user.signingKey": key } : undefined;
+    const result = await this.git.attempt(args, { input: `${message.replaceAll("\0", "").trim()}\n`, env, config });
+    if (result.status === 0) return result.stdout.toString().trim();
+    const fault = gitFault("commit-tree", result);
+    if (!key || fault.code !== "git-failed") throw fault;
+    throw new Fault(
+      "signing-failed",
+      "The commit could not be signed.",
+      "The signing key must be a private SSH key without a passphrase that only its owner can read, and ssh-keygen must be installed.",
+      { reach: "run", log: result.stderr },
+    );
+  }
+
+  async #withIndex<T>(tree: string, use: (options: GitOptions) => Promise<T>): Promise<T> {
+    const file = join(this.dir, `index-${randomUUID()}`);
+    const options = { env: { GIT_INDEX_FILE: file } };
+    try {
+      await this.git.bytes(["read-tree", objectId(tree)], options);
+      return await use(options);
+    } finally {
+      await rm(file, { force: true });
+    }
+  }
+}
+
+export function isObjectId(text: string): boolean {
+  return /^[0-9a-f]{7,40}$/.test(text);
+}
+
+/** Keeps a stored or typed value from being read as an option or a revision expression. */
+export function objectId(text: string): string {
+  if (isObjectId(text)) return text;
+  throw new Fault("bad-commit", `${JSON.stringify(text)} is not a commit id.`, "Give the commit's full id.");
+}
+
+/** Reads git's raw diff format, without renames. */
+export function parseRaw(records: readonly string[]): EntryChange[] {
+  const changes: EntryChange[] = [];
+  for (let index = 0; index < records.length; index += 2) {
+    const [oldMode = "", mode = "", oldId = "", id = ""] = (records[index] ?? "").slice(1).split(" ");
+    const path = records[index + 1] ?? "";
+    changes.push({ path, mode, id, before: { path, mode: oldMode, id: oldId } });
+  }
+  return changes;
+}

@@ -1,0 +1,121 @@
+import { existsSync } from "node:fs";
+import { copyFile, mkdir, mkdtemp, realpath } from "node:fs/promises";
+import { join, posix, resolve } from "node:path";
+import { checkOut } from "./checkout.ts";
+import { type CloneCache, openCloneCache } from "./clone-cache.ts";
+import { diffTrees } from "./diff.ts";
+import { decodePath, gitFault } from "./git.ts";
+import { createObjectStore, isObjectId, type ObjectStore, objectId, SUBMODULE } from "./object-store.ts";
+import { removeFolder } from "./remove-folder.ts";
+import { deleteRemoteRef, pushRef } from "./transport.ts";
+import type { CheckoutOptions, FileDiff, PushResult, Repository, RepositoryOptions, Workspace } from "./workspace.ts";
+
+/**
+ * A run's own objects go to a git directory in its folder, which borrows the rest from the cached clone. Only `fetch`
+ * and `checkout` heed the signal, so that a cancelled run can still commit and push what it has.
+ */
+export async function openRepository(options: RepositoryOptions): Promise<Repository> {
+  const { hostEnv, author } = options;
+  const cache = await openCloneCache(options.cacheDir, hostEnv);
+  await mkdir(options.runDir, { recursive: true, mode: 0o700 });
+  const runDir = await realpath(options.runDir);
+  const store = await createObjectStore({
+    dir: await mkdtemp(join(runDir, "git-")),
+    hostEnv,
+    author,
+    signingKey: options.signingKey && resolve(options.signingKey),
+    borrowed: await realpath(cache.objects),
+  });
+  return new GitRepository({ ...options, runDir }, cache, store);
+}
+
+class GitRepository implements Repository {
+  readonly #options: RepositoryOptions;
+  readonly #cache: CloneCache;
+  readonly #store: ObjectStore;
+  readonly #workspaces: Promise<Workspace>[] = [];
+  #closed: Promise<void> | undefined;
+
+  constructor(options: RepositoryOptions, cache: CloneCache, store: ObjectStore) {
+    this.#options = options;
+    this.#cache = cache;
+    this.#store = store;
+  }
+
+  async fetch(ref: string): Promise<string | undefined> {
+    const commit = await this.#cache.fetch(this.#options.remote, ref, this.#options.signal);
+    if (existsSync(this.#cache.shallowFile)) await copyFile(this.#cache.shallowFile, join(this.#store.dir, "shallow"));
+    return commit;
+  }
+
+  push(commit: string, ref: string): Promise<PushResult> {
+    return pushRef(this.#store.git, this.#options.remote, commit, ref);
+  }
+
+  deleteRef(ref: string): Promise<void> {
+    return deleteRemoteRef(this.#store.git, this.#options.remote, ref);
+  }
+
+  async has(commit: string): Promise<boolean> {
+    return isObjectId(commit) && (await this.#store.git.attempt(["cat-file", "-e", `${commit}^{commit}`])).status === 0;
+  }
+
+  async mergeBase(a: string, b: string): Promise<string | undefined> {
+    const result = await this.#store.git.attempt(["merge-base", objectId(a), objectId(b)]);
+    if (result.status !== 0 && result.status !== 1) throw gitFault("merge-base", result);
+    return result.stdout.toString().trim() || undefined;
+  }
+
+  isAncestor(ancestor: string, commit: string): Promise<boolean> {
+    return this.#store.isAncestor(ancestor, commit);
+  }
+
+  diff(from: string, to: string): Promise<FileDiff[]> {
+    return diffTrees(this.#store, from, to);
+  }
+
+  async listFiles(commit: string): Promise<string[]> {
+    const records = await this.#store.git.records(["ls-tree", "-r", "-z", objectId(commit)]);
+    return records
+      .filter((record) => !record.startsWith(SUBMODULE))
+      .map((record) => decodePath(record.slice(record.indexOf("\t") + 1)));
+  }
+
+  async readFile(commit: string, path: string): Promise<Buffer | undefined> {
+    const inside = posix.normalize(path);
+    if (/^(\.\.?(\/|$)|\/)|[\n\0]/.test(inside)) return undefined;
+    const input = `${objectId(commit)}:${inside}\n`;
+    const output = await this.#store.git.bytes(["cat-file", "--batch", "--follow-symlinks"], { input });
+    const headerEnd = output.indexOf("\n");
+    const isFile = /^[0-9a-f]+ blob \d+$/.test(output.toString("latin1", 0, headerEnd));
+    return isFile ? output.subarray(headerEnd + 1, -1) : undefined;
+  }
+
+  async subjects(commit: string, count: number): Promise<string[]> {
+    return this.#store.git.lines(["log", "--no-merges", `--max-count=${count}`, "--format=%s", objectId(commit)]);
+  }
+
+  async checkout(commit: string, options: CheckoutOptions): Promise<Workspace> {
+    const { runDir, redact, signal } = this.#options;
+    signal.throwIfAborted();
+    const opening = mkdtemp(join(runDir, "w-")).then((dir) =>
+      checkOut({ ...options, store: this.#store, commit, dir, redact }),
+    );
+    this.#workspaces.push(opening);
+    return opening;
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= this.#release();
+    return this.#closed;
+  }
+
+  async #release(): Promise<void> {
+    // A checkout that failed has cleaned up, and has told its caller.
+    const opened = await Promise.all(this.#workspaces.map((opening) => opening.catch(() => undefined)));
+    const closings = await Promise.allSettled(opened.map((workspace) => workspace?.close()));
+    await this.#cache.release();
+    await removeFolder(this.#options.runDir);
+    for (const closing of closings) if (closing.status === "rejected") throw closing.reason;
+  }
+}

@@ -1,0 +1,69 @@
+import { mkdir, mkdtemp } from "node:fs/promises";
+import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Fault } from "../core/fault.ts";
+import type { HostEnv } from "./git.ts";
+import { createObjectStore, EMPTY_TREE, type Entry, type ObjectStore } from "./object-store.ts";
+import { removeFolder } from "./remove-folder.ts";
+import { fetchRef, pushRef } from "./transport.ts";
+import type { Identity, Remote } from "./workspace.ts";
+
+const ATTEMPTS = 10;
+
+export interface PushFilesOptions {
+  remote: Remote;
+  /** A full ref name. */
+  ref: string;
+  /** By path in the ref's tree. */
+  files: Record<string, Buffer>;
+  /** A temporary folder is made in it and removed again. */
+  workDir: string;
+  author: Identity;
+  hostEnv: HostEnv;
+  signal?: AbortSignal;
+}
+
+/** Adds files on top of a side ref, and gives a commit that holds them all. */
+export async function pushFiles(options: PushFilesOptions): Promise<string> {
+  const { remote, ref, author, hostEnv, signal } = options;
+  await mkdir(options.workDir, { recursive: true });
+  const dir = await mkdtemp(resolve(options.workDir, "side-ref-"));
+  try {
+    const store = await createObjectStore({ dir, hostEnv, author });
+    const entries = await storeFiles(store, options.files);
+    for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
+      const tip = await fetchRef(store.git, remote, ref, "refs/side/tip", signal);
+      const before = tip ? await store.treeOf(tip) : EMPTY_TREE;
+      const tree = await store.edit(before, entries);
+      if (tip && tree === before) return tip;
+      const commit = await store.commit(tree, tip ? [tip] : [], "Add files");
+      const result = await pushRef(store.git, remote, commit, ref);
+      if (result.kind === "pushed") return commit;
+      if (result.kind === "refused") {
+        const remedy = "Give the App write access to the repository's contents.";
+        throw new Fault("push-refused", `The push to ${ref} was refused: ${result.message}`, remedy);
+      }
+      await sleep(Math.random() * 100 * attempt);
+    }
+    throw new Fault("push-contended", `${ref} moved during each of ${ATTEMPTS} tries to add to it.`, "Try again.");
+  } finally {
+    await removeFolder(dir);
+  }
+}
+
+async function storeFiles(store: ObjectStore, files: Record<string, Buffer>): Promise<Entry[]> {
+  const entries: Entry[] = [];
+  for (const [name, input] of Object.entries(files)) {
+    // Git would skip such a name with no more than a warning.
+    if (name.split("/").some((part) => /^(\.{0,2}|\.git)$|\0/i.test(part))) {
+      throw new Fault(
+        "bad-path",
+        `${JSON.stringify(name)} cannot be a file's name in git.`,
+        "Use a plain relative path.",
+      );
+    }
+    const id = await store.git.text(["hash-object", "-w", "--stdin"], { input });
+    entries.push({ path: Buffer.from(name).toString("latin1"), mode: "100644", id });
+  }
+  return entries;
+}

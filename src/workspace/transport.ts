@@ -1,0 +1,125 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Fault } from "../core/fault.ts";
+import { type Git, type GitResult, gitFault } from "./git.ts";
+import { isObjectId, objectId } from "./object-store.ts";
+import type { PushResult, Remote } from "./workspace.ts";
+
+const RETRY_DELAYS_MS = [500, 2000, 6000];
+const FETCH_TIMEOUT_MS = 30 * 60_000;
+const PUSH_TIMEOUT_MS = 5 * 60_000;
+
+const PASSING_TROUBLE =
+  /returned error: (5\d\d|429)|HTTP (5\d\d|429)|Could not resolve|Failed to connect|Couldn't connect|Connection reset|Empty reply|early EOF|unexpected disconnect|Operation too slow|transfer closed|shallow\.lock|shallow file has changed/i;
+const DENIED = /returned error: 40[134]|HTTP 40[13]|Authentication failed|could not read Username|not found/i;
+const LOST_RACE = /but expected|reference already exists|incorrect old value|\.lock': File exists/;
+
+// A push to someone's own clone must not run their hooks or change their files, whatever their settings say.
+const QUIET_RECEIVER =
+  "git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack";
+
+/** Fetches `ref` to `destination` and gives its commit, or undefined when the remote has no such ref. */
+export async function fetchRef(
+  git: Git,
+  remote: Remote,
+  ref: string,
+  destination: string,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
+  const source = ref === "HEAD" || isObjectId(ref) ? ref : refName(ref);
+  const flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow"];
+  const args = ["fetch", ...flags, "--", address(remote), `+${source}:${destination}`];
+  const result = await contact(git, remote, args, FETCH_TIMEOUT_MS, signal);
+  if (result.status === 0) return git.text(["rev-parse", "--verify", `${destination}^{commit}`]);
+  if (/couldn't find remote ref|not our ref/.test(result.stderr)) return undefined;
+  throw remoteFault("fetch", remote, result);
+}
+
+export async function pushRef(git: Git, remote: Remote, commit: string, ref: string): Promise<PushResult> {
+  const result = await send(git, remote, `${objectId(commit)}:${refName(ref)}`);
+  if (result.status === 0) return { kind: "pushed" };
+  const verdict = /^!\t[^\t]*\t(.*)$/m.exec(result.stdout.toString())?.[1] ?? "";
+  if (/^\[rejected\] \((fetch first|non-fast-forward)/.test(verdict)) return { kind: "behind" };
+  if (verdict.startsWith("[remote rejected]") && LOST_RACE.test(verdict + result.stderr)) return { kind: "behind" };
+  if (verdict.includes("rejected]") || /returned error: 403|HTTP 403/.test(result.stderr)) {
+    const said = [...result.stderr.matchAll(/^remote: *(\S.*?) *$/gm)].map((match) => match[1]);
+    const words = [...said, /\((.*)\)$/.exec(verdict)?.[1]].filter(Boolean).join("\n");
+    return { kind: "refused", message: words || result.stderr.trim() };
+  }
+  throw remoteFault("push", remote, result);
+}
+
+/** A ref that is already gone counts as deleted. */
+export async function deleteRemoteRef(git: Git, remote: Remote, ref: string): Promise<void> {
+  const result = await send(git, remote, `:${refName(ref)}`);
+  if (result.status !== 0 && !result.stderr.includes("remote ref does not exist")) {
+    throw remoteFault("push", remote, result);
+  }
+}
+
+function send(git: Git, remote: Remote, refspec: string): Promise<GitResult> {
+  const isClone = !isHttp(remote) && existsSync(join(remote.url, ".git"));
+  const receiver = isClone ? [`--receive-pack=${QUIET_RECEIVER}`] : [];
+  return contact(git, remote, ["push", "--porcelain", ...receiver, "--", address(remote), refspec], PUSH_TIMEOUT_MS);
+}
+
+async function contact(
+  git: Git,
+  remote: Remote,
+  args: string[],
+  timeoutMs: number,
+  signal?: AbortSignal,
+): Promise<GitResult> {
+  for (let attempt = 0; ; attempt++) {
+    const result = await git.attempt(args, { config: await httpConfig(remote), timeoutMs, signal });
+    const delay = RETRY_DELAYS_MS[attempt];
+    const mayPass = PASSING_TROUBLE.test(result.stderr) && !DENIED.test(result.stderr);
+    if (result.status === 0 || delay === undefined || !mayPass) return result;
+    await sleep(delay, undefined, { signal }).catch(() => signal?.throwIfAborted());
+  }
+}
+
+async function httpConfig(remote: Remote): Promise<Record<string, string>> {
+  if (!isHttp(remote)) return {};
+  const stalls = { "http.lowSpeedLimit": "1", "http.lowSpeedTime": "120" };
+  const token = await remote.token?.();
+  if (!token) return stalls;
+  return {
+    ...stalls,
+    // Git would send the header on to wherever a redirect points.
+    "http.followRedirects": "false",
+    "http.extraHeader": `Authorization: Basic ${Buffer.from(`x-access-token:${token}`).toString("base64")}`,
+  };
+}
+
+function isHttp(remote: Remote): boolean {
+  return /^https?:\/\//i.test(remote.url);
+}
+
+function address(remote: Remote): string {
+  return isHttp(remote) || remote.url.startsWith("file://") ? remote.url : resolve(remote.url);
+}
+
+function refName(ref: string): string {
+  const forbidden = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/[/.]|\.lock(\/|$)|[/.]$/u;
+  if (ref.startsWith("refs/") && !forbidden.test(ref)) return ref;
+  const remedy = "Choose a name without spaces, `..` or any of `~^:?*[\\`.";
+  throw new Fault("bad-ref", `${JSON.stringify(ref)} is not a name that git allows for a ref.`, remedy, {
+    reach: "run",
+  });
+}
+
+function remoteFault(command: "fetch" | "push", remote: Remote, result: GitResult): Fault {
+  const fault = gitFault(command, result);
+  if (fault.code !== "git-failed") return fault;
+  const what = `${command === "fetch" ? "fetch from" : "push to"} ${remote.url}`;
+  const options = { reach: "run", log: result.stderr } as const;
+  if (DENIED.test(result.stderr)) {
+    const remedy = "Check that the repository exists and that the App is installed on it with access to its contents.";
+    return new Fault("remote-denied", `Git was not allowed to ${what}.`, remedy, options);
+  }
+  const reason = /^(?:fatal|error): (.*)$/m.exec(result.stderr)?.[1] ?? fault.message;
+  const remedy = "Check the repository's address and the connection to it, then resume.";
+  return new Fault("remote-unreachable", `Git could not ${what}: ${reason}`, remedy, options);
+}

@@ -1,0 +1,132 @@
+import { mkdir, rename } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import type { SandboxPolicy } from "../sandbox/sandbox.ts";
+import { type GitOptions, joinRecords } from "./git.ts";
+import { isMemoryPath } from "./never-committed.ts";
+import { ABSENT, EMPTY_TREE, type Entry, type ObjectStore, parseRaw, SUBMODULE } from "./object-store.ts";
+
+const SYSTEM_FOLDERS = ["/usr", "/bin", "/lib", "/lib64", "/nix/store", "/etc/ld.so.cache"];
+const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
+
+export interface WorkingFilesOptions {
+  store: ObjectStore;
+  /** The folder that the sandbox can write to. */
+  dir: string;
+  /** A private folder for git's index. */
+  indexDir: string;
+  excludes: readonly string[];
+  mode: SandboxPolicy["mode"];
+}
+
+export async function openWorkingFiles(options: WorkingFilesOptions): Promise<WorkingFiles> {
+  const { store, dir, indexDir, mode } = options;
+  await mkdir(dir, { recursive: true });
+  await mkdir(indexDir, { recursive: true });
+  if (mode === "none") return new WorkingFiles(options, undefined);
+  const installation = resolve(await store.git.text(["--exec-path"]), "../..");
+  const gitFolders = ["bin", "lib", "libexec"].map((name) => join(installation, name));
+  const programs = [...SYSTEM_FOLDERS, ...gitFolders.filter((folder) => !folder.startsWith("/usr/"))];
+  const readable = [...programs, store.dir, ...(store.borrowed ? [store.borrowed] : [])];
+  const jail = ["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--dev", "/dev"];
+  return new WorkingFiles(options, [...jail, ...readable.flatMap((path) => ["--ro-bind-try", path, path])]);
+}
+
+/**
+ * Moves files between git trees and the folder that the sandbox writes to. Git checks a path and then opens it, and a
+ * process inside could put a symlink there in between. So these commands run in a mount namespace that holds nothing
+ * of the host's, and none of them can write to both the folder and the objects. Use one method at a time.
+ */
+export class WorkingFiles {
+  readonly #options: WorkingFilesOptions;
+  readonly #jail: readonly string[] | undefined;
+  readonly #listing: string[];
+
+  constructor(options: WorkingFilesOptions, jail: readonly string[] | undefined) {
+    this.#options = options;
+    this.#jail = jail;
+    this.#listing = ["ls-files", "-z", "--exclude-standard", ...options.excludes.map((glob) => `--exclude=${glob}`)];
+  }
+
+  /** The folder as a git tree. `git add` is avoided because it starts git inside submodules, under their settings. */
+  async read(): Promise<string> {
+    const { git } = this.#options.store;
+    const access = this.#access("objects");
+    const changed = parseRaw(await git.records(["diff-files", "-z", "--ignore-submodules=all"], access));
+    const isGone = ({ mode }: Entry): boolean => mode === ABSENT || mode === SUBMODULE;
+    await this.#update(["--force-remove"], changed.filter(isGone).map(pathOf));
+    const present = changed.filter((entry) => !isGone(entry)).map(pathOf);
+    await this.#update(["--add", "--remove", "--replace"], [...present, ...(await this.#newFiles())]);
+    return git.text(["write-tree"], access);
+  }
+
+  /** Changes these files in the folder. `current` is what `read` has just given. */
+  async write(current: string, entries: readonly Entry[]): Promise<void> {
+    if (entries.length === 0) return;
+    const { store } = this.#options;
+    const outsideMemory = entries.filter(({ path }) => !isMemoryPath(path));
+    const target = await store.edit(current, outsideMemory);
+    await store.git.bytes(["read-tree", "--reset", "-u", "--no-recurse-submodules", target], this.#access("folder"));
+  }
+
+  async fill(commit: string): Promise<void> {
+    await this.write(EMPTY_TREE, await this.#options.store.compare(EMPTY_TREE, commit));
+  }
+
+  /** Files that `read` has seen and that an ignore rule now covers. */
+  async ignored(): Promise<Set<string>> {
+    const args = [...this.#listing, "--cached", "--ignored"];
+    return new Set(await this.#options.store.git.records(args, this.#access("objects")));
+  }
+
+  /** Writes an index of that commit, with the file times that spare `git status` from reading every file. */
+  async exportIndex(commit: string, destination: string): Promise<void> {
+    const draft = join(this.#options.indexDir, "exported");
+    await this.#options.store.git.bytes(
+      ["read-tree", "--reset", `--index-output=${draft}`, commit],
+      this.#access("objects"),
+    );
+    await rename(draft, destination);
+  }
+
+  /**
+   * Git lists a folder with a `.git` of its own as one item, unless the index has something under it. A placeholder
+   * makes it list the files, so that a project scaffolded in a subfolder is committed like any other.
+   */
+  async #newFiles(): Promise<string[]> {
+    const { git } = this.#options.store;
+    const access = this.#access("objects");
+    const placeholders = new Set<string>();
+    for (;;) {
+      const paths = await git.records([...this.#listing, "--others"], access);
+      const nested = paths.filter((path) => path.endsWith("/")).map((path) => `${path}.orchestrate-placeholder`);
+      if (nested.every((path) => placeholders.has(path))) {
+        await this.#update(["--force-remove"], [...placeholders]);
+        return paths.filter((path) => !path.endsWith("/"));
+      }
+      const input = joinRecords(nested.map((path) => `100644 ${EMPTY_BLOB}\t${path}`));
+      await git.bytes(["update-index", "-z", "--index-info"], { ...access, input });
+      for (const path of nested) placeholders.add(path);
+    }
+  }
+
+  async #update(flags: string[], paths: string[]): Promise<void> {
+    if (paths.length === 0) return;
+    const options = { ...this.#access("objects"), input: joinRecords(paths) };
+    await this.#options.store.git.bytes(["update-index", ...flags, "-z", "--stdin"], options);
+  }
+
+  #access(writable: "folder" | "objects"): GitOptions {
+    const { store, dir, indexDir } = this.#options;
+    const objects = join(store.dir, "objects");
+    const binds = writable === "folder" ? ["--bind", dir, dir] : ["--ro-bind", dir, dir, "--bind", objects, objects];
+    return {
+      cwd: dir,
+      env: { GIT_WORK_TREE: dir, GIT_INDEX_FILE: join(indexDir, "index") },
+      launcher: this.#jail && [...this.#jail, ...binds, "--bind", indexDir, indexDir, "--chdir", dir],
+    };
+  }
+}
+
+function pathOf({ path }: Entry): string {
+  return path;
+}
