@@ -14,6 +14,8 @@ export type Part = { type: "text"; text: string; shared?: boolean } | { type: "i
 export interface ToolResult {
   content: string | Part[];
   isError?: boolean;
+  /** The file or folder that it worked on, so that the conventions of that folder reach the agent. */
+  path?: string;
 }
 
 export interface Tool {

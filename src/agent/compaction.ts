@@ -1,0 +1,66 @@
+import { renderPrompt } from "../config/prompts.ts";
+import { LIMITS } from "../core/limits.ts";
+import type { Reply, UserBlock } from "../model/request.ts";
+import { blocksOf, imagesIn, measureTokens } from "../model/size.ts";
+import { textBlock } from "./content.ts";
+import { type Conversation, nextContext } from "./conversation.ts";
+import { agentFault } from "./faults.ts";
+import { notice } from "./notice.ts";
+import type { Session } from "./session.ts";
+
+/** The rest of the window is for the reply, and for the summary when it is due. */
+const USABLE_SHARE = 0.7;
+const SUMMARY_TOKENS = 16_000;
+
+export async function isNearlyFull(conversation: Conversation, windowTokens: number): Promise<boolean> {
+  if (conversation.messages.length === 0) return false;
+  const context = nextContext(conversation);
+  const images = imagesIn(blocksOf(context.messages));
+  const imageBytes = images.reduce((sum, image) => sum + image.source.data.length, 0);
+  const { likely } = await measureTokens(context);
+  return (
+    images.length > LIMITS.contextImages ||
+    // Text adds a megabyte or two at most, which the limit leaves room for.
+    imageBytes > LIMITS.contextBytes - 2 * 1024 * 1024 ||
+    likely > Math.min(LIMITS.contextTokens, windowTokens * USABLE_SHARE)
+  );
+}
+
+function textOf(reply: Reply): string {
+  return reply.content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n\n");
+}
+
+/** The pending message is what no longer fits, so the summary is written without it. */
+async function summarise(session: Session): Promise<string> {
+  const deferred = session.conversation.pending
+    .filter((block) => block.type === "tool_result")
+    .map((result) => ({ ...result, content: [textBlock(notice("resultDeferred"))] }));
+  const asking = { ...session.conversation, pending: [...deferred, textBlock(renderPrompt("agent-summarise"))] };
+  for (const textOnly of [false, true]) {
+    const reply = await session.send(asking, { maxTokens: SUMMARY_TOKENS, textOnly });
+    if (reply.stopReason === "refusal") throw agentFault("agent-refused", session.name, reply.stopDetails);
+    if (reply.stopReason !== "tool_use" && textOf(reply)) return textOf(reply);
+  }
+  throw agentFault("context-full", session.name, "it wrote no summary to go on from");
+}
+
+/** The pending message without its calls, which the new conversation does not have. */
+function carriedOver(conversation: Conversation): UserBlock[] {
+  const calls = blocksOf(conversation.messages.slice(-1)).filter((block) => block.type === "tool_use");
+  return conversation.pending.flatMap((block) => {
+    if (block.type !== "tool_result") return [block];
+    const call = calls.find(({ id }) => id === block.tool_use_id);
+    return [textBlock(`${call?.name} ${JSON.stringify(call?.input).slice(0, 200)}:`), ...block.content];
+  });
+}
+
+/** Goes on in a new conversation: the prompts, a summary by the model, and the changed files as code sees them. */
+export async function compact(session: Session, changedFiles: string[]): Promise<void> {
+  const old = session.conversation;
+  const handOver = renderPrompt("agent-continue", { summary: await summarise(session), changedFiles });
+  session.transcript.text(handOver);
+  // A prompt that has not been answered yet is among what is carried over.
+  const prompts = session.promptIsPending() ? old.prompts.slice(0, -1) : old.prompts;
+  const pending = [...[...prompts.filter(Boolean), handOver].map(textBlock), ...carriedOver(old)];
+  Object.assign(old, { messages: [], pending, sharedBlocks: [], folders: [], counted: undefined });
+}

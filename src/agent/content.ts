@@ -1,0 +1,70 @@
+import { LIMITS } from "../core/limits.ts";
+import type { Redact } from "../core/redact.ts";
+import type { ImageBlock, TextBlock } from "../model/request.ts";
+import type { Part } from "./agent.ts";
+import { notice } from "./notice.ts";
+
+/** The API's limit once a conversation holds more than 20 images. It then applies to the earlier ones too. */
+const LONGEST_SIDE = 2000;
+/** Within Bedrock's 5 MB after base64. */
+const LARGEST_IMAGE_BYTES = 3_500_000;
+const FORMATS = ["png", "jpeg", "gif", "webp"] as const;
+
+export function textBlock(text: string): TextBlock {
+  // The round trip mends a character that was cut in half, which the API would refuse as invalid JSON.
+  return { type: "text", text: Buffer.from(text).toString() };
+}
+
+/** Keeps the head and the tail, and says how much is missing. */
+export function cutText(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const tail = Math.floor(limit / 4);
+  return `${text.slice(0, limit - tail)}\n[${text.length - limit} characters left out]\n${text.slice(-tail)}`;
+}
+
+export function toParts(content: string | Part[]): Part[] {
+  return typeof content === "string" ? [{ type: "text", text: content }] : content;
+}
+
+async function acceptableImage(bytes: Buffer): Promise<ImageBlock | undefined> {
+  const { default: sharp } = await import("sharp");
+  const metadata = await sharp(bytes).metadata();
+  const format = FORMATS.find((name) => name === metadata.format);
+  if (!format || Math.max(metadata.width, metadata.height) > LONGEST_SIDE || bytes.length > LARGEST_IMAGE_BYTES) {
+    return undefined;
+  }
+  // A header can be sound and the rest damaged, and one such image would spoil every later request.
+  await sharp(bytes).resize(1, 1).raw().toBuffer();
+  return { type: "image", source: { type: "base64", media_type: `image/${format}`, data: bytes.toString("base64") } };
+}
+
+async function imageBlock(bytes: Buffer): Promise<ImageBlock | undefined> {
+  try {
+    const asItIs = await acceptableImage(bytes);
+    if (asItIs) return asItIs;
+    const { fitForModel } = await import("../browser/pictures.ts");
+    return await acceptableImage(await fitForModel(bytes));
+  } catch {
+    return undefined;
+  }
+}
+
+export type Admit = (part: Part) => Promise<TextBlock | ImageBlock>;
+
+/** Admits the parts of one message. History never changes afterwards, so this is where they are made to fit. */
+export function createAdmitter(redact: Redact, onLeftOut: () => void): Admit {
+  let images = 0;
+  let imageBytes = 0;
+  return async (part) => {
+    if (part.type === "text") return textBlock(redact(part.text));
+    const block = await imageBlock(part.bytes);
+    if (!block) return textBlock(notice("imageUnreadable"));
+    if (images >= LIMITS.imagesPerMessage || imageBytes + block.source.data.length > LIMITS.imageBytesPerMessage) {
+      onLeftOut();
+      return textBlock(notice("imageOverLimit"));
+    }
+    images += 1;
+    imageBytes += block.source.data.length;
+    return block;
+  };
+}

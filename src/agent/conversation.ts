@@ -1,0 +1,82 @@
+import { z } from "zod";
+import type { Blobs } from "../core/blobs.ts";
+import { Fault } from "../core/fault.ts";
+import type { Context, Message, Reply, ToolDefinition, UserBlock } from "../model/request.ts";
+
+/** Only ever appended to: a thinking block is signed together with all that came before it. */
+export interface Conversation extends Context {
+  version: 1;
+  model: string;
+  /** The next user message, which no reply has answered yet. */
+  pending: UserBlock[];
+  sharedBlocks: number[];
+  /** The text of the first prompt and, once resumed, of the latest. They outlast a summary. */
+  prompts: string[];
+  /** Folders whose conventions the agent has been shown. */
+  folders: string[];
+}
+
+export function newConversation(model: string, system: string, tools: ToolDefinition[]): Conversation {
+  return { version: 1, model, system, tools, messages: [], pending: [], sharedBlocks: [], prompts: [], folders: [] };
+}
+
+/** What the next call sends. */
+export function nextContext(conversation: Conversation): Conversation {
+  return { ...conversation, messages: [...conversation.messages, { role: "user", content: conversation.pending }] };
+}
+
+function isSpoken(block: { type: string }): boolean {
+  return block.type === "text" || block.type === "tool_use";
+}
+
+/** A reply with nothing but thinking is dropped, since the API would not take it back. */
+export function appendReply(conversation: Conversation, reply: Reply): void {
+  if (!reply.content.some(isSpoken)) return;
+  conversation.messages.push(
+    { role: "user", content: conversation.pending },
+    { role: "assistant", content: reply.content },
+  );
+  conversation.pending = [];
+  conversation.counted = { messages: conversation.messages.length, tokens: reply.contextTokens };
+}
+
+const blocks = z.array(z.looseObject({ type: z.string() }));
+const savedSchema = z.looseObject({
+  version: z.literal(1),
+  system: z.string(),
+  messages: z.array(z.object({ role: z.enum(["user", "assistant"]), content: blocks })),
+  pending: blocks,
+});
+
+function parseSaved(text: string): Conversation {
+  try {
+    const saved: unknown = JSON.parse(text);
+    savedSchema.parse(saved);
+    return saved as Conversation;
+  } catch (cause) {
+    const remedy = "Start the run again. It may have been saved by a newer version of Orchestrate.";
+    throw new Fault("conversation-unreadable", "A saved conversation cannot be read.", remedy, {
+      cause,
+      reach: "agent",
+    });
+  }
+}
+
+function withoutThinking(message: Message): Message {
+  return message.role === "user" ? message : { ...message, content: message.content.filter(isSpoken) };
+}
+
+/**
+ * Keeps the saved system prompt, whatever has changed in the repository. The tools must be today's (an MCP server may
+ * be down), and when they differ the signatures are void, so the thinking has to go.
+ */
+export async function loadConversation(
+  blobs: Blobs,
+  hash: string,
+  model: string,
+  tools: ToolDefinition[],
+): Promise<Conversation> {
+  const saved = parseSaved((await blobs.get(hash)).toString());
+  if (saved.model === model && JSON.stringify(saved.tools) === JSON.stringify(tools)) return saved;
+  return { ...saved, model, tools, counted: undefined, messages: saved.messages.map(withoutThinking) };
+}

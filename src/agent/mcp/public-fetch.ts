@@ -1,0 +1,54 @@
+import { lookup } from "node:dns";
+import { isIP, type LookupFunction } from "node:net";
+import { networkInterfaces } from "node:os";
+import ipaddr from "ipaddr.js";
+import { Agent, type RequestInit as AgentRequestInit, fetch } from "undici";
+
+export interface PublicFetch {
+  fetch(url: string | URL, init?: RequestInit): Promise<Response>;
+  close(): Promise<void>;
+}
+
+const LARGEST_RESPONSE_BYTES = 32 * 1024 * 1024;
+const GLOBAL_IPV6 = ipaddr.parseCIDR("2000::/3");
+
+/** False for loopback, private, link-local and reserved addresses in every spelling, and for this host's own. */
+export function isPublicAddress(address: string): boolean {
+  const parsed = ipaddr.process(address);
+  if (parsed.range() !== "unicast" || (parsed.kind() === "ipv6" && !parsed.match(GLOBAL_IPV6))) return false;
+  const own = Object.values(networkInterfaces()).flatMap((entries) => entries ?? []);
+  return !own.some((entry) => ipaddr.process(entry.address).toString() === parsed.toString());
+}
+
+function refusal(host: string): Error {
+  return new Error(`${host} is not a public address, and only the operator can allow a private one`);
+}
+
+/** The socket connects to the very addresses that were checked, so a name cannot change its answer in between. */
+function checkedLookup(allows: (address: string) => boolean): LookupFunction {
+  return (host, options, done) =>
+    lookup(host, { ...options, all: true }, (error, addresses) => {
+      const first = addresses?.[0];
+      if (error || !first || !addresses.every(({ address }) => allows(address))) done(error ?? refusal(host), []);
+      else if (options.all) done(null, addresses);
+      else done(null, first.address, first.family);
+    });
+}
+
+/**
+ * For an address that a repository chose. It never follows a redirect itself: whoever does has to come back through
+ * it, and the new address is checked like the first.
+ */
+export function createPublicFetch(allows: (address: string) => boolean = isPublicAddress): PublicFetch {
+  const dispatcher = new Agent({ connect: { lookup: checkedLookup(allows) }, maxResponseSize: LARGEST_RESPONSE_BYTES });
+  return {
+    async fetch(url, init) {
+      const host = new URL(url).hostname.replace(/^\[|\]$/g, "");
+      // A literal address is never looked up.
+      if (isIP(host) && !allows(host)) throw refusal(host);
+      const response = await fetch(url, { ...(init as AgentRequestInit), redirect: "manual", dispatcher });
+      return response as unknown as Response;
+    },
+    close: () => dispatcher.destroy(),
+  };
+}

@@ -1,0 +1,111 @@
+import { renderPrompt } from "../config/prompts.ts";
+import { LIMITS } from "../core/limits.ts";
+import type { Model } from "../model/catalog.ts";
+import type { Reply, ToolDefinition } from "../model/request.ts";
+import type { AgentRuntime, AgentTask, Part, Tool } from "./agent.ts";
+import { type Admit, createAdmitter, textBlock } from "./content.ts";
+import { newConventions, readConventions } from "./conventions.ts";
+import { type Conversation, loadConversation, newConversation, nextContext } from "./conversation.ts";
+import type { Deadline } from "./deadline.ts";
+import { createTranscript, type Transcript, textIn } from "./transcript.ts";
+
+/** A conversation under way, tied to its model, its tools and its caller. */
+export interface Session {
+  name: string;
+  model: Model;
+  conversation: Conversation;
+  tools: Tool[];
+  deadline: Deadline;
+  transcript: Transcript;
+  send(conversation: Conversation, options: { maxTokens: number; textOnly?: boolean }): Promise<Reply>;
+  /** Adds the loop's own words to the pending message. */
+  tell(text: string): void;
+  /** For the parts of one new message. */
+  admitter(): Admit;
+  conventionsAt(path: string): Promise<string[]>;
+  promptIsPending(): boolean;
+}
+
+type Task = AgentTask<unknown>;
+
+function definitionOf({ name, description, inputSchema }: Tool): ToolDefinition {
+  return { name, description, input_schema: { ...inputSchema, type: "object" } };
+}
+
+async function openConversation(runtime: AgentRuntime, task: Task, model: Model, tools: Tool[]): Promise<Conversation> {
+  const definitions = tools.map(definitionOf);
+  if (task.resume) return loadConversation(runtime.blobs, task.resume, model.id, definitions);
+  const system = renderPrompt("agent-system", {
+    profile: task.profile.prompt,
+    root: task.tree.root,
+    writes: task.access === "write",
+    conventions: await readConventions(task.tree, "."),
+  });
+  return newConversation(model.id, textBlock(runtime.redact(system)).text, definitions);
+}
+
+async function addPrompt(session: Session, prompt: Part[]): Promise<void> {
+  const { conversation } = session;
+  const parts = prompt.filter((part) => part.type === "image" || part.text.trim());
+  const admit = session.admitter();
+  const blocks = [];
+  for (const part of parts) blocks.push(await admit(part));
+  if (conversation.messages.length === 0) {
+    conversation.sharedBlocks = parts.flatMap((part, index) => (part.type === "text" && part.shared ? [index] : []));
+  }
+  conversation.pending.push(...blocks);
+  conversation.prompts = [...conversation.prompts.slice(0, 1), textIn(blocks)];
+  await session.transcript.prompt(blocks);
+}
+
+function once(action: (() => void) | undefined): () => void {
+  let done = false;
+  return () => {
+    if (!done) action?.();
+    done = true;
+  };
+}
+
+export async function openSession(
+  runtime: AgentRuntime,
+  task: Task,
+  tools: Tool[],
+  deadline: Deadline,
+): Promise<Session> {
+  const { name, effort } = task.profile;
+  const model = runtime.model.describe(task.profile.model);
+  const conversation = await openConversation(runtime, task, model, tools);
+  const transcript = createTranscript(runtime.blobs, runtime.redact, (entry) => task.onTranscript(entry));
+  const promptMessage = conversation.pending;
+  const request = { model: task.profile.model, effort, cacheTtl: task.resumable ? "1h" : "5m" } as const;
+  const call = {
+    ledger: runtime.ledger,
+    signal: deadline.signal,
+    onUsage: task.onUsage.bind(task),
+    onStreaming: once(task.onStreaming?.bind(task)),
+  };
+  const warnOfPictures = once(() =>
+    runtime.warn(
+      `The ${name} agent was not shown every picture: one message holds at most ${LIMITS.imagesPerMessage}, ` +
+        `and ${LIMITS.imageBytesPerMessage / 1024 / 1024} MB.`,
+    ),
+  );
+  const session: Session = {
+    name,
+    model,
+    conversation,
+    tools,
+    deadline,
+    transcript,
+    send: (known, options) => runtime.model.send({ ...nextContext(known), ...request, ...options }, call),
+    tell(text) {
+      conversation.pending.push(textBlock(text));
+      task.onTranscript({ type: "prompt", text, pictures: [] });
+    },
+    admitter: () => createAdmitter(runtime.redact, warnOfPictures),
+    conventionsAt: (path) => newConventions(task.tree, path, conversation.folders),
+    promptIsPending: () => conversation.pending === promptMessage,
+  };
+  await addPrompt(session, task.prompt);
+  return session;
+}

@@ -1,0 +1,40 @@
+import { z } from "zod";
+import type { Tool, ToolResult } from "../agent.ts";
+
+export interface ToolSpec<Input> {
+  name: string;
+  description: string;
+  /** Of an object. */
+  schema: z.ZodType<Input>;
+  ordered: boolean;
+  run(input: Input, signal: AbortSignal): Promise<ToolResult | string> | ToolResult | string;
+}
+
+/** What a model has to write, without the keywords that would only cost tokens. */
+export function jsonSchemaOf(schema: z.ZodType): Record<string, unknown> {
+  const { $schema: _, ...json } = z.toJSONSchema(schema, {
+    io: "input",
+    unrepresentable: "any",
+    override({ jsonSchema }) {
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+    },
+  });
+  return json;
+}
+
+/** A tool whose input is validated first. Invalid input goes back to the model as an error. */
+export function defineTool<Input>({ name, description, schema, ordered, run }: ToolSpec<Input>): Tool {
+  return {
+    name,
+    description,
+    ordered,
+    inputSchema: jsonSchemaOf(schema),
+    async run(input, signal) {
+      const parsed = await schema.safeParseAsync(input);
+      if (!parsed.success) return { content: `Invalid input:\n${z.prettifyError(parsed.error)}`, isError: true };
+      const result = await run(parsed.data, signal);
+      return typeof result === "string" ? { content: result } : result;
+    },
+  };
+}

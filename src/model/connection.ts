@@ -1,0 +1,54 @@
+import Anthropic from "@anthropic-ai/sdk";
+import { Fault } from "../core/fault.ts";
+import { createRedactor } from "../core/redact.ts";
+import { explainFailure, type Failure } from "./failure.ts";
+import type { ModelSettings } from "./model-settings.ts";
+
+export type Attempt = { message: Anthropic.Message } | { failure: Failure };
+export type Connection = (
+  params: Anthropic.MessageStreamParams,
+  signal: AbortSignal,
+  onStreaming?: () => void,
+) => Promise<Attempt>;
+
+function openSdk(settings: ModelSettings): Anthropic {
+  const credential = settings.apiKey || settings.authToken;
+  const headerNames = Object.keys(settings.headers).map((name) => name.toLowerCase());
+  if (!credential && !settings.baseUrl && headerNames.length === 0) {
+    throw new Fault(
+      "model-key",
+      "There is no key for the model API.",
+      "Set ANTHROPIC_API_KEY, or ANTHROPIC_BASE_URL and ANTHROPIC_AUTH_TOKEN for a gateway.",
+      { reach: "run" },
+    );
+  }
+  return new Anthropic({
+    // Keys and tokens travel in the same header. With neither, the SDK would look for credentials of its own.
+    apiKey: credential || "none",
+    baseURL: settings.baseUrl ?? null,
+    defaultHeaders: { ...(!credential && { Authorization: null }), ...settings.headers },
+    // Each attempt needs a reservation, and the SDK never retries a stream that has begun.
+    maxRetries: 0,
+    logLevel: "off",
+  });
+}
+
+/** Makes single attempts, and gives a failure back as a value. */
+export function connect(settings: ModelSettings): Connection {
+  const sdk = openSdk(settings);
+  const redact = createRedactor([settings.apiKey ?? "", settings.authToken ?? "", ...Object.values(settings.headers)]);
+  return async (params, signal, onStreaming) => {
+    let began = false;
+    try {
+      const stream = sdk.messages.stream(params, { signal });
+      stream.on("connect", () => {
+        began = true;
+      });
+      stream.once("streamEvent", () => onStreaming?.());
+      return { message: await stream.finalMessage() };
+    } catch (error) {
+      if (signal.aborted) return { failure: { cause: "aborted", charged: true } };
+      return { failure: explainFailure(error, began, params.model, redact) };
+    }
+  };
+}

@@ -1,0 +1,55 @@
+import type Anthropic from "@anthropic-ai/sdk";
+import type { CallBound, Usage } from "../core/budget.ts";
+import type { Model } from "./catalog.ts";
+import type { Price } from "./model-settings.ts";
+import type { ModelRequest } from "./request.ts";
+import { measureTokens } from "./size.ts";
+
+const MILLION = 1_000_000;
+
+function priceAt(model: Model, promptTokens: number): Price {
+  return model.longPrompt && promptTokens > model.longPrompt.overTokens ? model.longPrompt.price : model.price;
+}
+
+/** Assumes the worst of the cache: that it has lapsed, and the whole prompt is written to it again. */
+export async function boundCall(request: ModelRequest, model: Model): Promise<CallBound> {
+  const { atMost } = await measureTokens(request);
+  const price = priceAt(model, atMost);
+  const write = request.cacheTtl === "1h" ? price.cacheWrite1h : price.cacheWrite5m;
+  return {
+    inputUsd: (atMost * Math.max(write, price.input, price.cacheRead)) / MILLION,
+    usdPerOutputToken: price.output / MILLION,
+    maxTokens: Math.min(request.maxTokens, model.maxOutputTokens),
+  };
+}
+
+export function promptTokens(usage: Anthropic.Usage): number {
+  return usage.input_tokens + (usage.cache_read_input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0);
+}
+
+export function priceUsage(usage: Anthropic.Usage, model: Model, cacheTtl: ModelRequest["cacheTtl"]): Usage {
+  const price = priceAt(model, promptTokens(usage));
+  const read = usage.cache_read_input_tokens ?? 0;
+  const written = usage.cache_creation_input_tokens ?? 0;
+  // Some gateways leave out the split by lifetime.
+  const forAnHour = usage.cache_creation?.ephemeral_1h_input_tokens ?? (cacheTtl === "1h" ? written : 0);
+  const microUsd =
+    usage.input_tokens * price.input +
+    read * price.cacheRead +
+    forAnHour * price.cacheWrite1h +
+    (written - forAnHour) * price.cacheWrite5m +
+    usage.output_tokens * price.output;
+  return {
+    calls: 1,
+    inputTokens: usage.input_tokens,
+    cacheReadTokens: read,
+    cacheWriteTokens: written,
+    outputTokens: usage.output_tokens,
+    costUsd: microUsd / MILLION,
+  };
+}
+
+/** A call whose real usage never arrived. */
+export function lostCall(costUsd: number): Usage {
+  return { calls: 1, inputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, outputTokens: 0, costUsd };
+}
