@@ -90,7 +90,8 @@ async function attempt(url: string, init: RequestInit, token?: string, signal?: 
       const response = await fetch(url, { ...init, headers, signal: deadline });
       // Octokit takes a body that was cut short for an empty one, so it is read here, where that is an error.
       const body = await response.text();
-      return { response: new Response(body === "" ? null : body, response), body };
+      const copy = Object.defineProperty(new Response(body === "" ? null : body, response), "url", { value: url });
+      return { response: copy, body };
     });
   } catch (error) {
     const cause = (error as { cause?: unknown }).cause ?? error;

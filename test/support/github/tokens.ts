@@ -1,0 +1,67 @@
+import { generateKeyPairSync, randomBytes, verify } from "node:crypto";
+import { APP, Refusal, type World } from "./world.ts";
+
+export interface Token {
+  token: string;
+  expiresAt: number;
+  permissions: Record<string, string>;
+  /** Names, when it was narrowed. */
+  repositories?: string[];
+}
+
+export function allows(permissions: Record<string, string>, needed: string): boolean {
+  const [name, level] = needed.split(":");
+  return permissions[name] === "write" || permissions[name] === level;
+}
+
+/** The App's key, and the installation tokens that were made with it. */
+export class Tokens {
+  readonly issued: Token[] = [];
+  readonly #keys = generateKeyPairSync("rsa", { modulusLength: 2048 });
+  readonly privateKey = this.#keys.privateKey.export({ type: "pkcs1", format: "pem" }).toString();
+  readonly #world: World;
+  readonly #lifetimeMs: number;
+
+  constructor(world: World, lifetimeMs = 3_600_000) {
+    this.#world = world;
+    this.#lifetimeMs = lifetimeMs;
+  }
+
+  checkJwt(jwt = ""): void {
+    const [header, claims, signature = ""] = jwt.split(".");
+    if (
+      !verify("sha256", Buffer.from(`${header}.${claims}`), this.#keys.publicKey, Buffer.from(signature, "base64url"))
+    ) {
+      throw new Refusal(401, "A JSON web token could not be decoded");
+    }
+    const { iss, iat, exp } = JSON.parse(Buffer.from(claims, "base64url").toString());
+    const seconds = Date.now() / 1000;
+    if (String(iss) !== String(APP.id)) throw new Refusal(404, "Integration not found");
+    if (!(iat <= seconds)) throw new Refusal(401, "'Issued at' claim ('iat') must be in the past");
+    if (!(exp > seconds && exp <= seconds + 600))
+      throw new Refusal(401, "'Expiration time' claim ('exp') is not valid");
+  }
+
+  issue({ permissions = this.#world.permissions, repositories }: Partial<Token>): Token {
+    if (!Object.entries(permissions).every(([name, level]) => allows(this.#world.permissions, `${name}:${level}`))) {
+      throw new Refusal(422, "The permissions requested are not granted to this installation.");
+    }
+    if (repositories?.some((name) => !this.#world.repositories.some((repo) => repo.name === name))) {
+      throw new Refusal(422, "There is at least one repository that does not exist or is not accessible.");
+    }
+    const token = `ghs_${APP.id}_${[12, 48, 32].map((size) => randomBytes(size).toString("base64url")).join(".")}x`;
+    const expiresAt = Date.now() + this.#lifetimeMs;
+    this.issued.push({ token, expiresAt, permissions: { metadata: "read", ...permissions }, repositories });
+    return this.issued.at(-1);
+  }
+
+  check(secret: string | undefined): Token {
+    const token = this.issued.findLast((candidate) => candidate.token === secret);
+    if (!token || token.expiresAt <= Date.now() || !this.#world.installed) throw new Refusal(401, "Bad credentials");
+    return token;
+  }
+
+  expire(): void {
+    for (const token of this.issued) token.expiresAt = 0;
+  }
+}
