@@ -28,4 +28,14 @@ export const LIMITS = {
   routes: 6,
   stages: 100,
   subagentDepth: 2,
+  /** Starts and resumes on one issue and its pull request. */
+  runsPerThreadHour: 10,
+  crashes: 3,
+  /** Attempts at the repository's own failed checks, until a person acts. */
+  ciRounds: 3,
+  ticketDepth: 2,
+  /** Child runs at any depth below the run that a person started. */
+  tickets: 10,
+  taskImages: 8,
+  taskCommentCharacters: 60_000,
 } as const;
