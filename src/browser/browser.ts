@@ -11,6 +11,8 @@ export interface Measurement {
   widths: [number, number];
   /** A cropped PNG with the place marked. */
   picture?: Buffer;
+  /** The start of the element's text, which tells it from others that the selector matches. */
+  wording?: string;
 }
 
 /** What became of a request for a page. */
@@ -45,6 +47,8 @@ export interface Viewport {
 export interface Screenshot extends Viewport {
   /** The full page. */
   png: Buffer;
+  /** The height that was left off a page too tall for one picture. */
+  cutPx?: number;
 }
 
 export interface Capture {

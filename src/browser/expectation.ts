@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Locator } from "playwright-core";
+import type { BrowserStep } from "../core/step.ts";
+import type { StepResult } from "./browser.ts";
+import type { Tab } from "./tab.ts";
+
+type Expectation = Extract<BrowserStep, { action: "expect" }>;
+
+interface Observation {
+  holds: boolean;
+  found: string;
+}
+
+const NEEDS_VALUE = new Set(["text", "value", "count", "url"]);
+
+/** Looks again and again until the expectation holds or the time is up. */
+export async function checkExpectation(tab: Tab, step: Expectation, timeoutMs: number): Promise<StepResult> {
+  const flaw = flawIn(step);
+  if (flaw) return { ok: false, message: flaw };
+  const deadline = Date.now() + timeoutMs;
+  for (;;) {
+    const { holds, found } = await tab.guard(
+      observe(tab, step, timeoutMs).catch((error: Error) => {
+        if (!/context was destroyed|Timeout \d+ms/.test(error.message)) throw error;
+        return { holds: false, found: "the page was changing" };
+      }),
+    );
+    if (holds) return { ok: true, message: `As expected: ${claimOf(step)}.` };
+    if (Date.now() > deadline) return { ok: false, message: `Expected that ${claimOf(step)}, but ${found}.` };
+    await tab.guard(sleep(100));
+  }
+}
+
+/** An expectation that could not fail is refused. */
+function flawIn({ that, target, value }: Expectation): string | undefined {
+  if (!target && that !== "url" && that !== "text") return `Expecting "${that}" needs a target.`;
+  if (NEEDS_VALUE.has(that) && (value === undefined || (that !== "value" && value.trim() === ""))) {
+    return `Expecting "${that}" needs a value.`;
+  }
+  if (that === "count" && !/^\d+$/.test(value?.trim() ?? "")) return 'Expecting "count" needs a whole number.';
+  return undefined;
+}
+
+function claimOf({ that, target = "the page", value }: Expectation): string {
+  if (that === "url") return `the address matches ${JSON.stringify(value)}`;
+  if (that === "text") return `${target} shows ${JSON.stringify(value)}`;
+  if (that === "value") return `${target} has the value ${JSON.stringify(value)}`;
+  if (that === "count") return `${target} is shown ${value} times`;
+  return `${target} is ${that}`;
+}
+
+async function observe(tab: Tab, { that, target, value = "" }: Expectation, timeout: number): Promise<Observation> {
+  if (that === "url") return observeUrl(new URL(tab.page.url()), value.trim());
+  const all = tab.page.locator(target ?? ":root");
+  const shown = target ? all.filter({ visible: true }) : all;
+  const count = await shown.count();
+  if (that === "hidden") return { holds: count === 0, found: "it is visible" };
+  if (that === "count") return { holds: count === Number(value), found: `it is shown ${count} times` };
+  const total = await all.count();
+  if (total === 0) return { holds: false, found: "nothing matches" };
+  // A styled checkbox hides the input that holds its state.
+  if (count === 0 && !that.endsWith("checked")) return { holds: false, found: "it is hidden" };
+  if (that === "visible") return { holds: true, found: "" };
+  if (that === "text") {
+    const texts = (await shown.allInnerTexts()).map(squeeze);
+    const found = `it shows ${JSON.stringify(texts.join(" | ").slice(0, 400))}`;
+    return { holds: texts.some((text) => text.includes(squeeze(value))), found };
+  }
+  if ((count || total) > 1) return { holds: false, found: `${count || total} elements match` };
+  return observeControl(count > 0 ? shown : all, that, value, timeout);
+}
+
+async function observeControl(control: Locator, that: string, value: string, timeout: number): Promise<Observation> {
+  if (that === "value") {
+    const actual = await control.inputValue({ timeout });
+    return { holds: actual === value, found: `its value is ${JSON.stringify(actual.slice(0, 400))}` };
+  }
+  const state = that.endsWith("checked")
+    ? ["unchecked", "checked"][Number(await control.isChecked({ timeout }))]
+    : ["disabled", "enabled"][Number(await control.isEnabled({ timeout }))];
+  return { holds: state === that, found: `it is ${state}` };
+}
+
+/** The host and port are left out, since a replay may meet the app on another port. */
+function observeUrl(url: URL, value: string): Observation {
+  const local = ({ pathname, search, hash }: URL): string => `${pathname}${search}${hash}`;
+  const wanted = /^https?:/.test(value) && URL.canParse(value) ? local(new URL(value)) : value;
+  const actual = local(url);
+  const holds =
+    wanted === "/" ? url.pathname.endsWith("/") : actual.includes(wanted) || actual.includes(encodeURI(wanted));
+  return { holds, found: `it is ${actual}` };
+}
+
+function squeeze(text: string): string {
+  return text.replace(/\s+/g, " ").trim();
+}

@@ -1,0 +1,47 @@
+import type Axe from "axe-core";
+import { isIgnored, memory } from "./measure.ts";
+import { selectorOf, wordingOf } from "./naming.ts";
+
+export interface Violation {
+  rule: string;
+  impact: string;
+  help: string;
+  detail: string;
+  selector: string;
+  wording: string;
+  contrast?: number;
+}
+
+/** Needs axe-core in this world. Without `only`, it runs the rules for WCAG 2.1 A and AA. */
+export async function runAxe(only: string[] | null): Promise<Violation[]> {
+  const { axe } = globalThis as unknown as { axe: typeof Axe };
+  const { violations } = await axe.run(
+    { exclude: ["nextjs-portal"] },
+    {
+      runOnly: only
+        ? { type: "rule", values: only }
+        : { type: "tag", values: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"] },
+      resultTypes: ["violations"],
+      elementRef: true,
+      selectors: false,
+      iframes: false,
+      preload: false,
+    },
+  );
+  const found = new Map<string, Violation>();
+  for (const { id, help, nodes } of violations) {
+    for (const { element, impact, any, all, none } of nodes) {
+      if (!element) continue;
+      const [rule, selector] = [`a11y/${id}`, selectorOf(element)];
+      const [check] = [...any, ...all, ...none];
+      const contrast: number | undefined = check?.data?.contrastRatio;
+      const known = found.get(`${rule} ${selector}`);
+      if (known && (known.contrast ?? 0) <= (contrast ?? 0)) continue;
+      if (isIgnored(memory().ignore, rule, selector, element)) continue;
+      const detail = any.length > 1 ? "" : (check?.message ?? "").slice(0, 300);
+      const wording = wordingOf(element);
+      found.set(`${rule} ${selector}`, { rule, impact: impact ?? "minor", help, detail, selector, wording, contrast });
+    }
+  }
+  return [...found.values()];
+}

@@ -1,0 +1,89 @@
+import type { Suspect } from "./measure.ts";
+import { mention, shorten, shownText } from "./naming.ts";
+import { areaOf, enclose, intersect, type Rect } from "./rect.ts";
+import { allElements } from "./stillness.ts";
+import { type Box, surveyPage } from "./survey.ts";
+
+export function contentSuspect(rule: string, box: Box, place: Rect, message: () => string): Suspect {
+  return {
+    rule,
+    culprit: box,
+    anchor: box,
+    amount: 1,
+    severity: "major",
+    place,
+    explain: () => ({ message: message(), proof: { kind: "none", area: place, scenes: [] } }),
+  };
+}
+
+export function findBrokenImages(boxes: Box[]): Suspect[] {
+  return boxes.flatMap((box) => {
+    const image = box.element;
+    if (!(image instanceof HTMLImageElement) || !box.shown || !image.complete || image.naturalWidth > 0) return [];
+    const written = image.getAttribute("src") || image.getAttribute("srcset");
+    // An image without an address is waiting for a script, and one of a single pixel is a counter.
+    if (!written || (image.getAttribute("width") ?? "2").match(/^[01]$/)) return [];
+    const source = written.startsWith("data:") ? "with inline data" : written.slice(0, 200);
+    const suspect = contentSuspect("broken-image", box, box.rect, () => `The image ${source} does not load.`);
+    // One of the app's own outranks one from elsewhere, which may merely be out of reach.
+    const own = image.src.startsWith(`${location.origin}/`);
+    return { ...suspect, amount: own ? 2 : 1, url: image.currentSrc || image.src };
+  });
+}
+
+export function findPlaceholders(boxes: Box[]): Suspect[] {
+  const placeholder = /(?<![A-Za-z])((undefined)+(?![a-z]{3})|NaN(?![A-Z]))|\[object [A-Z]\w+\]|Invalid Date/;
+  return boxes.flatMap((box) => {
+    const { element } = box;
+    const isField = element instanceof HTMLInputElement && box.shown && !/checkbox|radio|password/.test(element.type);
+    const chosen = element instanceof HTMLSelectElement && box.shown ? element.selectedOptions[0]?.text : undefined;
+    const text = isField ? element.value || element.placeholder : (chosen ?? box.text);
+    const found = placeholder.exec(text);
+    if (!found || element.closest("code, pre, kbd, samp, var, [contenteditable]")) return [];
+    const place = box.lines.length > 0 ? enclose(box.lines) : box.rect;
+    if (areaOf(intersect(place, box.inner.visible)) === 0) return [];
+    const excerpt = shorten(text.slice(Math.max(0, found.index - 20)));
+    const suspect = contentSuspect("placeholder-text", box, place, () =>
+      excerpt === found[0] || !isField
+        ? `The page shows "${found[0]}" in place of a value${excerpt === found[0] ? "" : `: "${excerpt}"`}.`
+        : `${mention(element)} holds "${found[0]}" in place of a value.`,
+    );
+    // In the middle of a long sentence it may be the word that was meant.
+    const prose = text.trim().split(/\s+/).length >= 10 && /[a-z] (undefined|NaN)[ ,.]/.test(text);
+    return { ...suspect, severity: prose ? "minor" : "major" };
+  });
+}
+
+export function isEmpty(): boolean {
+  if (errorOverlay()) return false;
+  return !surveyPage().some(
+    (box) =>
+      box.lines.some((line) => areaOf(intersect(line, box.inner.visible)) > 0) ||
+      (box.shown && areaOf(box.rect) > 0 && (box.kind !== "plain" || box.style.backgroundImage.includes("url("))),
+  );
+}
+
+/** The text of the screen with which a framework reports a crash. */
+export function errorOverlay(): string | undefined {
+  const inShadow = (host: string, part: string): Element | undefined =>
+    [...document.querySelectorAll(host)].map((element) => element.shadowRoot?.querySelector(part)).find(Boolean) ??
+    undefined;
+  const framed = document.querySelector<HTMLIFrameElement>(
+    "#webpack-dev-server-client-overlay, #react-refresh-overlay",
+  );
+  const overlay =
+    inShadow("vite-error-overlay", ".message, .window, #layout") ??
+    inShadow("nextjs-portal", "[data-nextjs-dialog]") ??
+    document.querySelector("vite-error-overlay, html#__next_error__ body") ??
+    framed?.contentDocument?.body;
+  if (!overlay?.checkVisibility()) return undefined;
+  return shownText(overlay).replace(/\s+/g, " ").trim().slice(0, 500) || "(no text)";
+}
+
+export function asksForPassword(): boolean {
+  return allElements().some((element) => element.matches("input[type=password]") && element.checkVisibility());
+}
+
+export function sessionItems(): [string, string][] {
+  return Object.entries(sessionStorage);
+}

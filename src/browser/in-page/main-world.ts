@@ -1,0 +1,55 @@
+// These run among the page's own scripts, each by itself. The page can tamper with them, so they only give hints.
+
+interface Watch {
+  timers: Set<number>;
+  queries: Set<string>;
+}
+
+type Watched = Record<symbol, Watch | undefined>;
+
+/** Records the media queries that scripts ask, and the short timers behind which content may still be waiting. */
+export function installWatch(): void {
+  const watch: Watch = { timers: new Set(), queries: new Set() };
+  Object.defineProperty(window, Symbol.for("orchestrate.watch"), { value: watch });
+  const { matchMedia, setTimeout, clearTimeout } = window as Window;
+  let depth = 0;
+  Object.assign(window, {
+    matchMedia(query: string): MediaQueryList {
+      if (watch.queries.size < 200) watch.queries.add(String(query));
+      return matchMedia(query);
+    },
+    setTimeout(handler: TimerHandler, delay = 0, ...args: unknown[]): number {
+      if (typeof handler !== "function") return setTimeout(handler, delay, ...args);
+      const ownDepth = depth + 1;
+      const id = setTimeout(() => {
+        watch.timers.delete(id);
+        depth = ownDepth;
+        try {
+          handler.apply(window, args);
+        } finally {
+          depth = 0;
+        }
+      }, delay);
+      // A timer that keeps setting itself again is a loop.
+      if (delay <= 1000 && ownDepth <= 2) watch.timers.add(id);
+      return id;
+    },
+    clearTimeout(id: number): void {
+      watch.timers.delete(id);
+      clearTimeout(id);
+    },
+  });
+}
+
+export function pendingTimers(): number {
+  return Number((window as unknown as Watched)[Symbol.for("orchestrate.watch")]?.timers.size ?? 0);
+}
+
+export function scriptedQueries(): string {
+  return [...((window as unknown as Watched)[Symbol.for("orchestrate.watch")]?.queries ?? [])].join("\n");
+}
+
+export function restoreSessionStorage({ origin, items }: { origin: string; items: [string, string][] }): void {
+  if (location.origin !== origin || items.length === 0 || sessionStorage.length > 0) return;
+  for (const [key, value] of items) sessionStorage.setItem(key, value);
+}

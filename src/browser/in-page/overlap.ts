@@ -1,0 +1,196 @@
+import { reveal } from "./framing.ts";
+import { isBadge, isCarousel, isDisplaced, isNamed, isOrnament, isPopup } from "./intent.ts";
+import { memory, type Suspect, textIn, without } from "./measure.ts";
+import { mention } from "./naming.ts";
+import {
+  areaOf,
+  enclose,
+  excessOf,
+  forEachMeeting,
+  heightOf,
+  intersect,
+  type Rect,
+  shift,
+  thicknessOf,
+  widthOf,
+} from "./rect.ts";
+import { type Box, commonAncestor, lineage } from "./survey.ts";
+
+/** A line of text, or a box that is a control or can hide what is under it. */
+export interface Patch {
+  box: Box;
+  rect: Rect;
+  isText: boolean;
+}
+
+export function patchesOf(boxes: Box[]): Patch[] {
+  const patches: Patch[] = [];
+  for (const box of boxes) {
+    for (const line of box.lines) patches.push({ box, rect: intersect(line, box.inner.visible), isText: true });
+    const solid = box.kind === "media" || (box.display !== "inline" && (box.filled || box.kind === "control"));
+    if (box.shown && box.depth > 2 && solid) {
+      patches.push({ box, rect: intersect(box.rect, box.frame.visible), isText: false });
+    }
+  }
+  return patches.filter(({ rect }) => thicknessOf(rect) >= 2);
+}
+
+export function findOverlaps(boxes: Box[]): Suspect[] {
+  const patches = patchesOf(boxes);
+  const suspects: (Suspect | undefined)[] = [];
+  forEachMeeting(patches, (a, b, shared) => {
+    if (a.box.layer !== b.box.layer || thicknessOf(shared) < 2 || suspects.length > 2000) return;
+    if (a.isText && b.isText) suspects.push(collisionSuspect(a, b, shared));
+    else {
+      const ancestor = commonAncestor(a.box, b.box);
+      if (ancestor === a.box || ancestor === b.box) return;
+      suspects.push(coverSuspect(a, b, shared), coverSuspect(b, a, shared));
+    }
+  });
+  return [...suspects.filter((suspect) => suspect !== undefined), ...findUnderBars(boxes, patches)];
+}
+
+export function isMeantOverlap(a: Box, b: Box): boolean {
+  const ancestor = commonAncestor(a, b);
+  const branches = [...lineage(a, ancestor), ...lineage(b, ancestor)];
+  if (branches.some((box) => isBadge(box) && isDisplaced(box))) return true;
+  // Slides that fade into each other share one place, and so do the two faces of a card.
+  if (branches.some((box) => box.style.backfaceVisibility === "hidden")) return true;
+  return (
+    [ancestor, ...(ancestor.parent ? [ancestor.parent] : [])].some(isCarousel) && !isNamed(ancestor, /item|slide\b/)
+  );
+}
+
+/** The one that was moved, else the one whose content spills out, else the later. */
+export function blame(a: Patch, b: Patch): Box {
+  const ancestor = commonAncestor(a.box, b.box);
+  const [first, second] = [lineage(a.box, ancestor), lineage(b.box, ancestor)];
+  const spills = (path: Box[], rect: Rect): Box | undefined =>
+    path.findLast((box) => !/^(inline|contents)$/.test(box.display) && excessOf(rect, box.rect).amount > 2);
+  return (
+    second.findLast(isDisplaced) ??
+    first.findLast(isDisplaced) ??
+    spills(first, a.rect) ??
+    spills(second, b.rect) ??
+    b.box
+  );
+}
+
+export function collisionSuspect(a: Patch, b: Patch, shared: Rect): Suspect | undefined {
+  if (a.box === b.box) return crampedSuspect(a, b, shared);
+  if (isOrnament(a.box) || isOrnament(b.box) || isMeantOverlap(a.box, b.box)) return undefined;
+  // The same words twice in one place are a shadow or an outline.
+  if (a.box.text === b.box.text && areaOf(shared) > 0.6 * areaOf(a.rect)) return undefined;
+  return {
+    rule: "overlap",
+    culprit: blame(a, b),
+    anchor: a.box,
+    amount: areaOf(shared),
+    severity: thicknessOf(shared) >= 4 ? "major" : "minor",
+    place: enclose([a.rect, b.rect]),
+    explain: () => ({
+      message: `The text of ${mention(b.box.element)} and the text of ${mention(a.box.element)} are drawn over each other.`,
+      proof: { kind: "collision", area: shared, scenes: [textIn(a.box, "transparent"), textIn(b.box, "transparent")] },
+    }),
+  };
+}
+
+/** Lines of one text that run into each other, as when a heading wraps with a line height meant for small print. */
+export function crampedSuspect(a: Patch, b: Patch, shared: Rect): Suspect | undefined {
+  const { box } = a;
+  const depth = heightOf(shared) / heightOf(a.rect);
+  if (depth < 0.2 || depth > 0.95 || isOrnament(box) || lineage(box).some(({ style }) => style.transform !== "none")) {
+    return undefined;
+  }
+  return {
+    rule: "overlap",
+    culprit: box,
+    anchor: box,
+    amount: areaOf(shared),
+    severity: "major",
+    place: enclose([a.rect, b.rect]),
+    explain: () => ({
+      message: `The lines of ${mention(box.element)} run into each other, because its line height is too small.`,
+      proof: { kind: "ink", area: shared, scenes: [[], textIn(box, "transparent")] },
+    }),
+  };
+}
+
+export function coverSuspect(victim: Patch, cover: Patch, shared: Rect): Suspect | undefined {
+  if (cover.isText || !(cover.box.filled || cover.box.kind === "media")) return undefined;
+  if (victim.isText ? heightOf(shared) < 0.3 * heightOf(victim.rect) : !hidesControl(victim, cover, shared))
+    return undefined;
+  if (!isAbove(cover.box, victim.box, shared)) return undefined;
+  if (isOrnament(victim.box) || isMeantOverlap(victim.box, cover.box)) return undefined;
+  // Text that is wholly under a panel of the same size as its own is a state that is not showing.
+  const branch = lineage(victim.box, commonAncestor(victim.box, cover.box)).at(-1) ?? victim.box;
+  if (victim.isText && areaOf(intersect(branch.rect, cover.rect)) > 0.9 * areaOf(enclose([branch.rect, cover.rect]))) {
+    return undefined;
+  }
+  return hiddenSuspect(victim, cover.box, blame(victim, cover), shared);
+}
+
+export function hidesControl(victim: Patch, cover: Patch, shared: Rect): boolean {
+  const control = victim.box.element as HTMLInputElement;
+  if (victim.box.kind !== "control" || areaOf(shared) < 0.3 * areaOf(victim.rect)) return false;
+  // A styled label stands in for its input, and avatars in a stack each cover part of the next.
+  if ([...(control.labels ?? [])].some((label) => label.contains(cover.box.element))) return false;
+  const alike = Math.abs(widthOf(victim.rect) - widthOf(cover.rect)) < 6 && widthOf(victim.rect) <= 64;
+  return !control.disabled && !(alike && areaOf(shared) < 0.6 * areaOf(victim.rect));
+}
+
+export function hiddenSuspect(victim: Patch, cover: Box, culprit: Box, shared: Rect): Suspect {
+  return {
+    rule: "overlap",
+    culprit,
+    anchor: victim.box,
+    amount: areaOf(shared),
+    severity: thicknessOf(shared) >= 4 ? "major" : "minor",
+    place: victim.rect,
+    explain: () => {
+      const gone = victim.isText ? textIn(victim.box, "transparent") : without(victim.box);
+      return {
+        message: `${mention(cover.element)} covers ${victim.isText ? "the text of" : "the control"} ${mention(victim.box.element)}.`,
+        proof: { kind: "cover", area: shared, scenes: [gone, without(cover), [...without(cover), ...gone]] },
+      };
+    },
+  };
+}
+
+/** Asks the browser, which answers only for points in view. */
+export function isAbove(cover: Box, victim: Box, shared: Rect): boolean {
+  const answers = memory().above.get(victim.element) ?? new Map<Element, boolean>();
+  memory().above.set(victim.element, answers);
+  const known = answers.get(cover.element);
+  if (known !== undefined) return known;
+  const [left, top] = [scrollX, scrollY];
+  const { x, y } = reveal(victim.element, victim.rect, shared);
+  const at = intersect(shift(shared, x, y), { left: 0, top: 0, right: innerWidth, bottom: innerHeight });
+  const root = victim.element.getRootNode() as Document | ShadowRoot;
+  const stack = root.elementsFromPoint((at.left + at.right) / 2, (at.top + at.bottom) / 2);
+  scrollTo({ left, top, behavior: "instant" });
+  const [upper, lower] = [stack.indexOf(cover.element), stack.indexOf(victim.element)];
+  const above = upper >= 0 && upper < lower;
+  if (lower >= 0) answers.set(cover.element, above);
+  return above;
+}
+
+/** A fixed bar is meant to cover what scrolls under it, but not what no scrolling can bring out from under it. */
+export function findUnderBars(boxes: Box[], patches: Patch[]): Suspect[] {
+  const isBar = ({ position, rect, filled, shown }: Box): boolean =>
+    position === "fixed" && filled && shown && widthOf(rect) > 0.8 * innerWidth && heightOf(rect) < 0.4 * innerHeight;
+  const toEnd = (document.scrollingElement?.scrollHeight ?? innerHeight) - innerHeight - scrollY;
+  return boxes.filter(isBar).flatMap((bar) => {
+    if (isPopup(bar) || /cookie|consent/i.test(`${bar.element.className} ${bar.element.textContent}`)) return [];
+    const atTop = bar.rect.top <= 1;
+    if (!atTop && bar.rect.bottom < innerHeight - 1) return [];
+    const shadow = shift(bar.rect, 0, atTop ? -scrollY : toEnd);
+    return patches.flatMap((patch) => {
+      const shared = intersect(patch.rect, shadow);
+      if (patch.box.layer || areaOf(shared) < 0.5 * areaOf(patch.rect)) return [];
+      const matters = patch.isText || patch.box.kind === "control";
+      if (!matters || isOrnament(patch.box) || /^skip /i.test(patch.box.element.textContent?.trim() ?? "")) return [];
+      return hiddenSuspect(patch, bar, bar, shared);
+    });
+  });
+}

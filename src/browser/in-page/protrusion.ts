@@ -1,0 +1,65 @@
+import { hasVisibleEdge, isCarousel, isDisplaced, isOrnament } from "./intent.ts";
+import { type Suspect, textIn, without } from "./measure.ts";
+import { mention, stepOf } from "./naming.ts";
+import { enclose, excessOf, intersect, type Rect, thicknessOf } from "./rect.ts";
+import { type Box, lineage } from "./survey.ts";
+
+/** Content in the normal flow that sticks out of the nearest box whose edge can be seen. */
+export function findProtrusions(boxes: Box[]): Suspect[] {
+  const edged = new Map<Box, boolean>();
+  const isEdged = (box: Box): boolean => {
+    if (!edged.has(box)) edged.set(box, hasVisibleEdge(box));
+    return edged.get(box) === true;
+  };
+  const suspects: Suspect[] = [];
+  const check = (box: Box, rect: Rect, isText: boolean): void => {
+    for (let outer = isText ? box : box.parent; outer && outer.depth > 2; outer = outer.parent) {
+      if (outer.layer === outer && outer.inner.clipper === outer) return;
+      if (/^(inline|contents|table-row.*)$/.test(outer.display) || !isEdged(outer)) continue;
+      if (excessOf(rect, outer.rect).amount < 1 || (!isText && box.kind === "plain" && !isEdged(box))) return;
+      const suspect = protrusionSuspect(box, rect, outer, isText);
+      if (suspect) suspects.push(suspect);
+      return;
+    }
+  };
+  for (const box of boxes) {
+    const lines = box.lines.map((line) => intersect(line, box.inner.visible)).filter((line) => thicknessOf(line) > 0);
+    if (lines.length > 0) check(box, enclose(lines), true);
+    const rect = intersect(box.rect, box.frame.visible);
+    const isObject = box.kind === "media" || (box.display !== "inline" && (box.filled || isEdged(box)));
+    if (box.shown && isObject && thicknessOf(rect) > 2) check(box, rect, false);
+  }
+  return suspects;
+}
+
+export function protrusionSuspect(box: Box, rect: Rect, container: Box, isText: boolean): Suspect | undefined {
+  const path = lineage(box, container);
+  const { side, amount, piece } = excessOf(rect, container.rect);
+  if (thicknessOf(container.rect) < 8 || isOrnament(box)) return undefined;
+  if (path.some((step) => isPlacedOut(step, side, amount) || isCarousel(step))) return undefined;
+  const culprit = path.findLast((step) => excessOf(step.rect, container.rect).amount >= 1) ?? box;
+  return {
+    rule: "protrusion",
+    culprit,
+    anchor: box,
+    amount,
+    severity: amount >= 5 ? "major" : "minor",
+    place: rect,
+    explain: () => ({
+      message: `${mention(box.element)} sticks out of ${box === container ? "its own box" : stepOf(container.element, true)} by ${Math.round(amount)} px at the ${side}.`,
+      proof: {
+        kind: "ink",
+        area: piece,
+        scenes: isText ? [textIn(box, "#f0f"), textIn(box, "transparent")] : [[], without(box)],
+      },
+    }),
+  };
+}
+
+/** A negative margin explains only as much as it is large: grids use small ones everywhere. */
+export function isPlacedOut(box: Box, side: keyof Rect, amount: number): boolean {
+  if (!isDisplaced(box)) return false;
+  const { style } = box;
+  const onlyMargin = style.margin.includes("-") && box.position === "static" && style.transform === "none";
+  return !onlyMargin || -Number.parseFloat(style.getPropertyValue(`margin-${side}`)) >= amount - 1;
+}

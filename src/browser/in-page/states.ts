@@ -1,0 +1,117 @@
+import { frameTarget } from "./framing.ts";
+import { hasVisibleEdge, isOrnament } from "./intent.ts";
+import { layoutSuspects, memory, remember, type Sighting, type Suspect, without } from "./measure.ts";
+import { mention, selectorOf, wordingOf } from "./naming.ts";
+import { areaOf, enclose, excessOf, intersect, type Rect, shift, thicknessOf } from "./rect.ts";
+import { type Box, commonAncestor, surveyPage } from "./survey.ts";
+
+export type State = "hover" | "focus";
+
+export interface StateTarget {
+  selector: string;
+  wording: string;
+  state: State;
+  changed: boolean;
+}
+
+/** One of each kind of element that reacts to hover or focus, or is a changed control. The changed ones come first. */
+export function stateTargets(reactive: Record<State, string[]>, changedText: string): StateTarget[] {
+  const words = new Set(changedText.split(/[^\w-]+/));
+  const isChanged = (element: Element): boolean =>
+    [element.id, ...element.classList].some((name) => name && words.has(name)) ||
+    (wordingOf(element).length >= 3 && changedText.includes(wordingOf(element).replace(/…$/, "")));
+  const boxes = surveyPage().filter((box) => box.shown && thicknessOf(intersect(box.rect, box.frame.visible)) > 4);
+  const targets = new Map<string, StateTarget>();
+  for (const state of ["hover", "focus"] as const) {
+    const styled = new Set([...new Set(reactive[state])].flatMap(matchesOf));
+    for (const { element, kind } of boxes) {
+      if (!styled.has(element) && !(changedText && kind === "control")) continue;
+      if (state === "focus" && element.tabIndex < 0 && !element.querySelector("a[href], button, input")) continue;
+      const changed = changedText !== "" && isChanged(element);
+      const selector = selectorOf(element);
+      const known = targets.get(`${selector}:${state}`);
+      if ((changed || styled.has(element)) && (!known || (changed && !known.changed))) {
+        targets.set(`${selector}:${state}`, { selector, wording: wordingOf(element), state, changed });
+      }
+    }
+  }
+  return [...targets.values()].sort((a, b) => Number(b.changed) - Number(a.changed));
+}
+
+export function matchesOf(selector: string): Element[] {
+  try {
+    return [...document.querySelectorAll(selector)];
+  } catch {
+    return [];
+  }
+}
+
+/** Records the layout at rest, in the document's coordinates. */
+export function noteResting(): void {
+  const boxes = surveyPage();
+  memory().resting = {
+    rects: new Map(boxes.filter((box) => box.shown).map((box) => [box.element, shift(box.rect, scrollX, scrollY)])),
+    keys: new Set(remember(layoutSuspects(boxes)).map(({ key }) => key)),
+  };
+}
+
+export function focusTarget(): void {
+  const { target } = memory();
+  const focusable =
+    target && target.tabIndex < 0 ? target.querySelector<HTMLElement>("a[href], button, input") : target;
+  focusable?.focus({ preventScroll: true });
+  if (target) frameTarget(target);
+}
+
+export function blurTarget(): void {
+  (document.activeElement as HTMLElement | null)?.blur();
+}
+
+/** What is wrong now that was not at rest. */
+export function measureState(): Sighting[] {
+  const { resting, target } = memory();
+  if (!resting || !target) return [];
+  const boxes = surveyPage(resting.rects);
+  const grown = findGrowth(boxes, target, resting.rects);
+  // A caption that appears over a picture or its text is the point of the hover.
+  const others = layoutSuspects(boxes).filter(
+    ({ rule, culprit, anchor }) =>
+      rule !== "overlap" ||
+      ([culprit, anchor].every(({ element }) => resting.rects.has(element)) && !target.contains(anchor.element)),
+  );
+  return remember([...grown, ...others]).filter(({ key }) => !resting.keys.has(key));
+}
+
+/** The target, or a part of it, has grown or moved onto a neighbour that it did not touch before. */
+export function findGrowth(boxes: Box[], target: Element, resting: Map<Element, Rect>): Suspect[] {
+  const before = (box: Box): Rect | undefined => {
+    const rect = resting.get(box.element);
+    return rect && shift(rect, -scrollX, -scrollY);
+  };
+  const isSolid = (box: Box): boolean => box.shown && (box.kind === "media" || hasVisibleEdge(box));
+  const grown = boxes.find((box) => {
+    const was = target.contains(box.element) ? before(box) : undefined;
+    return was && excessOf(intersect(box.rect, box.frame.visible), was).amount > 2 && isSolid(box);
+  });
+  const was = grown && before(grown);
+  if (!grown || !was) return [];
+  return boxes.flatMap((other) => {
+    const shared = intersect(intersect(grown.rect, grown.frame.visible), intersect(other.rect, other.frame.visible));
+    const otherWas = thicknessOf(shared) >= 3 && !target.contains(other.element) ? before(other) : undefined;
+    if (!otherWas || other.layer !== grown.layer || thicknessOf(intersect(was, otherWas)) > 1) return [];
+    if (commonAncestor(grown, other) === other || !isSolid(other) || isOrnament(other)) return [];
+    const depth = Math.round(thicknessOf(shared));
+    return {
+      rule: "overlap",
+      culprit: grown,
+      anchor: other,
+      amount: areaOf(shared),
+      severity: depth >= 8 ? "major" : "minor",
+      place: enclose([grown.rect, shared]),
+      explain: () => ({
+        message: `${mention(grown.element)} reaches ${depth} px over its neighbour ${mention(other.element)}.`,
+        proof: { kind: "ink", area: shared, scenes: [[], without(grown)] },
+      }),
+    } satisfies Suspect;
+  });
+}

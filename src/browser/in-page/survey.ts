@@ -1,0 +1,195 @@
+import { isPopup } from "./intent.ts";
+import { heightOf, intersect, plain, plane, type Rect, thicknessOf, widthOf } from "./rect.ts";
+
+/** What the clipping ancestors leave visible. A direction that the user can scroll in is unbounded. */
+export interface Frame {
+  visible: Rect;
+  /** The bounds that this clipper alone sets. */
+  own: Rect;
+  /** Undefined for the viewport. */
+  clipper?: Box;
+  outer?: Frame;
+  /** Whether something too wide in here widens the document. */
+  widensPage: boolean;
+}
+
+/** One rendered element at the present width. */
+export interface Box {
+  element: HTMLElement;
+  style: CSSStyleDeclaration;
+  parent?: Box;
+  children: Box[];
+  depth: number;
+  rect: Rect;
+  display: string;
+  position: string;
+  shown: boolean;
+  kind: "control" | "media" | "plain";
+  /** It has a background of its own. */
+  filled: boolean;
+  frame: Frame;
+  /** The frame of its content. */
+  inner: Frame;
+  /** The nearest popup, fixed or sticky element, or scrolling container. Layers are meant to cover each other. */
+  layer?: Box;
+  /** The lines of its own text, trimmed to about the height of the letters. */
+  lines: Rect[];
+  text: string;
+}
+
+/** The rendered elements in document order. With `known`, a positioned element that is not in it counts as a popup. */
+export function surveyPage(known?: Map<Element, Rect>): Box[] {
+  const boxes: Box[] = [];
+  const range = document.createRange();
+  const walk = (element: HTMLElement, parent: Box | undefined): void => {
+    const box = boxOf(element, parent);
+    if (!box) return;
+    if (known && box.position === "absolute" && !known.has(element)) box.layer = box;
+    boxes.push(box);
+    parent?.children.push(box);
+    if (box.kind === "media" || /^(select|textarea)$/.test(element.localName)) return;
+    const folded = element.localName === "details" && !element.hasAttribute("open");
+    for (const node of renderedChildren(element)) {
+      if (folded && node.nodeName !== "SUMMARY") continue;
+      if (node.nodeType === Node.ELEMENT_NODE) walk(node as HTMLElement, box);
+      else if (node.nodeType === Node.TEXT_NODE && box.shown) addText(box, node as Text, range);
+    }
+  };
+  walk(document.documentElement, undefined);
+  return boxes;
+}
+
+export function renderedChildren(element: Element): Node[] {
+  const assigned = element instanceof HTMLSlotElement ? element.assignedNodes() : [];
+  if (assigned.length > 0) return assigned;
+  const nodes: Node[] = [];
+  for (let node = (element.shadowRoot ?? element).firstChild; node; node = node.nextSibling) nodes.push(node);
+  return nodes;
+}
+
+export function addText(box: Box, node: Text, range: Range): void {
+  if (!/\S/.test(node.data)) return;
+  box.text += node.data;
+  range.selectNodeContents(node);
+  for (const { left, top, right, bottom, width, height } of range.getClientRects()) {
+    if (width >= 1 && height >= 1)
+      box.lines.push({ left, right, top: top + height * 0.2, bottom: bottom - height * 0.15 });
+  }
+}
+
+export function boxOf(element: HTMLElement, parent: Box | undefined): Box | undefined {
+  const style = getComputedStyle(element);
+  const { display } = style;
+  if (display === "none" || Number(style.opacity) < 0.1 || element.localName === "nextjs-portal") return undefined;
+  if (display !== "contents" && !element.checkVisibility()) return undefined;
+  const { position } = style;
+  const rect = plain(element.getBoundingClientRect());
+  // The two usual ways of keeping text for screen readers alone.
+  if (position === "absolute" && (style.clip !== "auto" || style.clipPath === "inset(50%)")) return undefined;
+  const frame = frameFor(position, parent);
+  const box: Box = {
+    element,
+    style,
+    parent,
+    children: [],
+    depth: (parent?.depth ?? 0) + 1,
+    rect,
+    display,
+    position,
+    shown: style.visibility === "visible",
+    kind: kindOf(element),
+    filled: alphaOf(style.backgroundColor) > 0 || style.backgroundImage !== "none",
+    frame,
+    inner: frame,
+    layer: parent?.layer,
+    lines: [],
+    text: "",
+  };
+  if (position === "fixed" || position === "sticky" || (position === "absolute" && isPopup(box))) box.layer = box;
+  if (style.overflow !== "visible" && clipsItself(box)) clipContent(box);
+  return box;
+}
+
+export function kindOf(element: Element): Box["kind"] {
+  const name = element.localName;
+  if (/^(img|svg|video|canvas|iframe|object|embed|math)$/.test(name)) return "media";
+  if (/^(button|input|select|textarea|summary)$/.test(name) || (name === "a" && element.hasAttribute("href"))) {
+    return "control";
+  }
+  return /^(button|link|tab|checkbox|switch)$/.test(element.getAttribute("role") ?? "") ? "control" : "plain";
+}
+
+export function alphaOf(colour: string): number {
+  if (colour === "rgba(0, 0, 0, 0)") return 0;
+  return Number(/(?:^rgba\(.*,|\/)\s*([\d.]+)\)$/.exec(colour)?.[1] ?? 1);
+}
+
+/** The root's overflow belongs to the viewport, and so does the body's when the root sets none. */
+export function viewportOverflowSource(): Element {
+  const root = document.documentElement;
+  return getComputedStyle(root).overflow === "visible" ? (document.body ?? root) : root;
+}
+
+export function clipsItself(box: Box): boolean {
+  if (!box.parent || /^(inline|contents|table-row.*)$/.test(box.display)) return false;
+  return box.element !== document.body || viewportOverflowSource() !== document.body;
+}
+
+export function frameFor(position: string, parent: Box | undefined): Frame {
+  if (!parent) return viewportFrame(/hidden|clip/.test(getComputedStyle(viewportOverflowSource()).overflowX));
+  if (position !== "absolute" && position !== "fixed") return parent.inner;
+  let holder = parent;
+  const holds = (box: Box): boolean =>
+    (position === "absolute" && box.position !== "static") || box.style.transform !== "none";
+  while (holder.parent && !holds(holder)) holder = holder.parent;
+  return position === "fixed" && !holder.parent ? viewportFrame(true) : holder.inner;
+}
+
+/** Even a page that scrolls sideways cannot be scrolled past the edge where its lines start. */
+export function viewportFrame(clips: boolean): Frame {
+  const rightToLeft = getComputedStyle(document.body ?? document.documentElement).direction === "rtl";
+  const own = plane();
+  if (clips || !rightToLeft) own.left = -scrollX;
+  if (clips || rightToLeft) own.right = innerWidth - scrollX;
+  return { visible: own, own, widensPage: !clips };
+}
+
+export function clipContent(box: Box): void {
+  const { element, style, rect, frame } = box;
+  const [hidesX, hidesY] = [/hidden|clip/.test(style.overflowX), /hidden|clip/.test(style.overflowY)];
+  const scrollsX = /auto|scroll/.test(style.overflowX) && element.scrollWidth > element.clientWidth;
+  const scrollsY = /auto|scroll/.test(style.overflowY) && element.scrollHeight > element.clientHeight;
+  const own = plane();
+  if (hidesX) Object.assign(own, { left: rect.left + element.clientLeft, right: rect.right });
+  if (hidesY) Object.assign(own, { top: rect.top + element.clientTop, bottom: rect.bottom });
+  const visible = intersect(frame.visible, own);
+  if (scrollsX) Object.assign(visible, { left: own.left, right: own.right });
+  if (scrollsY) Object.assign(visible, { top: own.top, bottom: own.bottom });
+  const closed = (scrollsX || scrollsY) && thicknessOf(intersect(rect, frame.visible)) <= 1;
+  const tiny = widthOf(rect) <= 1 && heightOf(rect) <= 1;
+  if (closed || tiny) Object.assign(visible, { left: 0, right: 0 });
+  if (scrollsX || scrollsY) box.layer = box;
+  const widensPage = frame.widensPage && style.overflowX === "visible";
+  box.inner = { visible, own, clipper: box, outer: scrollsX || scrollsY ? undefined : frame, widensPage };
+}
+
+/** The box and its ancestors, up to but without `limit`. */
+export function lineage(box: Box, limit?: Box): Box[] {
+  const line: Box[] = [];
+  for (let next: Box | undefined = box; next && next !== limit; next = next.parent) line.push(next);
+  return line;
+}
+
+export function commonAncestor(a: Box, b: Box): Box {
+  let [deeper, other] = [a, b];
+  while (deeper !== other) {
+    if (deeper.depth < other.depth) [deeper, other] = [other, deeper];
+    if (!deeper.parent) break;
+    deeper = deeper.parent;
+  }
+  return deeper;
+}
+
+export function blockOf(box: Box): Box {
+  return lineage(box).find(({ display }) => display !== "inline" && display !== "contents") ?? box;
+}

@@ -1,0 +1,47 @@
+import { type Suspect, without } from "./measure.ts";
+import { mention } from "./naming.ts";
+import { enclose, heightOf, thicknessOf, widthOf } from "./rect.ts";
+import type { Box } from "./survey.ts";
+
+/** A row of like items from which the last alone has dropped to a second line. */
+export function findWrapping(boxes: Box[]): Suspect[] {
+  return boxes.flatMap((row) => {
+    if (row.children.length < 3 || row.children.length > 16 || /\w/.test(row.text) || /grid|table/.test(row.display)) {
+      return [];
+    }
+    const items = row.children.filter(
+      (item) => item.shown && thicknessOf(item.rect) > 2 && item.position !== "absolute" && item.position !== "fixed",
+    );
+    const last = items.pop();
+    const [first] = items;
+    if (!first || !last || items.length < 2 || !hasDropped(row, items, first, last)) return [];
+    // A list of tags or a gallery is expected to wrap. A menu bar is not.
+    const isBar = row.element.closest("nav, [role=navigation], [role=tablist], [role=menubar], [role=toolbar]");
+    const isAside = row.element.closest("footer, aside, [class*=pagination], [class*=breadcrumb]");
+    return {
+      rule: "wrapping",
+      culprit: row,
+      anchor: last,
+      amount: items.length,
+      severity: isBar && !isAside && !/wrap/.test(row.style.flexWrap.replace("nowrap", "")) ? "major" : "minor",
+      place: enclose([...items, last].map((item) => item.rect)),
+      explain: () => ({
+        message: `${mention(last.element)} drops to a line of its own, below the other ${items.length} items of its row.`,
+        proof: { kind: "ink", area: last.rect, scenes: [[], without(last)] },
+      }),
+    } satisfies Suspect;
+  });
+}
+
+export function hasDropped(row: Box, items: Box[], first: Box, last: Box): boolean {
+  const middle = (first.rect.top + first.rect.bottom) / 2;
+  const inRow = items.every(({ rect }) => rect.top < middle && middle < rect.bottom);
+  if (!inRow || last.rect.top < Math.min(...items.map(({ rect }) => rect.bottom)) - 2) return false;
+  const isPeer = (item: Box): boolean =>
+    item.element.localName === last.element.localName && heightOf(item.rect) < 2 * heightOf(last.rect);
+  if (!items.every(isPeer) || widthOf(last.rect) > 0.9 * widthOf(row.rect)) return false;
+  // Equal columns that share the whole row between them are a grid, whose last row may well be short.
+  const equal = items.every(({ rect }) => Math.abs(widthOf(rect) - widthOf(last.rect)) < 1);
+  const filled = Math.abs(widthOf(enclose(items.map(({ rect }) => rect))) - widthOf(row.rect)) < 1;
+  return !(equal && filled) && last.element.previousElementSibling?.localName !== "br";
+}

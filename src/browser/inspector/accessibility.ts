@@ -1,0 +1,96 @@
+import { readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { Fault, messageOf } from "../../core/fault.ts";
+import type { Severity } from "../../core/finding.ts";
+import type { Measurement } from "../browser.ts";
+import { runAxe, type Violation } from "../in-page/axe.ts";
+import { frameElement, scrollState } from "../in-page/framing.ts";
+import { cropAround } from "../pictures.ts";
+import { DESKTOP_WIDTH, PHONE_WIDTH, type Tab } from "../tab.ts";
+
+/** A phone layout often has controls of its own, such as the button of a folded menu. */
+const PHONE_RULES = ["button-name", "link-name", "label", "select-name", "image-alt"];
+const MAX_PER_RULE = 10;
+const MAX_PICTURES = 30;
+
+/** Runs axe-core on the desktop layout, the naming rules on the phone layout, and contrast in dark mode. */
+export async function measureAccessibility(tab: Tab, hasDark: boolean, notes: string[]): Promise<Measurement[]> {
+  const found = new Map<string, Measurement>();
+  const pass = async (width: number, only: string[] | null, prefix: string): Promise<void> => {
+    await tab.resize(width);
+    const violations = await violationsOf(tab, only, notes);
+    const camera = new SharedPictures(tab);
+    for (const violation of worstOfEachRule(violations, only ? [] : notes)) {
+      const { rule, selector, wording, help, detail } = violation;
+      const known = found.get(`${rule} ${selector}`);
+      const severity = severityOf(violation);
+      if (known) known.widths[0] = Math.min(known.widths[0], width);
+      if (known && (known.severity !== "minor" || severity === "minor")) continue;
+      const picture = found.size < MAX_PICTURES || severity !== "minor" ? await camera.of(violation) : undefined;
+      const message = `${prefix}${help}${wording ? ` ("${wording}")` : ""}.${detail ? ` ${detail}` : ""}`;
+      found.set(`${rule} ${selector}`, { rule, severity, message, selector, wording, widths: [width, width], picture });
+    }
+  };
+  await pass(DESKTOP_WIDTH, null, "");
+  if (hasDark) {
+    await tab.guard(tab.page.emulateMedia({ colorScheme: "dark" }));
+    await pass(DESKTOP_WIDTH, ["color-contrast"], "In dark mode: ");
+    await tab.guard(tab.page.emulateMedia({ colorScheme: "light" }));
+  }
+  await pass(PHONE_WIDTH, PHONE_RULES, "");
+  return [...found.values()];
+}
+
+async function violationsOf(tab: Tab, only: string[] | null, notes: string[]): Promise<Violation[]> {
+  try {
+    if (await tab.evaluate<boolean>('typeof globalThis.axe?.run !== "function"')) {
+      const source = await readFile(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+      await tab.evaluate(`${source};undefined`);
+    }
+    return await tab.evaluate(`${runAxe.name}(${JSON.stringify(only)})`, tab.options.patienceMs * 6);
+  } catch (error) {
+    tab.options.signal.throwIfAborted();
+    if (error instanceof Fault) throw error;
+    notes.push(`Accessibility was not measured: ${messageOf(error).split("\n")[0]}`);
+    return [];
+  }
+}
+
+/** Only what shuts someone out blocks: a control with no name, or text that is too faint at any size. */
+function severityOf({ rule, impact, contrast }: Violation): Severity {
+  if (contrast !== undefined) return contrast < 3 ? "major" : "minor";
+  return impact === "critical" || rule === "a11y/link-name" ? "major" : "minor";
+}
+
+/** Minor findings are capped. Blocking ones are not, or a cap could pass one off as fixed. */
+function worstOfEachRule(violations: Violation[], notes: string[]): Violation[] {
+  const counts = new Map<string, number>();
+  const kept = violations.filter((violation) => {
+    if (severityOf(violation) !== "minor") return true;
+    counts.set(violation.rule, (counts.get(violation.rule) ?? 0) + 1);
+    return (counts.get(violation.rule) ?? 0) <= MAX_PER_RULE;
+  });
+  for (const [rule, count] of counts) {
+    if (count > MAX_PER_RULE) notes.push(`${count - MAX_PER_RULE} more minor findings of ${rule} are not listed.`);
+  }
+  return kept;
+}
+
+/** Elements that are in view together are cropped from one screenshot. */
+class SharedPictures {
+  readonly #tab: Tab;
+  readonly #byScroll = new Map<string, Buffer>();
+
+  constructor(tab: Tab) {
+    this.#tab = tab;
+  }
+
+  async of({ selector, wording }: Violation): Promise<Buffer | undefined> {
+    const rect = await this.#tab.call(frameElement, selector, wording);
+    if (!rect) return undefined;
+    const scroll = await this.#tab.call(scrollState);
+    const png = this.#byScroll.get(scroll) ?? (await this.#tab.screenshot());
+    this.#byScroll.set(scroll, png);
+    return cropAround(png, rect, true);
+  }
+}

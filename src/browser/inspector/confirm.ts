@@ -1,0 +1,88 @@
+import sharp from "sharp";
+import { type Staged, scrollSideways, showScene, stageSuspect } from "../in-page/framing.ts";
+import { intersect, type Rect, thicknessOf } from "../in-page/rect.ts";
+import { cropAround } from "../pictures.ts";
+import type { Tab } from "../tab.ts";
+
+export type Confirmed = Omit<Staged, "proof" | "place"> & { picture: Buffer };
+
+/** Fewer pixels than this are a rounding error, or a serif. */
+const MIN_PIXELS = 6;
+/** Differences in a colour channel: one that can just be seen, and one that is legible as text. */
+const FAINT = 8;
+const LEGIBLE = 48;
+
+/** Tests a suspect of the last measurement against pictures of the page. Undefined when it cannot be seen. */
+export async function confirm(tab: Tab, key: string): Promise<Confirmed | undefined> {
+  const staged = await tab.call(stageSuspect, key);
+  if (!staged) return undefined;
+  const { proof, place, ...facts } = staged;
+  const untouched = await tab.screenshot();
+  if (!(await isVisible(tab, proof, untouched))) return undefined;
+  return { ...facts, picture: await cropAround(untouched, place, true) };
+}
+
+async function isVisible(tab: Tab, proof: Staged["proof"], untouched: Buffer): Promise<boolean> {
+  if (proof.kind === "none") return true;
+  if (proof.kind === "scroll") {
+    await tab.call(scrollSideways, 200);
+    const scrolled = await tab.screenshot();
+    await tab.call(scrollSideways, 0);
+    return !scrolled.equals(untouched);
+  }
+  const area = intersect(rounded(proof.area), { left: 0, top: 0, right: tab.size.width, bottom: tab.size.height });
+  if (thicknessOf(area) < 1) return false;
+  const scenes: Buffer[] = [];
+  for (const [index, changes] of proof.scenes.entries()) {
+    if (changes > 0) await tab.call(showScene, index);
+    scenes.push(await pixelsOf(changes > 0 ? await tab.screenshot() : untouched, area));
+  }
+  await tab.call(showScene, -1);
+  const page = await pixelsOf(untouched, area);
+  const [first = page, second = page, third = page] = scenes;
+  if (proof.kind === "ink") return count(changed(first, second, FAINT)) >= MIN_PIXELS;
+  if (proof.kind === "collision") {
+    return (
+      touching(changed(page, first, LEGIBLE), changed(page, second, LEGIBLE), area.right - area.left) >= MIN_PIXELS
+    );
+  }
+  const [covered, bare] = [count(changed(page, first, LEGIBLE / 2)), count(changed(second, third, LEGIBLE / 2))];
+  return bare >= MIN_PIXELS && covered < bare / 2;
+}
+
+function rounded({ left, top, right, bottom }: Rect): Rect {
+  return { left: Math.round(left), top: Math.round(top), right: Math.round(right), bottom: Math.round(bottom) };
+}
+
+function pixelsOf(png: Buffer, { left, top, right, bottom }: Rect): Promise<Buffer> {
+  return sharp(png)
+    .extract({ left, top, width: right - left, height: bottom - top })
+    .removeAlpha()
+    .raw()
+    .toBuffer();
+}
+
+/** One byte a pixel: 1 where the two differ. */
+function changed(a: Buffer, b: Buffer, threshold: number): Uint8Array {
+  const mask = new Uint8Array(a.length / 3);
+  for (let index = 0; index < a.length; index++) {
+    if (Math.abs((a[index] ?? 0) - (b[index] ?? 0)) >= threshold) mask[Math.floor(index / 3)] = 1;
+  }
+  return mask;
+}
+
+function count(mask: Uint8Array): number {
+  return mask.reduce((sum, bit) => sum + bit, 0);
+}
+
+/** Where two strokes cross, the upper hides the lower, so pixels next to each other count too. */
+function touching(a: Uint8Array, b: Uint8Array, width: number): number {
+  const near = [0, -1, 1, -width, width];
+  return a.reduce((sum, bit, index) => sum + Number(bit === 1 && near.some((step) => b[index + step] === 1)), 0);
+}
+
+/** Whether a picture is all of one colour. */
+export async function isUniform(png: Buffer): Promise<boolean> {
+  const { channels } = await sharp(png).stats();
+  return channels.every(({ min, max }) => max - min < FAINT);
+}

@@ -1,0 +1,112 @@
+import { createHash } from "node:crypto";
+import type { Severity } from "../../core/finding.ts";
+import { isLoopback, stableAddress, withoutVolatileParts } from "../address.ts";
+import type { Measurement } from "../browser.ts";
+import type { LogEntry } from "../page-log.ts";
+import { NARROWEST, WIDEST } from "./widths.ts";
+
+type FailedRequest = Extract<LogEntry, { kind: "request" }>;
+
+/** Asked for by the browser or the dev server, not by the app. */
+const INCIDENTAL_PATH =
+  /(favicon|apple-touch-icon)[^/]*$|\.map$|^\/\.well-known\/|__webpack_hmr|webpack-hmr|\/_next\/hmr|__nextjs|sockjs-node|__vite_ping|hot-update|livereload|browser-sync/;
+const DEV_SERVER_TALK =
+  /^WebSocket connection to |^\[vite\].*(websocket|connect)|WebSocket closed without opened|^\[(HMR|webpack-dev-server)\]|Download the React DevTools/i;
+/** React reports its advice through `console.error`. */
+const DEV_NOTICE =
+  /^Warning: |react\.dev\/link\/|reactjs\.org\/link\/|unique "key" prop|two children with the same key|^React does not recognize|^Invalid DOM property|non-boolean attribute|^In HTML, .* cannot be|cannot contain a nested|^You provided a `|ResizeObserver loop/;
+const NETWORK_ERROR = /Failed to fetch|Network ?Error|Load failed/i;
+
+/** Which failures are down to where the browser runs, not to the app. */
+export class Reach {
+  readonly #page: URL;
+  readonly #blocked: Set<string>;
+  readonly #lost: FailedRequest[];
+
+  constructor(page: URL, entries: LogEntry[], blockedHosts: string[]) {
+    this.#page = page;
+    this.#blocked = new Set(blockedHosts.map((host) => host.replace(/:\d+$/, "")));
+    this.#lost = entries
+      .filter((entry) => entry.kind === "request")
+      .filter(({ url, failure }) => this.#isOutside(url) && (this.isBlocked(url) || failure?.startsWith("net::")));
+  }
+
+  isBlocked(url: string): boolean {
+    return this.#isOutside(url) && this.#blocked.has(new URL(url).hostname);
+  }
+
+  isLost(url: string): boolean {
+    return this.#lost.some((request) => request.url === url);
+  }
+
+  blockedHosts(): string[] {
+    return [...new Set(this.#lost.filter(({ url }) => this.isBlocked(url)).map(({ url }) => new URL(url).hostname))];
+  }
+
+  /** Whether an error is what one would expect from a script or data that could not be fetched from elsewhere. */
+  explains(text: string): boolean {
+    return this.#lost.some(
+      ({ url, type }) =>
+        text.includes(new URL(url).hostname) ||
+        (type === "script" && /^ReferenceError/.test(text)) ||
+        ((type === "fetch" || type === "xhr") && NETWORK_ERROR.test(text)),
+    );
+  }
+
+  #isOutside(address: string): boolean {
+    if (!/^https?:/.test(address) || !URL.canParse(address)) return false;
+    const url = new URL(address);
+    return url.hostname !== this.#page.hostname && !isLoopback(url);
+  }
+}
+
+/** Console errors and failed requests. Their selector is their text or address, without what varies between loads. */
+export function logFindings(entries: LogEntry[], page: URL, reach: Reach): Measurement[] {
+  const found = new Map<string, Measurement>();
+  for (const entry of entries) {
+    const finding = entry.kind === "request" ? requestFinding(entry, page, reach) : errorFinding(entry, page, reach);
+    if (finding && !found.has(finding.selector))
+      found.set(finding.selector, { ...finding, widths: [NARROWEST, WIDEST] });
+  }
+  return [...found.values()];
+}
+
+function requestFinding(entry: FailedRequest, page: URL, reach: Reach): Omit<Measurement, "widths"> | undefined {
+  const { method, url, status, failure, type } = entry;
+  const address = stableAddress(url, page);
+  if (reach.isBlocked(url) || INCIDENTAL_PATH.test(URL.canParse(url) ? new URL(url).pathname : url)) return undefined;
+  // Apps commonly learn that nobody is logged in by being refused.
+  const refused = (status === 401 || status === 403) && (type === "fetch" || type === "xhr");
+  const shown = url.startsWith(`${page.origin}/`) ? url.slice(page.origin.length) : url;
+  return {
+    rule: "failed-request",
+    severity: refused || reach.isLost(url) ? "minor" : "major",
+    selector: `${method} ${address}`,
+    message: `${method} ${shown.slice(0, 200)} ${status ? `gives ${status}` : `fails with ${failure}`}.`,
+  };
+}
+
+function errorFinding(
+  entry: Exclude<LogEntry, FailedRequest>,
+  page: URL,
+  reach: Reach,
+): Omit<Measurement, "widths"> | undefined {
+  if ((entry.kind === "console" && entry.level !== "error") || DEV_SERVER_TALK.test(entry.text)) return undefined;
+  const text = entry.text
+    .replace(/\n\s+at .*/gs, "")
+    .replace(/%[csdo]/g, "")
+    .replace(/\s+/g, " ")
+    .trim();
+  const stable = withoutVolatileParts(
+    text.replace(/\b(https?|wss?):\/\/[^\s'")]+/g, (url) => stableAddress(url.replace(/(:\d+){2}$/, ""), page)),
+  );
+  const severity: Severity = DEV_NOTICE.test(text) || reach.explains(text) ? "minor" : "major";
+  // Long errors often differ only near their end.
+  const digest = stable.length > 120 ? ` #${createHash("sha256").update(stable).digest("hex").slice(0, 6)}` : "";
+  return {
+    rule: "console-error",
+    severity,
+    selector: `console: ${stable.slice(0, 120)}${digest}`,
+    message: `${entry.kind === "exception" ? "The page throws" : "The console shows"}: ${text.slice(0, 500)}`,
+  };
+}

@@ -1,0 +1,53 @@
+import type { Browser as Chromium } from "playwright-core";
+import { Fault, messageOf } from "../core/fault.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { CHROMIUM_REMEDY } from "./find-chromium.ts";
+
+export type HostEnv = Readonly<Record<string, string | undefined>>;
+
+/** The browser shows untrusted pages, so it is given none of the operator's secrets. */
+const PASSED_ON = /^(PATH|HOME|TMPDIR|LANG|LC_\w+|TZ|FONTCONFIG_\w+|LD_LIBRARY_PATH|(https?|no|all)_proxy)$/i;
+
+const FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-domain-reliability",
+  "--no-pings",
+  // Coloured fringes on text would differ with what lies behind it.
+  "--disable-lcd-text",
+];
+
+export interface Launched {
+  chromium: Chromium;
+  /** Nothing stands between a page and this machine: neither our sandbox nor Chromium's own. */
+  unconfined: boolean;
+}
+
+export async function launch(executable: string, hostEnv: HostEnv, sandbox: Sandbox | undefined): Promise<Launched> {
+  const { chromium } = await import("playwright-core");
+  const wrapper = await sandbox?.browserWrapper(executable);
+  const start = (chromiumSandbox: boolean): Promise<Chromium> =>
+    chromium.launch({
+      executablePath: wrapper?.executablePath ?? executable,
+      // Playwright's own `proxy` option would send loopback, and so the app, through the proxy too.
+      args: wrapper?.proxy ? [...FLAGS, `--proxy-server=${wrapper.proxy}`] : FLAGS,
+      env: Object.fromEntries(Object.entries(hostEnv).filter(([name]) => PASSED_ON.test(name))),
+      chromiumSandbox,
+      handleSIGINT: false,
+      handleSIGTERM: false,
+      handleSIGHUP: false,
+      timeout: 120_000,
+    });
+  try {
+    // Chromium's own sandbox starts neither as root, nor inside ours, nor where user namespaces are forbidden.
+    const confined = sandbox || process.getuid?.() === 0 ? undefined : await start(true).catch(() => undefined);
+    return { chromium: confined ?? (await start(false)), unconfined: !sandbox && !confined };
+  } catch (error) {
+    throw new Fault("browser-failed", `The browser ${executable} did not start.`, CHROMIUM_REMEDY, {
+      log: messageOf(error).slice(-3000),
+      cause: error,
+    });
+  }
+}

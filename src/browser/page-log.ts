@@ -1,0 +1,68 @@
+import type { Page, Request } from "playwright-core";
+
+export type LogEntry =
+  | { kind: "console"; level: string; text: string }
+  | { kind: "exception"; text: string }
+  | { kind: "request"; method: string; url: string; type: string; status?: number; failure?: string };
+
+const MAX_ENTRIES = 300;
+const MAX_TEXT = 1000;
+
+/** What a page printed, threw and failed to load, in bounded memory. */
+export class PageLog {
+  #entries = new Map<string, LogEntry>();
+  #chatter = 0;
+  #dropped = 0;
+
+  constructor(page: Page) {
+    page.on("console", (message) => {
+      const text = message.text().slice(0, MAX_TEXT);
+      // Chromium's echo of a failed request does not say which one it was.
+      if (!text.startsWith("Failed to load resource")) this.add({ kind: "console", level: message.type(), text });
+    });
+    page.on("pageerror", (error) => {
+      const text = error.name ? `${error.name}: ${error.message}` : error.message;
+      this.add({ kind: "exception", text: text.slice(0, MAX_TEXT) });
+    });
+    page.on("response", (response) => {
+      if (response.status() >= 400) this.add({ ...requestEntry(response.request()), status: response.status() });
+    });
+    page.on("requestfailed", (request) => {
+      const failure = request.failure()?.errorText ?? "failed";
+      if (failure !== "net::ERR_ABORTED") this.add({ ...requestEntry(request), failure });
+    });
+  }
+
+  add(entry: LogEntry): void {
+    const key = JSON.stringify(entry);
+    if (this.#entries.has(key)) return;
+    // A talkative page must not crowd out its own errors.
+    if (entry.kind === "console" && entry.level !== "error" && ++this.#chatter > MAX_ENTRIES / 3) return;
+    if (this.#entries.size < MAX_ENTRIES) this.#entries.set(key, entry);
+    else this.#dropped++;
+  }
+
+  /** The distinct entries since the last call, and how many more did not fit. */
+  take(): { entries: LogEntry[]; dropped: number } {
+    const taken = { entries: [...this.#entries.values()], dropped: this.#dropped };
+    this.#entries = new Map();
+    this.#chatter = 0;
+    this.#dropped = 0;
+    return taken;
+  }
+}
+
+function requestEntry(request: Request): LogEntry & { kind: "request" } {
+  return {
+    kind: "request",
+    method: request.method(),
+    url: request.url().slice(0, MAX_TEXT),
+    type: request.resourceType(),
+  };
+}
+
+export function describeEntry(entry: LogEntry): string {
+  if (entry.kind === "console") return `${entry.level}: ${entry.text}`;
+  if (entry.kind === "exception") return `uncaught: ${entry.text}`;
+  return `request: ${entry.method} ${entry.url} ${entry.status ? `gave ${entry.status}` : `failed (${entry.failure})`}`;
+}

@@ -1,0 +1,140 @@
+import pixelmatch from "pixelmatch";
+import sharp from "sharp";
+import { Fault } from "../core/fault.ts";
+import type { Rect } from "./in-page/rect.ts";
+
+/** The Messages API refuses a longer side once a conversation holds more than 20 images. */
+const MAX_SIDE = 2000;
+/** The model scales down an image of more patches than this, and small text is lost. */
+const MAX_PATCHES = 4784;
+const PATCH = 28;
+/** In base64 this stays under the smallest limit of any provider, 5 MB. */
+const MAX_BYTES = 3_500_000;
+const MARK = "#e6007e";
+const JOIN_GAP = 48;
+
+/** Slices a page from the top into PNGs that the model takes unscaled. `cutPx` is the height that was left off. */
+export async function tilesForModel(png: Buffer, maxTiles: number): Promise<{ tiles: Buffer[]; cutPx: number }> {
+  const original = await sharp(png).metadata();
+  const source = original.width > MAX_SIDE ? await sharp(png).resize({ width: MAX_SIDE }).toBuffer() : png;
+  const { width, height } = await sharp(source).metadata();
+  const tallest = Math.min(MAX_SIDE, Math.floor(MAX_PATCHES / Math.ceil(width / PATCH)) * PATCH);
+  const needed = Math.ceil(height / tallest);
+  const tileHeight = needed <= maxTiles ? Math.ceil(height / needed) : tallest;
+  const tiles: Buffer[] = [];
+  for (let top = 0; top < height && tiles.length < maxTiles; top += tileHeight) {
+    const tile = sharp(source).extract({ left: 0, top, width, height: Math.min(tileHeight, height - top) });
+    tiles.push(await withinBytes(await tile.png().toBuffer()));
+  }
+  const left = Math.max(0, height - tiles.length * tileHeight);
+  return { tiles, cutPx: Math.round((left * original.height) / height) };
+}
+
+/** Any common kind of image as one PNG within the model's limits. */
+export async function fitForModel(image: Buffer): Promise<Buffer> {
+  try {
+    const { width, height } = (await sharp(image).metadata()).autoOrient;
+    const longest = Math.max(width, height);
+    const patches = Math.ceil(width / PATCH) * Math.ceil(height / PATCH);
+    const scale = Math.min(1, MAX_SIDE / longest, patches > MAX_PATCHES ? 0.98 * Math.sqrt(MAX_PATCHES / patches) : 1);
+    const [across, down] = [width, height].map((side) => Math.max(1, Math.floor(side * scale)));
+    return await withinBytes(await sharp(image).rotate().resize(across, down, { fit: "fill" }).png().toBuffer());
+  } catch (cause) {
+    throw new Fault("image-unreadable", "The image cannot be decoded.", "Use a PNG, JPEG, GIF or WebP file.", {
+      cause,
+    });
+  }
+}
+
+/** With a palette a pixel takes one byte at most, and the patch limit allows hardly more pixels than that. */
+async function withinBytes(png: Buffer): Promise<Buffer> {
+  return png.length <= MAX_BYTES ? png : sharp(png).png({ palette: true, colours: 128, effort: 1 }).toBuffer();
+}
+
+/** `after` with a frame round each area that differs from `before`. Undefined when they look alike. */
+export async function markChanges(before: Buffer, after: Buffer): Promise<Buffer | undefined> {
+  if (before.equals(after)) return undefined;
+  const [old, next] = await Promise.all([sharp(before).metadata(), sharp(after).metadata()]);
+  const [width, height] = [Math.min(old.width, next.width), Math.min(old.height, next.height)];
+  const shared = (png: Buffer): Promise<Buffer> =>
+    sharp(png).extract({ left: 0, top: 0, width, height }).toColourspace("srgb").ensureAlpha().raw().toBuffer();
+  const difference = new Uint8Array(width * height * 4);
+  pixelmatch(await shared(before), await shared(after), difference, width, height, { threshold: 0.03, diffMask: true });
+  const areas = changedAreas(difference, width, height);
+  if (old.height !== next.height) {
+    areas.push({ left: 0, top: Math.min(height, next.height - 4), right: next.width, bottom: next.height });
+  }
+  if (old.width !== next.width) {
+    areas.push({ left: Math.min(width, next.width - 4), top: 0, right: next.width, bottom: next.height });
+  }
+  return areas.length === 0 ? undefined : drawFrames(after, joinNear(areas));
+}
+
+/** One rectangle for each band of rows that holds a difference. */
+function changedAreas(difference: Uint8Array, width: number, height: number): Rect[] {
+  const areas: Rect[] = [];
+  for (let y = 0; y < height; y++) {
+    let [left, right] = [width, 0];
+    for (let x = 0; x < width; x++) {
+      if (difference[(y * width + x) * 4 + 3] === 0) continue;
+      left = Math.min(left, x);
+      right = x + 1;
+    }
+    if (right > 0) areas.push({ left, top: y, right, bottom: y + 1 });
+  }
+  return areas;
+}
+
+function joinNear(areas: Rect[]): Rect[] {
+  const joined: Rect[] = [];
+  for (const area of areas.toSorted((a, b) => a.top - b.top)) {
+    const last = joined.at(-1);
+    if (last && area.top - last.bottom < JOIN_GAP) {
+      last.left = Math.min(last.left, area.left);
+      last.right = Math.max(last.right, area.right);
+      last.bottom = Math.max(last.bottom, area.bottom);
+    } else joined.push({ ...area });
+  }
+  return joined;
+}
+
+async function drawFrames(png: Buffer, areas: Rect[]): Promise<Buffer> {
+  const { width, height } = await sharp(png).metadata();
+  const frames = areas.map((area) => {
+    const [x, y] = [Math.min(Math.max(2, area.left - 4), width - 10), Math.min(Math.max(2, area.top - 4), height - 10)];
+    const across = Math.max(8, Math.min(width - 2, area.right + 4) - x);
+    const down = Math.max(8, Math.min(height - 2, area.bottom + 4) - y);
+    const shape = `x="${x}" y="${y}" width="${across}" height="${down}" rx="3" fill="none"`;
+    return `<rect ${shape} stroke="#fff" stroke-width="5"/><rect ${shape} stroke="${MARK}" stroke-width="3"/>`;
+  });
+  const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}">${frames.join("")}</svg>`;
+  return sharp(png)
+    .composite([{ input: Buffer.from(svg) }])
+    .png()
+    .toBuffer();
+}
+
+/** The surroundings of `place` in a picture of the viewport, with a frame round the place if `marked`. */
+export async function cropAround(png: Buffer, place: Rect, marked: boolean): Promise<Buffer> {
+  const size = await sharp(png).metadata();
+  const span = (from: number, to: number, least: number, limit: number): [number, number] => {
+    const [start, end] = [Math.max(0, from), Math.min(limit, to)];
+    const length = Math.min(limit, Math.round(Math.max(least, end - start + 120)));
+    return [Math.round(Math.min(Math.max(0, (start + end - length) / 2), limit - length)), length];
+  };
+  const [left, width] = span(place.left, place.right, 480, size.width);
+  const [top, height] = span(place.top, place.bottom, 220, size.height);
+  const crop = await sharp(png).extract({ left, top, width, height }).png().toBuffer();
+  const frame = {
+    left: place.left - left,
+    top: place.top - top,
+    right: place.right - left,
+    bottom: place.bottom - top,
+  };
+  return marked ? drawFrames(crop, [frame]) : crop;
+}
+
+/** The browser encodes for speed. What is stored and published is worth a second pass. */
+export function compress(png: Buffer): Promise<Buffer> {
+  return sharp(png).png().toBuffer();
+}

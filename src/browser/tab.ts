@@ -1,0 +1,199 @@
+import type { BrowserContext, BrowserContextOptions, CDPSession, Browser as Chromium, Page } from "playwright-core";
+import { Fault, messageOf } from "../core/fault.ts";
+import { pageScript } from "./in-page/bundle.ts";
+import { installWatch, restoreSessionStorage } from "./in-page/main-world.ts";
+import type { Rect } from "./in-page/rect.ts";
+import { freezeMotion, nextFrame } from "./in-page/stillness.ts";
+import { PageLog } from "./page-log.ts";
+import { Traffic } from "./traffic.ts";
+
+export const PHONE_WIDTH = 375;
+export const DESKTOP_WIDTH = 1280;
+export const VIEWPORT_HEIGHT = 800;
+
+/** What a log-in left behind. */
+export interface Session {
+  storageState: BrowserContextOptions["storageState"];
+  origin: string;
+  sessionStorage: [string, string][];
+}
+
+export interface TabOptions {
+  signal: AbortSignal;
+  /** The longest wait for any one thing. */
+  patienceMs: number;
+  session: Session | undefined;
+  /** Whether animations and transitions jump to their end. */
+  still: boolean;
+}
+
+const DOCUMENT_CHANGED = /context with specified id|context was destroyed|target navigated|No frame for given id/i;
+
+/** One page in a context of its own. Every wait ends at the timeout or at the signal. */
+export class Tab {
+  readonly page: Page;
+  readonly log: PageLog;
+  readonly traffic: Traffic;
+  readonly options: TabOptions;
+  size = { width: 0, height: 0 };
+  readonly #cdp: CDPSession;
+  #world: number | undefined;
+
+  private constructor(page: Page, cdp: CDPSession, options: TabOptions) {
+    this.page = page;
+    this.#cdp = cdp;
+    this.options = options;
+    this.log = new PageLog(page);
+    this.traffic = new Traffic(page);
+    page.on("domcontentloaded", () => {
+      this.#world = undefined;
+    });
+    page.on("popup", (popup) => {
+      this.log.add({ kind: "console", level: "new tab, closed again", text: popup.url().slice(0, 300) });
+      popup.close().catch(() => undefined);
+    });
+  }
+
+  static async open(chromium: Chromium, options: TabOptions): Promise<Tab> {
+    options.signal.throwIfAborted();
+    const { session } = options;
+    // Size and pictures both go through our own protocol session: Chromium keeps the emulated size per session.
+    const opening = chromium.newContext({
+      viewport: null,
+      acceptDownloads: false,
+      locale: "en-US",
+      storageState: session?.storageState,
+    });
+    const prepare = async (context: BrowserContext): Promise<Tab> => {
+      context.setDefaultTimeout(options.patienceMs);
+      await context.addInitScript(installWatch);
+      if (session) {
+        await context.addInitScript(restoreSessionStorage, { origin: session.origin, items: session.sessionStorage });
+      }
+      const page = await context.newPage();
+      const tab = new Tab(page, await context.newCDPSession(page), options);
+      await tab.#setSize(DESKTOP_WIDTH, VIEWPORT_HEIGHT);
+      return tab;
+    };
+    try {
+      return await within(opening.then(prepare), 120_000, options.signal, () => {
+        return new Fault("browser-failed", "The browser did not open a page.", "Check the machine's free memory.");
+      });
+    } catch (error) {
+      opening.then((context) => context.close()).catch(() => undefined);
+      throw error;
+    }
+  }
+
+  async guard<T>(work: Promise<T>, timeoutMs = this.options.patienceMs): Promise<T> {
+    const fault = (what: string): Fault =>
+      new Fault(
+        "page-unreachable",
+        `The page at ${this.page.url()} ${what}.`,
+        "Look for a script that loops without end or takes up all memory.",
+      );
+    try {
+      return await within(work, timeoutMs, this.options.signal, () =>
+        fault(`stopped responding for ${Math.round(timeoutMs / 1000)} s`),
+      );
+    } catch (error) {
+      throw /(Target|Page) crashed/.test(messageOf(error)) ? fault("crashed the browser's tab") : error;
+    }
+  }
+
+  /**
+   * Calls a function of `in-page/` in a world of its own, which shares the page's document but not its scripts. The
+   * page can neither see nor bend it, and its content policy does not apply.
+   */
+  call<A extends unknown[], R>(inPage: (...args: A) => R, ...args: A): Promise<Awaited<R>> {
+    return this.evaluate(`${inPage.name}(...${JSON.stringify(args)})`);
+  }
+
+  async evaluate<R>(expression: string, timeoutMs?: number): Promise<R> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const world = this.#world ?? (await this.guard(this.#enterWorld()));
+        return (await this.guard(this.#run(expression, world), timeoutMs)) as R;
+      } catch (error) {
+        if (!DOCUMENT_CHANGED.test(messageOf(error))) throw error;
+        if (attempt === 5) {
+          throw new Fault("page-unreachable", `${this.page.url()} keeps reloading.`, "Look for a redirect loop.");
+        }
+        this.#world = undefined;
+        await this.guard(this.page.waitForLoadState("domcontentloaded", { timeout: 0 }));
+      }
+    }
+  }
+
+  async resize(width: number, height = VIEWPORT_HEIGHT): Promise<void> {
+    if (width === this.size.width && height === this.size.height) return;
+    await this.guard(this.#setSize(width, height));
+    await this.call(nextFrame);
+  }
+
+  /** A PNG of the viewport, or of a part of the document. */
+  async screenshot(part?: Rect): Promise<Buffer> {
+    const clip = part && { x: part.left, y: part.top, width: part.right - part.left, height: part.bottom - part.top };
+    const { data } = await this.guard(
+      this.#cdp.send("Page.captureScreenshot", {
+        optimizeForSpeed: true,
+        ...(clip && { clip: { ...clip, scale: 1 }, captureBeyondViewport: true }),
+      }),
+    );
+    return Buffer.from(data, "base64");
+  }
+
+  /** Slower than reading the style sheets in the page, but it also sees those of other origins. */
+  async mediaQueries(): Promise<string[]> {
+    await this.guard(Promise.all([this.#cdp.send("DOM.enable"), this.#cdp.send("CSS.enable")]));
+    const { medias } = await this.guard(this.#cdp.send("CSS.getMediaQueries"));
+    await this.guard(Promise.all([this.#cdp.send("CSS.disable"), this.#cdp.send("DOM.disable")]));
+    return medias.map((media) => media.text);
+  }
+
+  async close(): Promise<void> {
+    await within(this.page.context().close(), 30_000, undefined, () => new Error("Not closed")).catch(() => undefined);
+  }
+
+  async #setSize(width: number, height: number): Promise<void> {
+    await this.#cdp.send("Emulation.setDeviceMetricsOverride", { width, height, deviceScaleFactor: 1, mobile: false });
+    this.size = { width, height };
+  }
+
+  async #enterWorld(): Promise<number> {
+    const { frameTree } = await this.#cdp.send("Page.getFrameTree");
+    const { executionContextId } = await this.#cdp.send("Page.createIsolatedWorld", { frameId: frameTree.frame.id });
+    await this.#run(`${pageScript()};${this.options.still ? `${freezeMotion.name}()` : ""}`, executionContextId);
+    this.#world = executionContextId;
+    return executionContextId;
+  }
+
+  async #run(expression: string, contextId: number): Promise<unknown> {
+    const { result, exceptionDetails } = await this.#cdp.send("Runtime.evaluate", {
+      expression,
+      contextId,
+      returnByValue: true,
+      awaitPromise: true,
+    });
+    if (exceptionDetails) throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
+    return result.value;
+  }
+}
+
+function within<T>(work: Promise<T>, ms: number, signal: AbortSignal | undefined, late: () => Error): Promise<T> {
+  return new Promise<T>((resolve, reject) => {
+    const fail = (reason: unknown): void => {
+      release();
+      reject(reason);
+    };
+    const abort = (): void => fail(signal?.reason);
+    const timer = setTimeout(() => fail(late()), ms);
+    const release = (): void => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+    };
+    signal?.addEventListener("abort", abort);
+    if (signal?.aborted) abort();
+    work.then(resolve, fail).finally(release);
+  });
+}

@@ -1,0 +1,61 @@
+import type { Page, Request } from "playwright-core";
+import { withoutVolatileParts } from "./address.ts";
+
+const ENDLESS = new Set(["eventsource", "websocket", "media", "ping"]);
+const DATA = new Set(["fetch", "xhr", "other"]);
+
+/** The requests that a page is still waiting for. Streams, and repeats of an answered request, are not waited for. */
+export class Traffic {
+  readonly #open = new Map<Request, number>();
+  readonly #answered = new Set<string>();
+
+  constructor(page: Page) {
+    page.on("request", (request) => {
+      const repeats = DATA.has(request.resourceType()) && this.#answered.has(identity(request));
+      if (!repeats && !ENDLESS.has(request.resourceType())) this.#open.set(request, Date.now());
+    });
+    page.on("response", (response) => {
+      const request = response.request();
+      if (response.headers()["content-type"]?.includes("event-stream")) this.release(request);
+      // The requests of a document that is being left may never report their end.
+      if (request.isNavigationRequest() && request.frame() === page.mainFrame()) {
+        for (const other of this.#open.keys()) if (other !== request) this.release(other);
+        this.expectNews();
+      }
+    });
+    page.on("requestfinished", (request) => this.#end(request));
+    page.on("requestfailed", (request) => {
+      if (request.failure()?.errorText === "net::ERR_ABORTED") this.release(request);
+      else this.#end(request);
+    });
+  }
+
+  /** A request for data that has been open for longer than `longPollMs` is taken for a long poll. */
+  isBusy(longPollMs: number): boolean {
+    return [...this.#open].some(
+      ([request, since]) => !DATA.has(request.resourceType()) || Date.now() - since < longPollMs,
+    );
+  }
+
+  unanswered(): string[] {
+    return [...this.#open.keys()].map((request) => request.url());
+  }
+
+  release(request: Request): void {
+    this.#open.delete(request);
+  }
+
+  /** After a user's action, asking again for the same data is no poll. */
+  expectNews(): void {
+    this.#answered.clear();
+  }
+
+  #end(request: Request): void {
+    if (this.#open.delete(request)) this.#answered.add(identity(request));
+  }
+}
+
+function identity(request: Request): string {
+  const body = request.postDataBuffer()?.toString("utf8", 0, 500) ?? "";
+  return withoutVolatileParts(`${request.method()} ${request.url().slice(0, 1000)} ${body}`);
+}
