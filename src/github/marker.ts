@@ -15,3 +15,8 @@ export function markerOf(body: string): string | undefined {
     return undefined;
   }
 }
+
+/** A text as it compares with what GitHub gives back, which has other line ends after an edit in the browser. */
+export function withoutMarker(body: string): string {
+  return Buffer.from(body).toString().replace(MARKER, "").replaceAll("\r\n", "\n").trim();
+}

@@ -1,0 +1,90 @@
+import { Stop } from "../../core/fault.ts";
+import type { Redact } from "../../core/redact.ts";
+import { hasEnded, type RunRecord } from "../../core/run-record.ts";
+import type { PublisherOptions } from "./options.ts";
+import { Pacer } from "./pacer.ts";
+import { Publication } from "./publication.ts";
+
+export type { PublisherOptions } from "./options.ts";
+export type { PublishState } from "./state.ts";
+
+/** Makes GitHub match one run's newest record. */
+export interface Publisher {
+  /** Returns at once. A start, an end or a push is published right away, and other progress at the interval. */
+  update(record: RunRecord): void;
+  /** Publishes now, and rejects when something could not be. Trying again is safe. */
+  flush(record?: RunRecord): Promise<void>;
+  /** Ends what is under way. Nothing is written afterwards. */
+  close(): Promise<void>;
+}
+
+const INTERVAL_MS = 30_000;
+/** Names that GitHub or a later run must recognise, and that no model or command wrote. */
+const IDENTIFYING = new Set(["id", "key", "pipeline"]);
+
+export function createPublisher(options: PublisherOptions): Publisher {
+  const stopping = new AbortController();
+  let newest: RunRecord | undefined;
+  let published: RunRecord | undefined;
+  let flushing = 0;
+
+  const guard = async (): Promise<void> => {
+    stopping.signal.throwIfAborted();
+    try {
+      await options.guard();
+    } catch (error) {
+      if (error instanceof Stop) stop(error);
+      throw error;
+    }
+  };
+  const publication = new Publication({ ...options, guard }, stopping.signal);
+
+  const publish = async (): Promise<void> => {
+    stopping.signal.throwIfAborted();
+    const record = newest;
+    if (!record) return;
+    const milestone = flushing > 0 || !published || milestoneOf(published) !== milestoneOf(record);
+    const pushed = published?.git.pushed !== record.git.pushed;
+    const occasion = milestone ? "milestone" : pushed ? "push" : "progress";
+    await publication.publish(redacted(record, options.redact), occasion);
+    published = record;
+    if (occasion === "push") pacer.request("eventually");
+  };
+  const pacer = new Pacer(publish, options.onError, options.intervalMs ?? INTERVAL_MS);
+  const stop = (reason: Stop): Promise<void> => {
+    stopping.abort(reason);
+    return pacer.stop();
+  };
+
+  return {
+    update(record: RunRecord): void {
+      const urgent = !newest || milestoneOf(newest) !== milestoneOf(record) || newest.git.pushed !== record.git.pushed;
+      newest = structuredClone(record);
+      pacer.request(urgent ? "soon" : "eventually");
+    },
+    async flush(record?: RunRecord): Promise<void> {
+      if (record) newest = structuredClone(record);
+      flushing++;
+      try {
+        await pacer.now();
+      } finally {
+        flushing--;
+      }
+    },
+    close: () => stop(new Stop("handed-back", "Publishing has stopped.")),
+  };
+}
+
+/** Changes when the run starts or ends, and when a stage ends. */
+function milestoneOf(record: RunRecord): string {
+  const ended = record.stages.filter(({ status }) => status !== "pending" && status !== "running");
+  const ending = hasEnded(record.status) ? record.endedAt : "";
+  return JSON.stringify([record.status, ending, ended.map(({ name, status }) => [name, status])]);
+}
+
+/** Before rendering, since escaping would change a secret so that it is no longer found. */
+function redacted(record: RunRecord, redact: Redact): RunRecord {
+  const hide = (name: string, value: unknown): unknown =>
+    typeof value === "string" && !IDENTIFYING.has(name) ? redact(value) : value;
+  return { ...JSON.parse(JSON.stringify(record, hide)), git: record.git, reviewers: record.reviewers };
+}

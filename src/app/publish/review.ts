@@ -1,0 +1,74 @@
+import type { Finding } from "../../core/finding.ts";
+import { hasStatus } from "../../github/fault.ts";
+import type { PullRequest } from "../../github/pulls.ts";
+import type { InlineComment } from "../../github/reviews.ts";
+import { inlineComment, reviewBody } from "../../report/markdown/review.ts";
+import { anchorOf } from "./anchors.ts";
+import { BODY_CHARACTERS } from "./comments.ts";
+import { FINDING_MARK, findingThreads } from "./finding-threads.ts";
+import type { Pass } from "./pass.ts";
+import { digest } from "./state.ts";
+
+const REVIEW_MARK = "review:";
+
+/** One review with the swarm's open findings that no earlier review has raised. With none, there is no review. */
+export async function ensureReview(pass: Pass, pull: PullRequest): Promise<void> {
+  const { record, repo } = pass;
+  if (record.mayCommit && record.pipeline !== "review") return;
+  const open = record.stages.flatMap(({ swarm, findings }) =>
+    swarm?.phase === "ruled"
+      ? findings.filter(({ status }) => status === "open").map((finding) => ({ finding, scanned: swarm.commit }))
+      : [],
+  );
+  if (open.length === 0) return;
+  const raised = await raisedBefore(pass, pull);
+  const fresh = open.filter(({ finding }) => !raised.has(digest(finding.key)));
+  if (fresh.length === 0) return;
+
+  const patches = await repo.pulls.patches(pull.number);
+  const comments = new Map<Finding, InlineComment>();
+  for (const { finding, scanned } of fresh) {
+    const anchor = anchorOf(finding, patches.get(finding.location.file ?? ""), scanned !== pull.head.sha);
+    if (!anchor) continue;
+    // Applying a suggestion from which a secret was blanked would commit the blank.
+    const suggest = anchor.exact && !finding.after?.includes("[redacted]");
+    const body = inlineComment(finding, pass.view(pull.number), { suggest });
+    comments.set(finding, { ...anchor, key: FINDING_MARK + finding.key, body });
+  }
+  const findings = fresh.map(({ finding }) => finding);
+  try {
+    await submit(pass, pull, findings, comments);
+  } catch (error) {
+    if (!hasStatus(error, 422) || comments.size === 0) throw error;
+    await submit(pass, pull, findings, new Map());
+  }
+}
+
+/** Digests of keys. A thread that we resolved does not count: its finding has come back. */
+async function raisedBefore({ repo }: Pass, pull: PullRequest): Promise<Set<string>> {
+  const threads = await findingThreads(repo, pull.number);
+  const inline = threads.filter(({ thread }) => !thread.resolved || thread.resolvedBy !== undefined);
+  const reviews = (await repo.reviews.list(pull.number)).filter(({ key }) => key?.startsWith(REVIEW_MARK));
+  const inBodies = reviews.flatMap(({ key }) => key?.split(".").slice(1) ?? []);
+  return new Set([...inline.map(({ key }) => digest(key)), ...inBodies]);
+}
+
+async function submit(
+  pass: Pass,
+  pull: PullRequest,
+  findings: Finding[],
+  comments: Map<Finding, InlineComment>,
+): Promise<void> {
+  const unanchored = findings.filter((finding) => !comments.has(finding));
+  const body = reviewBody(pass.record, pass.view(pull.number), { inline: [...comments.keys()], unanchored });
+  // Findings in the body have no thread, so the review's own marker lists them.
+  const name = REVIEW_MARK + digest([pass.record.id, ...findings.map(({ key }) => key)].join());
+  const listed = unanchored.map(({ key }) => `.${digest(key)}`).join("");
+  const key = name + listed.slice(0, Math.max(BODY_CHARACTERS - body.length, 0));
+  await pass.repo.reviews.submitOnce(pull.number, {
+    key,
+    commit: pull.head.sha,
+    body,
+    comments: [...comments.values()],
+  });
+}
