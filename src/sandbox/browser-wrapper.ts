@@ -2,7 +2,7 @@ import { readdirSync, rmSync } from "node:fs";
 import { mkdir, mkdtemp, realpath, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Fault } from "../core/fault.ts";
-import { type Confinement, capThreads, FIRST_TO_GO } from "./confine.ts";
+import { bubblewrapInHolder, type Confinement, capThreads } from "./confine.ts";
 import { INSIDE, ISOLATION, privateMounts, readOnly, SEAL, setVariables } from "./mounts.ts";
 import { isExecutable, runProgram, SYSTEM_PATH, shellWords } from "./programs.ts";
 import { WATCH_INTERVAL_MS } from "./supervise.ts";
@@ -35,15 +35,15 @@ export async function writeBrowserWrapper(
   const launches = join(folder, "launches");
   await mkdir(launches);
   const command = [
-    ...["/usr/bin/env", "-i", `PATH=${SYSTEM_PATH}`, ...confinement.holder.enter(), confinement.programs.bwrap],
+    ...["/usr/bin/env", "-i", `PATH=${SYSTEM_PATH}`, ...bubblewrapInHolder(confinement)],
     ...[...ISOLATION, ...confinement.system, ...(await privateMounts(folder))],
     ...readOnly([...BROWSER_SETTINGS, dirname(program)]),
-    ...[...SEAL, ...setVariables({ PATH: SYSTEM_PATH, HOME: INSIDE.home, LANG: "C.UTF-8" }), "--info-fd", "9", "--"],
+    ...[...SEAL, ...setVariables({ PATH: SYSTEM_PATH, HOME: INSIDE.home, LANG: "C.UTF-8" }), "--info-fd", "5", "--"],
     ...[confinement.programs.setsid, "/bin/sh", "-c", `${capThreads(confinement)}; exec "$@"`, "sh", program],
   ];
   const executablePath = join(folder, "browser");
-  const start = `exec ${shellWords(command)} "$@" 9>${shellWords([launches])}/$$`;
-  await writeFile(executablePath, ["#!/bin/sh", FIRST_TO_GO, OWN_PROFILE, start, ""].join("\n"), { mode: 0o700 });
+  const start = `exec ${shellWords(command)} "$@" 5>${shellWords([launches])}/$$`;
+  await writeFile(executablePath, ["#!/bin/sh", OWN_PROFILE, start, ""].join("\n"), { mode: 0o700 });
   // A measurement fails only when the sandbox is closing under it.
   const watchdog = setInterval(() => holdToLimits(confinement, launches).catch(() => {}), 2 * WATCH_INTERVAL_MS);
   return { executablePath, stopWatching: async () => clearInterval(watchdog) };

@@ -38,7 +38,7 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
   const env = { ...(await furnish({ ...furnishing, toolchains: policy.toolchains })), USER: "sandbox", ...policy.env };
 
   return {
-    shell: findProgram("bash", "/usr/bin:/bin") ?? "/bin/sh",
+    shell: programs.bash,
     rootOf: () => TREE_ROOT,
     placeShared: makeMountPoints,
     launch: (job): Launch =>
@@ -65,7 +65,7 @@ function treeMounts({ source }: Job): string[] {
   return ["--bind", source.dir, TREE_ROOT, ...shared];
 }
 
-function findPrograms(env: HostEnv): Record<"bwrap" | "nsenter" | "mount" | "setsid" | "prlimit", string> {
+function findPrograms(env: HostEnv): Record<"bwrap" | "bash" | "nsenter" | "mount" | "setsid" | "prlimit", string> {
   if (process.platform !== "linux") {
     throw new Fault(
       "sandbox-unavailable",
@@ -78,7 +78,8 @@ function findPrograms(env: HostEnv): Record<"bwrap" | "nsenter" | "mount" | "set
     bwrap: requireProgram("bwrap", "bubblewrap", env.PATH),
     nsenter: requireProgram("nsenter", "util-linux", env.PATH),
     mount: findProgram("mount", env.PATH) ?? requireProgram("mount", "util-linux", SYSTEM_PATH),
-    // These two run inside, where only the system's folders are.
+    // These run inside, where only the system's folders are.
+    bash: requireProgram("bash", "bash", "/usr/bin:/bin"),
     setsid: requireProgram("setsid", "util-linux", "/usr/bin:/bin"),
     prlimit: requireProgram("prlimit", "util-linux", "/usr/bin:/bin"),
   };

@@ -8,7 +8,7 @@ import { excessOf, type Init, type Limits, parseInit, threadLimit, untilGone } f
 
 export interface Confinement {
   holder: Holder;
-  programs: { bwrap: string; setsid: string; prlimit: string };
+  programs: { bwrap: string; bash: string; setsid: string; prlimit: string };
   /** What every process sees. */
   system: string[];
   limits: Limits;
@@ -22,8 +22,11 @@ export interface ConfinedCommand {
   piped: boolean;
 }
 
+/** Whatever started Orchestrate may have left descriptors open, and bubblewrap would hand them on. Ours end at 5. */
+const CLOSE_INHERITED = "cd /proc/self/fd || exit; for n in *; do ((n > 5)) && exec {n}>&-; done; cd /";
+
 /** When the machine runs out of memory between two measurements, the kernel picks the command and not the worker. */
-export const FIRST_TO_GO = "{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null";
+const FIRST_TO_GO = "{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null";
 
 /** Node's pipes are sockets, on which `>/dev/stderr` fails. A true pipe also keeps the two streams in order. */
 const THROUGH_PIPE = 'exec 6>&1; exit "$({ { "$@" 2>&1 6>&- 7>&-; echo $? >&7; } | cat >&6; } 7>&1)"';
@@ -34,9 +37,8 @@ export function confine(confinement: Confinement, command: ConfinedCommand): Lau
   // A new session is made here and not by bubblewrap, whose init must stay in the process group that we kill.
   const inner = `${capThreads(confinement)}; echo >&5; exec 5>&-; cd "$1" || exit; shift; exec "$@"`;
   const [program = "", ...args] = [
-    ...holder.enter(),
-    ...["/bin/sh", "-c", `${FIRST_TO_GO}; ${command.piped ? 'exec "$@"' : THROUGH_PIPE}`, "sh"],
-    ...[programs.bwrap, "--args", "3", "--info-fd", "4", "--"],
+    ...bubblewrapInHolder(confinement, command.piped ? undefined : THROUGH_PIPE),
+    ...["--args", "3", "--info-fd", "4", "--"],
     ...[programs.setsid, "/bin/sh", "-c", inner, "sh", command.cwd, ...command.argv],
   ];
   // The command can read its init's environment, so nothing of the host's is passed on.
@@ -68,6 +70,13 @@ export function confine(confinement: Confinement, command: ConfinedCommand): Lau
     excess: () => withInit((init) => excessOf(init, limits)),
     gone: () => withInit(untilGone),
   };
+}
+
+/** A command line up to bubblewrap's options. `start` is the shell text that starts it. */
+export function bubblewrapInHolder({ holder, programs }: Confinement, start = 'exec "$@"'): string[] {
+  const script = `${CLOSE_INHERITED}; ${FIRST_TO_GO}; ${start}`;
+  // With a socket for its input, bash would read the operator's .bashrc.
+  return [...holder.enter(), programs.bash, "--norc", "-c", script, "bash", programs.bwrap];
 }
 
 /** Shell text. It fails, harmlessly, where the operator's own limit is lower. */

@@ -1,3 +1,4 @@
+import { X509Certificate } from "node:crypto";
 import { dirname, join } from "node:path";
 import { parse as parseIni } from "ini";
 import { findProgram, type HostEnv, runProgram } from "./programs.ts";
@@ -98,7 +99,16 @@ function readCertificates(files: (string | undefined)[], inline: unknown): strin
   const own = new Set(files.flatMap((file) => (file && !SYSTEM_BUNDLES.includes(file) ? [file] : [])));
   const texts = [...[...own].map(readOrEmpty), ...[inline ?? []].flat().map(String)];
   const pattern = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
-  return (texts.join("\n").replaceAll("\\n", "\n").match(pattern) ?? []).join("\n");
+  return (texts.join("\n").replaceAll("\\n", "\n").match(pattern) ?? []).filter(isCertificate).join("\n");
+}
+
+/** One damaged entry would make Node ignore the whole bundle. */
+function isCertificate(pem: string): boolean {
+  try {
+    return new X509Certificate(pem).raw.length > 0;
+  } catch {
+    return false;
+  }
 }
 
 export function systemCertificates(): string {

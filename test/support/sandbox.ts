@@ -1,10 +1,14 @@
+import { randomInt } from "node:crypto";
+import { readdirSync } from "node:fs";
 import { mkdir, mkdtemp, realpath, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { createRedactor } from "../../src/core/redact.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { removeFolder } from "../../src/sandbox/programs.ts";
 import type { SandboxPolicy } from "../../src/sandbox/sandbox.ts";
+import { readOrEmpty } from "../../src/sandbox/usage.ts";
 
 export function testPolicy(overrides: Partial<SandboxPolicy> = {}): SandboxPolicy {
   return {
@@ -57,4 +61,32 @@ export async function temporaryTree(
     await removeFolder(base);
   };
   return { tree: sandbox.tree(source), sandbox, dir, base, source, close };
+}
+
+/** Asks until the answer is truthy. The test's own time limit is the only deadline. */
+export async function until<T>(ask: () => T | Promise<T>): Promise<T> {
+  for (;;) {
+    const answer = await ask();
+    if (answer) return answer;
+    await sleep(20);
+  }
+}
+
+/** An endless command that no other process on the machine has in its command line. */
+export function uniqueSleep() {
+  return `sleep ${randomInt(1e8, 1e9)}`;
+}
+
+/** The command lines on this machine that hold the text. */
+export function hostProcesses(text: string) {
+  return readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name))
+    .map((pid) => readOrEmpty(`/proc/${pid}/cmdline`).replaceAll("\0", " "))
+    .filter((line) => line.includes(text));
+}
+
+/** Node's arguments for a script that has `fs`, `temporaryTree`, `patiently` and `until` in scope. */
+export function inOwnProcess(script: string) {
+  const imports = `import fs from "node:fs"; import { patiently, temporaryTree, until } from "${import.meta.url}";`;
+  return ["--import", "./scripts/typescript.mjs", "--input-type=module", "-e", `${imports}\n${script}`];
 }

@@ -1,0 +1,71 @@
+import { mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
+import { patiently, temporaryTree, until } from "../support/sandbox.ts";
+
+const FILES = {
+  "src/deep/a.txt": "a",
+  "node_modules/p/index.js": "p",
+  "node_modules/.vite/deps/x.js": "x",
+  "web/node_modules/q/index.js": "q",
+  "web/.next/cache/y": "y",
+};
+
+describe.each(["an overlay", "a copy, where mounting fails", "a copy, in mode none"])(
+  "a scratch tree as %s",
+  (kind) => {
+    let box: Awaited<ReturnType<typeof temporaryTree>>;
+    let bin: string;
+    const listing = (dir) => readdirSync(dir, { recursive: true }).sort();
+
+    beforeAll(async () => {
+      bin = mkdtempSync(join(tmpdir(), "orchestrate-bin-"));
+      if (kind.includes("mounting fails")) symlinkSync("/bin/false", join(bin, "mount"));
+      const hostEnv = { ...process.env, PATH: `${bin}:${process.env.PATH}` };
+      box = await temporaryTree(FILES, { policy: { mode: kind.includes("none") ? "none" : "bubblewrap", hostEnv } });
+    });
+    afterAll(async () => {
+      await box.close();
+      rmSync(bin, { recursive: true });
+    });
+
+    test("keeps changes across commands, renames folders, and leaves the real tree and other scratch trees alone", async () => {
+      const before = listing(box.dir);
+      const [one, other] = await Promise.all([box.sandbox.scratch(box.source), box.sandbox.scratch(box.source)]);
+      const rename =
+        "for (const d of ['src/deep', 'src', 'node_modules/.vite/deps', 'web/.next']) fs.renameSync(d, d + '2')";
+      expect(await one.run(["node", "-e", rename], patiently())).toMatchObject({ ok: true, output: "" });
+      await one.run("echo more >> node_modules/p/index.js; rm -r web/node_modules", patiently());
+      const { output } = await one.run("cat src2/deep2/a.txt node_modules/p/*; ls -A . web", patiently());
+      expect(output).toBe("apmore\n.:\nnode_modules\nsrc2\nweb\n\nweb:\n.next2\n");
+      expect((await other.run("cat src/deep/a.txt {.,web}/node_modules/*/index.js", patiently())).output).toBe("apq");
+      expect(listing(box.dir)).toEqual(before);
+      expect(readFileSync(join(box.dir, "node_modules/p/index.js"), "utf8")).toBe("p");
+      await Promise.all([one.dispose(), other.dispose()]);
+    });
+
+    test("commands that run at once see each other's changes, and end with it", async () => {
+      const before = listing(join(box.base, "state"));
+      const scratch = await box.sandbox.scratch(box.source);
+      const waiter = await scratch.start("until cat src/go 2>/dev/null; do sleep 0.02; done; sleep 9999", patiently());
+      await scratch.run("echo go > src/go; mkdir locked; touch locked/x; chmod 0 locked", patiently());
+      await until(() => waiter.output() === "go\n");
+      await scratch.dispose();
+      expect((await waiter.exited).ending).toBe("was stopped");
+      await expect(scratch.run("true", patiently())).rejects.toMatchObject({ code: "sandbox-closed" });
+      expect(listing(join(box.base, "state"))).toEqual(before);
+    });
+
+    test("holds the sources as they were when it was made, odd files included", async () => {
+      writeFileSync(Buffer.concat([Buffer.from(`${box.dir}/src/`), Buffer.from([0xe9])]), "latin");
+      await box.tree.run("mkfifo src/fifo; ln -s deep/a.txt src/link", patiently());
+      const scratch = await box.sandbox.scratch(box.source);
+      await box.tree.writeFile("src/deep/a.txt", "changed");
+      expect((await scratch.run("cat src/? src/link; readlink src/link", patiently())).output).toBe(
+        "latinadeep/a.txt\n",
+      );
+      await scratch.dispose();
+    });
+  },
+);
