@@ -15,6 +15,9 @@ const FLAGS = [
   "--disable-component-update",
   "--disable-domain-reliability",
   "--no-pings",
+  // These two services call home despite the flags above, unless their address is one that needs no network.
+  "--component-updater=url-source=data:,",
+  "--autofill-server-url=data:,",
   // Coloured fringes on text would differ with what lies behind it.
   "--disable-lcd-text",
 ];

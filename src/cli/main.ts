@@ -21,4 +21,22 @@ program
   .addHelpText("after", examples("orchestrate check", "orchestrate check --json"))
   .action(async (options) => exitWith((await import("./commands/check.ts")).run(options, process.env)));
 
+program
+  .command("serve")
+  .description("run the GitHub App: take its webhooks and work on its runs")
+  .option("--role <role>", "web or worker, to be only that one; needs DATABASE_URL")
+  .addHelpText("after", examples("orchestrate serve", "orchestrate serve --role worker"))
+  .action(async (options) => exitWith((await import("./commands/serve.ts")).run(options, operatorEnv())));
+
+program
+  .command("inspect")
+  .description("measure a page at every width, and write a report with each fault marked")
+  .argument("<url>", "the page's address")
+  .option("--json", "print one JSON document")
+  .addHelpText(
+    "after",
+    examples("orchestrate inspect localhost:5173/cart", "orchestrate inspect localhost:3000 --json"),
+  )
+  .action(async (url, options) => exitWith((await import("./commands/inspect.ts")).run(url, options, process.env)));
+
 await runProgram(program, process.argv.slice(2));
