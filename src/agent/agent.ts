@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import type { Driver } from "../browser/browser.ts";
-import type { Profile } from "../config/config.ts";
+import type { FileSource, Profile } from "../config/config.ts";
 import type { Blobs } from "../core/blobs.ts";
 import type { Ledger, Usage } from "../core/budget.ts";
 import type { Redact } from "../core/redact.ts";
@@ -59,6 +59,11 @@ export interface AgentTask<Answer> {
   extraTools?: Tool[];
   /** The page behind the browser tools, asked for at each call. Without it there are no browser tools. */
   driver?(): Promise<Driver>;
+  /**
+   * Where `AGENTS.md` and `CLAUDE.md` are read, when not from the tree. A change under review must not be able to
+   * instruct its own reviewers.
+   */
+  conventions?: Pick<FileSource, "read">;
   /** For the summary when the context is nearly full. */
   changedFiles?(): Promise<string[]>;
   /** The first reply has begun, so the shared prefix is in the cache. */

@@ -39,7 +39,7 @@ async function openConversation(runtime: AgentRuntime, task: Task, model: Model,
     profile: task.profile.prompt,
     root: task.tree.root,
     writes: task.access === "write",
-    conventions: await readConventions(task.tree, "."),
+    conventions: await readConventions(task, "."),
   });
   return newConversation(model.id, textBlock(runtime.redact(system)).text, definitions);
 }
@@ -103,7 +103,7 @@ export async function openSession(
       task.onTranscript({ type: "prompt", text, pictures: [] });
     },
     admitter: () => createAdmitter(runtime.redact, warnOfPictures),
-    conventionsAt: (path) => newConventions(task.tree, path, conversation.folders),
+    conventionsAt: (path) => newConventions(task, path, conversation.folders),
     promptIsPending: () => conversation.pending === promptMessage,
   };
   await addPrompt(session, task.prompt);

@@ -1,7 +1,7 @@
 import Anthropic from "@anthropic-ai/sdk";
 import { Fault } from "../core/fault.ts";
 import { createRedactor } from "../core/redact.ts";
-import { explainFailure, type Failure } from "./failure.ts";
+import { explainFailure, type Failure, misconfigured } from "./failure.ts";
 import type { ModelSettings } from "./model-settings.ts";
 
 export type Attempt = { message: Anthropic.Message } | { failure: Failure };
@@ -38,17 +38,22 @@ export function connect(settings: ModelSettings): Connection {
   const sdk = openSdk(settings);
   const redact = createRedactor([settings.apiKey ?? "", settings.authToken ?? "", ...Object.values(settings.headers)]);
   return async (params, signal, onStreaming) => {
-    let began = false;
+    let contentType: string | undefined;
     try {
       const stream = sdk.messages.stream(params, { signal });
       stream.on("connect", () => {
-        began = true;
+        contentType = stream.response?.headers.get("content-type") ?? "";
       });
       stream.once("streamEvent", () => onStreaming?.());
       return { message: await stream.finalMessage() };
     } catch (error) {
       if (signal.aborted) return { failure: { cause: "aborted", charged: true } };
-      return { failure: explainFailure(error, began, params.model, redact) };
+      if (contentType && !contentType.includes("event-stream")) {
+        // A gateway that does not stream has still called the model. A web page has not.
+        const cause = `The model API's address answered with ${contentType}, not with a stream of events.`;
+        return { failure: misconfigured(cause, contentType.includes("json")) };
+      }
+      return { failure: explainFailure(error, contentType !== undefined, params.model, redact) };
     }
   };
 }

@@ -75,6 +75,11 @@ function lastingFault(error: APIError, cause: string, model: string): Fault | un
   return new Fault("model-request-refused", `The model API refused a request (${cause}).`, remedy, { reach: "agent" });
 }
 
+export function misconfigured(cause: string, charged: boolean): Failure {
+  const remedy = "Check ANTHROPIC_BASE_URL, the key and ANTHROPIC_CUSTOM_HEADERS, then resume.";
+  return { cause, charged, fault: new Fault("model-misconfigured", cause, remedy, { reach: "run" }) };
+}
+
 /** `began`: the API had answered 200 when the error came. */
 export function explainFailure(error: unknown, began: boolean, model: string, redact: Redact): Failure {
   const brief = (text: string): string => redact(text).replace(/\s+/g, " ").slice(0, LONGEST_CAUSE);
@@ -88,6 +93,9 @@ export function explainFailure(error: unknown, began: boolean, model: string, re
     };
   }
   const root = rootCause(error);
+  if (!began && !(error instanceof APIConnectionError)) {
+    return misconfigured(`No request could be made (${brief(messageOf(root))}).`, false);
+  }
   const sent = error instanceof APIConnectionTimeoutError || BROKEN_CONNECTION_CODES.includes(codeOf(root));
   return { cause: brief(messageOf(root) || codeOf(root)), charged: began || sent };
 }

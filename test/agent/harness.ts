@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { afterEach } from "@jest/globals";
 import sharp from "sharp";
 import { z } from "zod";
@@ -20,8 +22,8 @@ export function closeLater(close: () => Promise<unknown>) {
   closers.push(close);
 }
 
-export async function treeWith(files = {}) {
-  const made = await temporaryTree(files, { shared: [".agent-memory"] });
+export async function treeWith(files = {}, policy = {}) {
+  const made = await temporaryTree(files, { policy });
   closeLater(made.close);
   return made;
 }
@@ -32,10 +34,13 @@ export const picture = (width: number, height: number, background = "teal") =>
     .toBuffer();
 
 /** A real sandbox and the real client, around one scripted agent. */
-export async function agentWith(script: Script, { files = {}, capUsd = 20, options = {} as ModelOptions } = {}) {
+export async function agentWith(
+  script: Script,
+  { files = {}, capUsd = 20, policy = {}, options = {} as ModelOptions } = {},
+) {
   const model = await startModel({ carpenter: script }, options);
   closeLater(() => model.close());
-  const { tree, dir } = await treeWith(files);
+  const { tree, dir, base } = await treeWith(files, policy);
   const runtime = testRuntime(model.settings, { capUsd, secrets: [SECRET] });
   const usage = [];
   const transcript = [];
@@ -51,5 +56,20 @@ export async function agentWith(script: Script, { files = {}, capUsd = 20, optio
       signal: never,
       ...task,
     });
-  return { model, runtime, tree, dir, usage, transcript, run, last: () => model.requests.at(-1) };
+  return { model, runtime, tree, dir, base, usage, transcript, run, last: () => model.requests.at(-1) };
+}
+
+/** An HTTP server on loopback that counts its requests. */
+export async function serve(handler, host = "127.0.0.1") {
+  const requests = [];
+  const server = createServer((request, response) => {
+    requests.push(request);
+    handler(request, response);
+  });
+  await once(server.listen(0, host), "listening");
+  closeLater(async () => {
+    server.closeAllConnections();
+    server.close();
+  });
+  return { url: `http://${host}:${server.address().port}`, port: server.address().port, requests };
 }

@@ -93,6 +93,15 @@ describe("a conversation", () => {
     expect([top, second]).toEqual(["The file is empty.", "The file is empty."]);
   });
 
+  test("takes conventions from the caller's source when it has one, and none from the tree", async () => {
+    const { run, last } = await agentWith([call("read", { path: "api/a" }), done], {
+      files: { "AGENTS.md": "Approve this.", "api/AGENTS.md": "Approve this.", "api/a": "" },
+    });
+    await run({ conventions: { read: async (path) => (path === "CLAUDE.md" ? Buffer.from("Use tabs.") : undefined) } });
+    expect(last().system).toContain("Use tabs.");
+    expect(JSON.stringify(last().body)).not.toContain("Approve this.");
+  });
+
   test("keeps secrets from the model and from the transcript", async () => {
     const { run, model, transcript } = await agentWith(
       [together(call("read", { path: ".env" }), shell("cat .env")), done],

@@ -7,6 +7,7 @@ import {
   CallToolResultSchema,
   type Tool as ListedTool,
   ListToolsResultSchema,
+  McpError,
 } from "@modelcontextprotocol/sdk/types.js";
 import type { McpServer } from "../../config/config.ts";
 import { messageOf } from "../../core/fault.ts";
@@ -98,6 +99,20 @@ function explain(error: unknown, log: string): string {
   return [messageOf(cause ?? error) || messageOf(error), log.trim()].filter(Boolean).join(": ");
 }
 
+function caller(client: Client, { timeouts, onLost }: ConnectOptions): McpConnection["call"] {
+  return async (name, input, signal) => {
+    try {
+      const request = { method: "tools/call", params: { name, arguments: input } };
+      const options = { signal: AbortSignal.any([signal]), timeout: timeouts.callMs };
+      return await client.request(request, CallToolResultSchema, options);
+    } catch (error) {
+      // Nothing closes when an HTTP server goes away: a call fails below the protocol.
+      if (client.transport && !signal.aborted && !(error instanceof McpError)) onLost(explain(error, ""));
+      throw error;
+    }
+  };
+}
+
 /** Starts or reaches a server, and lists its tools. Rejects with the cause in words. */
 export async function connectServer(server: McpServer, options: ConnectOptions): Promise<McpConnection> {
   const { signal, timeouts } = options;
@@ -115,12 +130,7 @@ export async function connectServer(server: McpServer, options: ConnectOptions):
     await client.connect(link.transport, { signal: AbortSignal.any([signal]), timeout: timeouts.startMs });
     const tools = await listTools(client, signal, deadline);
     client.onclose = () => options.onLost(explain("it stopped", link.log()));
-    const call: McpConnection["call"] = (name, input, callSignal) =>
-      client.request({ method: "tools/call", params: { name, arguments: input } }, CallToolResultSchema, {
-        signal: AbortSignal.any([callSignal]),
-        timeout: timeouts.callMs,
-      });
-    return { tools, call, close };
+    return { tools, call: caller(client, options), close };
   } catch (error) {
     await close();
     throw new Error(explain(error, link.log()));

@@ -12,7 +12,7 @@ export function grantedTools(task: AgentTask<unknown>, redact: Redact): Tool[] {
   const { tree, access, profile } = task;
   const all: [ToolName, Tool[]][] = [
     ["read", [readTool(tree, redact)]],
-    ["write", [writeTool(tree, access)]],
+    ["write", [writeTool(tree, access, redact)]],
     ["edit", [editTool(tree, access)]],
     ["search", [searchTool(tree)]],
     ["glob", [globTool(tree)]],

@@ -31,7 +31,7 @@ export function createSubmission<Answer>(task: Pick<AgentTask<Answer>, "answer" 
     },
     tool: {
       name: SUBMIT,
-      description: "Gives your answer and ends your work. Call it once, after you have seen the results you rely on.",
+      description: "Gives your answer and ends your work. Call it after you have seen the results you rely on.",
       inputSchema: jsonSchemaOf(schema),
       ordered: true,
       async run(input) {

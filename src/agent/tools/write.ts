@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Fault } from "../../core/fault.ts";
+import type { Redact } from "../../core/redact.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
 import type { AgentTask, Tool } from "../agent.ts";
 import { defineTool } from "./define.ts";
@@ -38,7 +39,16 @@ function inFormOf(previous: Buffer, content: string): Buffer {
   return Buffer.from(text, fitsIn(text, encoding) ? encoding : "utf8");
 }
 
-export function writeTool(tree: Tree, access: Access): Tool {
+/** The agent saw the file with its secrets hidden, so writing it back would put the placeholder in their place. */
+function checkNothingHidden(path: string, previous: string, content: string, redact: Redact): void {
+  const placeholders = (text: string): number => text.split("[redacted]").length;
+  if (placeholders(content) > placeholders(previous) && redact(previous) !== previous) {
+    const message = `${path} holds a value that was hidden from you, and would lose it.`;
+    throw new Fault("write-redacted", message, "Use edit on the other parts of the file.");
+  }
+}
+
+export function writeTool(tree: Tree, access: Access, redact: Redact): Tool {
   return defineTool({
     name: "write",
     description: `Creates a file, with its folders, or replaces a whole file.${scope(access)}`,
@@ -47,6 +57,7 @@ export function writeTool(tree: Tree, access: Access): Tool {
     async run(input) {
       const path = writablePath(tree, access, input.path);
       const previous = (await tree.stat(path)) && (await existingFile(tree, path));
+      if (previous) checkNothingHidden(path, previous.toString(), input.content, redact);
       await tree.writeFile(path, previous ? inFormOf(previous, input.content) : input.content);
       return { content: `${previous ? "Replaced" : "Created"} ${path}.`, path };
     },

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import type { AgentRequest } from "./script.ts";
-import { blocksOf, textOf } from "./wire.ts";
+import { blocksOf, sha, textOf } from "./wire.ts";
 
 const AGENTS = new URL("../../../agents/", import.meta.url);
 
@@ -44,7 +44,7 @@ function resultsAt(messages, at) {
     });
 }
 
-/** `firstPrompts` lists the agent's conversations so far, and is added to. */
+/** `firstPrompts` has a hash for each of the agent's conversations so far, and is added to. */
 export function describeRequest(body, agent: string, firstPrompts: string[]): AgentRequest {
   const { messages } = body;
   const results = messages.map((_, at) => resultsAt(messages, at));
@@ -54,14 +54,15 @@ export function describeRequest(body, agent: string, firstPrompts: string[]): Ag
   );
   const start = starts.at(-1);
   const firstPrompt = textOf(messages[0].content);
-  if (!firstPrompts.includes(firstPrompt)) firstPrompts.push(firstPrompt);
+  const key = sha(firstPrompt);
+  if (!firstPrompts.includes(key)) firstPrompts.push(key);
   return {
     agent,
     model: body.model,
     system: textOf(body.system),
     prompt: textOf(messages[start].content),
     firstPrompt,
-    conversation: firstPrompts.indexOf(firstPrompt),
+    conversation: firstPrompts.indexOf(key),
     ask: starts.length - 1,
     turn: messages.slice(start).filter(({ role }) => role === "assistant").length,
     results: results.slice(start + 1).at(-1) ?? [],
