@@ -63,6 +63,18 @@ export async function saveCheckpoint(sql: Sql, { id, lease }: Lease, record: Run
   if (saved.length === 0) throw leaseLost();
 }
 
+/** What the publisher remembers about the run's comments and checks. */
+export async function loadPublished(sql: Sql, id: string): Promise<unknown> {
+  const text = "select published from runs where id = $1";
+  const [row] = await despiteOutage(() => sql.query<{ published: string | null }>(text, [id]));
+  return row?.published ? JSON.parse(row.published) : undefined;
+}
+
+export async function savePublished(sql: Sql, { id, lease }: Lease, state: unknown): Promise<void> {
+  const text = "update runs set published = $3 where id = $1 and lease = $2";
+  await despiteOutage(() => sql.query(text, [id, lease, JSON.stringify(state)]));
+}
+
 export async function releaseRun(sql: Sql, { id, lease }: Lease): Promise<void> {
   await despiteOutage(async () => {
     const held = await sql.query("update runs set held = false where id = $1 and lease = $2 returning id", [id, lease]);

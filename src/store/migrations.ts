@@ -29,6 +29,7 @@ const MIGRATIONS: readonly (readonly string[])[] = [
       status text not null,
       record text not null,
       progress text not null default '',
+      published text,
       budget_usd double precision,
       lease integer not null default 0,
       held boolean not null default false,

@@ -17,7 +17,7 @@ const originSchema = z.object({
   number: z.number(),
   /** The login of the person who asked. */
   requester: z.string(),
-  cause: z.enum(["label", "command", "review", "ci", "button", "ticket"]),
+  cause: z.enum(["label", "command", "review", "ready", "ci", "button", "ticket"]),
   /** The label that started it, in lower case. Removing that label cancels it. */
   label: z.string().optional(),
   /** False for a fork's code. */
@@ -113,28 +113,6 @@ export async function rewriteRun(sql: Sql, record: RunRecord): Promise<void> {
     "update runs set status = $2, record = $3, cancel_reason = null, crashes = 0, updated_at = now() where id = $1",
     [record.id, record.status, JSON.stringify(record)],
   );
-}
-
-export type CancelScope =
-  { runId: string } | { threadId: string } | { repositoryId: number } | { installationId: number };
-
-const SCOPE_COLUMNS = {
-  runId: "id",
-  threadId: "thread_id",
-  repositoryId: "repository_id",
-  installationId: "installation_id",
-};
-
-/** Flags the unfinished runs in that scope, and the unfinished descendants of any run in it. Gives their ids. */
-export async function requestCancel(sql: Sql, scope: CancelScope, reason: string): Promise<string[]> {
-  const [[name, value]] = Object.entries(scope) as [[keyof typeof SCOPE_COLUMNS, string | number]];
-  const rows = await sql.query<{ id: string }>(
-    `update runs set cancel_reason = coalesce(cancel_reason, $2)
-     where status in ('queued', 'running') and lineage && array(select id from runs where ${SCOPE_COLUMNS[name]} = $1)
-     returning id`,
-    [String(value), reason],
-  );
-  return rows.map((row) => row.id);
 }
 
 /** The run that a trigger has already led to. An event can be handled twice, when a process dies over it. */

@@ -9,8 +9,6 @@ const stateSchema = z.object({
   ciRounds: z.number().default(0),
   /** Replies that are given once per thread, by name. */
   told: z.array(z.string()).default([]),
-  /** What the publisher remembers about its comments and checks. */
-  published: z.record(z.string(), z.unknown()).default({}),
 });
 
 /** An issue with the pull request that was opened for it, or somebody's pull request alone. */

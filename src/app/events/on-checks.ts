@@ -1,0 +1,67 @@
+import { LIMITS } from "../../core/limits.ts";
+import { hasEnded } from "../../core/run-record.ts";
+import type { PullRequest } from "../../github/pulls.ts";
+import { runOfTrigger, type StoredRun, threadRuns } from "../../store/runs.ts";
+import { findThread, findThreadByBranch, type Thread } from "../../store/threads.ts";
+import { startRun } from "../runs/start.ts";
+import type { Services } from "../services.ts";
+import type { EventOf } from "./event.ts";
+import { ciHandOffReply } from "./replies.ts";
+import { openVisit, type Visit } from "./visit.ts";
+
+/** One of the repository's own checks has completed, or a run has ended while they may have been failing. */
+export async function onChecks(services: Services, event: EventOf<"checks">): Promise<void> {
+  const { commit } = event;
+  const thread = await threadOf(services, event);
+  if (!thread?.pullNumber) return;
+  const runs = await threadRuns(services.database, thread.id);
+  const last = runs.findLast((run) => run.record.status !== "unchanged" && run.record.mayCommit);
+  const isOurs = runs.some(({ record }) => record.commits.some(({ sha }) => sha === commit));
+  // After any other ending a person has been asked to step in, or has said stop.
+  if (!isOurs || last?.record.status !== "success" || runs.some((run) => !hasEnded(run.record.status))) return;
+
+  const key = `ci:${commit}`;
+  if (await runOfTrigger(services.database, thread.id, key)) return;
+  const subject = { number: thread.pullNumber, isPull: true, title: last.record.task.title, body: "" };
+  const visit = openVisit(services, { ...event, key }, subject);
+  const pull = await visit.pull();
+  if (pull?.state !== "open" || pull.head.sha !== commit) return;
+  const names = await newlyFailing(visit, pull);
+  if (names.length === 0 || !(await visit.config()).settings.fixCi) return;
+  if (thread.ciRounds >= LIMITS.ciRounds) return handOff(visit, last, names);
+
+  const failedChecks = (await visit.repo.checks.failures(commit))
+    .filter(({ name }) => names.includes(name))
+    .map(({ name, output }) => ({ name, output: services.redact(output) }));
+  const task = { ...last.record.task, instructions: [], feedback: [], failedChecks };
+  await startRun(visit, { pipeline: "ci", task, sender: { login: last.origin.requester }, cause: "ci" });
+}
+
+async function threadOf(
+  { database }: Services,
+  { place, branch, pullNumbers }: EventOf<"checks">,
+): Promise<Thread | undefined> {
+  for (const number of pullNumbers) {
+    const thread = await findThread(database, place.repositoryId, number);
+    if (thread) return thread;
+  }
+  return branch === undefined ? undefined : findThreadByBranch(database, place.repositoryId, branch);
+}
+
+/** Nothing until every check has completed, so that one round sees all the failures. */
+async function newlyFailing({ repo }: Visit, pull: PullRequest): Promise<string[]> {
+  const checks = await repo.checks.list(pull.head.sha);
+  const failed = checks.filter((check) => check.failed).map((check) => check.name);
+  if (failed.length === 0 || checks.some((check) => !check.completed)) return [];
+  const onBase = await repo.checks.list(pull.base.sha);
+  return failed.filter((name) => !onBase.some((check) => check.failed && check.name === name));
+}
+
+async function handOff(visit: Visit, last: StoredRun, checks: readonly string[]): Promise<void> {
+  const { configured } = last.record.reviewers;
+  await visit.repo.pulls.requestReviewers(
+    visit.subject.number,
+    configured.length > 0 ? configured : [last.origin.requester],
+  );
+  await visit.reply(ciHandOffReply(checks));
+}

@@ -1,0 +1,39 @@
+import { hasEnded } from "../../core/run-record.ts";
+import { cancelRuns } from "../../store/cancel.ts";
+import { threadRuns } from "../../store/runs.ts";
+import { findThread } from "../../store/threads.ts";
+import type { Services } from "../services.ts";
+import type { EventOf } from "./event.ts";
+import type { Visit } from "./visit.ts";
+
+export async function onClosed({ services, repo, place }: Visit, { subject, how }: EventOf<"closed">): Promise<void> {
+  const thread = await findThread(services.database, place.repositoryId, subject.number);
+  if (!thread) return;
+  // A delivery can be late, and the thread open again by now.
+  if (how === "closed" && (await repo.issues.get(subject.number))?.state === "open") return;
+  const reason = `The ${subject.isPull ? "pull request" : "issue"} was ${how}.`;
+  await cancelRuns(services.database, { scope: "thread", id: thread.id, reason, onlyUnfinished: true });
+}
+
+export async function onUnlabeled(visit: Visit, { sender, subject, label }: EventOf<"unlabeled">): Promise<void> {
+  const { database } = visit.services;
+  const thread = await findThread(database, visit.place.repositoryId, subject.number);
+  const unfinished = thread
+    ? (await threadRuns(database, thread.id)).filter((run) => !hasEnded(run.record.status))
+    : [];
+  if (unfinished.length === 0 || !(await visit.canWrite(sender.login))) return;
+  const name = label.trim().toLowerCase();
+  const stopsAll = name === (await visit.config()).settings.label.toLowerCase();
+  for (const { id } of unfinished.filter((run) => stopsAll || run.origin.label === name)) {
+    await cancelRuns(database, { scope: "run", id, reason: `Cancelled by ${sender.login}, who removed the label.` });
+  }
+}
+
+export async function onRemoved(
+  { database }: Services,
+  { installationId, repositoryIds }: EventOf<"removed">,
+): Promise<void> {
+  const reason = "The App was removed from the repository, or suspended.";
+  if (!repositoryIds) await cancelRuns(database, { scope: "installation", id: installationId, reason });
+  for (const id of repositoryIds ?? []) await cancelRuns(database, { scope: "repository", id, reason });
+}

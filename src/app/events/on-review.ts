@@ -1,0 +1,97 @@
+import type { Feedback } from "../../core/task.ts";
+import type { Review, ReviewComment } from "../../github/reviews.ts";
+import type { Written } from "../../github/scope.ts";
+import { startRun } from "../runs/start.ts";
+import type { Command } from "../text/command.ts";
+import { findCommandLine } from "../text/command-line.ts";
+import { visibleText } from "../text/visible.ts";
+import { authorise } from "./authorise.ts";
+import type { EventOf } from "./event.ts";
+import { obey, readCommand } from "./on-command.ts";
+import { acknowledge, answerOutcome } from "./outcome.ts";
+import type { Visit } from "./visit.ts";
+
+/** A review's body or one of its inline comments. */
+interface Remark {
+  written: Review | ReviewComment;
+  /** The inline thread that it is in, as far as it went at the time. */
+  thread: ReviewComment[];
+  /** It is meant for the App even without a command. */
+  addressed: boolean;
+  command?: Command;
+}
+
+/** A whole review is one follow-up. GitHub makes a review of a lone reply too. */
+export async function onReview(visit: Visit, { sender, subject, reviewId }: EventOf<"review">): Promise<void> {
+  const remarks = await readRemarks(visit, reviewId);
+  const hasCommand = remarks.some(({ written }) => findCommandLine(written.body));
+  if (!hasCommand && !remarks.some((remark) => remark.addressed)) return;
+  if (!(hasCommand ? await authorise(visit, sender) : await visit.canWrite(sender.login))) return;
+  for (const remark of remarks) {
+    const line = findCommandLine(remark.written.body);
+    remark.command = line && (await readCommand(visit, line));
+  }
+  const first = remarks.find((remark) => remark.thread.length > 0 && (remark.addressed || remark.command));
+  await acknowledge(visit, first ? { reviewComment: first.written.id } : { issue: subject.number });
+
+  const wanted = remarks.filter(({ command, addressed }) => (command ? command.kind === "task" : addressed));
+  for (const { command, written } of remarks) {
+    if (command && command.kind !== "task")
+      await obey({ ...visit, key: `${visit.key}:${written.id}` }, sender, command);
+  }
+  if (wanted.length === 0) return;
+  const tasks = wanted.flatMap(({ command }) => (command?.kind === "task" ? [command] : []));
+  const isBare = ({ command, thread }: Remark): boolean =>
+    command?.kind === "task" && !command.text && thread.length === 0;
+  const feedback = await feedbackOf(
+    visit,
+    wanted.filter((remark) => !isBare(remark)),
+  );
+  const budgetUsd = tasks.find((task) => task.budgetUsd !== undefined)?.budgetUsd;
+  const pipeline = feedback.length > 0 ? "feature" : "polish";
+  await answerOutcome(visit, await startRun(visit, { pipeline, sender, cause: "review", feedback, budgetUsd }));
+}
+
+async function readRemarks(visit: Visit, reviewId: number): Promise<Remark[]> {
+  const { repo, subject } = visit;
+  const review = (await repo.reviews.list(subject.number)).find(({ id }) => id === reviewId);
+  if (!review) return [];
+  if (review.state === "PENDING") throw new Error("GitHub does not show the review as submitted yet.");
+  const all = await repo.reviews.comments(subject.number);
+  const pull = await visit.pull();
+  const listens = pull?.state === "open" && (review.state === "COMMENTED" || review.state === "CHANGES_REQUESTED");
+  const own = listens && pull.own;
+  const inline = all
+    .filter((comment) => comment.reviewId === reviewId)
+    .map((written): Remark => {
+      const root = written.inReplyTo ?? written.id;
+      const thread = all.filter(({ id, inReplyTo }) => (inReplyTo ?? id) === root && id <= written.id);
+      const isOurs = written.inReplyTo === undefined ? own : listens && thread.some((comment) => comment.own);
+      return { written, thread, addressed: isOurs && !turnsToSomeoneElse(written, thread) };
+    });
+  const hasNewThreads = inline.some(({ thread, addressed }) => addressed && thread.length === 1);
+  const addressed = own && (review.state === "CHANGES_REQUESTED" || hasNewThreads);
+  return visibleText(review.body) ? [{ written: review, thread: [], addressed }, ...inline] : inline;
+}
+
+function turnsToSomeoneElse({ body }: Written, thread: readonly ReviewComment[]): boolean {
+  const name = /^\s*@([\w-]+)/.exec(body)?.[1]?.toLowerCase();
+  if (name === undefined || name === "orchestrate") return false;
+  return !thread.some(({ own, author }) => own && author?.login.toLowerCase() === `${name}[bot]`);
+}
+
+async function feedbackOf(visit: Visit, remarks: readonly Remark[]): Promise<Feedback[]> {
+  const byId = new Map<string, Feedback>();
+  for (const { written, thread } of remarks) {
+    const [root] = thread;
+    const messages: Feedback["messages"] = [];
+    for (const { author, own, body } of root ? thread : [written]) {
+      const counts = own || (author && !author.isBot && (await visit.canWrite(author.login)));
+      const text = counts ? visibleText(body) : "(Left out: its author has no write access.)";
+      messages.push({ author: author?.login ?? "ghost", text });
+    }
+    const id = root ? String(root.id) : `review-${written.id}`;
+    byId.set(id, { id, file: root?.path, line: root?.line, diffHunk: root?.diffHunk, messages });
+  }
+  return [...byId.values()];
+}

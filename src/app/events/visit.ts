@@ -1,0 +1,76 @@
+import { loadSettingsOnly } from "../../config/load-settings.ts";
+import { PIPELINES_FOLDER } from "../../config/locations.ts";
+import type { PullRequest } from "../../github/pulls.ts";
+import type { GitHubRepository, RepositoryDetails } from "../../github/repository.ts";
+import type { Place } from "../../store/runs.ts";
+import { changeThread, ensureThread, findThread, findThreadByBranch, type Thread } from "../../store/threads.ts";
+import { addressOf, type Services } from "../services.ts";
+import type { EventSource, Subject } from "./event.ts";
+
+type Loaded = Awaited<ReturnType<typeof loadSettingsOnly>>;
+
+/** The handling of one event on one issue or pull request. What it asks GitHub, it asks once. */
+export interface Visit extends EventSource {
+  services: Services;
+  repo: GitHubRepository;
+  subject: Subject;
+  details(): Promise<RepositoryDetails>;
+  /** From the default branch. */
+  config(): Promise<Loaded>;
+  canWrite(login: string): Promise<boolean>;
+  /** The subject, when it is a pull request. */
+  pull(): Promise<PullRequest | undefined>;
+  /** Read afresh each time, and made when there is none. */
+  thread(): Promise<Thread>;
+  /** One comment per event, however often it is handled. */
+  reply(text: string, key?: string): Promise<void>;
+}
+
+function once<Value>(load: () => Promise<Value>): () => Promise<Value> {
+  let loading: Promise<Value> | undefined;
+  return () => {
+    loading ??= load();
+    return loading;
+  };
+}
+
+export function openVisit(services: Services, { key, receivedAt, place }: EventSource, subject: Subject): Visit {
+  const repo = services.github.repository(addressOf(place));
+  const writers = new Map<string, Promise<boolean>>();
+  const pull = once(async () => (subject.isPull ? repo.pulls.get(subject.number) : undefined));
+  return {
+    ...{ services, repo, subject, key, receivedAt, place, pull },
+    details: once(() => repo.get()),
+    config: once(() => readConfig(services, repo)),
+    canWrite(login: string): Promise<boolean> {
+      const answer = writers.get(login) ?? repo.canWrite(login);
+      writers.set(login, answer);
+      return answer;
+    },
+    thread: async () =>
+      (await findThread(services.database, place.repositoryId, subject.number)) ??
+      (await adoptPull(services, place, await pull())) ??
+      ensureThread(services.database, place.repositoryId, subject.number, subject.isPull),
+    async reply(text: string, replyKey = key): Promise<void> {
+      await repo.issues.commentOnce(subject.number, `reply:${replyKey}`, services.redact(text));
+    },
+  };
+}
+
+function readConfig({ operator }: Services, repo: GitHubRepository): Promise<Loaded> {
+  const list = async (): Promise<string[]> =>
+    (await repo.contents.folder(PIPELINES_FOLDER.replace(/\/$/, ""))).map((entry) => entry.path);
+  return loadSettingsOnly({ list, read: (path) => repo.contents.read(path) }, operator);
+}
+
+/** An event can arrive before the worker has stored the number of the pull request that it just opened. */
+async function adoptPull(
+  { database }: Services,
+  place: Place,
+  pull: PullRequest | undefined,
+): Promise<Thread | undefined> {
+  if (pull?.state !== "open" || pull.fromFork) return undefined;
+  const known = await findThreadByBranch(database, place.repositoryId, pull.head.ref);
+  if (!known) return undefined;
+  return changeThread(database, known.id, (thread) => Object.assign(thread, { pullNumber: pull.number }));
+}

@@ -1,0 +1,56 @@
+import { LIMITS } from "../../core/limits.ts";
+import { hasEnded } from "../../core/run-record.ts";
+import type { Sql } from "../../store/database.ts";
+import { recordTrigger, runOfTrigger, type StoredRun, startsInLastHour, threadRuns } from "../../store/runs.ts";
+import { changeThread, type Thread } from "../../store/threads.ts";
+import type { REPLIES } from "../events/replies.ts";
+import type { Visit } from "../events/visit.ts";
+
+export type Refusal = { kind: "refused"; reason: keyof typeof REPLIES | "archived" };
+
+/** What became of a trigger. `merged`: an existing run already does what it asks. */
+export type Outcome =
+  { kind: "queued"; runId: string; behindAnother: boolean } | { kind: "merged"; runId: string } | Refusal;
+
+export type Decision =
+  | { kind: "queue"; run: Pick<StoredRun, "id" | "threadId" | "origin">; delayMs?: number; write(): Promise<void> }
+  | { kind: "merged"; runId: string }
+  | Refusal;
+
+export function refused(reason: Refusal["reason"]): Refusal {
+  return { kind: "refused", reason };
+}
+
+export function isUnderWay(run: StoredRun): boolean {
+  return !hasEnded(run.record.status) && run.cancelReason === undefined;
+}
+
+/**
+ * The one way into the `runs` queue. `decide` sees the thread and its runs locked, so triggers that arrive together are
+ * judged one after the other, and a trigger that was admitted before is not judged again.
+ */
+export async function admit(
+  { services, key }: Visit,
+  threadId: string,
+  decide: (thread: Thread, runs: StoredRun[], sql: Sql) => Promise<Decision> | Decision,
+): Promise<Outcome> {
+  const { database, queues, log } = services;
+  const outcome = await changeThread(database, threadId, async (thread, sql): Promise<Outcome> => {
+    const earlier = await runOfTrigger(sql, threadId, key);
+    if (earlier) return { kind: "merged", runId: earlier };
+    const runs = await threadRuns(sql, threadId, "for update");
+    const decision = await decide(thread, runs, sql);
+    if (decision.kind === "merged") await recordTrigger(sql, { threadId, key, runId: decision.runId, queued: false });
+    if (decision.kind !== "queue") return decision;
+    if ((await startsInLastHour(sql, threadId)) >= LIMITS.runsPerThreadHour) return refused("tooMany");
+    const { run, delayMs } = decision;
+    await decision.write();
+    await recordTrigger(sql, { threadId, key, runId: run.id, queued: true });
+    await queues.addRun(sql, run, delayMs);
+    return { kind: "queued", runId: run.id, behindAnother: runs.some(isUnderWay) };
+  });
+  if (outcome.kind === "queued") queues.added.emit("runs");
+  if (outcome.kind !== "refused")
+    log.info({ event: key, run: outcome.runId }, outcome.kind === "queued" ? "Run queued" : "Trigger merged");
+  return outcome;
+}

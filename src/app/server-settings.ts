@@ -1,0 +1,127 @@
+import { readFileSync } from "node:fs";
+import { z } from "zod";
+import { Fault, messageOf } from "../core/fault.ts";
+import { LIMITS } from "../core/limits.ts";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** `web` takes deliveries in, and `worker` acts on them. */
+export type Role = "web" | "worker" | "all";
+
+function wholeNumber(min: number, max: number): z.ZodType<number> {
+  const error = `a whole number from ${min} to ${max}`;
+  return z.coerce.number({ error }).int({ error }).min(min, { error }).max(max, { error });
+}
+
+const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal"] as const;
+
+/** The App's variables. Each error says what is expected. */
+export const serverVariables = z.object({
+  APP_ID: z.string({ error: "the App's id, from its settings page" }).regex(/^\d+$/),
+  PRIVATE_KEY: z.string().optional(),
+  PRIVATE_KEY_PATH: z.string().optional(),
+  WEBHOOK_SECRET: z.string({ error: "the App's webhook secret, without which anyone could forge a delivery" }),
+  WEBHOOK_PATH: z
+    .string({ error: "a path that starts with /" })
+    .regex(/^\/[^\s?#]*$/)
+    .default("/api/github/webhooks"),
+  WEBHOOK_PROXY_URL: z.url({ protocol: /^https?$/, error: "the address of a smee channel" }).optional(),
+  HOST: z.string().default("localhost"),
+  PORT: wholeNumber(0, 65_535).default(3000),
+  LOG_LEVEL: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(LOG_LEVELS, { error: `one of ${LOG_LEVELS.join(", ")}` }))
+    .default("info"),
+  GITHUB_API_URL: z.string().optional(),
+  GITHUB_SERVER_URL: z.string().optional(),
+  DATABASE_URL: z
+    .string({ error: "an address such as postgres://user:password@host/database" })
+    .regex(/^postgres(ql)?:\/\//)
+    .optional(),
+  ORCHESTRATE_OWNERS: z.string().default(""),
+  ORCHESTRATE_RUNS_AT_ONCE: wholeNumber(1, 100).default(LIMITS.runsAtOnce),
+  ORCHESTRATE_KEEP_RUNS_DAYS: wholeNumber(2, 36_500).default(90),
+  ORCHESTRATE_KEEP_CACHE_DAYS: wholeNumber(2, 36_500).default(14),
+});
+type Variables = z.infer<typeof serverVariables>;
+
+export interface ServerSettings {
+  role: Role;
+  appId: number;
+  privateKey: string;
+  webhookSecret: string;
+  webhookPath: string;
+  webhookProxyUrl?: string;
+  host: string;
+  port: number;
+  logLevel: (typeof LOG_LEVELS)[number];
+  apiUrl?: string;
+  serverUrl?: string;
+  databaseUrl?: string;
+  /** In lower case. When empty, every account that installed the App is served. */
+  owners: string[];
+  runsAtOnce: number;
+  keepRunsDays: number;
+  keepCacheDays: number;
+  /** The secret values above, for redaction. */
+  secrets: string[];
+}
+
+export function readServerSettings(env: Environment, role: Role = "all"): ServerSettings {
+  const variables = readVariables(env);
+  if (role !== "all" && !variables.DATABASE_URL) {
+    const message = `\`--role ${role}\` needs a database that other processes can reach.`;
+    throw new Fault("server-settings", message, "Set DATABASE_URL, or leave `--role` out.");
+  }
+  const privateKey = readPrivateKey(variables);
+  return {
+    role,
+    appId: Number(variables.APP_ID),
+    privateKey,
+    webhookSecret: variables.WEBHOOK_SECRET,
+    webhookPath: variables.WEBHOOK_PATH,
+    webhookProxyUrl: variables.WEBHOOK_PROXY_URL,
+    host: variables.HOST,
+    port: variables.PORT,
+    logLevel: variables.LOG_LEVEL,
+    apiUrl: variables.GITHUB_API_URL,
+    serverUrl: variables.GITHUB_SERVER_URL,
+    databaseUrl: variables.DATABASE_URL,
+    owners: variables.ORCHESTRATE_OWNERS.toLowerCase()
+      .split(/[\s,@]+/)
+      .filter(Boolean),
+    runsAtOnce: variables.ORCHESTRATE_RUNS_AT_ONCE,
+    keepRunsDays: variables.ORCHESTRATE_KEEP_RUNS_DAYS,
+    keepCacheDays: variables.ORCHESTRATE_KEEP_CACHE_DAYS,
+    secrets: [privateKey, variables.WEBHOOK_SECRET, variables.DATABASE_URL, variables.WEBHOOK_PROXY_URL].filter(
+      (secret) => secret !== undefined,
+    ),
+  };
+}
+
+export function servesOwner(settings: Pick<ServerSettings, "owners">, owner: string): boolean {
+  return settings.owners.length === 0 || settings.owners.includes(owner.toLowerCase());
+}
+
+function readVariables(env: Environment): Variables {
+  const given = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]));
+  const parsed = serverVariables.safeParse(given);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  const name = String(issue?.path[0]);
+  const missing = given[name] === undefined;
+  const remedy = `Set it to ${issue?.message}.${missing ? " `orchestrate setup` registers an App and does this." : ""}`;
+  throw new Fault("server-settings", `${name} is ${missing ? "not set" : "not valid"}.`, remedy);
+}
+
+function readPrivateKey({ PRIVATE_KEY, PRIVATE_KEY_PATH }: Variables): string {
+  const remedy = "Set PRIVATE_KEY to the App's private key, or PRIVATE_KEY_PATH to its .pem file.";
+  if (PRIVATE_KEY) return PRIVATE_KEY;
+  if (!PRIVATE_KEY_PATH) throw new Fault("server-settings", "PRIVATE_KEY is not set.", remedy);
+  try {
+    return readFileSync(PRIVATE_KEY_PATH, "utf8");
+  } catch (cause) {
+    throw new Fault("server-settings", `PRIVATE_KEY_PATH cannot be read: ${messageOf(cause)}`, remedy, { cause });
+  }
+}

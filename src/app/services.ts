@@ -1,0 +1,23 @@
+import type { Logger } from "pino";
+import type { Operator } from "../config/operator.ts";
+import type { Redact } from "../core/redact.ts";
+import type { GitHubApp } from "../github/app.ts";
+import type { RepositoryAddress } from "../github/repository.ts";
+import type { Store } from "../store/open.ts";
+import type { Place } from "../store/runs.ts";
+import type { ServerSettings } from "./server-settings.ts";
+
+/** What a server process opens once, and its routes and workers share. */
+export interface Services extends Pick<Store, "database" | "queues"> {
+  settings: ServerSettings;
+  operator: Operator;
+  github: GitHubApp;
+  log: Logger;
+  redact: Redact;
+  /** Aborts, with a `Stop` of kind `handed-back`, when the process is told to stop. */
+  stopping: AbortSignal;
+}
+
+export function addressOf({ installationId, owner, repo }: Place): RepositoryAddress {
+  return { installationId, owner, name: repo };
+}

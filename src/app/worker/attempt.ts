@@ -1,0 +1,132 @@
+import { join } from "node:path";
+import { Fault, messageOf, Stop } from "../../core/fault.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { hasEnded, type RunRecord } from "../../core/run-record.ts";
+import type { Reason } from "../../core/stage-record.ts";
+import { isTransient } from "../../github/fault.ts";
+import { executeRun } from "../../pipeline/execute.ts";
+import { removeFolder } from "../../sandbox/programs.ts";
+import { endedRecord } from "../../store/cancel.ts";
+import { abandonRun, claimRun, releaseRun, saveCheckpoint } from "../../store/leases.ts";
+import { runCostUsd } from "../../store/ledger.ts";
+import { diskFullFault } from "../../store/outage.ts";
+import type { Job } from "../../store/queues.ts";
+import { findRun, type StoredRun } from "../../store/runs.ts";
+import { pause } from "../pause.ts";
+import type { Services } from "../services.ts";
+import type { Folders } from "./folders.ts";
+import { createHost } from "./host.ts";
+import { openPublisher, type RunPublisher } from "./publishing.ts";
+import { inheritFromThread, passOnToThread } from "./thread-state.ts";
+import { watchRun } from "./watch.ts";
+
+const GITHUB_DOWN_MS = 30_000;
+
+interface Attempt {
+  services: Services;
+  run: StoredRun;
+  folders: Folders;
+  publisher: RunPublisher;
+  signal: AbortSignal;
+}
+
+/** One worker's turn at a run: take it, carry it to its end, publish that, let go. */
+export async function attemptRun(shared: Services, folders: Folders, job: Job): Promise<"done" | "again"> {
+  const services = { ...shared, log: shared.log.child({ run: job.body }) };
+  const { database, log } = services;
+  const run = await claim(services, job.body);
+  if (!run) return "done";
+  const { owner, repo } = run.origin.place;
+  log.info(
+    { repository: `${owner}/${repo}`, number: run.origin.number, lease: run.lease, crashes: run.crashes },
+    "Run taken",
+  );
+  const publisher = await openPublisher(services, run, join(folders.ofAttempt(run), "publish"));
+  const watch = watchRun(services, run);
+  const attempt = { services, run, folders, publisher, signal: watch.signal };
+  let verdict: "done" | "again" = "done";
+  try {
+    const record = hasEnded(run.record.status) ? run.record : await carryOut(attempt);
+    await publishEnding(attempt, record);
+    await passOnToThread(services, run, record);
+    log.info({ status: record.status, reason: record.reason?.code, costUsd: record.costUsd }, "Run ended");
+  } catch (err) {
+    if (!isHandBack(services, err) && !isTransient(err)) throw err;
+    log.info({ err }, "Run handed back");
+    if (isTransient(err)) await pause(GITHUB_DOWN_MS, watch.signal);
+    verdict = "again";
+  } finally {
+    await publisher.close();
+    await watch.end();
+    await removeFolder(folders.ofAttempt(run)).catch((err: unknown) => log.warn({ err }, "A folder was left behind"));
+  }
+  // Not reached after an unforeseen error, which therefore counts as a crash.
+  await releaseRun(database, run);
+  return verdict;
+}
+
+async function claim({ database, log }: Services, id: string): Promise<StoredRun | undefined> {
+  try {
+    const run = await claimRun(database, id);
+    if (!run || !hasEnded(run.record.status) || run.crashes < 2 * LIMITS.crashes) return run;
+    log.error("The run's result is not published: every attempt at that crashed");
+    await releaseRun(database, run);
+  } catch (err) {
+    if (!(err instanceof Fault && err.code === "record-damaged")) throw err;
+    log.error({ err }, "The run is given up");
+    await abandonRun(database, id);
+  }
+  return undefined;
+}
+
+function isHandBack({ stopping }: Services, error: unknown): boolean {
+  return stopping.aborted || (error instanceof Stop && error.kind === "handed-back");
+}
+
+async function carryOut(attempt: Attempt): Promise<RunRecord> {
+  const { services, run, folders, publisher, signal } = attempt;
+  if (run.cancelReason) return endHere(attempt, "cancelled", { code: "cancelled", message: run.cancelReason });
+  if (run.crashes >= LIMITS.crashes) {
+    return endHere(attempt, "failed", {
+      code: "crashed",
+      message: `The worker died ${run.crashes} times at the same point of this run.`,
+      remedy: "Ask the operator to look at the server's log and memory, then comment `/orchestrate resume`.",
+    });
+  }
+  try {
+    const record = run.record.status === "queued" ? await inheritFromThread(services, run) : run.record;
+    const surroundings = { publisher, signal, ...(await folders.prepare(run)) };
+    return await executeRun(record, await createHost(services, { ...run, record }, surroundings));
+  } catch (err) {
+    if (isHandBack(services, err) || isTransient(err)) throw err;
+    services.log.error({ err }, "The run could not be carried out");
+    return endHere(attempt, "failed", reasonOf(diskFullFault(err) ?? err));
+  }
+}
+
+function reasonOf(error: unknown): Reason {
+  if (error instanceof Fault) return { code: error.code, message: error.message, remedy: error.remedy };
+  const remedy = "Ask the operator to look at the server's log, then comment `/orchestrate resume`.";
+  return { code: "internal", message: `The worker failed: ${messageOf(error)}`, remedy };
+}
+
+/** Ends the run as it was last saved, without the pipeline. */
+async function endHere({ services, run }: Attempt, status: "cancelled" | "failed", reason: Reason): Promise<RunRecord> {
+  const { database, redact } = services;
+  const saved = ((await findRun(database, run.id)) ?? run).record;
+  const costUsd = await runCostUsd(database, run.id);
+  const record = endedRecord({ ...saved, costUsd }, status, { ...reason, message: redact(reason.message) });
+  await saveCheckpoint(database, run, record);
+  return record;
+}
+
+/** While GitHub is down, the result waits in a job of its own, which holds neither a worker nor the thread. */
+async function publishEnding({ services, run, publisher }: Attempt, record: RunRecord): Promise<void> {
+  try {
+    await publisher.flush(record);
+  } catch (err) {
+    if (isHandBack(services, err)) throw err;
+    services.log.error({ err, willRetry: isTransient(err) }, "The run's result could not be published");
+    if (isTransient(err)) await services.queues.addRun(services.database, run, GITHUB_DOWN_MS);
+  }
+}

@@ -1,0 +1,57 @@
+import type { Job, QueueName } from "../../store/queues.ts";
+import { pause } from "../pause.ts";
+import type { Services } from "../services.ts";
+
+export interface Consumer {
+  queue: QueueName;
+  atOnce: number;
+  /** The job is complete when this gives `done`. When it gives `again` or rejects, the job goes back in the queue. */
+  work(job: Job): Promise<"done" | "again">;
+}
+
+const POLL_MS = 500;
+const HEARTBEAT_MS = 2000;
+const AFTER_FAILURE_MS = 3000;
+
+/** Takes a queue's jobs until the server stops, and then waits for those under way. */
+export async function consume(services: Services, consumer: Consumer): Promise<void> {
+  const { queues, stopping, log } = services;
+  const take = consumer.queue === "events" ? queues.takeEvent : queues.takeRun;
+  const active = new Set<Promise<void>>();
+  let bell = new AbortController();
+  const ring = (): void => bell.abort();
+  queues.added.on(consumer.queue, ring);
+  stopping.addEventListener("abort", ring, { once: true });
+  while (!stopping.aborted) {
+    bell = new AbortController();
+    try {
+      const job = active.size < consumer.atOnce ? await take() : undefined;
+      if (job) {
+        const working = workOn(services, consumer, job).finally(() => active.delete(working) && ring());
+        active.add(working);
+      } else await pause(POLL_MS, bell.signal);
+    } catch (err) {
+      log.warn({ err, queue: consumer.queue }, "The queue cannot be read");
+      await pause(AFTER_FAILURE_MS, stopping);
+    }
+  }
+  queues.added.off(consumer.queue, ring);
+  await Promise.all(active);
+}
+
+async function workOn({ log, stopping, database }: Services, { queue, work }: Consumer, job: Job): Promise<void> {
+  const beat = (): void => void job.touch().catch((err: unknown) => log.warn({ err, queue }, "A heartbeat failed"));
+  const heartbeat = database.exclusive ? undefined : setInterval(beat, HEARTBEAT_MS);
+  try {
+    const verdict = await work(job).catch(async (err: unknown) => {
+      log.error({ err, queue, ...(queue === "runs" && { run: job.body }) }, "A job failed, and will be tried again");
+      await pause(AFTER_FAILURE_MS, stopping);
+      return "again";
+    });
+    await (verdict === "done" ? job.complete() : job.retry());
+  } catch (err) {
+    log.error({ err, queue }, "A job could not be given back, and will be taken as abandoned");
+  } finally {
+    clearInterval(heartbeat);
+  }
+}

@@ -1,0 +1,65 @@
+import pLimit from "p-limit";
+import type { RunRecord } from "../../core/run-record.ts";
+import type { RunHost } from "../../pipeline/host.ts";
+import { threadBlobs } from "../../store/blobs.ts";
+import { saveCheckpoint } from "../../store/leases.ts";
+import { openLedger } from "../../store/ledger.ts";
+import { despiteOutage } from "../../store/outage.ts";
+import type { StoredRun } from "../../store/runs.ts";
+import { getThread } from "../../store/threads.ts";
+import { implementTicket } from "../runs/tickets.ts";
+import { addressOf, type Services } from "../services.ts";
+import type { RunPublisher } from "./publishing.ts";
+
+export interface Surroundings extends Pick<RunHost, "cacheDir" | "runDir" | "signal"> {
+  publisher: RunPublisher;
+}
+
+export async function createHost(
+  services: Services,
+  run: StoredRun,
+  { publisher, ...surroundings }: Surroundings,
+): Promise<RunHost> {
+  const { database, github, operator, log } = services;
+  const { place, trusted } = run.origin;
+  const { login, email } = await github.identity(place.installationId);
+  // Stages that run together save together, and an older record must not land on a newer one.
+  const savesInOrder = pLimit(1);
+  const ticketsInOrder = pLimit(1);
+  let saved = run.record;
+  return {
+    ...surroundings,
+    operator,
+    trusted,
+    repositoryName: `${place.owner}/${place.repo}`,
+    remote: github.repository(addressOf(place)).remote,
+    author: operator.signing?.identity ?? { name: login, email },
+    blobs: threadBlobs(database, run.threadId),
+    ledger: (runUsd) => openLedger(database, run, { runUsd, dailyUsd: operator.dailyBudgetUsd }),
+    save(live: RunRecord): Promise<void> {
+      const record = structuredClone(live);
+      return savesInOrder(async () => {
+        await saveCheckpoint(database, run, record);
+        for (const { name, status } of record.stages) {
+          const before = saved.stages.find((stage) => stage.name === name)?.status ?? "pending";
+          if (status !== before) log.info({ stage: name, status }, "Stage changed");
+        }
+        saved = record;
+        publisher.update(record);
+      });
+    },
+    progress: (live) => publisher.update(withActivity(saved, live)),
+    waivers: async () => (await despiteOutage(() => getThread(database, run.threadId))).waivers,
+    implementTicket: (ticket) => ticketsInOrder(() => implementTicket(services, run, ticket)),
+  };
+}
+
+/** Only what was saved is published, since a crash takes the rest back. What a stage is busy with is safe to show. */
+function withActivity(saved: RunRecord, live: RunRecord): RunRecord {
+  const stages = saved.stages.map((stage) => {
+    const now = live.stages.find(({ name }) => name === stage.name);
+    if (now?.status !== "running" || !["pending", "running"].includes(stage.status)) return stage;
+    return { ...stage, status: now.status, activity: now.activity, agents: now.agents };
+  });
+  return { ...saved, stages, costUsd: live.costUsd };
+}

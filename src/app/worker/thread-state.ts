@@ -1,0 +1,44 @@
+import type { RunRecord } from "../../core/run-record.ts";
+import { type StoredRun, threadRuns } from "../../store/runs.ts";
+import { changeThread, getThread } from "../../store/threads.ts";
+import type { AppEvent } from "../events/event.ts";
+import { resolvedByPeople } from "../publish/finding-threads.ts";
+import { carryOver, mergeWaivers } from "../runs/carry-over.ts";
+import { addressOf, type Services } from "../services.ts";
+
+/** The record of a run that is about to start, with what its thread has gathered so far. */
+export async function inheritFromThread({ database, github }: Services, run: StoredRun): Promise<RunRecord> {
+  const { pullNumber } = await getThread(database, run.threadId);
+  const repo = github.repository(addressOf(run.origin.place));
+  const resolved = pullNumber === undefined ? [] : await resolvedByPeople(repo, pullNumber);
+  const waivers = resolved.map(({ key, by }) => ({ key, by, reason: "Its review thread was resolved." }));
+  return changeThread(database, run.threadId, async (thread, sql) => {
+    thread.waivers = mergeWaivers(thread.waivers, waivers);
+    const others = (await threadRuns(sql, run.threadId)).filter(({ id }) => id !== run.id);
+    return carryOver(
+      run.record,
+      thread,
+      others.map((other) => other.record),
+    );
+  });
+}
+
+/** Keeps what must outlast an ended run, and has the repository's checks looked at: they wait while a run works. */
+export async function passOnToThread({ database, queues }: Services, run: StoredRun, record: RunRecord): Promise<void> {
+  const pullNumber = await changeThread(database, run.threadId, (thread) => {
+    thread.nextFinding = Math.max(thread.nextFinding, record.nextFinding);
+    return thread.pullNumber;
+  });
+  const commit = record.git.pushed;
+  if (pullNumber === undefined || commit === undefined) return;
+  const key = `checks:${run.id}:${run.lease}`;
+  const event: AppEvent = {
+    kind: "checks",
+    key,
+    commit,
+    pullNumbers: [pullNumber],
+    place: run.origin.place,
+    receivedAt: new Date().toISOString(),
+  };
+  await queues.addEvent(key, JSON.stringify(event));
+}

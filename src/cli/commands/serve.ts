@@ -1,0 +1,42 @@
+import { once } from "node:events";
+import { startServer } from "../../app/serve.ts";
+import { type Environment, type Role, readServerSettings } from "../../app/server-settings.ts";
+import { sandboxPolicy } from "../../config/policy.ts";
+import { readOperator } from "../../config/read-operator.ts";
+import { Fault } from "../../core/fault.ts";
+import { checkSandbox } from "../../sandbox/open.ts";
+
+/** Within the 30 seconds that process managers usually allow. Whatever is cut off is recovered like a crash. */
+const STOP_LIMIT_MS = 25_000;
+
+export async function run(options: { role?: string }, env: Environment): Promise<number> {
+  const settings = readServerSettings(env, readRole(options.role));
+  const operator = await readOperator(env);
+  // A worker that cannot contain a run would only take runs from the others and fail them.
+  if (settings.role !== "web") await checkSandbox(sandboxPolicy(operator, "", false));
+  const told = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+  const server = await startServer(settings, operator);
+  const { log } = server.services;
+  process.on("unhandledRejection", (err) => log.error({ err }, "Unexpected error"));
+  const [signal] = await told;
+  log.info({ signal }, "Stopping");
+  // npm passes a signal on to a child that got it from the terminal too, and the second must not cut this short.
+  process.on(signal, () => {});
+  setTimeout(() => {
+    log.error("Stopping took too long");
+    process.exit(1);
+  }, STOP_LIMIT_MS).unref();
+  await server.stop();
+  log.info("Stopped");
+  return 0;
+}
+
+function readRole(role: string | undefined): Role {
+  if (role === undefined) return "all";
+  if (role === "web" || role === "worker") return role;
+  throw new Fault(
+    "server-settings",
+    `There is no role "${role}".`,
+    "Give `web` or `worker`, or leave `--role` out to be both.",
+  );
+}
