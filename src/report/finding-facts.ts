@@ -63,14 +63,15 @@ export function reproductionState({ status, passesAfter, kept }: Reproduction): 
 
 export function findingTally(findings: readonly Finding[]): string {
   const having = (status: Finding["status"]): number => findings.filter((finding) => finding.status === status).length;
-  return tally({
+  const amounts = {
     open: having("open"),
     fixed: having("fixed"),
     dismissed: having("dismissed"),
     waived: having("waived"),
     "already on the base": having("preexisting"),
     flaky: having("flaky"),
-  });
+  };
+  return tally(amounts, "finding");
 }
 
 const STATUS_ORDER: readonly Finding["status"][] = ["open", "fixed", "waived", "flaky", "preexisting", "dismissed"];

@@ -59,11 +59,11 @@ export function usageCells(usage: Usage): string[] {
   return [number(usage.calls), number(input), `${cached}%`, number(usage.outputTokens), usd(usage.costUsd)];
 }
 
-/** "2 passed, 1 failed": the amounts that are not zero. */
-export function tally(amounts: Record<string, number>): string {
+/** "2 tests passed, 1 failed": the amounts that are not zero, with the noun after the first. */
+export function tally(amounts: Record<string, number>, one: string, many?: string): string {
   return Object.entries(amounts)
     .filter(([, amount]) => amount > 0)
-    .map(([label, amount]) => `${number(amount)} ${label}`)
+    .map(([label, amount], index) => `${index === 0 ? count(amount, one, many) : number(amount)} ${label}`)
     .join(", ");
 }
 

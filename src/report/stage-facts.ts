@@ -27,7 +27,8 @@ export function hasBegun(stage: StageRecord): boolean {
 
 export function criteriaTally(criteria: readonly CriterionResult[]): string {
   const having = (status: CriterionResult["status"]): number => criteria.filter((it) => it.status === status).length;
-  return tally({ failed: having("failed"), "not checked": having("not-checked"), passed: having("passed") });
+  const amounts = { failed: having("failed"), "not checked": having("not-checked"), passed: having("passed") };
+  return tally(amounts, "criterion", "criteria");
 }
 
 /** A few words on what the stage is doing, or on how it came out. */
@@ -36,8 +37,8 @@ export function stageDetail(stage: StageRecord): string {
   if (stage.reason) return stage.reason.message;
   if (stage.status === "pending") return "";
   return present([
-    stage.criteria.length && `criteria: ${criteriaTally(stage.criteria)}`,
-    stage.findings.length && `findings: ${findingTally(stage.findings)}`,
+    criteriaTally(stage.criteria),
+    findingTally(stage.findings),
     stage.rounds.length && count(stage.rounds.length, "fix round"),
   ]).join("; ");
 }
@@ -66,7 +67,7 @@ export function latestCommands(record: RunRecord): CommandRun[] {
 }
 
 export function commandResult({ outcome, counts }: CommandRun): string {
-  const numbers = counts && tally({ failed: counts.failed, passed: counts.passed, skipped: counts.skipped });
+  const numbers = counts && tally({ failed: counts.failed, passed: counts.passed, skipped: counts.skipped }, "test");
   const words = {
     passed: "passed",
     failed: "failed",
@@ -74,7 +75,8 @@ export function commandResult({ outcome, counts }: CommandRun): string {
     preexisting: "fails, as it does on the base",
     "no-tests": "ran no tests",
   }[outcome];
-  return numbers ? `${words} (${numbers})` : words;
+  if (!numbers) return words;
+  return `${words} (${outcome === "passed" && !counts.failed ? numbers.replace(" passed", "") : numbers})`;
 }
 
 export function fixRounds(record: RunRecord): { stage: StageRecord; round: Round }[] {

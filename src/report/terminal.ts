@@ -10,6 +10,8 @@ import type { RunView } from "./view.ts";
 
 export interface Progress {
   update(record: RunRecord): void;
+  /** A line that stays above the progress. */
+  say(line: string): void;
   /** Leaves the last state on the screen. */
   stop(): void;
 }
@@ -46,6 +48,7 @@ function plainProgress(stream: NodeJS.WritableStream): Progress {
         stream.write(`[${clock}] ${oneLine(stage.name)}: ${state}\n`);
       }
     },
+    say: (line) => stream.write(`${line}\n`),
     stop() {},
   };
 }
@@ -85,6 +88,7 @@ function liveProgress({ stream, colour }: ProgressOptions): Progress {
     update(record) {
       latest = record;
     },
+    say: (line) => screen.persist(line),
     stop() {
       clearInterval(timer);
       draw();

@@ -78,9 +78,11 @@ export function problems(record: RunRecord, view: RunView): Problem[] {
 
 function inCommandsOf(view: RunView, text: string): string {
   if (view.commands === "github") return text;
-  return text.replaceAll(/(?<!\w)\/orchestrate (resume|review|approve)\b/g, (_, word: string) =>
-    word === "review" ? "orchestrate review" : "orchestrate resume",
-  );
+  return text
+    .replaceAll(/\b([Cc])omment (?=`?\/orchestrate (?:resume|review))/g, (_, first) =>
+      first === "C" ? "Run " : "run ",
+    )
+    .replaceAll(/(?<!\w)\/(?=orchestrate (?:resume|review)\b)/g, "");
 }
 
 export interface NextStep {

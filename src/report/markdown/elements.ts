@@ -2,7 +2,7 @@ import type { Location } from "../../core/finding.ts";
 import { filePlace, widthRange } from "../finding-facts.ts";
 import { type Falsy, present, shorten, shortSha } from "../format.ts";
 import type { RunView } from "../view.ts";
-import { code, htmlText } from "./escape.ts";
+import { code, htmlAttribute, htmlInline } from "./escape.ts";
 
 /** Finished Markdown that opens and closes its own markup, or nothing. */
 export type Block = string | Falsy;
@@ -16,7 +16,9 @@ export function paragraphs(blocks: readonly Block[]): string {
 /** The summary is plain text, which this escapes. A fold with nothing in it is left out. */
 export function fold(summary: string, blocks: readonly Block[]): string {
   const body = paragraphs(blocks);
-  return body && `<details>\n<summary>${htmlText(shorten(summary, LONGEST_LABEL))}</summary>\n\n${body}\n\n</details>`;
+  return (
+    body && `<details>\n<summary>${htmlInline(shorten(summary, LONGEST_LABEL))}</summary>\n\n${body}\n\n</details>`
+  );
 }
 
 /** A heading goes with its content, and is left out with it. */
@@ -75,6 +77,6 @@ export function image(hash: string | undefined, description: string, view: RunVi
   const url = view.links.picture?.(hash);
   if (!url) return "*Picture not published*";
   const source = address(url).replaceAll("&", "&amp;");
-  const alt = htmlText(shorten(description, LONGEST_LABEL));
+  const alt = htmlAttribute(shorten(description, LONGEST_LABEL));
   return `<a href="${source}"><img src="${source}" alt="${alt}"${width ? ` width="${width}"` : ""}></a>`;
 }

@@ -30,7 +30,7 @@ function entity(character: string): string {
 }
 
 /** GitHub looks for mentions and references after it has rendered the Markdown, so no escape stops them. */
-export function defuse(text: string): string {
+function defuse(text: string): string {
   return text.replaceAll(TRIGGERS, `$&${WORD_JOINER}`);
 }
 
@@ -86,9 +86,19 @@ export function code(text: string): string {
   return harmless ? `\`${line}\`` : `<code>${hideLiveSource(escapeMarkup(line))}</code>`;
 }
 
-/** For the inside of an HTML element or attribute, where Markdown's escapes mean nothing. */
-export function htmlText(text: string): string {
-  return hideLiveSource(defuse(oneLine(text)).replaceAll(/[&<>"|]/g, entity));
+function htmlText(text: string): string {
+  return hideLiveSource(defuse(text).replaceAll(/[&<>"|]/g, entity));
+}
+
+export function htmlAttribute(text: string): string {
+  return htmlText(oneLine(text));
+}
+
+/** As `inline`, for the inside of an HTML block, where Markdown's escapes mean nothing. */
+export function htmlInline(text: string): string {
+  const parts = oneLine(text).split(ADDRESS);
+  const address = (part: string): string => `<code>${hideLiveSource(part.replaceAll(/[&|]/g, entity))}</code>`;
+  return parts.map((part, index) => (index % 2 ? address(part) : htmlText(part))).join("");
 }
 
 /** A fence that nothing in the text can close. */

@@ -14,13 +14,13 @@ import {
 import { bullets, commitLink, fold, image, link, numbered, paragraphs, section } from "./elements.ts";
 import { findingHeadline, findingOutcome } from "./finding.ts";
 import type { Writer } from "./fit.ts";
-import { judgedOn } from "./stages.ts";
+import { checkedCommit, judgedOn } from "./stages.ts";
 
 /** One line for each thing that was checked, and one for what was not. */
 export function evidenceList(record: RunRecord, write: Writer): string {
   const commands = write.each(latestCommands(record), (run) => {
     const result = run.outcome === "passed" ? commandResult(run) : `**${commandResult(run)}**`;
-    return `${write.code(run.command)} ${result} on ${commitLink(run.commit, write.view)}`;
+    return `${write.code(run.command)} ${result} on ${checkedCommit(run.commit, record, write)}`;
   });
   const reviews = record.stages.filter((stage) => stage.status !== "running").filter(hasBegun);
   const skipped = record.stages.filter((stage) => stage.status === "skipped");
@@ -48,8 +48,8 @@ function reviewLine(stage: StageRecord, record: RunRecord, write: Writer): strin
   if (!label) return undefined;
   const results = present([
     stage.status !== "passed" && `**${stage.status}**`,
-    stage.criteria.length && `criteria ${criteriaTally(stage.criteria)}`,
-    stage.findings.length && `findings ${findingTally(stage.findings)}`,
+    criteriaTally(stage.criteria),
+    findingTally(stage.findings),
   ]);
   return `${label}: ${present([results.join("; ") || "no findings", judgedOn(stage, record, write)]).join("; ")}`;
 }
@@ -58,7 +58,7 @@ export function qaFold(record: RunRecord, write: Writer): string {
   const criteria = record.stages.flatMap((stage) => stage.criteria);
   const passedLast = criteria.toSorted((a, b) => Number(a.status === "passed") - Number(b.status === "passed"));
   return fold(
-    `QA by criterion: ${criteriaTally(criteria)}`,
+    `QA steps and pictures: ${criteriaTally(criteria)}`,
     write.each(passedLast, (result) => criterion(result, write)),
   );
 }

@@ -42,12 +42,14 @@ function diagram(stages: readonly StageRecord[], graph: StageGraph): string {
   return fence(lines.join("\n"), "mermaid");
 }
 
-/** "judged abc1234", and what came after it. */
+/** The commit that a result is about, and whether the head has moved on since. */
+export function checkedCommit(commit: string, { git }: RunRecord, write: Writer): string {
+  return commitLink(commit, write.view) + (git.head && commit !== git.head ? ", before the latest commit" : "");
+}
+
 export function judgedOn(stage: StageRecord, record: RunRecord, write: Writer): string {
   const judged = judgedCommit(stage);
-  if (!judged) return "";
-  const stale = record.git.head && judged !== record.git.head ? ", before the latest commit" : "";
-  return `judged at ${commitLink(judged, write.view)}${stale}`;
+  return judged ? `judged at ${checkedCommit(judged, record, write)}` : "";
 }
 
 export function stageTable(record: RunRecord, write: Writer): string {

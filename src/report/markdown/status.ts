@@ -26,7 +26,7 @@ export function statusComment(record: RunRecord, view: RunView): string {
       `### ${inline(shorten(verdict(record), 200))}`,
       ...outcome(record, write),
       ...request(record, write),
-      section(`#### Evidence`, [evidenceList(record, write), fixRoundTable(record, write)]),
+      section("#### Evidence", [evidenceList(record, write), fixRoundTable(record, write)]),
       testChangesSection("####", record, write),
       withheldSection("####", record, write),
       section("#### Delegated", [write.list(record.children, (child) => link(write.line(child.title), child.url))]),

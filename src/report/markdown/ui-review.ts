@@ -19,7 +19,7 @@ export function uiReviewComment(record: RunRecord, view: RunView): string | unde
   return fit(view, (write) => stages.flatMap((stage) => review(stage, record, write, stages.length > 1)));
 }
 
-/** "passed; findings 2 fixed", which never says that a review is clean before it has ended. */
+/** It never says that a review is clean before it has ended. */
 export function reviewVerdict(stage: StageRecord, record: RunRecord): string {
   const open = blockingFindings(stage.findings, record.blockingSeverity).length;
   if (stage.status === "running") return "under way";
@@ -35,13 +35,13 @@ function review(stage: StageRecord, record: RunRecord, write: Writer, named: boo
   const isMain = (finding: Finding): boolean => finding.status === "open" || finding.status === "fixed";
   const others = findings.filter((finding) => !isMain(finding));
   const facts = present([
-    findings.length && `Findings: ${findingTally(findings)}`,
+    findingTally(findings) || "No findings",
     latest && `pictures of ${commitLink(latest.commit, write.view)}`,
     judgedOn(stage, record, write),
   ]);
   return [
     `### UI review${named ? ` (${write.line(stage.name)})` : ""}: ${reviewVerdict(stage, record)}`,
-    facts.join(" · ").replace(/^p/, "P"),
+    facts.join(" · "),
     stage.status === "failed" && stage.reason && write.line(stage.reason.message),
     ...routes(latest?.shots ?? [], write),
     section(
@@ -49,7 +49,7 @@ function review(stage: StageRecord, record: RunRecord, write: Writer, named: boo
       write.each(findings.filter(isMain), (finding) => findingBlock(finding, record, write)),
     ),
     fold(
-      `Other findings: ${findingTally(others)}`,
+      `Others: ${findingTally(others)}`,
       write.each(others, (finding) => findingBlock(finding, record, write)),
     ),
     fold("The reviewer's summary", [write.prose(stage.summary)]),
