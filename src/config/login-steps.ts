@@ -47,6 +47,7 @@ function toStep(step: Fields): BrowserStep | string {
 export const loginStepSchema = fields.transform((step, context): BrowserStep => {
   const result = toStep(step);
   if (typeof result !== "string") return result;
-  context.addIssue({ code: "custom", message: result });
+  // A misspelt key has been reported already, and is the cause of this.
+  if (context.issues.length === 0) context.addIssue({ code: "custom", message: result });
   return z.NEVER;
 });

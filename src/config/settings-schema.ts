@@ -82,7 +82,7 @@ export const settingsSchema = z.strictObject({
   labels: z.record(z.string(), text).default({}).describe("Further labels, each with the pipeline that it starts."),
   budget_usd: amount
     .optional()
-    .meta({ description: "The most that one run may spend, in US dollars.", default: DEFAULT_BUDGET_USD }),
+    .describe(`The most that one run may spend, in US dollars. The default is ${DEFAULT_BUDGET_USD}.`),
   max_fix_loops: count(0, LIMITS.fixRounds).prefault(LIMITS.fixRounds).describe("Fix rounds per stage."),
   blocking_severity: choice(SEVERITIES).prefault("major").describe("Findings at or above this must be fixed."),
   approve_plan: flag.prefault(false).describe("Wait for approval of the plan before any code is written."),

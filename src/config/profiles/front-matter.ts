@@ -47,7 +47,8 @@ function parseLoosely(path: string, yaml: string): Parsed {
   const entries = splitEntries(yaml);
   const values = entries.map((entry) => [entry.key, readEntry(path, entry)]).filter(([, value]) => value !== undefined);
   return {
-    value: Object.fromEntries(values),
+    // Of a key that is set twice, the first counts.
+    value: Object.fromEntries(values.reverse()),
     problemAt: ([key], message) => ({
       file: path,
       line: entries.find((entry) => entry.key === key)?.line ?? 1,

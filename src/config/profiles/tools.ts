@@ -35,9 +35,9 @@ interface Meaning {
   scope?: string;
 }
 
-/** Splits at commas and spaces, except inside brackets as in `Agent(a, b)`. */
+/** Splits at commas and spaces, except inside brackets as in `Agent(a, b)`, which a YAML list cuts in two. */
 function splitEntries(written: readonly string[]): string[] {
-  return written.flatMap((item) => item.match(/[^\s,()[\]"']+(\([^()]*(\([^()]*\)[^()]*)*\)?)?/g) ?? []);
+  return written.join(",").match(/[^\s,()[\]"']+(\([^()]*(\([^()]*\)[^()]*)*\)?)?/g) ?? [];
 }
 
 function mcpMeaning(server: string, tool: string | undefined, context: ToolContext): Meaning {

@@ -1,0 +1,42 @@
+import { join } from "node:path";
+import { expect, test } from "@jest/globals";
+import { temporaryFolders } from "../config/configured.ts";
+import { orchestrate } from "./command-line.ts";
+
+const folderWith = temporaryFolders();
+
+test("check --json shows what was detected and loaded, from a sub-folder, without reading the repository's .env", async () => {
+  const root = folderWith({
+    ".git/HEAD": "",
+    ".env": "ORCHESTRATE_SANDBOX=wrong",
+    "src/a.js": "",
+    "package.json": JSON.stringify({ scripts: { dev: "vite", lint: "eslint .", build: "vite build" } }),
+    ".claude/agents/docs.md": "---\ntools: Read, WebFetch\nmodel: haiku\n---\nRead the docs.",
+    ".github/orchestrate/pipelines/docs.yml": "stages: [{ name: read, role: docs }]",
+  });
+  const { status, stdout, stderr } = await orchestrate(["check", "--json"], join(root, "src"));
+  expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
+  const result = JSON.parse(stdout);
+  expect(result.commands).toEqual({
+    install: "npm install --no-package-lock",
+    check: ["npm run lint", "npm run build"],
+    test: null,
+    dev: "npm run dev",
+  });
+  expect(result.agents).toContainEqual(
+    expect.objectContaining({ name: "docs", source: ".claude/agents/docs.md", model: "haiku", tools: ["read"] }),
+  );
+  expect(result.pipelines.map(({ name }) => name)).toEqual(expect.arrayContaining(["feature", "docs"]));
+  expect(result).toMatchObject({ errors: [], warnings: [{ file: ".claude/agents/docs.md", line: 2 }] });
+});
+
+test("errors are listed with file and line, and give status 1", async () => {
+  const root = folderWith({ ".github/orchestrate.yml": "app: { directory: web }\nbudgt_usd: 5" });
+  const { status, stdout } = await orchestrate(["check"], root);
+  expect(status).toBe(1);
+  expect(stdout).toContain(
+    'error: .github/orchestrate.yml:2: "budgt_usd" is not a known key. Did you mean "budget_usd"?',
+  );
+  expect(stdout).toContain('app.directory is "web", but there is no such folder');
+  expect(stdout).toMatch(/2 errors, no warnings\.\n$/);
+});

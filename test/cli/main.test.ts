@@ -1,0 +1,60 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "@jest/globals";
+import { withEnvFile } from "../../src/cli/env-file.ts";
+import { dollars } from "../../src/cli/program.ts";
+import { packagePath } from "../../src/config/package-root.ts";
+import { temporaryFolders } from "../config/configured.ts";
+import { orchestrate } from "./command-line.ts";
+
+const folderWith = temporaryFolders();
+const empty = folderWith({});
+
+test("every command's help has an example", async () => {
+  const { status, stdout } = await orchestrate(["--help"], empty);
+  const listed = stdout.slice(stdout.indexOf("Commands:")).match(/(?<=^ {2})[a-z]+/gm) ?? [];
+  expect(status).toBe(0);
+  expect(listed).toContain("check");
+  for (const name of listed.filter((command) => command !== "help")) {
+    const help = await orchestrate([name, "--help"], empty);
+    expect(help).toMatchObject({ status: 0, stdout: expect.stringContaining(`$ orchestrate ${name}`) });
+  }
+});
+
+test("help loads no command's code", () => {
+  const imports = ["main", "program", "env-file"].flatMap(
+    (name) =>
+      readFileSync(packagePath(`src/cli/${name}.ts`), "utf8").match(/(?<=^import (?!type )[^;]*from ")[^"]+/gm) ?? [],
+  );
+  const light = /^(node:.*|commander|\.\/(program|env-file)\.ts|\.\.\/core\/fault\.ts|\.\.\/config\/package-root\.ts)$/;
+  expect(imports).toContain("commander");
+  expect(imports.filter((name) => !light.test(name))).toEqual([]);
+});
+
+test.each([
+  [["chek"], {}, "orchestrate: unknown command 'chek'. Did you mean check? See `orchestrate --help`.\n"],
+  [
+    ["check", "--jsn"],
+    {},
+    "orchestrate: unknown option '--jsn'. Did you mean --json? See `orchestrate check --help`.\n",
+  ],
+  [
+    ["check"],
+    { ORCHESTRATE_SANDBOX: "off" },
+    expect.stringMatching(/^orchestrate: ORCHESTRATE_SANDBOX is "off"\. Set it to .*\n$/),
+  ],
+])("%j with %j gives one line and status 1", async (args, env, stderr) => {
+  expect(await orchestrate(args, empty, env)).toEqual({ status: 1, stdout: "", stderr });
+});
+
+test("a .env file fills in only what is not set", () => {
+  const folder = folderWith({ ".env": '\ufeffA=file\r\nB=file\r\n# note\r\nKEY="one\r\ntwo"\r\n', "venv/.env/x": "" });
+  expect(withEnvFile({ B: "real" }, join(folder, ".env"))).toEqual({ A: "file", B: "real", KEY: "one\ntwo" });
+  expect(withEnvFile({ B: "real" }, join(folder, "venv/.env"))).toEqual({ B: "real" });
+  expect(withEnvFile({ B: "real" }, join(empty, ".env"))).toEqual({ B: "real" });
+});
+
+test("a budget is dollars above zero", () => {
+  expect(["5", "$2.50", ".5"].map(dollars)).toEqual([5, 2.5, 0.5]);
+  for (const wrong of ["0", "-1", "five", "", "1,5", "Infinity"]) expect(() => dollars(wrong)).toThrow("above zero");
+});

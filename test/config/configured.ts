@@ -1,0 +1,44 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { afterAll } from "@jest/globals";
+import type { Config, FileSource } from "../../src/config/config.ts";
+import { freezeConfig } from "../../src/config/freeze.ts";
+import { loadConfig } from "../../src/config/load.ts";
+import { formatProblem } from "../../src/config/problem.ts";
+import { readOperator } from "../../src/config/read-operator.ts";
+
+export type Files = Record<string, string | Buffer>;
+
+export function memorySource(files: Files): FileSource {
+  return {
+    list: async () => Object.keys(files),
+    read: async (path) => (Object.hasOwn(files, path) ? Buffer.from(files[path]) : undefined),
+  };
+}
+
+/** The configuration of a repository with these files, under an operator with these variables. */
+export async function configured(files: Files, env: Record<string, string> = {}): Promise<Config> {
+  const operator = await readOperator(env);
+  return loadConfig(await freezeConfig(memorySource(files), operator), operator);
+}
+
+export const errorsOf = (config: Config) => config.errors.map(formatProblem);
+export const warningsOf = (config: Config) => config.warnings.map(formatProblem);
+
+/** Gives a function that writes files into a new folder. The folders go when the test file ends. */
+export function temporaryFolders(): (files: Files) => string {
+  const made: string[] = [];
+  afterAll(() => {
+    for (const folder of made) rmSync(folder, { recursive: true, force: true });
+  });
+  return (files) => {
+    const folder = realpathSync(mkdtempSync(join(tmpdir(), "orchestrate-config-")));
+    made.push(folder);
+    for (const [path, content] of Object.entries(files)) {
+      mkdirSync(dirname(join(folder, path)), { recursive: true });
+      writeFileSync(join(folder, path), content);
+    }
+    return folder;
+  };
+}
