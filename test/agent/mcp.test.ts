@@ -95,7 +95,7 @@ describe("over HTTP", () => {
 test("servers that are down are named with their cause, and the agent goes on", async () => {
   const broken = await serve((_, response) => response.writeHead(500).end(`no database for ${SECRET}`));
   const crash = ["-e", "console.error('no kubeconfig'); process.exitCode = 1"];
-  const missing = { ...stdio("missing", [], true), command: "no-such-program" };
+  const missing = { ...stdio("missing", [], true), command: "/no/such/program" };
   const { run, runtime, last } = await agentWith(done);
   await run({
     profile: granting([http(broken.url), stdio("own", crash, true), stdio("theirs", crash, false), missing]),
