@@ -1,7 +1,6 @@
 import { Fault } from "../../core/fault.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { withoutMarker } from "../../github/marker.ts";
-import type { PullRequest } from "../../github/pulls.ts";
 import { statusComment } from "../../report/markdown/status.ts";
 import { swarmComment } from "../../report/markdown/swarm.ts";
 import { inline } from "../../report/markdown/text.ts";
@@ -12,8 +11,6 @@ import type { Pass } from "./pass.ts";
 export const BODY_CHARACTERS = 65_536 - 150;
 
 interface WantedComment {
-  /** Its name in the publisher's state. */
-  slot: string;
   thread: number;
   key: string;
   body: string;
@@ -22,14 +19,20 @@ interface WantedComment {
 export function ensureStatusComment(pass: Pass): Promise<void> {
   const { record, options } = pass;
   const body = statusText(pass, record, options.thread);
-  return ensureComment(pass, { slot: "status", thread: options.thread, key: `status:${record.id}`, body });
+  return ensureComment(pass, { thread: options.thread, key: `status:${record.id}`, body });
 }
 
-/** For a run that was asked for on an issue. The copy changes only between stages, so it leaves out their activity. */
-export function ensureStatusCopy(pass: Pass, pull: PullRequest): Promise<void> {
+/** The pull request shows the status too, and so does a thread where the run was asked for before a resume. */
+export async function ensureStatusCopies(pass: Pass): Promise<void> {
+  const { state, options } = pass;
+  const key = `status:${pass.record.id}`;
+  // A copy changes only between stages, so it leaves out what they are doing.
   const record = { ...pass.record, stages: pass.record.stages.map((stage) => ({ ...stage, activity: undefined })) };
-  const body = statusText(pass, record, pull.number);
-  return ensureComment(pass, { slot: "status-copy", thread: pull.number, key: `status:${record.id}`, body });
+  const earlier = state.comments.filter((comment) => comment.key === key).map((comment) => comment.thread);
+  for (const thread of new Set([state.pull?.number, ...earlier])) {
+    if (thread === undefined || thread === options.thread) continue;
+    await ensureComment(pass, { thread, key, body: statusText(pass, record, thread) });
+  }
 }
 
 /** A thread has one of each, whichever run last had something to show. */
@@ -37,20 +40,21 @@ export async function ensureEvidenceComments(pass: Pass, thread: number): Promis
   const renderings = { "ui-review": uiReviewComment, swarm: swarmComment };
   for (const [key, render] of Object.entries(renderings)) {
     const body = render(pass.record, pass.view(thread));
-    if (body !== undefined) await ensureComment(pass, { slot: key, thread, key, body });
+    if (body !== undefined) await ensureComment(pass, { thread, key, body });
   }
 }
 
-async function ensureComment({ repo, state }: Pass, { slot, thread, key, body }: WantedComment): Promise<void> {
-  const known = state.comments[slot];
-  const onThread = known !== undefined && known.url.includes(`/${thread}#`);
-  const existing = onThread ? await repo.issues.getComment(known.id) : undefined;
+async function ensureComment({ repo, state }: Pass, { thread, key, body }: WantedComment): Promise<void> {
+  const known = state.comments.find((comment) => comment.thread === thread && comment.key === key);
+  const existing = known && (await repo.issues.getComment(known.id));
   let comment = existing?.own ? existing : await repo.issues.commentOnce(thread, key, body);
   if (comment.key !== key || withoutMarker(comment.body) !== withoutMarker(body)) {
     comment =
       (await repo.issues.editComment(comment.id, key, body)) ?? (await repo.issues.commentOnce(thread, key, body));
   }
-  state.comments[slot] = { id: comment.id, url: comment.url };
+  const found = { thread, key, id: comment.id, url: comment.url };
+  if (known) Object.assign(known, found);
+  else state.comments.push(found);
 }
 
 /** The verdict must not hide that part of the result never reached GitHub. */

@@ -85,8 +85,8 @@ export class Pass implements PassInput {
         picture: (hash) => state.pictures[hash] && `${home}/blob/${state.pictures[hash]}/${hash}.png?raw=true`,
         runPage: extras.runPage,
         pullRequest: elsewhere ? state.pull?.url : undefined,
-        uiReviewComment: state.comments["ui-review"]?.url,
-        swarmComment: state.comments.swarm?.url,
+        uiReviewComment: state.comments.findLast(({ key }) => key === "ui-review")?.url,
+        swarmComment: state.comments.findLast(({ key }) => key === "swarm")?.url,
       },
     };
   }

@@ -3,7 +3,7 @@ import { isTransient } from "../../github/fault.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import type { GitHubRepository } from "../../github/repository.ts";
 import { ensureCheckRun } from "./check-run.ts";
-import { ensureEvidenceComments, ensureStatusComment, ensureStatusCopy } from "./comments.ts";
+import { ensureEvidenceComments, ensureStatusComment, ensureStatusCopies } from "./comments.ts";
 import { resolveFixedThreads } from "./finding-threads.ts";
 import type { PublisherOptions } from "./options.ts";
 import { type Failure, Pass } from "./pass.ts";
@@ -48,8 +48,8 @@ export class Publication {
     if (hasEnded(record.status)) await publishEnding(pass, pull);
     if (pull) await pass.attempt("set the check run", () => ensureCheckRun(pass, pull));
     // The verdict goes last, so that whoever reads it finds everything that it speaks of.
-    if (pull && pull.number !== options.thread && (occasion === "milestone" || !hadPull)) {
-      await pass.attempt("post the status on the pull request", () => ensureStatusCopy(pass, pull));
+    if (occasion === "milestone" || (pull && !hadPull)) {
+      await pass.attempt("post the status on the pull request", () => ensureStatusCopies(pass));
     }
     if (showsProgress) await pass.attempt("post the status", () => ensureStatusComment(pass));
     await save();

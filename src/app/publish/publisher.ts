@@ -75,11 +75,11 @@ export function createPublisher(options: PublisherOptions): Publisher {
   };
 }
 
-/** Changes when the run starts or ends, and when a stage ends. */
+/** Changes when the run starts or ends, when its stages are known, and when one of them ends. */
 function milestoneOf(record: RunRecord): string {
   const ended = record.stages.filter(({ status }) => status !== "pending" && status !== "running");
   const ending = hasEnded(record.status) ? record.endedAt : "";
-  return JSON.stringify([record.status, ending, ended.map(({ name, status }) => [name, status])]);
+  return JSON.stringify([record.status, ending, record.stages.length, ended.map(({ name, status }) => [name, status])]);
 }
 
 /** Before rendering, since escaping would change a secret so that it is no longer found. */

@@ -3,7 +3,7 @@ import { z } from "zod";
 
 const stateSchema = z.object({
   pull: z.object({ number: z.number(), url: z.string(), openedByRun: z.boolean() }).optional(),
-  comments: z.record(z.string(), z.object({ id: z.number(), url: z.string() })).default({}),
+  comments: z.array(z.object({ thread: z.number(), key: z.string(), id: z.number(), url: z.string() })).default([]),
   /** For each picture's blob, the commit on the side ref that holds it. */
   pictures: z.record(z.string(), z.string()).default({}),
   /** The commit on which the run's check is still in progress. */

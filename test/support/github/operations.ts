@@ -15,7 +15,7 @@ export class Operations {
   readonly #all: Operation[] = JSON.parse(
     readFileSync(new URL("operations.generated.json", import.meta.url), "utf8"),
   ).operations.map((operation: Operation) => ({ ...operation, body: closed(operation.body) }));
-  readonly #bodies = addFormats(new Ajv({ strict: false }));
+  readonly #bodies = addFormats(new Ajv({ strict: false, formats: { "repo.nwo": true } }));
   readonly #parameters = addFormats(new Ajv({ strict: false, coerceTypes: true }));
 
   match(method: string, path: string): { operation: Operation; params: Record<string, string> } | undefined {
