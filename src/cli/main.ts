@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { withEnvFile } from "./env-file.ts";
-import { createProgram, examples, runProgram } from "./program.ts";
+import { createProgram, dollars, examples, runProgram } from "./program.ts";
 
 const program = createProgram();
 
@@ -13,6 +13,37 @@ async function exitWith(status: Promise<number>): Promise<void> {
 export function operatorEnv(): NodeJS.ProcessEnv {
   return withEnvFile(process.env, ".env");
 }
+
+const BUDGET = "the most that the run may spend in all, in US dollars";
+
+program
+  .command("run")
+  .description("build a task on a new branch of the repository here, without GitHub")
+  .argument("<task...>", "what to do")
+  .option("--pipeline <name>", "the pipeline to run", "feature")
+  .option("--budget <usd>", BUDGET, dollars)
+  .option("--json", "print one JSON document")
+  .addHelpText("after", examples('orchestrate run "Add a search field to the task list" --budget 5'))
+  .action(async (task, options) => exitWith((await import("./commands/run.ts")).run(task, options, process.env)));
+
+program
+  .command("review")
+  .description("have the swarm review the commits of the current branch")
+  .option("--base <ref>", "the branch, tag or commit to compare with (default: the default branch)")
+  .option("--fix", "also fix what it finds, on a new branch")
+  .option("--budget <usd>", BUDGET, dollars)
+  .option("--json", "print one JSON document")
+  .addHelpText("after", examples("orchestrate review", "orchestrate review --base HEAD~3 --fix"))
+  .action(async (options) => exitWith((await import("./commands/review.ts")).run(options, process.env)));
+
+program
+  .command("resume")
+  .description("continue the last run here, or approve its plan")
+  .argument("[text...]", "guidance, answers to the planner's questions, or changes to the plan")
+  .option("--budget <usd>", BUDGET, dollars)
+  .option("--json", "print one JSON document")
+  .addHelpText("after", examples("orchestrate resume", 'orchestrate resume "Keep the old endpoint" --budget 15'))
+  .action(async (text, options) => exitWith((await import("./commands/resume.ts")).run(text, options, process.env)));
 
 program
   .command("check")

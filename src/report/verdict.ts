@@ -1,9 +1,16 @@
-import { isAtLeast } from "../core/finding.ts";
-import { allFindings, hasEnded, openBlockingFindings, type RunRecord } from "../core/run-record.ts";
+import { blockingFindings, type Finding, isAtLeast } from "../core/finding.ts";
+import { allFindings, hasEnded, type RunRecord } from "../core/run-record.ts";
 import type { Reason } from "../core/stage-record.ts";
+import { byUrgency } from "./finding-facts.ts";
 import { count, present } from "./format.ts";
 import { latestCommands } from "./stage-facts.ts";
 import type { RunView } from "./view.ts";
+
+/** What is open and blocks, the gravest first, with what an earlier review found and this one still sees. */
+export function blockers(record: RunRecord): Finding[] {
+  const byId = new Map([...record.earlierFindings, ...allFindings(record)].map((finding) => [finding.id, finding]));
+  return byUrgency(blockingFindings([...byId.values()], record.blockingSeverity));
+}
 
 /** "Partial: 2 findings are open". */
 export function verdict(record: RunRecord): string {
@@ -26,7 +33,7 @@ export function verdict(record: RunRecord): string {
     case "unchanged":
       return "Unchanged: nothing was committed";
     case "partial": {
-      const open = openBlockingFindings(record).length;
+      const open = blockers(record).length;
       return open > 0 ? `Partial: ${count(open, "finding is", "findings are")} open` : "Partial: the work is not done";
     }
     case "failed":
@@ -66,7 +73,7 @@ export interface Problem extends Reason {
 export function problems(record: RunRecord, view: RunView): Problem[] {
   const ofStages = record.stages.flatMap((stage): Problem[] => {
     const explainedByFindings = stage.status === "partial" && !stage.reason?.log && !stage.reason?.remedy;
-    const open = openBlockingFindings({ ...record, stages: [stage] }).length > 0;
+    const open = blockingFindings(stage.findings, record.blockingSeverity).length > 0;
     const stopped = stage.status === "failed" || (stage.status === "partial" && !(explainedByFindings && open));
     return stage.reason && stopped ? [{ ...stage.reason, stage: stage.name }] : [];
   });
@@ -105,10 +112,9 @@ export function nextSteps(record: RunRecord, view: RunView): NextStep[] {
       step(resumeWith("what to change"), "revises the plan"),
     ];
   }
-  if (record.budgetUsd !== undefined && /budget/.test(record.reason?.code ?? "") && !isDailyCap(record.reason)) {
-    return [step("resume --budget <usd>", "goes on with a higher total budget")];
-  }
-  const [open] = openBlockingFindings(record);
+  // Resuming alone cures neither of these, and their own remedy says what does.
+  if (/budget|withheld/.test(record.reason?.code ?? "")) return [];
+  const [open] = blockers(record);
   if (record.status !== "partial" || !open) return [step("resume", "goes on from the first unfinished stage")];
   const dismiss = !local && step(`dismiss ${open.id} <reason>`, "waives a finding, under your name");
   if (!record.mayCommit) {
@@ -123,10 +129,6 @@ export function nextSteps(record: RunRecord, view: RunView): NextStep[] {
     step(resumeWith("guidance"), "does the same, and tells the agents what to try"),
     dismiss,
   ]);
-}
-
-function isDailyCap(reason: Reason | undefined): boolean {
-  return reason?.code.includes("daily") ?? false;
 }
 
 export function runTitle(record: RunRecord): string {

@@ -50,6 +50,11 @@ describe("the status comment", () => {
     expect(new Set(hazards(body))).toEqual(new Set(["@acme"]));
   });
 
+  test("counts what an earlier review found and is still open", () => {
+    const run = { ...partialRun(), earlierFindings: [finding({ id: "F000", severity: "critical" })] };
+    expect(atAGlance(run)).toMatch(/^Partial: 2 findings are open[\s\S]*\[ \] F000[\s\S]*\[ \] F002/);
+  });
+
   test("never shows as passing what is flaky, old, minor, waived, skipped or not checked", () => {
     const run = successfulRun();
     const [, backend, , ui, tests, qa] = run.stages;

@@ -1,9 +1,8 @@
 import { sumUsage } from "../../core/budget.ts";
-import { hasEnded, openBlockingFindings, type RunRecord, stageUsage } from "../../core/run-record.ts";
-import { byUrgency } from "../finding-facts.ts";
+import { hasEnded, type RunRecord, stageUsage } from "../../core/run-record.ts";
 import { elapsed, number, USAGE_COLUMNS, usageCells, usd } from "../format.ts";
 import { commandResult, latestCommands } from "../stage-facts.ts";
-import { nextSteps, problems, reservations, runTitle, verdict } from "../verdict.ts";
+import { blockers, nextSteps, problems, reservations, runTitle, verdict } from "../verdict.ts";
 import type { RunView } from "../view.ts";
 import {
   badge,
@@ -79,12 +78,11 @@ function header(record: RunRecord, view: RunView, now: Date): Markup {
 
 function verdictCard(record: RunRecord, view: RunView): Markup {
   const caveats = reservations(record);
-  const open = record.stages.flatMap((stage) =>
-    byUrgency(openBlockingFindings({ ...record, stages: [stage] })).map((finding) => {
-      const anchor = `#${stageAnchor(record.stages, stage)}-${finding.id}`;
-      return [link(finding.id, anchor), ` (${finding.severity}) `, phrase(finding.title)];
-    }),
-  );
+  const open = blockers(record).map((finding) => {
+    const stage = record.stages.find(({ findings }) => findings.includes(finding));
+    const anchor = `#${stage ? stageAnchor(record.stages, stage) : "earlier"}-${finding.id}`;
+    return [link(finding.id, anchor), ` (${finding.severity}) `, phrase(finding.title)];
+  });
   const commands = latestCommands(record).map((run) =>
     joined([code(run.command), badge(run.outcome, commandResult(run)), "on", commitLink(run.commit, view)], " "),
   );

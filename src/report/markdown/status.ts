@@ -1,9 +1,8 @@
 import { sumUsage } from "../../core/budget.ts";
 import type { Finding } from "../../core/finding.ts";
-import { hasEnded, openBlockingFindings, type RunRecord, stageUsage } from "../../core/run-record.ts";
-import { byUrgency } from "../finding-facts.ts";
+import { hasEnded, type RunRecord, stageUsage } from "../../core/run-record.ts";
 import { count, elapsed, number, present, shorten, USAGE_COLUMNS, usageCells, usd } from "../format.ts";
-import { nextSteps, problems, reservations, verdict } from "../verdict.ts";
+import { blockers, nextSteps, problems, reservations, verdict } from "../verdict.ts";
 import type { RunView } from "../view.ts";
 import { type Block, bullets, commitLink, fileLink, fold, link, numbered, paragraphs, section } from "./elements.ts";
 import { code, inline } from "./escape.ts";
@@ -68,7 +67,7 @@ export function request(record: RunRecord, write: Writer): Block[] {
   if (!hasEnded(record.status)) return [];
   const waiting = record.status === "waiting";
   const questions = write.each(record.questions, (question) => write.line(question));
-  const open = byUrgency(openBlockingFindings(record));
+  const open = blockers(record);
   return [
     waiting && (section("#### Questions", [numbered(questions)]) || planSection(record, write)),
     section("#### Open", [write.list(open, (finding) => checklistItem(finding, record, write))]),

@@ -36,7 +36,7 @@ function review(stage: StageRecord, swarm: Swarm, record: RunRecord, write: Writ
     `Scanned at ${commitLink(swarm.commit, write.view)}${judged ? `, last ${judged}` : ""}.${method ?? ""}`,
     ...gaps(swarm, write),
     ...write.each(findings, (finding) => debateFold(finding, swarm, record, write)),
-    fold(`From the earlier review: ${count(earlier.length, "finding")}`, [findingTable(earlier, record, write)]),
+    section("#### From the earlier review", [findingTable(earlier, record, write)]),
     coverageFold(stage, swarm, write),
     section("#### Failed fixes", [
       write.list(failed, (finding) => {

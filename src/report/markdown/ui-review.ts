@@ -21,7 +21,8 @@ export function uiReviewComment(record: RunRecord, view: RunView): string | unde
 
 /** It never says that a review is clean before it has ended. */
 export function reviewVerdict(stage: StageRecord, record: RunRecord): string {
-  const open = blockingFindings(stage.findings, record.blockingSeverity).length;
+  const earlier = stage.kind === "swarm" ? record.earlierFindings : [];
+  const open = blockingFindings([...stage.findings, ...earlier], record.blockingSeverity).length;
   if (stage.status === "running") return "under way";
   if (stage.status === "failed") return "failed";
   if (!hasBegun(stage)) return "not finished";

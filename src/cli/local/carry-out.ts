@@ -1,0 +1,55 @@
+import { basename, join } from "node:path";
+import type { RunRecord } from "../../core/run-record.ts";
+import { executeRun } from "../../pipeline/execute.ts";
+import type { RunHost } from "../../pipeline/host.ts";
+import { createProgress, type Progress } from "../../report/terminal.ts";
+import { removeFolder } from "../../sandbox/programs.ts";
+import type { RunFolder } from "../../store/folder-runs.ts";
+import type { Project } from "./project.ts";
+import { watchForStop } from "./stop-signal.ts";
+
+const NAMELESS_AUTHOR = { name: "Orchestrate", email: "orchestrate@localhost" };
+
+/** Runs the record to its end, with progress on standard error. */
+export async function carryOut(record: RunRecord, project: Project, folder: RunFolder): Promise<RunRecord> {
+  const { operator, root } = project;
+  const runDir = join(folder.path, "work");
+  // An attempt that was killed has left its checkout behind.
+  await removeFolder(runDir);
+  const progress = showProgress(operator.hostEnv);
+  const stop = watchForStop(operator.runTimeLimitMs, () =>
+    progress.say("Stopping and saving the run. Press Ctrl-C again to quit at once."),
+  );
+  const host: RunHost = {
+    operator,
+    repositoryName: `local/${basename(root)}`,
+    trusted: true,
+    remote: { url: root },
+    author: operator.signing?.identity ?? project.identity ?? NAMELESS_AUTHOR,
+    cacheDir: project.runs.cacheDir,
+    runDir,
+    blobs: folder.blobs,
+    ledger: folder.ledger,
+    async save(saved: RunRecord): Promise<void> {
+      await folder.save(saved);
+      progress.update(saved);
+    },
+    progress: progress.update,
+    signal: stop.signal,
+  };
+  try {
+    await folder.save(record);
+    return await executeRun(record, host);
+  } finally {
+    stop.close();
+    progress.stop();
+  }
+}
+
+function showProgress(env: Project["operator"]["hostEnv"]): Progress {
+  const stream = process.stderr;
+  // A terminal that has been closed must not keep the run from being saved.
+  stream.on("error", () => {});
+  const live = Boolean(stream.isTTY) && env.TERM !== "dumb";
+  return createProgress({ stream, live, colour: live && !env.NO_COLOR });
+}

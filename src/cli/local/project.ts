@@ -1,0 +1,83 @@
+import { realpath } from "node:fs/promises";
+import { sep } from "node:path";
+import { AGENTS_FOLDER, PIPELINES_FOLDER, SETTINGS_FILES } from "../../config/locations.ts";
+import type { Operator } from "../../config/operator.ts";
+import { readOperator } from "../../config/read-operator.ts";
+import { branchName } from "../../core/branch-name.ts";
+import { Fault } from "../../core/fault.ts";
+import { hasEnded, type NewRun, newRunRecord, type RunRecord } from "../../core/run-record.ts";
+import type { ModelSettings } from "../../model/model-settings.ts";
+import { count } from "../../report/format.ts";
+import { FolderRuns, newRunId } from "../../store/folder-runs.ts";
+import { findLocalRepository, type LocalRepository, listUncommitted } from "../../workspace/local.ts";
+import { Clone } from "./clone.ts";
+
+/** The repository around the current folder, and where its runs are kept. */
+export interface Project extends LocalRepository {
+  head: string;
+  operator: Operator;
+  clone: Clone;
+  runs: FolderRuns;
+}
+
+export async function openProject(folder: string, env: NodeJS.ProcessEnv): Promise<Project> {
+  const repository = await findLocalRepository(folder, env);
+  const { root, head } = repository;
+  if (!head) throw new Fault("no-commits", "This repository has no commit yet.", "Commit your files, then try again.");
+  const operator = await readOperator(env);
+  requireCredential(operator.model);
+  const dataDir = await realpath(operator.dataDir).catch(() => operator.dataDir);
+  if (`${dataDir}${sep}`.startsWith(`${root}${sep}`)) {
+    const message = `The data folder ${dataDir} is inside this repository's working tree.`;
+    throw new Fault("data-dir-unusable", message, "Set ORCHESTRATE_DATA_DIR to a folder outside it.");
+  }
+  return { ...repository, head, operator, clone: new Clone(root, env), runs: new FolderRuns(dataDir, root) };
+}
+
+/** A gateway may need no key, so only the public API's lack of one is known before a call. */
+function requireCredential({ apiKey, authToken, baseUrl, headers }: ModelSettings): void {
+  if (apiKey || authToken || baseUrl || Object.keys(headers).length > 0) return;
+  const remedy = "Set ANTHROPIC_API_KEY, or ANTHROPIC_BASE_URL and ANTHROPIC_AUTH_TOKEN for a gateway.";
+  throw new Fault("model-key", "There is no key for the model API.", remedy);
+}
+
+/** A name that no branch has, and that no unfinished run is going to use. */
+export async function freeBranch(project: Project, title: string): Promise<string> {
+  const taken = new Set(await project.clone.branches());
+  for (const id of await project.runs.ids()) {
+    const other = await project.runs.load(id).catch(() => undefined);
+    if (other && !hasEnded(other.status)) taken.add(other.git.branch);
+  }
+  // Git cannot have both a branch `orchestrate` and branches under `orchestrate/`.
+  const wanted = taken.has("orchestrate") ? branchName(title).replace("/", "-") : branchName(title);
+  let name = wanted;
+  for (let copy = 2; taken.has(name); copy++) name = `${wanted}-${copy}`;
+  return name;
+}
+
+type Request = Pick<NewRun, "pipeline" | "mayCommit" | "budgetUsd"> & {
+  title: string;
+  text: string;
+  git: Omit<NewRun["git"], "defaultBranch">;
+};
+
+export function newLocalRun(project: Project, { title, text, git, ...rest }: Request): RunRecord {
+  return newRunRecord({
+    ...rest,
+    id: newRunId(new Date()),
+    task: { title, text, requester: project.identity ?? { name: "you" } },
+    git: { ...git, defaultBranch: project.defaultBranch ?? project.head },
+  });
+}
+
+/** What the user can see here and the run cannot. */
+export async function unseenWork({ root, operator, clone, head, defaultBranch }: Project): Promise<string[]> {
+  const notes: string[] = [];
+  const { length } = await listUncommitted(root, operator.hostEnv);
+  if (length > 0) notes.push(`The run works from commits, so it leaves out ${count(length, "uncommitted change")}.`);
+  const settings = [...SETTINGS_FILES, AGENTS_FOLDER, PIPELINES_FOLDER];
+  if (defaultBranch && (await clone.differs(`refs/heads/${defaultBranch}`, head, settings))) {
+    notes.push(`Settings, profiles and pipelines are read from ${defaultBranch}, and this branch has different ones.`);
+  }
+  return notes;
+}
