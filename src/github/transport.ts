@@ -20,6 +20,7 @@ const REQUEST_TIMEOUT_MS = 30_000;
 const RATE_LIMIT_WAITS = 5;
 /** POSTs that do no harm when they happen twice. Our GraphQL mutations all set a state. */
 const REPEATABLE_POST = /\/(graphql|access_tokens|attempts|reactions)$/;
+const GRAPHQL_STATUSES: Record<string, number> = { FORBIDDEN: 403, NOT_FOUND: 404, RATE_LIMITED: 429, INTERNAL: 500 };
 
 /** Carries an error of ours through Octokit, which would otherwise report it as a 500 from GitHub. */
 class Interruption extends Error {}
@@ -38,6 +39,11 @@ export function createOctokit(options: TransportOptions): Octokit {
     if (error instanceof Fault || !("status" in error)) throw error;
     const { method, url } = octokit.request.endpoint(request);
     throw new GitHubFault(error.status, `${method} ${new URL(url).pathname}`, error);
+  });
+  // GraphQL reports its faults with status 200.
+  octokit.hook.after("request", (response, request) => {
+    const [error] = (request.url.endsWith("/graphql") && response.data.errors) || [];
+    if (error) throw new GitHubFault(GRAPHQL_STATUSES[error.type] ?? 422, "A GraphQL request", error);
   });
   return octokit;
 }

@@ -57,6 +57,10 @@ describe("when GitHub fails", () => {
     expect((await client.get()).private).toBe(true);
   });
 
+  test("a fault that GraphQL reports with status 200 is a fault", async () => {
+    await expect(client.pulls.markReady({ nodeId: "PR_gone" })).rejects.toMatchObject({ code: "github-not-found" });
+  });
+
   test("the guard is asked again after a wait, and its error stops the write", async () => {
     const { number } = await repo.openIssue();
     const lost = new Stop("handed-back", "The lease is lost");

@@ -32,6 +32,8 @@ export interface PublisherOptions {
   onPullRequest(number: number): Promise<void>;
   /** Publishing failed in the background, and will be tried again. */
   onError(error: unknown): void;
+  /** Closes the publisher, so that a shutdown does not wait for a rate limit to pass. */
+  signal?: AbortSignal;
   /** The least time between two reports of progress within a stage. */
   intervalMs?: number;
 }

@@ -3,7 +3,7 @@ import type { Redact } from "../../core/redact.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import type { PublisherOptions } from "./options.ts";
 import { Pacer } from "./pacer.ts";
-import { Publication } from "./publication.ts";
+import { type Occasion, Publication } from "./publication.ts";
 
 export type { PublisherOptions } from "./options.ts";
 export type { PublishState } from "./state.ts";
@@ -43,24 +43,25 @@ export function createPublisher(options: PublisherOptions): Publisher {
     stopping.signal.throwIfAborted();
     const record = newest;
     if (!record) return;
-    const milestone = flushing > 0 || !published || milestoneOf(published) !== milestoneOf(record);
-    const pushed = published?.git.pushed !== record.git.pushed;
-    const occasion = milestone ? "milestone" : pushed ? "push" : "progress";
+    const occasion = flushing > 0 ? "milestone" : occasionOf(published, record);
     await publication.publish(redacted(record, options.redact), occasion);
     published = record;
     if (occasion === "push") pacer.request("eventually");
   };
   const pacer = new Pacer(publish, options.onError, options.intervalMs ?? INTERVAL_MS);
   const stop = (reason: Stop): Promise<void> => {
+    options.signal?.removeEventListener("abort", close);
     stopping.abort(reason);
     return pacer.stop();
   };
+  const close = (): Promise<void> => stop(new Stop("handed-back", "Publishing has stopped."));
+  options.signal?.addEventListener("abort", close);
+  if (options.signal?.aborted) void close();
 
   return {
     update(record: RunRecord): void {
-      const urgent = !newest || milestoneOf(newest) !== milestoneOf(record) || newest.git.pushed !== record.git.pushed;
+      pacer.request(occasionOf(newest, record) === "progress" ? "eventually" : "soon");
       newest = structuredClone(record);
-      pacer.request(urgent ? "soon" : "eventually");
     },
     async flush(record?: RunRecord): Promise<void> {
       if (record) newest = structuredClone(record);
@@ -71,8 +72,13 @@ export function createPublisher(options: PublisherOptions): Publisher {
         flushing--;
       }
     },
-    close: () => stop(new Stop("handed-back", "Publishing has stopped.")),
+    close,
   };
+}
+
+function occasionOf(before: RunRecord | undefined, record: RunRecord): Occasion {
+  if (!before || milestoneOf(before) !== milestoneOf(record)) return "milestone";
+  return before.git.pushed === record.git.pushed ? "progress" : "push";
 }
 
 /** Changes when the run starts or ends, when its stages are known, and when one of them ends. */

@@ -2,6 +2,7 @@ import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } fr
 import { Stop } from "../../../src/core/fault.ts";
 import { resumeRun } from "../../../src/core/resume.ts";
 import { newStageRecord } from "../../../src/core/stage-record.ts";
+import { GitHubApp } from "../../../src/github/app.ts";
 import { isTransient } from "../../../src/github/fault.ts";
 import { markerOf, withMarker } from "../../../src/github/marker.ts";
 import { type Publishing, publishing } from "../../support/github/publishing.ts";
@@ -50,7 +51,8 @@ test("a whole run with three fix rounds is published in at most 40 writes", asyn
   await publisher.flush({ ...run, status: "success", endedAt: final.endedAt });
 
   const { repo } = at;
-  expect(hub.writes.length).toBeLessThanOrEqual(39);
+  // One more is the reaction to the command, which is not the publisher's.
+  expect(hub.writes.length + 1).toBeLessThanOrEqual(40);
   expect(repo.pull()).toMatchObject({ draft: false, title: final.plan.title, requestedReviewers: ["lead"] });
   expect(repo.pull().body).toMatch(/\[x\] A valid code lowers the total[\s\S]*Closes #1/);
   expect([keys(1), keys(2), at.store.pulls]).toEqual([["status:run-1"], ["status:run-1", "ui-review", "swarm"], [2]]);
@@ -100,6 +102,27 @@ describe("in the background", () => {
     publisher.update(await at.push(run));
     await hub.until(() => status(2) && status().body.includes("/pull/2"));
     expect(at.repo.pull().draft).toBe(true);
+  });
+
+  test("a later push moves the check run, and leaves the comments to the stage's end", async () => {
+    const publisher = at.publisher();
+    const run = await at.push(running("working"));
+    await publisher.flush(run);
+    publisher.update(await at.push(run, "More work"));
+    await hub.until(() => at.store.state.openCheck === run.git.pushed && at.repo.checkRuns.length === 2);
+    await publisher.flush({ ...run, status: "success" });
+    expect(at.repo.checkRuns.map(({ conclusion }) => conclusion)).toEqual(["neutral", "success"]);
+    expect([status(1).edits, status(2).edits]).toEqual([1, 1]);
+  });
+
+  test("a shutdown does not wait for a rate limit to pass", async () => {
+    const shutdown = new AbortController();
+    const github = new GitHubApp({ ...hub.credentials, wait: undefined });
+    hub.fail({ route: "issues/create-comment", kind: "rate-limit", retryAfter: 3000 });
+    const flushed = at.publisher({ github, signal: shutdown.signal }).flush(running("working"));
+    await hub.until(() => hub.writes[0]?.status);
+    shutdown.abort();
+    await expect(flushed).rejects.toMatchObject({ kind: "handed-back" });
   });
 });
 
