@@ -3,7 +3,8 @@ import { afterAll, beforeAll, expect } from "@jest/globals";
 
 // Watches sockets rather than patching HTTP, so that streams and cut connections behave as they really do.
 const strangers = [];
-const isLoopback = (host) => /^(localhost|127\.\d+\.\d+\.\d+|::1|::ffff:127\..*)$/.test(host);
+// A path is a Unix socket.
+const isLoopback = (host) => /^(\/.*|localhost|127\.\d+\.\d+\.\d+|::1|::ffff:127\..*)$/.test(host);
 
 function watch({ socket }) {
   const refuseUnlessLoopback = (host) => {

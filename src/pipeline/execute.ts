@@ -1,0 +1,146 @@
+import { codeOwners } from "../config/codeowners.ts";
+import { Stop } from "../core/fault.ts";
+import { createRedactor, type Redact } from "../core/redact.ts";
+import { openBlockingFindings, type RunRecord } from "../core/run-record.ts";
+import { openRepository } from "../workspace/repository.ts";
+import type { Repository } from "../workspace/workspace.ts";
+import { hasUnpushedWork, pushBranch, takeInPushes } from "./branch.ts";
+import { applyWaivers } from "./findings.ts";
+import { recordHead } from "./fixing/commit.ts";
+import { configFor } from "./freeze.ts";
+import type { RunHost } from "./host.ts";
+import { type OpenRun, openRun } from "./open-run.ts";
+import { awaitsPerson, endingOf, verdictOf } from "./outcome.ts";
+import type { Run } from "./run.ts";
+import { block, runStages } from "./run-stages.ts";
+import { filesAt } from "./testbed.ts";
+
+/**
+ * Takes a run from wherever its record stands to its end, and saves it. Every ending is a value. It rejects only when
+ * the run is handed back, or cannot be saved.
+ */
+export async function executeRun(stored: RunRecord, given: RunHost): Promise<RunRecord> {
+  const record = structuredClone(stored);
+  const redact = createRedactor(given.operator.secrets);
+  let lastSaved = stored;
+  const host: RunHost = {
+    ...given,
+    async save(next) {
+      await given.save(next);
+      lastSaved = next;
+    },
+  };
+  let repository: Repository | undefined;
+  let run: OpenRun | undefined;
+  try {
+    try {
+      begin(record);
+      host.progress(record);
+      repository = await open(host, redact);
+      const { config, pipeline } = await configFor(record, host, repository, stored.status === "running");
+      run = await openRun({ record, host, config, repository, redact });
+      await catchUp(run);
+      await runStages(run, pipeline.stages);
+      Object.assign(
+        record,
+        awaitsPerson(record, config.settings.approvePlan) ? { status: "waiting" } : verdictOf(record),
+      );
+    } catch (thrown) {
+      const error: unknown = host.signal.aborted ? host.signal.reason : thrown;
+      if (error instanceof Stop && error.kind === "handed-back") throw error;
+      const ending = endingOf(error, redact);
+      if (run) await keepWork(run, () => lastSaved);
+      Object.assign(record, ending);
+    }
+    if (run) await wrapUp(run);
+    return await end(record, host, repository);
+  } finally {
+    await run?.close();
+    await repository?.close();
+  }
+}
+
+function open({ remote, cacheDir, runDir, author, operator, signal }: RunHost, redact: Redact): Promise<Repository> {
+  const { signing, hostEnv } = operator;
+  const identity = { author: signing?.identity ?? author, signingKey: signing?.key };
+  return openRepository({ remote, cacheDir, runDir, ...identity, hostEnv, redact, signal });
+}
+
+function begin(record: RunRecord): void {
+  record.status = "running";
+  record.startedAt ??= new Date().toISOString();
+  for (const agent of record.stages.flatMap((stage) => stage.agents)) {
+    if (agent.status === "running") agent.status = "failed";
+  }
+}
+
+/** Takes in what people did since the record was saved, and refuses a model with no price before anything is spent. */
+async function catchUp(run: Run): Promise<void> {
+  const { record, config } = run;
+  for (const profile of config.profiles.values()) {
+    if (profile.source === "built-in") run.agents.model.resolve(profile.model);
+  }
+  record.waivers = (await run.host.waivers?.()) ?? record.waivers;
+  applyWaivers(record);
+  await recordHead(run);
+  if (record.stages.some(({ startedAt }) => startedAt)) await takeInPushes(run);
+  await run.checkpoint();
+}
+
+/** A run that was stopped keeps what it committed: on the branch if it can, and otherwise at its last checkpoint. */
+async function keepWork(run: Run, lastSaved: () => RunRecord): Promise<void> {
+  const { git } = run.record;
+  if (!hasUnpushedWork(run.record) || git.rescue) return;
+  try {
+    if (!run.signal.aborted) return await pushBranch(run);
+    // Fetching would be cut short by the signal, so this push succeeds only if nobody else has pushed.
+    await run.host.save(lastSaved());
+    const head = run.workspace.head();
+    if ((await run.repository.push(head, `refs/heads/${git.branch}`)).kind === "pushed") git.pushed = head;
+    else git.rescue = git.checkpointRef;
+  } catch (error) {
+    if (error instanceof Stop && error.kind === "handed-back") throw error;
+    git.rescue ??= git.checkpointRef;
+  }
+}
+
+async function wrapUp(run: OpenRun): Promise<void> {
+  const { record, repository } = run;
+  await run.close();
+  record.costUsd = Math.max(record.costUsd, await run.agents.ledger.spentUsd());
+  const files = openBlockingFindings(record).flatMap(({ location }) => location.file ?? []);
+  if (files.length > 0 && record.git.base && !run.signal.aborted) {
+    record.reviewers.owners = await codeOwners(filesAt(repository, record.git.base), files);
+  }
+}
+
+async function end(record: RunRecord, host: RunHost, repository: Repository | undefined): Promise<RunRecord> {
+  if (record.status !== "waiting") {
+    for (const stage of record.stages) if (stage.status === "pending" || stage.status === "running") block(stage);
+    if (record.commits.length === 0 && record.status !== "failed") record.answer ??= resultOf(record);
+    answerEveryThread(record);
+  }
+  const spent = hasUnpushedWork(record) ? undefined : record.git.checkpointRef;
+  if (spent) record.git.checkpointRef = undefined;
+  record.endedAt = new Date().toISOString();
+  await host.save(record);
+  if (spent) await repository?.deleteRef(spent).catch(() => undefined);
+  return record;
+}
+
+/** What a pipeline that changed nothing has to say: the summaries of the last agents that ran. */
+function resultOf({ stages }: RunRecord): string | undefined {
+  const spoke = stages.filter(({ kind, summary }) => (kind === "agent" || kind === "gate") && summary);
+  const heard = new Set(spoke.flatMap(({ dependsOn }) => dependsOn));
+  return spoke.flatMap(({ name, summary }) => (heard.has(name) ? [] : [summary])).join("\n\n") || undefined;
+}
+
+function answerEveryThread(record: RunRecord): void {
+  if (record.status === "failed" || record.status === "cancelled") return;
+  const commit = record.commits[0]?.sha;
+  const summary = record.stages.find(({ name }) => name === record.commits[0]?.stage)?.summary;
+  const text = record.answer ?? summary ?? `This was not addressed. ${record.reason?.message ?? ""}`.trim();
+  for (const { id } of record.task.feedback) {
+    if (!record.replies.some((reply) => reply.id === id)) record.replies.push({ id, text, commit });
+  }
+}

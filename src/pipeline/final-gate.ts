@@ -1,0 +1,51 @@
+import { blockingFindings } from "../core/finding.ts";
+import type { StageRecord } from "../core/stage-record.ts";
+import { pushBranch, requireSteadyHead, takeInAndCount } from "./branch.ts";
+import { settle } from "./outcome.ts";
+import type { Run, StageRun } from "./run.ts";
+import { checkAndFix } from "./stage-loop.ts";
+import { STAGE_WORK } from "./stages/index.ts";
+
+export const FINAL_GATE = "final-gate";
+
+/** Repeats the checks that need no model until all of them have seen the same commit, and the branch has it too. */
+export async function passFinalGate(run: Run, gate: StageRecord, stages: readonly StageRun[]): Promise<void> {
+  const { record, workspace } = run;
+  const checked = stages.filter(
+    ({ stage, definition }) => stage.checks.length > 0 && STAGE_WORK[definition.kind].measure,
+  );
+  for (;;) {
+    await run.lock.write(async () => {
+      await pushBranch(run);
+      if (record.mayCommit) await takeInAndCount(run);
+    });
+    const stale = checked.filter(({ stage }) => stage.commit !== workspace.head());
+    if (stale.length === 0) break;
+    requireSteadyHead(record);
+    for (const at of stale) {
+      const { measure, fix } = STAGE_WORK[at.definition.kind];
+      gate.activity = `checking ${at.stage.name} again`;
+      run.host.progress(record);
+      const settled = at.stage.status === "passed" || at.stage.reason?.code === "findings-open";
+      if (measure) await checkAndFix(at, measure, fix);
+      at.stage.activity = undefined;
+      if (settled) settle(record, at.stage);
+    }
+  }
+
+  gate.commit = workspace.head();
+  const measured = checked.flatMap(({ stage }) => stage.findings).filter(({ source }) => source !== "model");
+  const failing = blockingFindings(measured, record.blockingSeverity).map(({ id }) => id);
+  if (failing.length > 0) {
+    gate.status = "partial";
+    gate.reason = { code: "findings-open", message: `Still failing on the last commit: ${failing.join(", ")}.` };
+  } else if (
+    checked.some(({ stage }) => stage.commands.length + stage.screenshots.length + stage.criteria.length > 0)
+  ) {
+    gate.status = "passed";
+    gate.summary = "Every check that needs no model has run on the last commit.";
+  } else {
+    gate.status = "skipped";
+    gate.reason = { code: "not-needed", message: "There is no check to repeat." };
+  }
+}

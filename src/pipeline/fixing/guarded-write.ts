@@ -1,0 +1,87 @@
+import { renderPrompt } from "../../config/prompts.ts";
+import { Fault } from "../../core/fault.ts";
+import type { RunRecord } from "../../core/run-record.ts";
+import type { Changes } from "../../workspace/workspace.ts";
+import { upholdAnswer } from "../answers.ts";
+import { ask, isAgentFault, profileOf, type Question } from "../ask.ts";
+import { brief, describeDiff } from "../briefing.ts";
+import type { Run, StageRun } from "../run.ts";
+import { findWeakenings } from "./weakening.ts";
+
+export interface Written<Answer> {
+  answer: Answer;
+  changed: boolean;
+  /** For the record, once the work is committed. */
+  testChanges: RunRecord["testChanges"];
+  /** Takes the work back. */
+  undo(): Promise<void>;
+}
+
+/** What changed since a snapshot. Changes to protected paths are taken out of the tree and put on the record. */
+export async function collectChanges(run: Run, snapshot: string): Promise<Changes> {
+  const changes = await run.workspace.changesSince(snapshot);
+  if (changes.withheld.length > 0) {
+    const patch = run.agents.redact(changes.withheld.map((file) => file.patch).join(""));
+    const paths = changes.withheld.map((file) => file.path);
+    if (!run.record.withheld.some((known) => known.patch === patch)) run.record.withheld.push({ paths, patch });
+  }
+  return changes;
+}
+
+/**
+ * Lets one agent write, and leaves its work uncommitted in the tree. A change that weakens a check needs the plan's or
+ * a reviewer's consent. If the agent fails, its work is taken back. The caller holds the lock on the tree.
+ */
+export async function guardedWrite<Answer extends { test_change_reason?: string }>(
+  at: StageRun,
+  question: Question<Answer>,
+): Promise<Written<Answer>> {
+  const { run } = at;
+  await run.testbed.install();
+  const before = await run.workspace.snapshot();
+  const undo = (): Promise<void> => run.workspace.restore(before);
+  let changed = false;
+  let consent: Consent = { testChanges: [] };
+  const verify = async (answer: Answer): Promise<string | undefined> => {
+    const changes = await collectChanges(run, before);
+    changed = changes.files.length > 0;
+    consent = await seekConsent(at, changes, answer.test_change_reason);
+    return consent.refusal ? renderPrompt("weakening-refused", consent) : question.verify?.(answer);
+  };
+  try {
+    const answer = await ask(at, { ...question, writes: true, verify });
+    return { answer, changed, testChanges: consent.testChanges, undo };
+  } catch (error) {
+    if (!run.signal.aborted) await undo();
+    if (!consent.refusal || !isAgentFault(error)) throw error;
+    const remedy = "If that change is right, say so in the task and resume.";
+    throw new Fault("checks-weakened", `The work was taken back. ${consent.refusal}`, remedy, { reach: "agent" });
+  }
+}
+
+interface Consent {
+  testChanges: RunRecord["testChanges"];
+  refusal?: string;
+}
+
+async function seekConsent(at: StageRun, changes: Changes, reason: string | undefined): Promise<Consent> {
+  const weakenings = findWeakenings(changes.files);
+  // The plan speaks for building the task. It is no excuse for a fix that gets past a check.
+  const planned = at.stage.rounds.length === 0 ? (at.run.record.plan?.testChanges ?? []) : [];
+  const unplanned = weakenings.filter(({ file }) => !planned.includes(file));
+  const testChanges = weakenings.map((found) => ({
+    ...found,
+    reason: unplanned.includes(found) ? (reason ?? "") : "The plan calls for it.",
+  }));
+  if (unplanned.length === 0) return { testChanges };
+
+  const charge = unplanned.map(({ file, change }) => `In ${file} it ${change}.`).join(" ");
+  if (!reason?.trim()) return { testChanges, refusal: `${charge} No reason was given.` };
+  const diff = describeDiff(changes.files);
+  const ruling = await ask(at, {
+    profile: profileOf(at.run, "reviewer"),
+    prompt: await brief(at, "weakening-review", { charge, reason, diff }),
+    answer: upholdAnswer,
+  });
+  return { testChanges, refusal: ruling.upheld ? undefined : `${charge} The reviewer refused it: ${ruling.reason}` };
+}

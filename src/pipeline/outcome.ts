@@ -1,0 +1,86 @@
+import { Fault, messageOf, Stop } from "../core/fault.ts";
+import { blockingFindings } from "../core/finding.ts";
+import type { Redact } from "../core/redact.ts";
+import type { RunRecord, RunStatus } from "../core/run-record.ts";
+import type { Reason, StageKind, StageRecord } from "../core/stage-record.ts";
+import { excerpt } from "./checks/runner-output.ts";
+
+/** Faults after which the work so far is sound and saved, and a person can take it on. */
+const HAND_OFFS = ["push-conflict", "push-refused", "outside-pushes", "nothing-checked"];
+
+export interface Ending {
+  status: "partial" | "failed" | "cancelled";
+  reason: Reason;
+}
+
+/** What an error means for the stage or the run that it ends. */
+export function endingOf(error: unknown, redact: Redact): Ending {
+  const message = redact(messageOf(error));
+  if (error instanceof Stop) {
+    const status = error.kind === "cancelled" ? "cancelled" : "partial";
+    return { status, reason: { code: error.kind, message, remedy: "Resume to go on from here." } };
+  }
+  if (error instanceof Fault) {
+    const status = error.reach === "budget" || HAND_OFFS.includes(error.code) ? "partial" : "failed";
+    const log = error.log && redact(excerpt(error.log));
+    return { status, reason: { code: error.code, message, remedy: error.remedy, log } };
+  }
+  const details = Object(error) as { code?: unknown; stack?: string };
+  if (details.code === "ENOSPC") {
+    return {
+      status: "failed",
+      reason: { code: "disk-full", message: "The disk is full.", remedy: "Free some space, then resume." },
+    };
+  }
+  const remedy = "This is a fault in Orchestrate or on its machine. Resume to try again.";
+  return {
+    status: "failed",
+    reason: { code: "unexpected", message, remedy, log: details.stack && redact(details.stack) },
+  };
+}
+
+/** Sets the status of a stage that did its job, from what it leaves open. */
+export function settle(record: RunRecord, stage: StageRecord): void {
+  stage.reason = shortfallOf(record, stage);
+  stage.status = stage.reason ? "partial" : "passed";
+}
+
+function shortfallOf(record: RunRecord, stage: StageRecord): Reason | undefined {
+  const carried = stage.kind === "swarm" ? record.earlierFindings : [];
+  const open = blockingFindings([...stage.findings, ...carried], record.blockingSeverity).map(({ id }) => id);
+  if (open.length > 0) {
+    const rounds =
+      stage.roundsUsed === 0 ? "" : ` after ${stage.roundsUsed} fix round${stage.roundsUsed === 1 ? "" : "s"}`;
+    return { code: "findings-open", message: `${open.join(", ")} ${open.length === 1 ? "is" : "are"} open${rounds}.` };
+  }
+  if (stage.leftOut)
+    return { code: "findings-left-out", message: `${stage.leftOut} blocking findings were over the limit.` };
+  const unread = stage.swarm?.unreadFiles.length;
+  if (!unread) return undefined;
+  return {
+    code: "files-unread",
+    message: `Nobody read ${unread} of the changed files.`,
+    remedy: "Resume to have them read.",
+  };
+}
+
+export function awaitsPerson(record: RunRecord, approvePlan: boolean): boolean {
+  return record.questions.length > 0 || (approvePlan && record.plan !== undefined && !record.planApproved);
+}
+
+/** Stages that give a verdict on code that is already there, so that passing them is a result without a commit. */
+const VERDICTS: StageKind[] = ["ui-review", "tests", "qa", "swarm", "gate", "command"];
+
+/** The status of a run whose stages all had their turn. */
+export function verdictOf(record: RunRecord): { status: RunStatus; reason?: Reason } {
+  for (const status of ["failed", "partial"] as const) {
+    const stage = record.stages.find((candidate) => candidate.status === status);
+    if (stage) return { status, reason: stage.reason };
+  }
+  if (record.withheld.length > 0) {
+    const message = "Part of the change is in files that Orchestrate may not push.";
+    return { status: "partial", reason: { code: "withheld", message, remedy: "Apply the patch yourself." } };
+  }
+  const judged = record.stages.some(({ kind, status }) => status === "passed" && VERDICTS.includes(kind));
+  return { status: record.commits.length > 0 || judged ? "success" : "unchanged" };
+}

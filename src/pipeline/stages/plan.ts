@@ -1,0 +1,89 @@
+import { Fault } from "../../core/fault.ts";
+import type { RunRecord } from "../../core/run-record.ts";
+import type { Plan } from "../../core/task.ts";
+import { type PlanAnswer, planAnswer } from "../answers.ts";
+import { ask, profileOf } from "../ask.ts";
+import { brief, describeDiff, listOf, taskPictures } from "../briefing.ts";
+import { tryApp } from "../checks/running-app.ts";
+import { announce, changeOf, type Run, type StageRun, type StageWork } from "../run.ts";
+
+export const planStage: StageWork = {
+  perform: (at) =>
+    at.run.lock.read(async () => {
+      const { run, stage } = at;
+      // The app is tried while the planner reads, and given up on if the plan turns out not to need it.
+      const unneeded = new AbortController();
+      const appTrial = tryOutApp(run, AbortSignal.any([run.signal, unneeded.signal]));
+      appTrial.catch(() => undefined);
+      try {
+        announce(at, "reading the code");
+        adopt(run.record, await askPlanner(at));
+        stage.summary = run.record.answer ?? run.record.plan?.summary;
+        stage.commit = run.workspace.head();
+        announce(at, "installing and starting the app");
+        await requireWorkingSetup(run, appTrial);
+      } finally {
+        unneeded.abort();
+      }
+    }),
+};
+
+async function tryOutApp(run: Run, signal: AbortSignal): Promise<Fault | undefined> {
+  const broken = await run.testbed.install();
+  return broken ?? (!signal.aborted && (await run.testbed.hasApp()) ? tryApp(run.testbed, signal) : undefined);
+}
+
+async function askPlanner(at: StageRun): Promise<PlanAnswer> {
+  const { run, definition } = at;
+  const builds = run.config.pipelines.get(run.record.pipeline)?.stages.some((stage) => stage.when) ?? false;
+  const values = {
+    files: listOf(await run.repository.listFiles(run.workspace.head()), "\n"),
+    diff: describeDiff(await changeOf(run)),
+    hasApp: await run.testbed.hasApp(),
+    asked: run.record.questions,
+  };
+  return ask(at, {
+    profile: profileOf(run, definition.role ?? "planner"),
+    prompt: await brief(at, "plan", values),
+    pictures: await taskPictures(run),
+    answer: planAnswer,
+    verify: (answer) => gapIn(answer, builds),
+  });
+}
+
+function gapIn(answer: PlanAnswer, builds: boolean): string | undefined {
+  if (answer.outcome === "questions") return answer.questions.length > 0 ? undefined : "`questions` is empty.";
+  if (answer.outcome === "answer") return answer.answer.trim() ? undefined : "`answer` is empty.";
+  if (!answer.title.trim() || !answer.summary.trim()) return "A plan needs a `title` and a `summary`.";
+  if (answer.criteria.length === 0) return "A plan needs at least one criterion.";
+  const hasWork = [answer.backend, answer.frontend, answer.other].some((work) => work?.trim());
+  if (builds && !hasWork) return "A plan needs work in `backend`, `frontend` or `other`.";
+  const stray = answer.routes.find((route) => !route.startsWith("/"));
+  return stray && `A route is a path that starts with a slash, which "${stray}" is not.`;
+}
+
+function adopt(record: RunRecord, answer: PlanAnswer): void {
+  const { outcome, title, summary, kind, size, criteria, routes } = answer;
+  const work = (text: string | null | undefined): string | undefined => text?.trim() || undefined;
+  const plan: Plan = {
+    ...{ title, summary, kind, size, criteria, routes },
+    ...{ backend: work(answer.backend), frontend: work(answer.frontend), other: work(answer.other) },
+    mendsSetup: answer.mends_setup,
+    testChanges: answer.test_changes,
+  };
+  record.plan = outcome === "plan" ? plan : undefined;
+  record.questions = outcome === "questions" ? answer.questions : [];
+  record.answer = outcome === "answer" ? answer.answer : undefined;
+  record.replies = answer.replies.filter(({ id }) => record.task.feedback.some((thread) => thread.id === id));
+}
+
+/** Stops the run before any coding when the task needs an install or an app that is already broken. */
+async function requireWorkingSetup(run: Run, appTrial: Promise<Fault | undefined>): Promise<void> {
+  const { plan } = run.record;
+  if (!plan || plan.mendsSetup || plan.size === "trivial") return;
+  const needsApp = plan.frontend !== undefined || plan.routes.length > 0;
+  const fault = await (needsApp ? appTrial : run.testbed.install());
+  if (!fault) return;
+  const message = `Nothing was built, because the repository does not work as it is. ${fault.message}`;
+  throw new Fault(fault.code, message, fault.remedy, { log: fault.log, cause: fault });
+}

@@ -1,0 +1,92 @@
+import type { Part } from "../../agent/agent.ts";
+import { reviewAnswer } from "../answers.ts";
+import type { AppSession } from "../app-session.ts";
+import { ask, profileOf } from "../ask.ts";
+import { brief, describeFinding, findingPictures, taskPictures } from "../briefing.ts";
+import { startForCheck } from "../checks/running-app.ts";
+import { openFindings } from "../findings.ts";
+import { applyReview, reviewValues } from "../review.ts";
+import { announce, type StageRun, type StageWork } from "../run.ts";
+import { checkAndFix } from "../stage-loop.ts";
+import { measureRoute, withBase } from "../ui/measure.ts";
+import { routesOf, showsOnPages } from "../ui/routes.ts";
+import { photograph, pictureFindings, type RoutePictures, recordScreenshots, shownToModel } from "../ui/screenshots.ts";
+import { nothingToReview } from "./skip.ts";
+
+const TREE_CHARACTERS = 8000;
+
+export const uiReviewStage: StageWork = {
+  async skip(at) {
+    const nothing = nothingToReview(at);
+    if (nothing) return nothing;
+    if (await at.run.testbed.hasApp()) return showsOnPages(at.run) ? undefined : "The change has nothing to see.";
+    return showsOnPages(at.run)
+      ? "No command that starts an app was found, so no page was looked at. Set `commands.dev` in .github/orchestrate.yml."
+      : "The repository has no UI.";
+  },
+  perform: (at) => checkAndFix(at, () => look(at, review)),
+  measure: (at) => look(at),
+};
+
+/** Code measures and photographs every route. Only then, and only with pictures, is anyone asked to judge. */
+function look(at: StageRun, judge?: typeof review): Promise<void> {
+  // The base installs while the head's app starts.
+  at.run
+    .baseTestbed()
+    .then((base) => base.install())
+    .catch(() => undefined);
+  return at.run.testbed.withSession(async (session) => {
+    if (!(await startForCheck(at, session))) return;
+    const pictures = await measureAll(at, session);
+    await recordScreenshots(at, pictures);
+    if (pictures.length > 0) await judge?.(at, session, pictures);
+    await pictureFindings(at, session);
+  });
+}
+
+function measureAll(at: StageRun, session: AppSession): Promise<RoutePictures[]> {
+  return withBase(at, async (onBase) => {
+    const pictures: RoutePictures[] = [];
+    for (const route of routesOf(at)) {
+      if (await measureRoute(at, session, onBase, route)) pictures.push(await photograph(at, session, onBase, route));
+    }
+    return pictures;
+  });
+}
+
+async function review(at: StageRun, session: AppSession, routes: readonly RoutePictures[]): Promise<void> {
+  const { run, stage, definition } = at;
+  const profile = profileOf(run, definition.role ?? "ui-review");
+  const first = !stage.conversations[profile.name];
+  const pictures: Part[] = first ? await taskPictures(run) : [];
+  for (const { route, pairs } of routes) {
+    for (const { after, before } of pairs) {
+      const name = `${route}, ${after.label}, ${after.width} px`;
+      if (first && before && after.label === "desktop")
+        pictures.push(...(await shownToModel(at, `${name}, before the change`, before)));
+      pictures.push(...(await shownToModel(at, `${name}, now`, after.png)));
+    }
+  }
+  const measured = openFindings(stage.findings).filter(({ source }) => source === "measurement");
+  const old = first ? stage.findings.filter(({ status }) => status === "preexisting") : [];
+  announce(at, "reviewing the screenshots");
+  const answer = await ask(at, {
+    profile,
+    prompt: await brief(at, "ui-review", {
+      ...(await reviewValues(at, profile.name)),
+      old: old.map(describeFinding),
+      cured: stage.findings
+        .filter(({ status, source }) => status === "fixed" && source !== "model")
+        .map(({ id }) => id),
+      pages: routes.map(({ route, accessibilityTree }) => ({
+        route,
+        tree: accessibilityTree.slice(0, TREE_CHARACTERS),
+      })),
+    }),
+    pictures: [...pictures, ...(await findingPictures(run, measured))],
+    answer: reviewAnswer,
+    resumable: true,
+    driver: () => session.driver(),
+  });
+  applyReview(at, answer);
+}

@@ -1,0 +1,103 @@
+import { type FindingDraft, isAtLeast } from "../../core/finding.ts";
+import { keyOf } from "../findings.ts";
+import type { Run } from "../run.ts";
+import type { Charge, Citation } from "./answers.ts";
+
+/** Less than this, such as a lone brace, is in every file and proves nothing. */
+const SHORTEST_QUOTE = 4;
+
+export interface Quoted {
+  line: number;
+  endLine: number;
+  /** The whole lines that hold the quote. */
+  code: string;
+}
+
+const squeeze = (text: string): string => text.replace(/\s+/g, "");
+
+/** Finds a quote whatever its spacing. Of several places, the one nearest to the claimed line is taken. */
+export function findQuote(content: string, quote: string, nearLine: number): Quoted | undefined {
+  const lines = content.split(/\r?\n/);
+  const squeezed = lines.map(squeeze);
+  const whole = squeezed.join("");
+  let offset = 0;
+  const ends = squeezed.map((line) => {
+    offset += line.length;
+    return offset;
+  });
+  // Models copy the diff's signs, or the line numbers of the read tool, along with the code.
+  for (const form of [quote, quote.replace(/^\+/gm, ""), quote.replace(/^\s*\d+[\t|:→]/gm, "")]) {
+    const needle = squeeze(form);
+    if (needle.length < SHORTEST_QUOTE) continue;
+    let best: { first: number; at: number } | undefined;
+    let first = 0;
+    for (let at = whole.indexOf(needle); at >= 0; at = whole.indexOf(needle, at + 1)) {
+      while ((ends[first] ?? Infinity) <= at) first++;
+      if (!best || Math.abs(first + 1 - nearLine) < Math.abs(best.first + 1 - nearLine)) best = { first, at };
+    }
+    if (!best) continue;
+    const stop = best.at + needle.length;
+    const last = ends.findIndex((end) => end >= stop);
+    return { line: best.first + 1, endLine: last + 1, code: lines.slice(best.first, last + 1).join("\n") };
+  }
+  return undefined;
+}
+
+/** Looks a citation up in the head. */
+export async function locate(
+  run: Run,
+  { file, line, quote }: Citation,
+): Promise<(Quoted & { file: string }) | undefined> {
+  const path = file.replace(`${run.workspace.tree.root}/`, "").replace(/^\.\//, "");
+  const content = await run.repository.readFile(run.workspace.head(), path);
+  const found = content && findQuote(content.toString(), quote, line);
+  return found && { ...found, file: path };
+}
+
+/** A charge as a finding, or undefined when the code that it quotes does not exist. */
+export async function substantiate(
+  run: Run,
+  charge: Charge,
+  by: string,
+  fixAgent: string,
+): Promise<FindingDraft | undefined> {
+  const found = await locate(run, charge);
+  if (!found) return undefined;
+  const { file, line, endLine, code } = found;
+  const { title, severity, problem, fix, replacement } = charge;
+  // A replacement for part of a line cannot be offered as a suggestion, which replaces whole lines.
+  const wholeLines = squeeze(charge.quote).length >= squeeze(code).length;
+  const suggestion =
+    replacement !== undefined && wholeLines ? { before: code, after: replacement.replace(/\n$/, "") } : {};
+  return {
+    key: keyOf("code", file, code),
+    source: "model",
+    ...{ title, severity, problem, fix, fixAgent, ...suggestion },
+    evidence: code,
+    location: { file, line, endLine },
+    debate: { label: "disputed", scanners: [by], arguments: [], ruling: "" },
+  };
+}
+
+type Described = Pick<FindingDraft, "title" | "problem" | "location" | "evidence">;
+
+function wordsOf({ title, problem }: Described): Set<string> {
+  return new Set(`${title} ${problem}`.toLowerCase().match(/[\p{L}\d]{4,}/gu));
+}
+
+/** Two charges are one when they are about the same code and say much the same. One line can hold two faults. */
+export function isSameFault(a: Described, b: Described): boolean {
+  if (a.location.file !== b.location.file) return false;
+  const overlap =
+    (a.location.line ?? 0) <= (b.location.endLine ?? 0) && (b.location.line ?? 0) <= (a.location.endLine ?? 0);
+  if (!overlap && squeeze(a.evidence) !== squeeze(b.evidence)) return false;
+  const [ours, theirs] = [wordsOf(a), wordsOf(b)];
+  const common = [...ours].filter((word) => theirs.has(word)).length;
+  return common * 4 >= Math.min(ours.size, theirs.size);
+}
+
+export function mergeInto(kept: Pick<FindingDraft, "severity" | "debate">, duplicate: FindingDraft): void {
+  if (isAtLeast(duplicate.severity, kept.severity)) kept.severity = duplicate.severity;
+  if (kept.debate)
+    kept.debate.scanners = [...new Set([...kept.debate.scanners, ...(duplicate.debate?.scanners ?? [])])];
+}

@@ -1,0 +1,112 @@
+import picomatch from "picomatch";
+import type { Arrival, Inspection, InspectOptions, Measurement } from "../../browser/browser.ts";
+import { Fault } from "../../core/fault.ts";
+import type { FindingDraft } from "../../core/finding.ts";
+import type { AppSession } from "../app-session.ts";
+import { defaultFixer, keyOf, reconcile } from "../findings.ts";
+import { announce, changeOf, note, type StageRun } from "../run.ts";
+
+/** A fault counts as old while its range of widths has grown by no more than this. */
+const DRIFT_PX = 8;
+
+/** The base's app, for one check. Work on it is remembered, so that later checks do not start it again. */
+export type OnBase = <T>(name: string, work: (session: AppSession) => Promise<T>) => Promise<T | undefined>;
+
+export async function withBase<T>(at: StageRun, use: (onBase: OnBase) => Promise<T>): Promise<T> {
+  const base = await at.run.baseTestbed();
+  return base.withSession((session) =>
+    use((name, work) =>
+      base.once(name, async () => {
+        if (!(await base.hasApp())) return undefined;
+        try {
+          return await work(session);
+        } catch (error) {
+          if (!(error instanceof Fault)) throw error;
+          note(at.stage, `The base could not be shown, so every fault counts as new. ${error.message}`);
+          return undefined;
+        }
+      }),
+    ),
+  );
+}
+
+/** Inspects one route, and brings its measured findings up to date. False when the route shows no page to review. */
+export async function measureRoute(at: StageRun, session: AppSession, onBase: OnBase, route: string): Promise<boolean> {
+  announce(at, `measuring ${route}`);
+  const options = await inspectOptions(at, route);
+  const inspect = async (on: AppSession): Promise<Inspection> =>
+    (await on.browser()).inspect(await on.address(route), options);
+  const { arrival, measurements, notes } = await inspect(session);
+  for (const text of notes) note(at.stage, `${route}: ${text}`);
+  if (arrival.loginWall) throw loginWall(route, arrival, (await session.app()).log());
+
+  const answerKey = keyOf("route", route);
+  if (arrival.status >= 400) {
+    const draft = { ...routeFinding(at, route, arrival), key: answerKey, evidence: (await session.app()).log() };
+    reconcile(at, [draft], () => false);
+    return false;
+  }
+  const before = measurements.length > 0 ? await onBase(`inspect ${route}`, inspect) : undefined;
+  const old = before && before.arrival.status < 400 ? before.measurements : [];
+  const drafts = await Promise.all(measurements.map((found) => measuredFinding(at, route, found, old)));
+  reconcile(at, drafts, ({ key, source, location }) => {
+    return key === answerKey || (source === "measurement" && location.route === route);
+  });
+  return true;
+}
+
+async function inspectOptions({ run }: StageRun, route: string): Promise<InspectOptions> {
+  const added = (await changeOf(run)).flatMap((file) => (file.generated ? [] : (file.patch.match(/^\+.*$/gm) ?? [])));
+  const applies = (glob: string | undefined): boolean => !glob || glob === route || picomatch.isMatch(route, glob);
+  const ignore = run.config.settings.ui.ignore.filter((entry) => applies(entry.route));
+  return { signal: run.signal, changedText: added.join("\n"), ignore };
+}
+
+function loginWall(route: string, arrival: Arrival, log: string): Fault {
+  const message = `The route ${route} redirects to a login page, ${new URL(arrival.finalUrl).pathname}.`;
+  return new Fault("login-wall", message, "Give the steps to log in as `app.login` in .github/orchestrate.yml.", {
+    log,
+  });
+}
+
+function routeFinding(at: StageRun, route: string, { status }: Arrival): Omit<FindingDraft, "key" | "evidence"> {
+  const setting = status === 404 ? "`app.routes` or `app.url`" : "`app.setup` or `app.env`";
+  return {
+    source: "command",
+    severity: "critical",
+    title: `The route ${route} gives ${status}`,
+    problem: `The route ${route} gives ${status}, so there is no page to review.`,
+    fix: `Make the route answer. If the code is right, ${setting} in .github/orchestrate.yml needs setting.`,
+    location: { route },
+    fixAgent: defaultFixer(at),
+  };
+}
+
+async function measuredFinding(
+  at: StageRun,
+  route: string,
+  { rule, severity, message, selector, widths, picture }: Measurement,
+  old: readonly Measurement[],
+): Promise<FindingDraft> {
+  const wasThere = old.some(
+    (other) =>
+      other.rule === rule &&
+      other.selector === selector &&
+      other.widths[0] - DRIFT_PX <= widths[0] &&
+      widths[1] <= other.widths[1] + DRIFT_PX,
+  );
+  return {
+    key: keyOf("page", rule, route, selector),
+    source: "measurement",
+    rule,
+    severity,
+    title: `${rule} on ${route}`,
+    problem: message,
+    evidence: `Measured from ${widths[0]} to ${widths[1]} px: ${message}`,
+    fix: "Remove the cause, at every width in the range.",
+    location: { route, selector, widths },
+    fixAgent: defaultFixer(at),
+    picture: picture && (await at.run.host.blobs.put(picture)),
+    ...(wasThere ? { status: "preexisting", resolution: "The base has it too." } : {}),
+  };
+}

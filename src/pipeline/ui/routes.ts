@@ -1,0 +1,19 @@
+import picomatch from "picomatch";
+import { LIMITS } from "../../core/limits.ts";
+import { isTestFile } from "../fixing/weakening.ts";
+import { note, type Run, type StageRun } from "../run.ts";
+
+const isPageFile = picomatch("**/*.{jsx,tsx,vue,svelte,astro,html,css,scss,less,ejs,hbs,pug,erb,njk}", { dot: true });
+
+/** Whether the change has something to see, by the plan's word or by the files that it touches. */
+export function showsOnPages({ record }: Run): boolean {
+  const planned = record.plan !== undefined && (record.plan.routes.length > 0 || record.plan.frontend !== undefined);
+  return planned || record.files.some(({ path }) => isPageFile(path) && !isTestFile(path));
+}
+
+export function routesOf({ run, stage }: StageRun): string[] {
+  const routes = [...new Set([...(run.record.plan?.routes ?? []), ...run.config.settings.app.routes])];
+  const cut = routes.slice(LIMITS.routes);
+  if (cut.length > 0) note(stage, `Over the limit of ${LIMITS.routes} routes, and not looked at: ${cut.join(", ")}.`);
+  return routes.length > 0 ? routes.slice(0, LIMITS.routes) : ["/"];
+}

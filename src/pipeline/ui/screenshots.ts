@@ -1,0 +1,90 @@
+import type { Part } from "../../agent/agent.ts";
+import type { Screenshot } from "../../browser/browser.ts";
+import { markChanges, tilesForModel } from "../../browser/pictures.ts";
+import type { Finding } from "../../core/finding.ts";
+import type { Shot } from "../../core/stage-record.ts";
+import type { AppSession } from "../app-session.ts";
+import { captioned } from "../briefing.ts";
+import { openFindings } from "../findings.ts";
+import { announce, note, type StageRun } from "../run.ts";
+import type { OnBase } from "./measure.ts";
+
+const FAULT_WIDTHS = 2;
+const TILES_PER_SHOT = 3;
+const DESKTOP_PX = 1280;
+
+export interface RoutePictures {
+  route: string;
+  accessibilityTree: string;
+  pairs: { after: Screenshot; before: Buffer | undefined }[];
+}
+
+/** The narrowest width of a fault, unless it is there on a desktop too. */
+function widthOf({ location: { widths } }: Finding): number {
+  return !widths || (widths[0] <= DESKTOP_PX && DESKTOP_PX <= widths[1]) ? DESKTOP_PX : widths[0];
+}
+
+/** The head and the base on one route, at the usual sizes and at the widths of its open faults. */
+export async function photograph(
+  at: StageRun,
+  session: AppSession,
+  onBase: OnBase,
+  route: string,
+): Promise<RoutePictures> {
+  const { signal } = at.run;
+  announce(at, `taking screenshots of ${route}`);
+  const faults = openFindings(at.stage.findings).filter(({ location }) => location.route === route);
+  const extraWidths = [...new Set(faults.map(widthOf))].filter((width) => width !== DESKTOP_PX).slice(0, FAULT_WIDTHS);
+  const head = await (await session.browser()).capture(await session.address(route), { signal, extraWidths });
+
+  const pairs: RoutePictures["pairs"] = [];
+  for (const after of head.screenshots) {
+    const { label, width, dark } = after;
+    const before = await onBase(`capture ${route} ${label}`, async (base) => {
+      const viewports = [{ label, width, dark }];
+      const capture = await (await base.browser()).capture(await base.address(route), { signal, viewports });
+      return capture.arrival.status < 400 ? capture.screenshots[0]?.png : undefined;
+    });
+    pairs.push({ after, before });
+  }
+  return { route, accessibilityTree: head.accessibilityTree, pairs };
+}
+
+/** Puts one check's screenshots on the record. Pictures that show nothing new only move to the newer commit. */
+export async function recordScreenshots({ run, stage }: StageRun, routes: readonly RoutePictures[]): Promise<void> {
+  const put = async (png: Buffer | undefined): Promise<string | undefined> => png && run.host.blobs.put(png);
+  const shots: Shot[] = [];
+  for (const { route, pairs } of routes) {
+    for (const { after, before } of pairs) {
+      const changed = await put(before && (await markChanges(before, after.png)));
+      const pictures = { before: await put(before), after: await run.host.blobs.put(after.png), changed };
+      shots.push({ route, label: after.label, width: after.width, ...pictures });
+    }
+  }
+  if (shots.length === 0) return;
+  const last = stage.screenshots.at(-1);
+  const sameRound = last?.afterRound === stage.rounds.length;
+  if (sameRound) stage.screenshots.pop();
+  stage.screenshots.push({ afterRound: stage.rounds.length, commit: run.workspace.head(), shots });
+}
+
+/** Gives each finding on a page its picture, and each fixed one the picture after the fix. */
+export async function pictureFindings({ run, stage }: StageRun, session: AppSession): Promise<void> {
+  for (const finding of stage.findings) {
+    const { route, selector } = finding.location;
+    const wanted = finding.status === "fixed" ? "pictureAfter" : finding.status === "open" ? "picture" : undefined;
+    if (!route || !selector || !wanted || finding[wanted]) continue;
+    // A reviewer's selector may be nonsense, and a finding stands without its picture.
+    const png = await (await session.browser())
+      .picture(await session.address(route), selector, widthOf(finding), run.signal)
+      .catch(() => run.signal.throwIfAborted());
+    if (png) finding[wanted] = await run.host.blobs.put(png);
+  }
+}
+
+export async function shownToModel(at: StageRun, caption: string, png: Buffer): Promise<Part[]> {
+  const { tiles, cutPx } = await tilesForModel(png, TILES_PER_SHOT);
+  if (cutPx > 0) note(at.stage, "A page was too tall for the reviewer to be shown all of it.");
+  const order = tiles.length > 1 ? `, in ${tiles.length} parts from the top` : "";
+  return captioned(`${caption}${order}${cutPx > 0 ? `, without its last ${cutPx} px` : ""}:`, tiles);
+}
