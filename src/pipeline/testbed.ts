@@ -95,7 +95,7 @@ export class Testbed {
 
   async #runInstall(): Promise<Fault | undefined> {
     const { install, nodeRange, warnings = [] } = await this.commands();
-    for (const warning of warnings) this.options.warn(warning);
+    for (const { file, message } of warnings) this.options.warn(`${file}: ${message}`);
     if (nodeRange) await this.#compareNode(nodeRange);
     for (const command of install) {
       const result = await this.execute(this.options.workspace.tree, command);
