@@ -8,7 +8,7 @@ import { isExecutable, runProgram, SYSTEM_PATH, shellWords } from "./programs.ts
 import { WATCH_INTERVAL_MS } from "./supervise.ts";
 import { excessOf, isAlive, parseInit, readOrEmpty } from "./usage.ts";
 
-const BROWSER_SETTINGS = ["/etc/chromium", "/etc/chromium.d", "/var/cache/fontconfig"];
+const BROWSER_SETTINGS = ["/etc/chromium", "/var/cache/fontconfig"];
 
 /** Playwright makes the profile in the host's temporary folder. Over a pipe it never looks inside, so ours serves. */
 const OWN_PROFILE = `for word; do

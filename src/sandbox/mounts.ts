@@ -14,6 +14,8 @@ const SYSTEM = ["/usr", "/usr/local", ""].flatMap((prefix) => SOFTWARE.map((name
 const SETTINGS = [
   ...["alternatives", "ld.so.cache", "os-release", "protocols", "services", "fonts", "crypto-policies"],
   ...["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust", "ca-certificates"],
+  // Debian's launcher stops without it, and a repository's own tests may start Chromium.
+  "chromium.d",
 ].map((name) => `/etc/${name}`);
 
 const OWN_ETC: Record<string, string> = {

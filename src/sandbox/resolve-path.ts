@@ -43,6 +43,7 @@ export async function atPath<T>(
         if (below.length === 0) throw outside(path);
         await leave(1);
       } else if (shared !== undefined) {
+        if (createFolders) await mkdir(shared, { recursive: true });
         below.push(await openFolder(shared, 0));
       } else if ((await lstat(here).catch(() => undefined))?.isSymbolicLink()) {
         if (++links > MOST_LINKS) throw Object.assign(new Error("too many symlinks"), { code: "ELOOP" });

@@ -37,6 +37,7 @@ function copyTree(fs: typeof NodeFs, { from, to, mask }: CopyPlan): void {
       if (stats.isFile()) fs.copyFileSync(source, target, fs.constants.COPYFILE_FICLONE);
       if (!stats.isFile() && !stats.isDirectory()) return false;
       const leftBelow = stats.isDirectory() && copyFolder(path);
+      if (stats.isDirectory()) fs.chmodSync(target, stats.mode | 0o700);
       budget.bytes -= stats.size;
       fs.utimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000);
       return leftBelow;

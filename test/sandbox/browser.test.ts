@@ -1,5 +1,7 @@
 import { once } from "node:events";
+import { realpathSync } from "node:fs";
 import { createServer } from "node:http";
+import { dirname } from "node:path";
 import { afterEach, expect, test } from "@jest/globals";
 import { chromium } from "playwright-core";
 import { findProgram } from "../../src/sandbox/programs.ts";
@@ -57,6 +59,12 @@ test("a browser over the memory limit is ended", async () => {
   await expect(page.evaluate(hoard)).rejects.toThrow(/closed|crashed/);
   await until(() => !browser.isConnected());
   expect(await box.tree.run("true", patiently())).toMatchObject({ ok: true });
+});
+
+test("a repository's own command can start the browser too", async () => {
+  box = await temporaryTree({}, { policy: { toolchains: [dirname(realpathSync(executable))] } });
+  const result = await box.tree.run([realpathSync(executable), "--version"], patiently());
+  expect(result).toMatchObject({ ok: true, output: expect.stringMatching(/Chrom.* \d+\./) });
 });
 
 test("a missing browser is a fault", async () => {

@@ -93,6 +93,16 @@ describe.each(["the real tree", "a scratch tree"])("files of %s", (kind) => {
   });
 });
 
+test("a shared folder can be written before any command has run", async () => {
+  const box = await temporaryTree({}, { shared: ["notes"] });
+  try {
+    await box.tree.writeFile("notes/first", "1");
+    expect(readFileSync(join(box.source.shared.notes, "first"), "utf8")).toBe("1");
+  } finally {
+    await box.close();
+  }
+});
+
 describe.each(["bubblewrap", "none"] as const)("a shared folder's name in mode %s", (mode) => {
   test.each(["a file", "a symlink"])("taken by %s is a fault", async (what) => {
     const box = await temporaryTree(what === "a file" ? { notes: "x" } : {}, { shared: ["notes"], policy: { mode } });

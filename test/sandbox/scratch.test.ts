@@ -1,3 +1,4 @@
+import { execSync } from "node:child_process";
 import { mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -59,13 +60,26 @@ describe.each(["an overlay", "a copy, where mounting fails", "a copy, in mode no
 
     test("holds the sources as they were when it was made, odd files included", async () => {
       writeFileSync(Buffer.concat([Buffer.from(`${box.dir}/src/`), Buffer.from([0xe9])]), "latin");
-      await box.tree.run("mkfifo src/fifo; ln -s deep/a.txt src/link", patiently());
+      await box.tree.run("chmod 700 src/deep; mkfifo src/fifo; ln -s deep/a.txt src/link", patiently());
       const scratch = await box.sandbox.scratch(box.source);
       await box.tree.writeFile("src/deep/a.txt", "changed");
       expect((await scratch.run("cat src/? src/link; readlink src/link", patiently())).output).toBe(
         "latinadeep/a.txt\n",
       );
+      expect((await scratch.run("stat -c %a src/deep", patiently())).output).toBe("700\n");
       await scratch.dispose();
     });
   },
 );
+
+test("a file too big to copy is there all the same", async () => {
+  const box = await temporaryTree({ "data/small": "s" });
+  try {
+    await box.tree.run("truncate -s 2G data/big", patiently());
+    const scratch = await box.sandbox.scratch(box.source);
+    expect((await scratch.run("stat -c %s data/*", patiently())).output).toBe(`${2 ** 31}\n1\n`);
+    expect(String(execSync("ls state/*/scratch-*/upper/data", { cwd: box.base }))).toBe("small\n");
+  } finally {
+    await box.close();
+  }
+});
