@@ -21,6 +21,7 @@ export class AppProcesses {
   readonly #ended = new AbortController();
   readonly #started: Started[] = [];
   readonly #setupLog = new Map<string, string>();
+  #stopped: Promise<void> | undefined;
 
   constructor(tree: ScratchTree, recipe: AppRecipe, signal: AbortSignal) {
     this.tree = tree;
@@ -64,9 +65,11 @@ export class AppProcesses {
     await sleep(ms, undefined, { signal: this.signal }).catch(() => this.signal.throwIfAborted());
   }
 
-  async stop(): Promise<void> {
-    await Promise.allSettled(this.#started.map(({ process }) => process.stop()));
-    await this.tree.dispose();
+  stop(): Promise<void> {
+    this.#stopped ??= Promise.allSettled(this.#started.map(({ process }) => process.stop())).then(() =>
+      this.tree.dispose(),
+    );
+    return this.#stopped;
   }
 
   #withRole(role: Role): Started[] {

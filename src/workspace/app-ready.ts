@@ -6,7 +6,7 @@ import type { AppRecipe } from "./app-recipe.ts";
 
 const POLL_MS = 250;
 /** How long after the last sign of life a second process, such as the client beside an API, may still turn up. */
-const PATIENCE_MS = { nothingMissing: 500, noPages: 4000, processMissing: 20_000 };
+const PATIENCE_MS = { nothingMissing: 500, noPages: 4000, processMissing: 30_000 };
 const RUNS_SEVERAL = /\b(concurrently|npm-run-all|run-p|turbo|nx run-many|--parallel)\b/;
 
 export interface Watch {
@@ -39,7 +39,7 @@ export async function discoverUrl({ processes, recipe, ports }: Watch): Promise<
     const output = processes.output("dev");
     const urls = candidateUrls(output, open);
     const answers = await probe(processes.tree, urls, processes.signal);
-    const choice = chooseAddress(answers);
+    const choice = choose(answers, output);
     // Output does not count as a change, since a server may log each probe.
     if (urls.join() !== seen) [seen, changedAt] = [urls.join(), askedAt];
     const late = Date.now() > deadline;
@@ -53,14 +53,25 @@ export async function discoverUrl({ processes, recipe, ports }: Watch): Promise<
   }
 }
 
+/** A port that the dev commands did not announce may belong to something else, such as a test that is running. */
+function choose(answers: readonly Answer[], output: string): Choice | undefined {
+  const announced = chooseAddress(answers.filter((answer) => isAnnounced(answer, output)));
+  return announced?.servesPages ? announced : chooseAddress(answers);
+}
+
+function isAnnounced({ url }: Answer, output: string): boolean {
+  return printedUrls(output)
+    .map(portOf)
+    .includes(portOf(new URL(url)));
+}
+
 function patience({ servesPages }: Choice, processMissing: boolean): number {
   if (processMissing) return servesPages ? PATIENCE_MS.noPages : PATIENCE_MS.processMissing;
   return servesPages ? PATIENCE_MS.nothingMissing : PATIENCE_MS.noPages;
 }
 
 function isCompiling(answers: readonly Answer[], output: string): boolean {
-  const announced = printedUrls(output).map(portOf);
-  return answers.some(({ outcome, url }) => outcome === "silent" && announced.includes(portOf(new URL(url))));
+  return answers.some((answer) => answer.outcome === "silent" && isAnnounced(answer, output));
 }
 
 function timedOut(processes: AppProcesses, recipe: AppRecipe, what: string, ports: readonly number[]): Fault {

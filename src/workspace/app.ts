@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../core/fault.ts";
 import type { Sandbox, Tree } from "../sandbox/sandbox.ts";
 import { portOf, printedUrls } from "./app-address.ts";
+import { probe } from "./app-probe.ts";
 import { AppProcesses } from "./app-processes.ts";
 import { discoverUrl, waitForUrl } from "./app-ready.ts";
 import type { AppRecipe, RunningApp } from "./app-recipe.ts";
@@ -11,7 +11,6 @@ import type { Workspace } from "./workspace.ts";
 
 /** A service on a Unix socket never opens a port, so the wait for one has to end. */
 const SERVICE_PATIENCE_MS = 15_000;
-const RELEASE_PATIENCE_MS = 5000;
 const NOT_READY =
   /ECONNREFUSED|ECONNRESET|connection (refused|reset|terminated)|(could not|couldn't|can't|cannot|unable to|failed to) (connect|reach)|is the server running|starting up|not yet accepting|no response|loading the dataset/i;
 
@@ -31,6 +30,7 @@ export async function startApp(
   const processes = new AppProcesses(tree, recipe, signal);
   try {
     await checkRecipe(tree, recipe);
+    if (url) await checkVacant(tree, url, signal);
     await startServices(processes, recipe, ownPorts);
     for (const command of recipe.setup) await setUp(processes, recipe, command, ownPorts);
     const devPorts = await watchPorts(workspace.sandbox);
@@ -38,13 +38,7 @@ export async function startApp(
     const watch = { processes, recipe, ports: async () => withoutServices(await devPorts(), processes) };
     const address = url ? await waitForUrl(watch, url) : await discoverUrl(watch);
     processes.signal.throwIfAborted();
-    const held = await ownPorts();
-    let stopped: Promise<void> | undefined;
-    const stop = (): Promise<void> => {
-      stopped ??= processes.stop().then(() => waitUntilFree(held, ownPorts));
-      return stopped;
-    };
-    return { url: address, tree, log: () => processes.log(), stop };
+    return { url: address, tree, log: () => processes.log(), stop: () => processes.stop() };
   } catch (error) {
     const cause: unknown = processes.signal.aborted ? processes.signal.reason : error;
     await processes.stop();
@@ -72,6 +66,14 @@ async function checkRecipe(tree: Tree, recipe: AppRecipe): Promise<void> {
     const remedy = "Set `app.directory` to the app's folder, from the repository's root.";
     throw new Fault("app-not-started", `The folder ${recipe.directory} does not exist.`, remedy);
   }
+}
+
+/** Whatever answers before the app has started would be taken for it, and its pages reviewed instead. */
+async function checkVacant(tree: Tree, url: URL, signal: AbortSignal): Promise<void> {
+  const [answer] = await probe(tree, [url.href], signal);
+  if (answer?.outcome !== "answered") return;
+  const remedy = "Stop that server, or give the app another port in `commands.dev` and `app.url`.";
+  throw new Fault("app-not-started", `Another server already answers at ${url.href}.`, remedy);
 }
 
 async function watchPorts(sandbox: Sandbox): Promise<NewPorts> {
@@ -124,12 +126,4 @@ function withoutServices(ports: number[], processes: AppProcesses): number[] {
   const announced = (role: "service" | "dev"): number[] => printedUrls(processes.output(role)).map(portOf);
   const [services, dev] = [announced("service"), announced("dev")];
   return ports.filter((port) => dev.includes(port) || !services.includes(port));
-}
-
-/** The kernel closes a killed process's sockets a moment after its parent has heard of its end. */
-async function waitUntilFree(held: readonly number[], ports: NewPorts): Promise<void> {
-  const deadline = Date.now() + RELEASE_PATIENCE_MS;
-  // A sandbox that is closed already has no ports to list.
-  const anyOpen = async (): Promise<boolean> => (await ports().catch(() => [])).some((port) => held.includes(port));
-  while ((await anyOpen()) && Date.now() < deadline) await sleep(25);
 }

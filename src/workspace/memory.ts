@@ -7,21 +7,23 @@ import { MEMORY_FOLDER } from "./workspace.ts";
 
 const NOTE_BYTES = 1024 * 1024;
 const TOTAL_BYTES = 8 * NOTE_BYTES;
+const UNREADABLE = ["file-inaccessible", "not-a-file", "path-outside"];
 
 /** Only names are taken from `dir`. Contents come through the tree, which no symlink can lead out of. */
 export async function readNotes(tree: Tree, dir: string): Promise<Record<string, string>> {
   const notes: [string, string][] = [];
   let room = TOTAL_BYTES;
   for (const name of await listNotes(dir, "")) {
-    const path = `${MEMORY_FOLDER}/${name}`;
-    const size = (await tree.stat(path))?.size ?? 0;
-    if (size > Math.min(NOTE_BYTES, room)) {
-      notes.push([name, `[This note was not kept: at ${size} bytes it was over the limit for notes.]\n`]);
-      continue;
-    }
-    const content = await tree.readFile(path, NOTE_BYTES);
-    room -= size;
-    if (content) notes.push([name, content.toString()]);
+    const limit = Math.min(NOTE_BYTES, room);
+    // One note that a command has made unreadable must not cost the run its checkpoint.
+    const content = await tree.readFile(`${MEMORY_FOLDER}/${name}`, limit + 1).catch((error: unknown) => {
+      if (error instanceof Fault && UNREADABLE.includes(error.code)) return notKept("could not be read");
+      throw error;
+    });
+    if (!content) continue;
+    const kept = content.length > limit ? notKept("was over the size limit for notes") : content;
+    room = Math.max(0, room - kept.length);
+    notes.push([name, kept.toString()]);
   }
   return Object.fromEntries(notes);
 }
@@ -43,9 +45,13 @@ export async function writeNotes(tree: Tree, notes: Record<string, string>): Pro
   }
 }
 
+function notKept(why: string): Buffer {
+  return Buffer.from(`[This note was not kept, because it ${why}.]\n`);
+}
+
 async function listNotes(dir: string, folder: string): Promise<string[]> {
   const names: string[] = [];
-  for (const entry of await readdir(join(dir, folder), { withFileTypes: true })) {
+  for (const entry of await readdir(join(dir, folder), { withFileTypes: true }).catch(() => [])) {
     const name = posix.join(folder, entry.name);
     if (entry.isFile()) names.push(name);
     else if (entry.isDirectory()) names.push(...(await listNotes(dir, name)));

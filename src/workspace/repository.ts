@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { copyFile, mkdir, mkdtemp, realpath } from "node:fs/promises";
 import { join, posix, resolve } from "node:path";
+import { removeFolder } from "../sandbox/programs.ts";
 import { checkOut } from "./checkout.ts";
 import { type CloneCache, openCloneCache } from "./clone-cache.ts";
 import { diffTrees } from "./diff.ts";
 import { decodePath, gitFault } from "./git.ts";
 import { createObjectStore, isObjectId, type ObjectStore, objectId, SUBMODULE } from "./object-store.ts";
-import { removeFolder } from "./remove-folder.ts";
 import { deleteRemoteRef, pushRef } from "./transport.ts";
 import type { CheckoutOptions, FileDiff, PushResult, Repository, RepositoryOptions, Workspace } from "./workspace.ts";
 

@@ -2,9 +2,9 @@ import { mkdir, mkdtemp } from "node:fs/promises";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../core/fault.ts";
+import { removeFolder } from "../sandbox/programs.ts";
 import type { HostEnv } from "./git.ts";
 import { createObjectStore, EMPTY_TREE, type Entry, type ObjectStore } from "./object-store.ts";
-import { removeFolder } from "./remove-folder.ts";
 import { fetchRef, pushRef } from "./transport.ts";
 import type { Identity, Remote } from "./workspace.ts";
 

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { link, mkdir, readdir, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { ATTRIBUTES, type ObjectStore } from "./object-store.ts";
@@ -44,7 +45,7 @@ export class ThrowawayGit {
   }
 
   async show(head: string): Promise<void> {
-    const { files, treeDir, stateDir, excludes } = this.#options;
+    const { store, files, treeDir, stateDir, excludes } = this.#options;
     const draft = join(stateDir, String(this.#versions++));
     for (const folder of ["objects/pack", "objects/info", "refs/heads", "hooks", "info"]) {
       await mkdir(join(draft, folder), { recursive: true });
@@ -52,7 +53,9 @@ export class ThrowawayGit {
     const commits = await this.#recentCommits(head);
     await this.#pack(commits, join(draft, "objects/pack"));
     const shown = new Set(commits.map(({ id }) => id));
-    const edge = commits.filter(({ parents }) => parents.some((id) => !shown.has(id)));
+    // In a shallow clone, a commit that seems to have no parent may only be where the history was cut.
+    const shallow = existsSync(join(store.dir, "shallow"));
+    const edge = commits.filter(({ parents }) => (parents.length > 0 ? parents.some((id) => !shown.has(id)) : shallow));
     const contents = {
       HEAD: "ref: refs/heads/work\n",
       "refs/heads/work": `${head}\n`,

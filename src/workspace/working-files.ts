@@ -1,11 +1,14 @@
 import { mkdir, rename } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import { Fault } from "../core/fault.ts";
 import type { SandboxPolicy } from "../sandbox/sandbox.ts";
 import { type GitOptions, joinRecords } from "./git.ts";
 import { isMemoryPath } from "./never-committed.ts";
 import { ABSENT, EMPTY_TREE, type Entry, type ObjectStore, parseRaw, SUBMODULE } from "./object-store.ts";
 
 const SYSTEM_FOLDERS = ["/usr", "/bin", "/lib", "/lib64", "/nix/store", "/etc/ld.so.cache"];
+const READ_ATTEMPTS = 3;
+const MOVED_MEANWHILE = /Unable to process path|short read|unstable object source/i;
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 
 export interface WorkingFilesOptions {
@@ -47,8 +50,21 @@ export class WorkingFiles {
     this.#listing = ["ls-files", "-z", "--exclude-standard", ...options.excludes.map((glob) => `--exclude=${glob}`)];
   }
 
-  /** The folder as a git tree. `git add` is avoided because it starts git inside submodules, under their settings. */
+  /** The folder as a git tree. */
   async read(): Promise<string> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#readOnce();
+      } catch (error) {
+        // A background process, such as a watcher, can replace a file between its listing and its reading.
+        if (attempt === READ_ATTEMPTS || !MOVED_MEANWHILE.test(error instanceof Fault ? (error.log ?? "") : ""))
+          throw error;
+      }
+    }
+  }
+
+  /** `git add` is avoided because it starts git inside submodules, under their settings. */
+  async #readOnce(): Promise<string> {
     const { git } = this.#options.store;
     const access = this.#access("objects");
     const changed = parseRaw(await git.records(["diff-files", "-z", "--ignore-submodules=all"], access));

@@ -3,7 +3,7 @@ import { chmodSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, w
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createRedactor } from "../../src/core/redact.ts";
-import { removeFolder } from "../../src/workspace/remove-folder.ts";
+import { removeFolder } from "../../src/sandbox/programs.ts";
 import { openRepository } from "../../src/workspace/repository.ts";
 import type { CheckoutOptions, RepositoryOptions } from "../../src/workspace/workspace.ts";
 import { testPolicy } from "./sandbox.ts";
@@ -114,3 +114,6 @@ export async function temporaryWorkspace(files: Files, options: Partial<Checkout
     throw error;
   }
 }
+
+export type TemporaryRemote = ReturnType<typeof temporaryRemote>;
+export type TemporaryWorkspace = Awaited<ReturnType<typeof temporaryWorkspace>>;

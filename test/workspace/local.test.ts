@@ -1,0 +1,67 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, beforeEach, expect, test } from "@jest/globals";
+import { findLocalRepository, listUncommitted, listWorkingFiles } from "../../src/workspace/local.ts";
+import { git, type TemporaryRemote, temporaryRemote, writeFiles } from "../support/git.ts";
+import { testPolicy } from "../support/sandbox.ts";
+import { commit } from "./writer.ts";
+
+let origin: TemporaryRemote;
+let root: string;
+let env: Record<string, string>;
+beforeEach(() => {
+  origin = temporaryRemote({ "src/a.txt": "a\n", "gone.txt": "", ".gitignore": "*.log\n" }, "develop");
+  origin.commit({ "src/a.txt": "b\n" });
+  root = join(origin.dir, "my projéct");
+  git(origin.dir, "clone", "--depth=1", `file://${origin.url}`, root);
+  env = { PATH: process.env.PATH, HOME: origin.dir, GIT_CONFIG_NOSYSTEM: "1", GIT_CEILING_DIRECTORIES: origin.dir };
+});
+afterEach(() => origin.close());
+
+test("describes the repository that holds a folder", async () => {
+  git(root, "switch", "-c", "feat/ü");
+  const found = { root, branch: "feat/ü", head: origin.tip(), defaultBranch: "develop", identity: undefined };
+  expect(await findLocalRepository(join(root, "src"), env)).toEqual(found);
+  writeFiles(origin.dir, { ".gitconfig": "[user]\nname = maintainer\nemail = maintainer@example.com\n" });
+  git(root, "switch", "--detach");
+  const identity = { name: "maintainer", email: "maintainer@example.com" };
+  expect(await findLocalRepository(root, env)).toEqual({ ...found, branch: undefined, identity });
+});
+
+test("tells a folder without a repository from one without a commit", async () => {
+  writeFiles(origin.dir, { "plain/a.txt": "" });
+  const plain = join(origin.dir, "plain");
+  await expect(findLocalRepository(plain, env)).rejects.toMatchObject({ code: "not-a-repository" });
+  git(plain, "init", "--initial-branch=first");
+  expect(await findLocalRepository(plain, env)).toMatchObject({ branch: "first", head: undefined });
+});
+
+test("lists the files that are there now", async () => {
+  writeFiles(root, { "gone.txt": null, "né w.txt": "", "x.log": "" });
+  expect(await listUncommitted(root, env)).toEqual(["gone.txt", "né w.txt"]);
+  writeFiles(root, { "node_modules/x.js": "" });
+  expect(await listWorkingFiles(root, env)).toEqual([".gitignore", "né w.txt", "src/a.txt"]);
+});
+
+test("a shallow clone serves as the remote, and keeps its files, its head and its hooks out of it", async () => {
+  const ran = join(origin.dir, "ran");
+  git(root, "switch", "--detach");
+  git(root, "commit", "--allow-empty", "-m", "Only here");
+  const detached = git(root, "rev-parse", "HEAD");
+  git(root, "config", "receive.denyCurrentBranch", "updateInstead");
+  writeFiles(root, { "src/a.txt": "unsaved\n", ".git/hooks/pre-receive": { executable: `#!/bin/sh\ntouch ${ran}\n` } });
+  const repository = await origin.open({ remote: { url: root } });
+  expect([await repository.fetch("HEAD"), await repository.fetch(detached)]).toEqual([detached, detached]);
+  const workspace = await repository.checkout(detached, {
+    policy: testPolicy(),
+    protectedPaths: [],
+    packageCacheDir: join(origin.dir, "packages"),
+  });
+  const head = await commit(workspace, "git log; echo ours > src/a.txt");
+  expect(await repository.push(head, "refs/heads/work")).toEqual({ kind: "pushed" });
+  expect(git(root, "rev-parse", "work", "HEAD")).toBe(`${head}\n${detached}`);
+  expect(readFileSync(join(root, "src/a.txt"), "utf8")).toBe("unsaved\n");
+  git(root, "switch", "--force", "develop");
+  expect((await repository.push(head, "refs/heads/develop")).kind).toBe("refused");
+  expect(existsSync(ran)).toBe(false);
+});
