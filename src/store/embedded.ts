@@ -2,6 +2,7 @@ import { existsSync, fsyncSync } from "node:fs";
 import { open, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { PGlite } from "@electric-sql/pglite";
+import pLimit from "p-limit";
 import { fromPglite } from "pg-boss";
 import { Fault, messageOf } from "../core/fault.ts";
 import type { Database, Sql } from "./database.ts";
@@ -54,7 +55,7 @@ async function initialise(folder: string): Promise<void> {
   const draft = `${folder}.new`;
   await rm(draft, { recursive: true, force: true });
   await (await PGlite.create(draft)).close();
-  for (const name of await readdir(draft, { recursive: true })) await flush(join(draft, name));
+  await pLimit(16).map(await readdir(draft, { recursive: true }), (name) => flush(join(draft, name)));
   await rename(draft, folder);
   await flush(join(folder, ".."));
 }

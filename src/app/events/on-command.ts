@@ -81,7 +81,11 @@ function dismiss(
 ): Promise<string> {
   return changeThread(visit.services.database, threadId, async (thread, sql) => {
     const runs = await threadRuns(sql, threadId);
-    const findings = new Map(runs.flatMap((run) => allFindings(run.record)).map((finding) => [finding.id, finding]));
+    const findings = new Map(
+      runs
+        .flatMap(({ record }) => [...record.earlierFindings, ...allFindings(record)])
+        .map((finding) => [finding.id, finding]),
+    );
     const finding = findings.get(id);
     const isWaived = (key: string): boolean => thread.waivers.some((waiver) => waiver.key === key);
     if (!finding) {

@@ -22,11 +22,13 @@ export function carryOver(
     (other) => other.pipeline === "review" && other.git.branch === record.git.branch && ruledSwarm(other),
   );
   const stage = earlier && ruledSwarm(earlier);
-  if (!stage?.swarm) return carried;
+  if (!earlier || !stage?.swarm) return carried;
   const isWaived = (key: string): boolean => carried.waivers.some((waiver) => waiver.key === key);
   // A review that left files unread has not covered its commit.
-  const reviewedCommit = stage.swarm.unreadFiles.length === 0 ? stage.swarm.commit : earlier?.git.reviewedCommit;
-  const earlierFindings = stage.findings.filter(({ status, key }) => status === "open" && !isWaived(key));
+  const reviewedCommit = stage.swarm.unreadFiles.length === 0 ? stage.swarm.commit : earlier.git.reviewedCommit;
+  const earlierFindings = [...earlier.earlierFindings, ...stage.findings].filter(
+    ({ status, key }) => status === "open" && !isWaived(key),
+  );
   return { ...carried, earlierFindings, git: { ...record.git, reviewedCommit } };
 }
 

@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { newRunRecord, type RunRecord } from "../../core/run-record.ts";
 import type { Feedback, Task } from "../../core/task.ts";
-import type { Sql } from "../../store/database.ts";
-import { insertRun, type Origin, rewriteRun, type StoredRun } from "../../store/runs.ts";
+import { insertRun, type Origin, type StoredRun } from "../../store/runs.ts";
 import type { Visit } from "../events/visit.ts";
 import { admit, type Decision, isUnderWay, type Outcome, refused } from "./admit.ts";
 import { findTarget, type Target } from "./target.ts";
 import { composeTask } from "./task.ts";
+import { mergeWithTwin } from "./twin.ts";
 
 export interface RunRequest {
   pipeline: string;
@@ -94,37 +94,4 @@ function buildRecord(
       sourceRef: fork ? `refs/pull/${pull.number}/head` : undefined,
     },
   });
-}
-
-/**
- * Finds the run that already does this. A trigger that adds nothing joins a like run that was under way when it
- * arrived. One with words of its own can only join a labelled run that has not begun.
- */
-async function mergeWithTwin(
-  sql: Sql,
-  runs: StoredRun[],
-  record: RunRecord,
-  receivedAt: string,
-): Promise<string | undefined> {
-  const { instructions, feedback, failedChecks } = record.task;
-  const alike = runs.filter(
-    (run) => run.record.pipeline === record.pipeline && run.record.mayCommit === record.mayCommit,
-  );
-  if (feedback.length > 0 || failedChecks.length > 0) return undefined;
-  const labelled = alike.find(
-    (run) =>
-      isUnderWay(run) && run.lease === 0 && run.origin.cause === "label" && run.record.task.instructions.length === 0,
-  );
-  if (labelled && (instructions.length > 0 || record.budgetUsd !== undefined)) {
-    await rewriteRun(sql, {
-      ...labelled.record,
-      task: record.task,
-      budgetUsd: record.budgetUsd ?? labelled.record.budgetUsd,
-    });
-    return labelled.id;
-  }
-  if (instructions.length > 0) return undefined;
-  const endedSince = ({ record: { status, endedAt = "" } }: StoredRun): boolean =>
-    status !== "cancelled" && endedAt > receivedAt;
-  return alike.find((run) => isUnderWay(run) || endedSince(run))?.id;
 }

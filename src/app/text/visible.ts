@@ -2,17 +2,21 @@ import MarkdownIt from "markdown-it";
 
 export interface Line {
   text: string;
-  kind: "prose" | "html" | "code";
+  /** `none` is a line that nothing renders: a blank one, or part of a link definition. */
+  kind: "prose" | "html" | "code" | "none";
   quoted: boolean;
 }
 
+const PROSE_BLOCKS = ["paragraph_open", "heading_open", "table_open", "hr"];
+
 /** The lines of a Markdown text, each with the kind of block that GitHub renders it in. */
 export function markdownLines(markdown: string): Line[] {
-  const lines = markdown.split("\n").map((text): Line => ({ text, kind: "prose", quoted: false }));
+  const lines = markdown.split("\n").map((text): Line => ({ text, kind: "none", quoted: false }));
   const parser = new MarkdownIt({ html: true }).disable("inline");
   for (const { type, map } of parser.parse(markdown, {})) {
     for (const line of map ? lines.slice(map[0], map[1]) : []) {
       if (type === "blockquote_open") line.quoted = true;
+      if (PROSE_BLOCKS.includes(type)) line.kind = "prose";
       if (type === "html_block") line.kind = "html";
       if (type === "fence" || type === "code_block") line.kind = "code";
     }
@@ -41,7 +45,6 @@ const IN_PROSE = new RegExp(
     TAG.source,
     String.raw`!\[[^\[\]]*(?=\]\()`,
     String.raw`\]\([^\s()]*\s+(?:"[^"]*"|'[^']*')\s*\)`,
-    String.raw`^ {0,3}\[[^\]\n]+\]:[ \t]*(?:#|<>)(?:[ \t].*)?$`,
   ].join("|"),
   "gim",
 );
@@ -51,8 +54,16 @@ function seenPart(match: string): string {
   if (match.startsWith("<!--")) return "";
   if (match.startsWith("<")) return match.replace(UNSEEN_ATTRIBUTE, "");
   if (match.startsWith("![")) return "![";
-  if (match.startsWith("](")) return match.replace(/\s[\s\S]*/, ")");
-  return "";
+  return match.replace(/\s[\s\S]*/, ")");
+}
+
+/** Of link definitions, only the address of one that the text uses. */
+function usedDefinitions(unrendered: string, rendered: string): string {
+  const kept = unrendered.split("\n").map((line) => {
+    const [definition = "", label] = /^[\s>]*(\[[^\]]+\]):\s*\S+/.exec(line) ?? [];
+    return label && rendered.includes(label.toLowerCase()) ? definition : line.replace(/^(?![\s>*+-]*$).*/, "");
+  });
+  return kept.join("\n");
 }
 
 /**
@@ -66,8 +77,12 @@ export function visibleText(markdown: string | null | undefined): string {
     if (last?.kind === kind) last.text += `\n${text}`;
     else blocks.push({ text, kind });
   }
+  const rendered = blocks.flatMap(({ text, kind }) => (kind === "prose" ? text.toLowerCase() : [])).join("\n");
   return blocks
-    .map(({ text, kind }) => (kind === "code" ? text : text.replace(kind === "html" ? IN_HTML : IN_PROSE, seenPart)))
+    .map(({ text, kind }) => {
+      if (kind === "none") return usedDefinitions(text, rendered);
+      return kind === "code" ? text : text.replace(kind === "html" ? IN_HTML : IN_PROSE, seenPart);
+    })
     .join("\n")
     .replace(/^(?:[ \t]*\n)+/, "")
     .trimEnd();

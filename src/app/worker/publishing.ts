@@ -32,6 +32,7 @@ export async function openPublisher(services: Services, run: StoredRun, workDir:
     redact,
     hostEnv: operator.hostEnv,
     workDir,
+    signal: services.stopping,
     guard: () => assertLease(database, run),
     loadState: () => loadPublished(database, run.id),
     saveState: (state) => savePublished(database, run, state),
