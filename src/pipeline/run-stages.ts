@@ -64,7 +64,7 @@ async function publishCommits(run: Run): Promise<void> {
 /** Keeps a stage's status and times, and saves it when it ends. An error that reaches beyond the stage is passed on. */
 async function attend(run: Run, stage: StageRecord, work: () => Promise<void>): Promise<void> {
   stage.status = "running";
-  stage.startedAt ??= new Date().toISOString();
+  stage.startedAt = new Date().toISOString();
   run.host.progress(run.record);
   try {
     await work();

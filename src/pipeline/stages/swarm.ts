@@ -64,6 +64,8 @@ async function deliberate(at: StageRun): Promise<Swarm> {
 
   const generatedFiles = diff.filter((file) => file.generated || file.binary).map(({ path }) => path);
   const unreadFiles = files.map(({ path }) => path);
+  // Nothing has been read before scopes are assigned, and the head may have moved since that attempt.
+  if (stage.swarm?.scopes.length === 0) stage.swarm = undefined;
   stage.swarm ??= {
     phase: "assigned",
     commit,

@@ -44,7 +44,7 @@ export async function scan(at: StageRun, swarm: Swarm, files: readonly FileDiff[
 
 async function runScanners(at: StageRun, swarm: Swarm, scopes: Scope[], files: readonly FileDiff[]): Promise<void> {
   if (scopes.length === 0) return;
-  announce(at, `${scopes.length} scanners are reading`);
+  announce(at, scopes.length === 1 ? "1 scanner is reading" : `${scopes.length} scanners are reading`);
   const limit = pLimit(at.run.config.settings.swarm.scanners);
   // A cache entry can be read only once the reply that writes it has begun, so the others wait for the first.
   let cached = (): void => undefined;
