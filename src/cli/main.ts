@@ -4,13 +4,13 @@ import { createProgram, dollars, examples, runProgram } from "./program.ts";
 
 const program = createProgram();
 
-/** Runs a command's module, imported only now so that `--help` stays fast. */
+/** Each action imports its command only when it runs, so that `--help` stays fast. */
 async function exitWith(status: Promise<number>): Promise<void> {
   process.exitCode = await status;
 }
 
 /** For `serve`, `setup` and `doctor` only: the other commands run in a repository, whose `.env` is not ours. */
-export function operatorEnv(): NodeJS.ProcessEnv {
+function operatorEnv(): NodeJS.ProcessEnv {
   return withEnvFile(process.env, ".env");
 }
 

@@ -44,7 +44,7 @@ export function duration(ms: number): string {
   return minutes < 60 ? `${minutes} min ${seconds % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-/** How long a run or a stage took, or has taken until `now`. */
+/** How long a stage took, or has taken until `now`. */
 export function elapsed(span: { status: string; startedAt?: string; endedAt?: string }, now?: Date): string {
   const end = span.endedAt ?? (span.status === "running" ? now?.toISOString() : undefined);
   return span.startedAt && end ? duration(Date.parse(end) - Date.parse(span.startedAt)) : "";

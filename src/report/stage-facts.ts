@@ -3,7 +3,7 @@ import type { RunRecord } from "../core/run-record.ts";
 import type { CommandRun, CriterionResult, Round, StageRecord, StageStatus, Swarm } from "../core/stage-record.ts";
 import type { Step } from "../core/step.ts";
 import { findingTally } from "./finding-facts.ts";
-import { count, present, tally } from "./format.ts";
+import { count, duration, present, tally } from "./format.ts";
 
 export const STAGE_MARKS: Readonly<Record<StageStatus, string>> = {
   pending: "·",
@@ -23,6 +23,21 @@ export const CRITERION_STATES: Readonly<Record<CriterionResult["status"], string
 
 export function hasBegun(stage: StageRecord): boolean {
   return !["pending", "skipped", "blocked"].includes(stage.status);
+}
+
+/** The time in which some stage was at work, which leaves out the waits for a person between them. */
+export function workTime({ stages }: RunRecord, now?: Date): string {
+  const spans = stages.flatMap(({ status, startedAt, endedAt }) => {
+    const end = endedAt ?? (status === "running" ? now?.toISOString() : undefined);
+    return startedAt && end ? [{ from: Date.parse(startedAt), to: Date.parse(end) }] : [];
+  });
+  let total = 0;
+  let countedTo = 0;
+  for (const { from, to } of spans.sort((a, b) => a.from - b.from)) {
+    total += Math.max(0, to - Math.max(from, countedTo));
+    countedTo = Math.max(countedTo, to);
+  }
+  return spans.length > 0 ? duration(total) : "";
 }
 
 export function criteriaTally(criteria: readonly CriterionResult[]): string {

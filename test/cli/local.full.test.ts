@@ -90,7 +90,7 @@ const BUG = {
   severity: "major",
   file: "add.js",
   line: 1,
-  quote: "a - b",
+  quote: "(a, b) => a - b",
   problem: "add(1, 1) is 0.",
   fix: "Add.",
 };
@@ -124,7 +124,7 @@ test("a review reports its findings and commits nothing, and with --fix leaves a
   project = await projectWithBug([BUG]);
   const before = project.state();
   const { status, stdout } = await project.run(["review"]);
-  expect(stdout).toMatch(/F001 \(major, open\) It subtracts\n {2}add.js:1\n[\s\S]*orchestrate review --fix/);
+  expect(stdout).toMatch(/F001 \(major, agreed, open\) It subtracts\n {2}add.js:1\n[\s\S]*orchestrate review --fix/);
   expect(status).toBe(2);
   expect(project.refs()).toEqual(["refs/heads/sums", "refs/heads/trunk"]);
 

@@ -33,6 +33,18 @@ describe("the status comment", () => {
     expect(text).toMatch(/part of Checkout .* \$3\.01 \(\$5\.00 over all runs\)/);
   });
 
+  test("counts the time of stages that overlap once, and not a wait between them", () => {
+    const during = (from, to) =>
+      stage(`at ${from}`, "agent", { startedAt: `2026-01-05T${from}:00Z`, endedAt: `2026-01-05T${to}:00Z` });
+    const stages = [
+      during("10:00", "10:05"),
+      during("10:01", "10:02"),
+      during("10:03", "10:06"),
+      during("18:00", "18:01"),
+    ];
+    expect(atAGlance(record({ status: "success", stages }))).toContain(" · 7 min 0 s · ");
+  });
+
   test("of a partial run lists what is open, what was tried and what to do", () => {
     const body = statusComment(
       partialRun(),

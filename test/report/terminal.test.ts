@@ -1,7 +1,8 @@
 import { Writable } from "node:stream";
 import { expect, test } from "@jest/globals";
 import { runJson } from "../../src/report/json.ts";
-import { createProgress, terminalSummary } from "../../src/report/terminal.ts";
+import { createProgress } from "../../src/report/progress.ts";
+import { terminalSummary } from "../../src/report/terminal.ts";
 import { partialRun, record, sha, stage } from "../support/records.ts";
 
 function screen(columns?: number) {
@@ -29,8 +30,8 @@ test("plain progress has one line for each change, and no control codes", () => 
     progress.update(run);
   }
   progress.stop();
-  expect(stream.text).toBe(
-    "[$0.50] tests: running\n[$1.00] tests: running, fix round 1 of 3, fixing\n[$1.25] tests: passed, 1 fix round\n",
+  expect(stream.text.replaceAll(/\[[^$]+ s, /g, "[")).toBe(
+    "[$0.50] tests: running\n[$1.00] tests: running, fix round 1 of 3 (fixing)\n[$1.25] tests: passed (1 fix round)\n",
   );
 });
 
@@ -39,16 +40,18 @@ test("live progress leaves the stages, the time and the cost on the screen, with
   const progress = createProgress({ stream, live: true });
   progress.update(partialRun());
   progress.stop();
-  expect(stream.text).toMatch(/✓ plan +1 min 0 s {2}passed\n[\s\S]*! swarm [\s\S]*8 min 0 s · \$3\.01 of \$10\.00/);
+  expect(stream.text).toMatch(/✓ plan +1 min 0 s {2}passed\n[\s\S]*! swarm [\s\S]*\d s · \$3\.01 of \$10\.00/);
   expect(stream.text).toContain("…\n");
 });
 
 test("the summary names what is open, and commands that work in a terminal", () => {
   const reason = { code: "x", message: "Stopped.", remedy: "Comment `/orchestrate resume` to go on." };
   const text = terminalSummary({ ...partialRun(), reason }, { commands: "local", links: {} });
-  expect(text).toMatch(/^Partial: 1 finding is open\n[\s\S]*F002 \(major, open\) A discount.*\n {2}src\/cart.ts:12\n/);
+  expect(text).toMatch(
+    /^Partial: 1 finding is open\n[\s\S]*F002 \(major, proved, open\) A discount.*\n {2}src\/cart.ts:12\n/,
+  );
   expect(text).toContain("Run `orchestrate resume` to go on.");
-  expect(text).not.toMatch(/\/orchestrate|dismiss/);
+  expect(text).not.toMatch(/\/orchestrate|orchestrate dismiss/);
 });
 
 test("the JSON document has the fixed fields", () => {

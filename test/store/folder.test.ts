@@ -79,9 +79,10 @@ describe("a repository's runs", () => {
     expect(await new FolderRuns(dir, "/elsewhere/shop").latest()).toBeUndefined();
   });
 
-  test("a released run can be taken again, and a damaged record is named as such", async () => {
+  test("a run has one holder at a time, and a damaged record is named as such", async () => {
     const runs = new FolderRuns(dir, "/projects/shop");
     const folder = await runs.take("one");
+    await expect(runs.take("one")).rejects.toMatchObject({ code: "run-in-progress" });
     await folder.release();
     await (await runs.take("one")).release();
     writeFileSync(join(folder.path, "record.json"), "{");

@@ -1,8 +1,7 @@
 import { basename, join } from "node:path";
 import type { RunRecord } from "../../core/run-record.ts";
-import { executeRun } from "../../pipeline/execute.ts";
 import type { RunHost } from "../../pipeline/host.ts";
-import { createProgress, type Progress } from "../../report/terminal.ts";
+import { createProgress, type Progress } from "../../report/progress.ts";
 import { removeFolder } from "../../sandbox/programs.ts";
 import type { RunFolder } from "../../store/folder-runs.ts";
 import type { Project } from "./project.ts";
@@ -20,6 +19,7 @@ export async function carryOut(record: RunRecord, project: Project, folder: RunF
   const stop = watchForStop(operator.runTimeLimitMs, () =>
     progress.say("Stopping and saving the run. Press Ctrl-C again to quit at once."),
   );
+  let live = record;
   const host: RunHost = {
     operator,
     repositoryName: `local/${basename(root)}`,
@@ -32,13 +32,19 @@ export async function carryOut(record: RunRecord, project: Project, folder: RunF
     ledger: folder.ledger,
     async save(saved: RunRecord): Promise<void> {
       await folder.save(saved);
-      progress.update(saved);
+      // What is saved can be an older copy, which would make the display step back.
+      progress.update(live);
     },
-    progress: progress.update,
+    progress(current: RunRecord): void {
+      live = current;
+      progress.update(live);
+    },
     signal: stop.signal,
   };
   try {
     await folder.save(record);
+    // The pipeline takes a while to load, which a wrong use should not wait for.
+    const { executeRun } = await import("../../pipeline/execute.ts");
     return await executeRun(record, host);
   } finally {
     stop.close();

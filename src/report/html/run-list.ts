@@ -1,5 +1,6 @@
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
-import { count, elapsed, usd } from "../format.ts";
+import { count, usd } from "../format.ts";
+import { workTime } from "../stage-facts.ts";
 import { runTitle, verdict } from "../verdict.ts";
 import { badge, link, muted } from "./elements.ts";
 import { html, type Markup } from "./markup.ts";
@@ -29,7 +30,7 @@ function item({ record, url, repository, number }: ListedRun, now: Date): Markup
     number ? `${repository}#${number}` : repository,
     record.pipeline,
     `${record.createdAt.slice(0, 16).replace("T", " ")} UTC`,
-    elapsed(record, now),
+    workTime(record, now),
     usd(record.costUsd),
   ]);
   return html`<li class="card"><strong>${link(runTitle(record), url)}</strong><p>${badge(record.status, verdict(record))}</p>${facts}</li>`;

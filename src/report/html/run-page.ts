@@ -1,7 +1,7 @@
 import { sumUsage } from "../../core/budget.ts";
 import { hasEnded, type RunRecord, stageUsage } from "../../core/run-record.ts";
-import { elapsed, number, USAGE_COLUMNS, usageCells, usd } from "../format.ts";
-import { commandResult, latestCommands } from "../stage-facts.ts";
+import { number, USAGE_COLUMNS, usageCells, usd } from "../format.ts";
+import { commandResult, latestCommands, workTime } from "../stage-facts.ts";
 import { blockers, nextSteps, problems, reservations, runTitle, verdict } from "../verdict.ts";
 import type { RunView } from "../view.ts";
 import {
@@ -63,7 +63,7 @@ function header(record: RunRecord, view: RunView, now: Date): Markup {
   const facts = muted([
     code(record.git.branch),
     commitLink(record.git.head, view),
-    elapsed(record, now),
+    workTime(record, now),
     usd(record.costUsd),
     view.links.pullRequest && link("Pull request", view.links.pullRequest),
     view.parent && ["part of ", link(view.parent.title, view.parent.url)],

@@ -1,7 +1,8 @@
 import { sumUsage } from "../../core/budget.ts";
 import type { Finding } from "../../core/finding.ts";
 import { hasEnded, type RunRecord, stageUsage } from "../../core/run-record.ts";
-import { count, elapsed, number, present, shorten, USAGE_COLUMNS, usageCells, usd } from "../format.ts";
+import { count, number, present, shorten, USAGE_COLUMNS, usageCells, usd } from "../format.ts";
+import { workTime } from "../stage-facts.ts";
 import { blockers, nextSteps, problems, reservations, verdict } from "../verdict.ts";
 import type { RunView } from "../view.ts";
 import { type Block, bullets, commitLink, fileLink, fold, link, numbered, paragraphs, section } from "./elements.ts";
@@ -166,7 +167,7 @@ function footer(record: RunRecord, view: RunView): string {
     `${code(shorten(record.pipeline, 100))} pipeline${view.requester ? ` for ${inline(shorten(view.requester, 100))}` : ""}`,
     view.parent && `part of ${link(inline(shorten(view.parent.title, 100)), view.parent.url)}`,
     head && `head ${commitLink(head, view)}`,
-    elapsed(record),
+    hasEnded(record.status) && workTime(record),
     inline(usd(record.costUsd) + (total - record.costUsd >= 0.005 ? ` (${usd(total)} over all runs)` : "")),
     view.links.runPage && link("Run page", view.links.runPage),
   ]);
