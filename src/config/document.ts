@@ -20,6 +20,7 @@ const SELECTOR_AS_COMMENT = /^[ -]*(selector|click|hover|into|in|expect): +(#[\w
 
 function explain(error: YAMLError, line: string, json: boolean): string {
   const cause = error.message.replace(/[.:]?\s*$/, "");
+  if (error.code === "RESOURCE_EXHAUSTION") return "The file nests too deeply. Check the brackets here.";
   if (json) return `This is not valid JSON: ${cause}. Check the quotes, commas and brackets here.`;
   if (error.code === "TAB_AS_INDENT" || /^ *\t/.test(line))
     return "YAML does not allow tabs as indentation. Use spaces.";
@@ -101,14 +102,20 @@ function selectorProblem(file: TextFile, document: Document, lineAt: (offset: nu
   return problem;
 }
 
+/** Drops what pasting brings along, a code fence and no-break spaces, and JSON's comments. Lines keep their numbers. */
+function tidy(written: string, json: boolean): string {
+  const fenced = written.trimStart().startsWith("```");
+  const text = (fenced ? written.replace(/^```.*$/gm, "") : written).replace(/^[ \u00a0]+/gm, (indent) =>
+    " ".repeat(indent.length),
+  );
+  return json ? text.replace(/^[ \t]*\/\/.*$/gm, "") : text.replace(/(?<=[:-])\u00a0/g, " ");
+}
+
 /** Parses YAML, or JSON by the file's name. It stops at the first fault of syntax, since the rest follow from it. */
 export function parseFile(file: TextFile): Parsed | Problem {
   if (file.refused) return { file: file.path, message: file.refused };
   const json = /\.json$/i.test(file.path);
-  // Text pasted from a web page is indented with no-break spaces.
-  const text = json
-    ? file.text.replace(/^[ \t]*\/\/.*$/gm, "")
-    : file.text.replace(/^[ \u00a0]+|(?<=[:-])\u00a0/gm, (spaces) => " ".repeat(spaces.length));
+  const text = tidy(file.text, json);
   const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(offset).line;
   try {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Problem } from "./config.ts";
 import { isRecord, type Parsed, type Path } from "./document.ts";
+import { FILE_LIMITS } from "./locations.ts";
 import { nearestName, quote, suggest } from "./problem.ts";
 
 const TRUTH: Readonly<Record<string, boolean>> = {
@@ -86,7 +87,10 @@ function found(input: unknown): string {
 function describe(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case "unrecognized_keys":
-      return issue.keys.map((key) => unknownKey(key, issue.inst)).join("\n");
+      return issue.keys
+        .slice(0, FILE_LIMITS.problems)
+        .map((key) => unknownKey(key, issue.inst))
+        .join("\n");
     case "invalid_type": {
       const expected = EXPECTED[issue.expected] ?? issue.expected;
       if (issue.input === undefined) return "is missing. Add it.";
@@ -123,13 +127,14 @@ export function validate<Value>(
   const result = schema.safeParse(value ?? {}, { error: describe });
   if (result.success) return { value: result.data };
   const at = (path: Path, message: string): Invalid => ({ path, problem: parsed.problemAt(path, message) });
-  const invalid = result.error.issues.flatMap((issue) => {
+  const invalid = result.error.issues.slice(0, FILE_LIMITS.problems).flatMap((issue) => {
     if (issue.code !== "unrecognized_keys") {
       const name = issue.path.filter((step) => typeof step === "string").join(".");
       return [at(issue.path, `${name || "The file"} ${issue.message}`)];
     }
-    const messages = issue.message.split("\n");
-    return issue.keys.map((key, index) => at([...issue.path, key], messages[index] ?? issue.message));
+    return issue.message.split("\n").map((message, index) => at([...issue.path, issue.keys[index] ?? ""], message));
   });
-  return { invalid: invalid.sort((a, b) => (a.problem.line ?? 0) - (b.problem.line ?? 0)) };
+  return {
+    invalid: invalid.sort((a, b) => (a.problem.line ?? 0) - (b.problem.line ?? 0)).slice(0, FILE_LIMITS.problems),
+  };
 }

@@ -6,7 +6,7 @@ export const AGENTS_FOLDER = ".github/orchestrate/agents";
 export const FOREIGN_AGENT_FOLDERS: readonly string[] = [".claude/agents", ".kiro/agents"];
 
 /** What one repository's, or the operator's, files may amount to. */
-export const FILE_LIMITS = { bytes: 256 * 1024, files: 500, aliases: 100 } as const;
+export const FILE_LIMITS = { bytes: 256 * 1024, files: 500, aliases: 100, problems: 25 } as const;
 
 export function isPipelineFile(path: string, folder: string): boolean {
   return path.startsWith(`${folder}/`) && /\.(ya?ml|json)$/i.test(path);

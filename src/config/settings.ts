@@ -10,11 +10,9 @@ import type { TextFile } from "./text-file.ts";
 /** GitHub refuses an App's push that changes a workflow, and a workflow runs with the repository's secrets. */
 const ALWAYS_PROTECTED = ".github/workflows/**";
 
-/** `migrations/` and `/migrations`, as a `.gitignore` has them, mean the folder and what it holds. */
-function toGlobs(pattern: string): string[] {
-  const glob = pattern.replace(/^\.?\//, "");
-  if (glob.endsWith("/")) return [`${glob}**`];
-  return /[*?[{]|\.\w+$/.test(glob) ? [glob] : [glob, `${glob}/**`];
+/** As in a `.gitignore`, `*.pem` means any such file, however deep. */
+function atAnyDepth(glob: string): string {
+  return /^\*[^/]*$/.test(glob) ? `**/${glob}` : glob;
 }
 
 function toSettings(file: SettingsFile, maxBudgetUsd: number): Settings {
@@ -29,7 +27,7 @@ function toSettings(file: SettingsFile, maxBudgetUsd: number): Settings {
     approvePlan: file.approve_plan,
     fixCi: file.fix_ci,
     reviewers: [...new Set(file.reviewers)],
-    protectedPaths: [...new Set([ALWAYS_PROTECTED, ...file.protected_paths.flatMap(toGlobs)])],
+    protectedPaths: [...new Set([ALWAYS_PROTECTED, ...file.protected_paths.map(atAnyDepth)])],
     maxParallelStages: file.max_parallel_stages,
     commandTimeoutSeconds: file.command_timeout_seconds,
     commands: Object.fromEntries(Object.entries(file.commands).map(([name, commands]) => [name, commands || []])),
@@ -50,9 +48,9 @@ function validKeys(parsed: Parsed, problems: Problems): SettingsFile {
   const { value, invalid } = validate(settingsSchema, parsed);
   if (!invalid) return value;
   problems.errors.push(...invalid.map(({ problem }) => problem));
-  const broken = new Set(invalid.map(({ path }) => path[0]));
-  const entries = isRecord(parsed.value) ? Object.entries(parsed.value) : [];
-  return settingsSchema.parse(Object.fromEntries(entries.filter(([key]) => !broken.has(key))));
+  const written = isRecord(parsed.value) ? parsed.value : {};
+  const valid = Object.entries(settingsSchema.shape).filter(([key, field]) => field.safeParse(written[key]).success);
+  return settingsSchema.parse(Object.fromEntries(valid.map(([key]) => [key, written[key]])));
 }
 
 export interface LoadedSettings {

@@ -140,6 +140,11 @@ test("a model without a price stops runs only once it is used, and the settings 
 });
 
 describe("prompts", () => {
+  test("JSON in a code fence, with its extension in capitals", async () => {
+    const { profile } = await one(".kiro/agents/x.JSON", '```json\n{\n\u00a0\u00a0"prompt": "Read."\n}\n```\n');
+    expect(profile?.prompt).toBe("Read.");
+  });
+
   test("systemPrompt, in JSON with a comment and a trailing comma", async () => {
     const { profile } = await one(
       ".kiro/agents/x.json",

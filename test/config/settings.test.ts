@@ -61,7 +61,7 @@ review: { auto: true, label: look }
     approvePlan: true,
     fixCi: false,
     reviewers: ["octocat", "acme/web"],
-    protectedPaths: [".github/workflows/**", "db/migrations/**", "infra", "infra/**", "*.pem"],
+    protectedPaths: [".github/workflows/**", "/db/migrations/", "infra", "**/*.pem"],
     maxParallelStages: 2,
     commandTimeoutSeconds: 30,
     commands: { install: ["make deps"], check: ["make lint", "make"], test: [] },
@@ -121,6 +121,7 @@ describe("a file as people save it reads like the clean one", () => {
     ["a dollar sign", { [FILE]: clean.replace("5", "$5.00") }],
     ["one reviewer with @", { [FILE]: clean.replace("[octocat]", '"@octocat"') }],
     ["the same without quotes", { [FILE]: clean.replace("[octocat]", "@octocat") }],
+    ["a code fence around it", { [FILE]: `\`\`\`yaml\n${clean}\`\`\`\n` }],
     ["no-break spaces", { [FILE]: clean.replaceAll(" ", "\u00a0") }],
     ["keys without values", { [FILE]: `---\n${clean}app:\ncommands:\n  test:\n` }],
   ])("%s", async (_, files) => {
@@ -171,6 +172,12 @@ test.each([
 test("all mistakes are reported at once, and the valid keys still apply", async () => {
   const config = await load("label: bot\nbudgt_usd: 1\nswarm: { scanners: 0 }\nfixci: no");
   expect(config.errors.map(({ line }) => line)).toEqual([2, 3, 4]);
+  expect(config.settings.label).toBe("bot");
+});
+
+test("a file full of mistakes gives the first 25", async () => {
+  const config = await load(`${Array.from({ length: 200 }, (_, i) => `k${i}: 1\n`).join("")}label: bot`);
+  expect(config.errors.map(({ line }) => line)).toEqual(Array.from({ length: 25 }, (_, i) => i + 1));
   expect(config.settings.label).toBe("bot");
 });
 
