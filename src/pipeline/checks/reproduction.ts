@@ -9,9 +9,9 @@ import { excerpt, readTestCounts } from "./runner-output.ts";
 
 const OUTPUT_CHARACTERS = 4000;
 
-/** Signs that the test never got as far as the code. A `SyntaxError` from `JSON.parse` can be the fault itself. */
+/** Signs that the test never got as far as the code. A `SyntaxError` from parsing data can be the fault itself. */
 const BROKEN_TEST =
-  /SyntaxError(?!.*JSON)|IndentationError|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND|ModuleNotFoundError|ImportError|Failed to (?:resolve import|load url)|Transform failed|command not found|\[build failed\]|could not compile/;
+  /SyntaxError(?!.*(?:JSON|regular expression))|IndentationError|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND|ModuleNotFoundError|ImportError|Failed to (?:resolve import|load url)|Transform failed|command not found|\[build failed\]|could not compile/;
 const FORCED_FAILURE = /(?:^|[;&|(])\s*(?:exit\s+[1-9]|false\b|!\s)/;
 
 /** Runs a reproduction twice on a throwaway copy. It is `failing` only if both runs fail as it claims. */
