@@ -58,7 +58,7 @@ export class Progress {
   onRepository(repo: StandInRepository): void {
     for (const { number, headSha, baseSha, draft } of repo.pulls) {
       if (!this.#said.has(headSha)) {
-        for (const { sha, subject } of repo.commits(headSha, baseSha)) {
+        for (const { sha = "", subject = "" } of repo.commits(headSha, baseSha)) {
           this.#once(sha, `  pushed ${shortSha(sha)} ${oneLine(subject)}`);
         }
       }

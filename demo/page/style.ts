@@ -76,7 +76,9 @@ section .timeline { background: none; }
 .markdown :is(ul, ol) { padding-left: 1.6rem; }
 .markdown li + li { margin-top: 0.25rem; }
 .markdown .task { list-style: none; }
-.markdown .task input { margin: 0 0.25rem 0 -1.35rem; vertical-align: -1px; }
+.markdown .task input { appearance: none; width: 1rem; height: 1rem; margin: 0 0.25rem 0 -1.5rem; border: 1px solid var(--muted); border-radius: 4px; vertical-align: -3px; }
+.markdown .task input:checked { border-color: var(--good); background: var(--good); }
+.markdown .task input:checked::before { content: ""; display: block; width: 5px; height: 9px; margin: 1px auto; border: solid var(--card); border-width: 0 2px 2px 0; box-sizing: border-box; rotate: 45deg; }
 .markdown code { padding: 0.1rem 0.3rem; border-radius: 4px; background: var(--well); }
 .markdown pre { padding: 0.75rem 1rem; border-radius: 6px; background: var(--well); }
 .markdown pre code { padding: 0; }
@@ -120,7 +122,9 @@ section .timeline { background: none; }
   .columns { grid-template-columns: minmax(0, 1fr); }
   aside { order: -1; }
   .markdown, .inside { padding: 0.75rem; }
-  .code { font-size: 0.75rem; }
+  .markdown table { font-size: 0.8125rem; }
+  .markdown :is(th, td) { padding: 0.25rem 0.375rem; }
+  .markdown table code, .code { font-size: 0.75rem; }
   .code td { padding: 0 0.2rem; }
 }
 `;

@@ -20,7 +20,7 @@ const REVIEW_DEEDS: Readonly<Record<Review["state"], string>> = {
 };
 
 export function commitsOf(repo: StandInRepository, pull: Pull): Commit[] {
-  return repo.commits(pull.headSha, pull.baseSha).map(({ sha, subject, message }) => {
+  return repo.commits(pull.headSha, pull.baseSha).map(({ sha = "", subject = "", message }) => {
     const createdAt = repo.state.git.text(["show", "--no-patch", "--format=%cI", sha]);
     return { sha, subject, message, createdAt };
   });
