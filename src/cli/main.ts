@@ -56,8 +56,28 @@ program
   .command("serve")
   .description("run the GitHub App: take its webhooks and work on its runs")
   .option("--role <role>", "web or worker, to be only that one; needs DATABASE_URL")
+  .option("--setup", "when there is no App yet, register one first")
   .addHelpText("after", examples("orchestrate serve", "orchestrate serve --role worker"))
-  .action(async (options) => exitWith((await import("./commands/serve.ts")).run(options, operatorEnv())));
+  .action(async (options) => {
+    if (options.setup) await (await import("./commands/setup.ts")).unlessDone(operatorEnv());
+    await exitWith((await import("./commands/serve.ts")).run(options, operatorEnv()));
+  });
+
+program
+  .command("setup")
+  .description("register a GitHub App in your browser, and save its credentials in .env")
+  .option("--org <name>", "the organisation that is to own it (default: your own account)")
+  .option("--url <address>", "this server's public address, or a smee channel")
+  .option("--port <port>", "where the page is served, on loopback (default: any free port)")
+  .addHelpText("after", examples("orchestrate setup", "orchestrate setup --org acme --url https://bot.example.com"))
+  .action(async (options) => exitWith((await import("./commands/setup.ts")).run(options, operatorEnv())));
+
+program
+  .command("doctor")
+  .description("check this machine, the models and the App, and say how to fix what fails")
+  .option("--json", "print one JSON document")
+  .addHelpText("after", examples("orchestrate doctor", "orchestrate doctor --json"))
+  .action(async (options) => exitWith((await import("./commands/doctor.ts")).run(options, operatorEnv())));
 
 program
   .command("inspect")

@@ -25,6 +25,16 @@ export function hasBegun(stage: StageRecord): boolean {
   return !["pending", "skipped", "blocked"].includes(stage.status);
 }
 
+/** Skipped stages that would have checked the work, grouped by reason. A builder with nothing to do is no gap. */
+export function skippedChecks({ stages }: RunRecord): string[] {
+  const checking = ["ui-review", "tests", "qa", "swarm", "gate", "command"];
+  const skipped = stages.filter(({ status, kind }) => status === "skipped" && checking.includes(kind));
+  return [...new Set(skipped.map(({ reason }) => reason?.message))].map((why) => {
+    const names = skipped.filter(({ reason }) => reason?.message === why).map(({ name }) => name);
+    return present([`Skipped ${names.join(", ")}`, why]).join(": ");
+  });
+}
+
 /** The time in which some stage was at work, which leaves out the waits for a person between them. */
 export function workTime({ stages }: RunRecord, now?: Date): string {
   const spans = stages.flatMap(({ status, startedAt, endedAt }) => {

@@ -3,7 +3,7 @@ import { allFindings, type RunRecord } from "../core/run-record.ts";
 import type { StageRecord } from "../core/stage-record.ts";
 import { attemptOutcome, byUrgency, findingState, findingTally, place } from "./finding-facts.ts";
 import { count, type Falsy, oneLine, present, printable, shorten, shortSha } from "./format.ts";
-import { commandResult, criteriaTally, latestCommands } from "./stage-facts.ts";
+import { commandResult, criteriaTally, latestCommands, skippedChecks } from "./stage-facts.ts";
 import { nextSteps, type Problem, problems, reservations, verdict } from "./verdict.ts";
 import type { RunView } from "./view.ts";
 
@@ -21,7 +21,7 @@ export function terminalSummary(record: RunRecord, view: RunView): string {
     ...problems(record, view).map(problemText),
     record.answer,
     record.status === "waiting" && request(record),
-    lines([...commands, ...record.stages.map(stageResult)]),
+    lines([...commands, ...record.stages.map(stageResult), ...skippedChecks(record)]),
     ...open.map((finding) => findingText(finding, record)),
     lines(record.withheld.map(({ paths }) => `Not committed, and shown as a patch in the report: ${paths.join(", ")}`)),
     lines([record.git.rescue && `The work is saved on ${record.git.rescue}.`, ...notes.map((note) => `Note: ${note}`)]),

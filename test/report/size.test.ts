@@ -17,7 +17,7 @@ test.each([
     expect(Buffer.byteLength(body)).toBeLessThanOrEqual(ROOM);
     expect(body).not.toMatch(/\p{Cs}/u);
     expect(hazards(body).filter((hazard) => hazard !== "#7")).toEqual([]);
-    expect(reads(body)).toContain("Some detail was cut to fit GitHub's size limit. The run page has all of it.");
+    expect(reads(body)).toContain("Some detail was cut for length. The run page has all of it.");
   }
   expect(bodies.status).toMatch(/^### Partial: 1 finding is open\n/);
   expect(reads(bodies.status)).toContain("/orchestrate resume goes on");

@@ -82,6 +82,10 @@ describe("the status comment", () => {
       finding({ id: "F010", severity: "minor" }),
       finding({ id: "F011", status: "waived", resolution: "By design" }),
     );
+    run.stages[6] = stage("swarm", "swarm", {
+      status: "skipped",
+      reason: { code: "skipped", message: "The change is trivial." },
+    });
     qa.criteria[1].status = "not-checked";
     Object.assign(backend, { status: "skipped", reason: { code: "skipped", message: "No backend work." } });
     const text = atAGlance(run);
@@ -97,7 +101,8 @@ describe("the status comment", () => {
       expect(text).toContain(line);
     }
     expect(text).toContain("backend (skipped)");
-    expect(text).toContain("Skipped backend: No backend work.");
+    expect(text).toContain("Skipped swarm: The change is trivial.");
+    expect(inFull(run)).toContain("backend\nskipped\nNo backend work.");
     expect(inFull(run)).toMatch(/F011 .* waived\nBy design[\s\S]*log of lint/);
   });
 

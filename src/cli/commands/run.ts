@@ -23,7 +23,7 @@ export function run(words: string[], options: RunOptions, env: NodeJS.ProcessEnv
       mayCommit: true,
       budgetUsd: options.budget,
       title,
-      text,
+      text: text === title ? "" : text,
       git: { baseBranch: project.branch ?? project.head, branch: await freeBranch(project, title) },
     });
     return startRun(record, project, options);

@@ -36,7 +36,7 @@ export function findingFold(finding: Finding, id: string, record: RunRecord, vie
   const body = [
     muted([finding.severity, origin, code(finding.rule), placeLink(finding.location, commit, view)]),
     prose(finding.problem),
-    finding.evidence !== finding.problem && codeBlock(finding.evidence),
+    !(finding.source === "measurement" && finding.evidence.includes(finding.problem)) && codeBlock(finding.evidence),
     pictures(finding, view),
     finding.debate && debate(finding.debate, id, commit, view),
     titled(4, "Suggested fix", [prose(finding.fix), codeBlock(finding.after)]),

@@ -10,6 +10,7 @@ import {
   describeStep,
   hasBegun,
   latestCommands,
+  skippedChecks,
 } from "../stage-facts.ts";
 import { bullets, commitLink, fold, image, link, numbered, paragraphs, section } from "./elements.ts";
 import { findingHeadline, findingOutcome } from "./finding.ts";
@@ -23,15 +24,10 @@ export function evidenceList(record: RunRecord, write: Writer): string {
     return `${write.code(run.command)} ${result} on ${checkedCommit(run.commit, record, write)}`;
   });
   const reviews = record.stages.filter((stage) => stage.status !== "running").filter(hasBegun);
-  const skipped = record.stages.filter((stage) => stage.status === "skipped");
-  const reasons = [...new Set(skipped.map((stage) => stage.reason?.message))];
   return bullets([
     ...commands,
     ...write.each(present(reviews.map((stage) => reviewLine(stage, record, write))), (line) => line),
-    ...write.each(reasons, (reason) => {
-      const names = skipped.filter((stage) => stage.reason?.message === reason).map((stage) => stage.name);
-      return `Skipped ${write.line(names.join(", "))}${reason ? `: ${write.line(reason)}` : ""}`;
-    }),
+    ...write.each(skippedChecks(record), (line) => write.line(line)),
   ]);
 }
 

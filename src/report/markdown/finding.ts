@@ -18,7 +18,9 @@ export function findingOutcome(finding: Finding, record: RunRecord, write: Write
 
 export function findingHeadline(finding: Finding, record: RunRecord, write: Writer): string {
   const name = `**${write.line(finding.id)}** (${finding.severity}) ${write.line(finding.title)}`;
-  return present([name, findingPlace(finding, record, write)]).join(" · ");
+  const { route, ...elsewhere } = finding.location;
+  const location = finding.title.endsWith(` on ${route}`) ? elsewhere : finding.location;
+  return present([name, findingPlace({ ...finding, location }, record, write)]).join(" · ");
 }
 
 export function attemptLine(attempt: FixAttempt, write: Writer): string {

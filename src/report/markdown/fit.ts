@@ -89,7 +89,7 @@ export class Writer {
 /** Renders with as much detail as fits. Blocks come in order of importance; the footer always stays. */
 export function fit(view: RunView, render: (writer: Writer) => Block[], footer: Block = ""): string {
   const whole = view.links.runPage ? ` The ${link("run page", view.links.runPage)} has all of it.` : "";
-  const notice = `*Some detail was cut to fit GitHub's size limit.${whole}*`;
+  const notice = `*Some detail was cut for length.${whole}*`;
   let blocks: Block[] = [];
   for (const allowance of ALLOWANCES) {
     const writer = new Writer(view, allowance);

@@ -58,7 +58,13 @@ export function stageTable(record: RunRecord, write: Writer): string {
     const checked = hasBegun(stage) && stage.commit !== judged && stage.commit;
     const commits = [checked && commitLink(checked, write.view), judged && `judged ${commitLink(judged, write.view)}`];
     const detail = write.line(stageDetail(stage));
-    return [write.line(stage.name), stage.status, detail, present(commits).join(", "), elapsed(stage)];
+    return [
+      write.line(stage.name),
+      stage.status,
+      detail,
+      present(commits).join(", "),
+      elapsed(stage).replaceAll(" ", "&nbsp;"),
+    ];
   };
   const summaries = record.stages.filter((it) => it.summary && ["agent", "gate", "merge", "ci"].includes(it.kind));
   return fold("Stages", [

@@ -65,7 +65,7 @@ function routes(shots: readonly Shot[], write: Writer): string[] {
     const [main, ...others] = shots
       .filter((shot) => shot.route === route)
       .sort((a, b) => Number(Boolean(b.changed)) - Number(Boolean(a.changed)) || b.width - a.width);
-    return section(`#### ${write.code(route)}`, [
+    return section(`#### Route ${write.code(route)}`, [
       main && comparison(main, write),
       fold(
         `Other views: ${others.map((shot) => shot.label).join("; ")}`,
@@ -88,13 +88,14 @@ function comparison(shot: Shot, write: Writer): string {
 
 function findingBlock(finding: Finding, record: RunRecord, write: Writer): string {
   const origin = finding.source === "model" ? "the reviewer's judgement" : "measured";
+  const rule = finding.rule && !finding.title.includes(finding.rule) && write.code(finding.rule);
   const found = image(finding.picture, `${finding.id} as found`, write.view, 360);
   const after = image(finding.pictureAfter, `${finding.id} after the fix`, write.view, 360);
   const afterTitle = finding.status === "fixed" ? "After the fix" : "After the last attempt";
   const state = findingState(finding, record.blockingSeverity);
   const outcome = finding.status === "open" ? `**${state}**` : findingOutcome(finding, record, write);
   return paragraphs([
-    `${findingHeadline(finding, record, write)}\n${present([outcome, origin, write.code(finding.rule ?? "")]).join(" · ")}`,
+    `${findingHeadline(finding, record, write)}\n${present([outcome, origin, rule]).join(" · ")}`,
     write.prose(problemBeyondTitle(finding)),
     finding.status !== "fixed" && write.prose(finding.resolution),
     found && after ? table(["As found", afterTitle], [[found, after]]) : found || after,
