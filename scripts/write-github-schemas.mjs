@@ -9,6 +9,7 @@ const OPERATIONS = {
     "create-from-manifest",
     "create-installation-access-token",
     "get-authenticated",
+    "get-repo-installation",
     "get-webhook-config-for-app",
     "list-installations",
     "list-webhook-deliveries",

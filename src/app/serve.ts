@@ -9,6 +9,7 @@ import { createRoutes } from "./http/routes.ts";
 import { listen } from "./http/server.ts";
 import { forwardFromProxy } from "./http/webhook-proxy.ts";
 import { createLog } from "./log.ts";
+import { createMetrics } from "./metrics.ts";
 import type { ServerSettings } from "./server-settings.ts";
 import type { Services } from "./services.ts";
 
@@ -32,7 +33,18 @@ export async function startServer(settings: ServerSettings, given: Operator): Pr
     databaseUrl: settings.databaseUrl,
     onError: (err) => log.warn({ err }, "The database reported an error"),
   });
-  const services: Services = { settings, operator, github, database, queues, log, redact, stopping: stopper.signal };
+  const metrics = createMetrics({ database, queues });
+  const services: Services = {
+    settings,
+    operator,
+    github,
+    database,
+    queues,
+    log,
+    metrics,
+    redact,
+    stopping: stopper.signal,
+  };
   const closers: Closer[] = [close];
   const stop = async (): Promise<void> => {
     stopper.abort(new Stop("handed-back", "The server is stopping."));

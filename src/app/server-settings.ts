@@ -13,6 +13,11 @@ function wholeNumber(min: number, max: number): z.ZodType<number> {
   return z.coerce.number({ error }).int({ error }).min(min, { error }).max(max, { error });
 }
 
+const token = z
+  .string({ error: "at least 16 characters without spaces, such as the output of `openssl rand -hex 24`" })
+  .regex(/^[!-~]{16,}$/)
+  .optional();
+
 const LOG_LEVELS = ["trace", "debug", "info", "warn", "error", "fatal"] as const;
 
 /** The App's variables. Each error says what is expected. */
@@ -39,6 +44,14 @@ export const serverVariables = z.object({
     .string({ error: "an address such as postgres://user:password@host/database" })
     .regex(/^postgres(ql)?:\/\//)
     .optional(),
+  ORCHESTRATE_PUBLIC_URL: z
+    .url({ protocol: /^https?$/, error: "this server's address, such as https://orchestrate.example.com" })
+    .regex(/^[^?#@\s]+$/)
+    .optional(),
+  ORCHESTRATE_LINK_SECRET: token,
+  ORCHESTRATE_ADMIN_TOKEN: token,
+  ORCHESTRATE_METRICS_TOKEN: token,
+  ORCHESTRATE_MCP_TOKEN: token,
   ORCHESTRATE_OWNERS: z.string().default(""),
   ORCHESTRATE_RUNS_AT_ONCE: wholeNumber(1, 100).default(LIMITS.runsAtOnce),
   ORCHESTRATE_KEEP_RUNS_DAYS: wholeNumber(2, 36_500).default(90),
@@ -59,6 +72,13 @@ export interface ServerSettings {
   apiUrl?: string;
   serverUrl?: string;
   databaseUrl?: string;
+  /** With no slash at its end. */
+  publicUrl?: string;
+  /** Signs the addresses of run pages. */
+  linkSecret: string;
+  adminToken?: string;
+  metricsToken?: string;
+  mcpToken?: string;
   /** In lower case. When empty, every account that installed the App is served. */
   owners: string[];
   runsAtOnce: number;
@@ -88,6 +108,11 @@ export function readServerSettings(env: Environment, role: Role = "all"): Server
     apiUrl: variables.GITHUB_API_URL,
     serverUrl: variables.GITHUB_SERVER_URL,
     databaseUrl: variables.DATABASE_URL,
+    publicUrl: variables.ORCHESTRATE_PUBLIC_URL?.replace(/\/+$/, ""),
+    linkSecret: variables.ORCHESTRATE_LINK_SECRET ?? variables.WEBHOOK_SECRET,
+    adminToken: variables.ORCHESTRATE_ADMIN_TOKEN,
+    metricsToken: variables.ORCHESTRATE_METRICS_TOKEN,
+    mcpToken: variables.ORCHESTRATE_MCP_TOKEN,
     owners: variables.ORCHESTRATE_OWNERS.toLowerCase()
       .split(/[\s,@]+/)
       .filter(Boolean),

@@ -5,6 +5,7 @@ import type { GitHubApp } from "../github/app.ts";
 import type { RepositoryAddress } from "../github/repository.ts";
 import type { Store } from "../store/open.ts";
 import type { Place } from "../store/runs.ts";
+import type { Metrics } from "./metrics.ts";
 import type { ServerSettings } from "./server-settings.ts";
 
 /** What a server process opens once, and its routes and workers share. */
@@ -13,6 +14,7 @@ export interface Services extends Pick<Store, "database" | "queues"> {
   operator: Operator;
   github: GitHubApp;
   log: Logger;
+  metrics: Metrics;
   redact: Redact;
   /** Aborts, with a `Stop` of kind `handed-back`, when the process is told to stop. */
   stopping: AbortSignal;

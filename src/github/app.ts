@@ -1,5 +1,6 @@
 import type { Octokit } from "@octokit/rest";
 import { appCredentials, installationCredentials } from "./credentials.ts";
+import { unlessMissing } from "./fault.ts";
 import { type Hosts, resolveHosts } from "./hosts.ts";
 import { GitHubRepository, type RepositoryAddress } from "./repository.ts";
 import type { Patience } from "./retry.ts";
@@ -100,6 +101,12 @@ export class GitHubApp {
       permissions,
       suspended: Boolean(suspended_at),
     }));
+  }
+
+  /** The id of the installation that reaches a repository, if one does. */
+  async installationOn(owner: string, repo: string): Promise<number | undefined> {
+    const answer = await unlessMissing(this.#octokit.apps.getRepoInstallation({ owner, repo }));
+    return answer && Number(answer.data.id);
   }
 
   /** Where GitHub sends the App's webhooks. */

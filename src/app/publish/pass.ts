@@ -80,8 +80,7 @@ export class Pass implements PassInput {
       reviewRequested: state.ending?.reviewRequested,
       mentions: elsewhere ? [] : state.ending?.mentions,
       links: {
-        commit: (sha) => `${home}/commit/${sha}`,
-        file: (sha, path, line, endLine) => `${home}/blob/${sha}/${encodePath(path)}${lineAnchor(line, endLine)}`,
+        ...repositoryLinks(home),
         picture: (hash) => state.pictures[hash] && `${home}/blob/${state.pictures[hash]}/${hash}.png?raw=true`,
         runPage: extras.runPage,
         pullRequest: elsewhere ? state.pull?.url : undefined,
@@ -90,6 +89,13 @@ export class Pass implements PassInput {
       },
     };
   }
+}
+
+export function repositoryLinks(home: string): Pick<RunView["links"], "commit" | "file"> {
+  return {
+    commit: (sha) => `${home}/commit/${sha}`,
+    file: (sha, path, line, endLine) => `${home}/blob/${sha}/${encodePath(path)}${lineAnchor(line, endLine)}`,
+  };
 }
 
 function encodePath(path: string): string {

@@ -89,7 +89,7 @@ function milestoneOf(record: RunRecord): string {
 }
 
 /** Before rendering, since escaping would change a secret so that it is no longer found. */
-function redacted(record: RunRecord, redact: Redact): RunRecord {
+export function redacted(record: RunRecord, redact: Redact): RunRecord {
   const hide = (name: string, value: unknown): unknown =>
     typeof value === "string" && !IDENTIFYING.has(name) ? redact(value) : value;
   return { ...JSON.parse(JSON.stringify(record, hide)), git: record.git, reviewers: record.reviewers };

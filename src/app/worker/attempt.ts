@@ -46,7 +46,9 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
   const attempt = { services, run, folders, publisher, signal: watch.signal };
   let verdict: "done" | "again" = "done";
   try {
-    const record = hasEnded(run.record.status) ? run.record : await carryOut(attempt);
+    const endedEarlier = hasEnded(run.record.status);
+    const record = endedEarlier ? run.record : await carryOut(attempt);
+    if (!endedEarlier) services.metrics.runEnded(record);
     await publishEnding(attempt, record);
     await passOnToThread(services, run, record);
     log.info({ status: record.status, reason: record.reason?.code, costUsd: record.costUsd }, "Run ended");

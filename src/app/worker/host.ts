@@ -44,6 +44,7 @@ export async function createHost(
           const before = saved.stages.find((stage) => stage.name === name)?.status ?? "pending";
           if (status !== before) log.info({ stage: name, status }, "Stage changed");
         }
+        services.metrics.checkpoint(saved, record);
         saved = record;
         publisher.update(record);
       });

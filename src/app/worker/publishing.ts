@@ -4,6 +4,7 @@ import { runCostUsd } from "../../store/ledger.ts";
 import { despiteOutage } from "../../store/outage.ts";
 import { findRun, type StoredRun } from "../../store/runs.ts";
 import { changeThread, getThread, otherRunsCostUsd } from "../../store/threads.ts";
+import { runPageUrl } from "../http/access.ts";
 import { createPublisher } from "../publish/publisher.ts";
 import { addressOf, type Services } from "../services.ts";
 
@@ -26,6 +27,7 @@ export async function openPublisher(services: Services, run: StoredRun, workDir:
     requester,
     extras: async () => ({
       parent,
+      runPage: runPageUrl(services.settings, run.id),
       totalCostUsd: (await otherRunsCostUsd(database, run.threadId, run.id)) + (await runCostUsd(database, run.id)),
     }),
     blobs: threadBlobs(database, run.threadId),

@@ -49,6 +49,13 @@ export const appRoutes: Routes = {
       return { json: world.installed ? [installation] : [] };
     },
   ],
+  "apps/get-repo-installation": [
+    "jwt",
+    ({ world, params }) => {
+      const { owner } = found(world.installed ? world.repository(params.owner, params.repo) : undefined);
+      return { json: { id: APP.installationId, account: userJson(world, owner), permissions: world.permissions } };
+    },
+  ],
   "apps/create-installation-access-token": [
     "jwt",
     ({ world, tokens, params, body }) => {

@@ -1,0 +1,61 @@
+import { randomBytes } from "node:crypto";
+import { constants, existsSync } from "node:fs";
+import { access, open, readFile, realpath, rename, rm } from "node:fs/promises";
+import { dirname } from "node:path";
+import { Fault, messageOf } from "../../core/fault.ts";
+
+function unwritable(path: string, cause: unknown): Fault {
+  const remedy = "Let this user write to that folder, and check that its disk has room.";
+  return new Fault("env-file", `${path} cannot be written: ${messageOf(cause)}`, remedy, { cause });
+}
+
+/** A link stays a link. */
+async function targetOf(path: string): Promise<string> {
+  return existsSync(path) ? realpath(path) : path;
+}
+
+/** As Latin-1, so that what is there goes back byte for byte. */
+async function present(target: string): Promise<string> {
+  return existsSync(target) ? readFile(target, "latin1") : "";
+}
+
+/** GitHub hands out an App's key once, so this is asked before there is an App. */
+export async function assertSavable(path: string): Promise<void> {
+  try {
+    const target = await targetOf(path);
+    await present(target);
+    await access(dirname(target), constants.W_OK);
+  } catch (cause) {
+    throw unwritable(path, cause);
+  }
+}
+
+/** Sets one-line values in a `.env` file, keeps the rest of it, and leaves it readable by its owner alone. */
+export async function saveVariables(path: string, variables: Readonly<Record<string, string>>): Promise<void> {
+  const target = await targetOf(path);
+  const draft = `${target}.${randomBytes(4).toString("hex")}.new`;
+  try {
+    const replaced = new RegExp(
+      `^[ \\t]*(export[ \\t]+)?(${Object.keys(variables).join("|")})[ \\t]*=.*\\r?\\n?`,
+      "gm",
+    );
+    const kept = (await present(target)).replace(/^\xEF\xBB\xBF/, "").replace(replaced, "");
+    const lines = Object.entries(variables).map(([name, value]) => `${name}=${quoted(value)}\n`);
+    const file = await open(draft, "wx", 0o600);
+    try {
+      await file.writeFile(`${kept}${kept === "" || kept.endsWith("\n") ? "" : "\n"}${lines.join("")}`, "latin1");
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await rename(draft, target);
+  } catch (cause) {
+    await rm(draft, { force: true }).catch(() => {});
+    throw unwritable(path, cause);
+  }
+}
+
+/** `docker run` and `kubectl` take quotes for part of the value, so there are none unless it needs them. */
+function quoted(value: string): string {
+  return /[\s#"`]/.test(value) ? `'${value}'` : value;
+}

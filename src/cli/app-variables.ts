@@ -1,0 +1,6 @@
+import { type Environment, textVariable } from "../config/environment.ts";
+
+/** Which of an App's credentials are set. With none, no App has been set up. */
+export function appVariablesIn(env: Environment): string[] {
+  return ["APP_ID", "PRIVATE_KEY", "PRIVATE_KEY_PATH", "WEBHOOK_SECRET"].filter((name) => textVariable(env, name));
+}

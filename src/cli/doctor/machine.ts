@@ -1,0 +1,86 @@
+import { constants, existsSync } from "node:fs";
+import { access, mkdtemp, stat, statfs } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import semver from "semver";
+import { findChromium } from "../../browser/find-chromium.ts";
+import { launch } from "../../browser/launch.ts";
+import type { Operator } from "../../config/operator.ts";
+import { sandboxPolicy } from "../../config/policy.ts";
+import { Fault } from "../../core/fault.ts";
+import { createRedactor } from "../../core/redact.ts";
+import { checkSandbox, openSandbox } from "../../sandbox/open.ts";
+import { findProgram, type HostEnv, removeFolder, runProgram } from "../../sandbox/programs.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { failed, ok, type Result, warning } from "./check.ts";
+
+const OLDEST_GIT = "2.38.0";
+/** A checkout with its dependencies, its base and their scratch copies. */
+const ENOUGH_GB = 5;
+
+export async function checkGit({ PATH }: HostEnv): Promise<Result> {
+  const fix = "Install git 2.38 or later, and put it on the PATH.";
+  const git = findProgram("git", PATH);
+  if (!git) return failed("git is not on the PATH.", fix);
+  const version = semver.coerce(await runProgram([git, "--version"], { PATH }));
+  if (!version) return failed(`${git} does not say which version it is.`, fix);
+  return semver.lt(version, OLDEST_GIT) ? failed(`git ${version} is too old.`, fix) : ok(`${version}`);
+}
+
+export async function checkDataFolder({ dataDir }: Operator): Promise<Result> {
+  let nearest = dataDir;
+  while (!existsSync(nearest)) nearest = dirname(nearest);
+  const writable = await access(nearest, constants.W_OK | constants.X_OK).then(
+    async () => (await stat(nearest)).isDirectory(),
+    () => false,
+  );
+  if (!writable) {
+    return failed(`${dataDir} cannot be written.`, "Set ORCHESTRATE_DATA_DIR to a folder that this user can write to.");
+  }
+  const { bavail, bsize } = await statfs(nearest);
+  const freeGb = (bavail * bsize) / 2 ** 30;
+  const detail = `${dataDir}, ${freeGb.toFixed(1)} GB free`;
+  return freeGb >= ENOUGH_GB ? ok(detail) : warning(detail, `Make room: a run can need ${ENOUGH_GB} GB.`);
+}
+
+export async function trySandbox(operator: Operator): Promise<Result> {
+  await checkSandbox(sandboxPolicy(operator, "", false));
+  if (operator.sandbox.mode !== "none") return ok("bubblewrap ran a command");
+  return warning(
+    "There is none, so a repository's code can read every key that Orchestrate has.",
+    "Unset ORCHESTRATE_SANDBOX, unless you trust every repository.",
+  );
+}
+
+/** In a sandbox, as in a run, unless none can be made. */
+export async function tryBrowser(operator: Operator, sandboxed: boolean): Promise<Result> {
+  const executable = await findChromium(operator.browser, operator.hostEnv.PATH);
+  if (!sandboxed) return ok(await drawPage(executable, operator, undefined));
+  const dir = await mkdtemp(join(tmpdir(), "orchestrate-doctor-"));
+  try {
+    const sandbox = await openSandbox({
+      policy: sandboxPolicy(operator, "", false),
+      stateDir: join(dir, "state"),
+      cacheDir: join(dir, "cache"),
+      redact: createRedactor(operator.secrets),
+    });
+    return ok(`${await drawPage(executable, operator, sandbox).finally(() => sandbox.close())} in the sandbox`);
+  } finally {
+    await removeFolder(dir);
+  }
+}
+
+async function drawPage(executable: string, { hostEnv }: Operator, sandbox: Sandbox | undefined): Promise<string> {
+  const { chromium } = await launch(executable, hostEnv, sandbox);
+  try {
+    const page = await chromium.newPage();
+    page.setDefaultTimeout(120_000);
+    await page.setContent("<span>Orchestrate</span>");
+    const text = await page.locator("span").boundingBox();
+    if (!text?.width) throw new Fault("no-fonts", "The browser draws no text.", "Install fonts-liberation.");
+    await page.screenshot();
+    return `Chromium ${chromium.version()} drew a page`;
+  } finally {
+    await chromium.close();
+  }
+}

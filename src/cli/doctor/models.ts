@@ -1,0 +1,53 @@
+import type { Ledger } from "../../core/budget.ts";
+import { Fault } from "../../core/fault.ts";
+import { createModelClient, type ModelClient } from "../../model/client.ts";
+import type { ModelSettings } from "../../model/model-settings.ts";
+import { type Check, check, failed, ok, type Result, skipped } from "./check.ts";
+
+const ALIASES = ["opus", "sonnet", "haiku"];
+const MOST_TOKENS = 16;
+const ANSWER_MS = 90_000;
+
+const UNCAPPED: Ledger = {
+  reserve: () => Promise.resolve({ maxTokens: MOST_TOKENS, usd: 0, settle: () => Promise.resolve() }),
+  spentUsd: () => Promise.resolve(0),
+};
+
+/** A real message to each model: a list of models shows no spend limit or retention rule, and a gateway may have none. */
+export async function* checkModels(settings: ModelSettings): AsyncGenerator<Check> {
+  const client = createModelClient({ ...settings, patienceMs: 0 });
+  let keyFailed = false;
+  for (const alias of ALIASES) {
+    yield await check(`model ${alias}`, async () => {
+      if (keyFailed) return skipped("It needs the key.");
+      return greet(client, alias).catch((error: unknown) => {
+        keyFailed = error instanceof Fault && error.code === "model-key";
+        throw error;
+      });
+    });
+  }
+}
+
+async function greet(client: ModelClient, alias: string): Promise<Result> {
+  const id = client.resolve(alias);
+  const signal = AbortSignal.timeout(ANSWER_MS);
+  try {
+    await client.send(
+      {
+        model: alias,
+        system: "This is a test of the connection.",
+        messages: [{ role: "user", content: [{ type: "text", text: "Say OK." }] }],
+        tools: [],
+        effort: "low",
+        maxTokens: MOST_TOKENS,
+        cacheTtl: "5m",
+        sharedBlocks: [],
+      },
+      { ledger: UNCAPPED, signal, onUsage: () => {} },
+    );
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    return failed(`${id} did not answer in ${ANSWER_MS / 1000} s.`, "Check the network and ANTHROPIC_BASE_URL.");
+  }
+  return ok(`${id} answered`);
+}
