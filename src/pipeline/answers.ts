@@ -28,7 +28,9 @@ export const planAnswer = z.object({
     .boolean()
     .default(false)
     .describe("True only if the task is to mend a broken install, start, check or test suite"),
-  test_changes: texts.describe("Paths of existing tests, or test and lint settings, that the task has to change"),
+  test_changes: texts.describe(
+    "Files whose existing assertions or check settings must change. Adding tests needs none",
+  ),
   questions: texts,
   answer: z.string().default(""),
   replies,
