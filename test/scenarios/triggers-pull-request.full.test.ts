@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
 import sharp from "sharp";
-import { call, hang, type Script, submit, together, write } from "../support/model/index.ts";
+import { call, hang, refuse, type Script, submit, together, write } from "../support/model/index.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";
 import { answers, changesReadme, held, neverPlans, observe } from "../support/small-runs.ts";
 
@@ -58,7 +58,7 @@ const SUBTRACTS = {
   severity: "major",
   file: "sum.js",
   line: 1,
-  quote: "a - b",
+  quote: SUM["sum.js"].trim(),
   problem: "Wrong sign.",
   fix: "Add.",
 };
@@ -149,6 +149,7 @@ test("failed checks get three attempts and then a person; those of the base or a
     ];
     s.model.script({ debug: submit({ root_cause: "A typo.", fix: "Mend it." }), implementer: fixes, fixer: fixes });
     await repo.failCheck(branch, { log: `##[error]Failure number ${attempt}` });
+    await s.idle();
     await repo.failCheck(first, { name: "late" });
     await s.idle();
   }
@@ -192,23 +193,24 @@ test("update merges the base in, and the check run's buttons work for writers on
   await s.idle();
   expect(repo.file(repo.pull().branch, "new.txt")).toBe("From the base");
 
-  s.model.script(changesReadme("Again."));
+  s.model.script({ ...changesReadme(), implementer: refuse() });
   await repo.comment(2, "/orchestrate --budget 0.01 say it again");
+  await s.idle();
+  await repo.comment(2, "/orchestrate resume --budget 5");
   await s.idle();
   await repo.pressButton("resume", { by: "outsider" });
   await s.idle();
-  expect(seen.endings()).toEqual(["success", "partial"]);
+  expect(seen.endings()).toEqual(["success", "partial", "failed"]);
+  s.model.script(changesReadme("Again."));
   await repo.pressButton("resume");
   await s.idle();
+  s.model.script(answers());
   await repo.rerunCheck();
   await s.idle();
 
-  const [, stopped, resumed, rerun] = seen.logged("Run ended");
-  expect([resumed.run === stopped.run, resumed.reason, rerun.run === stopped.run]).toEqual([
-    true,
-    "budget-reached",
-    false,
-  ]);
+  const [, stopped, , resumed, rerun] = seen.logged("Run ended");
+  expect(resumed).toMatchObject({ run: stopped.run, status: "success" });
+  expect(rerun.run).not.toBe(stopped.run);
   expect(seen.prompt()).toContain("say it again");
 });
 

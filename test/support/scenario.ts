@@ -40,6 +40,7 @@ export class Scenario {
   server: ServerProcess;
   readonly #options: ScenarioOptions;
   #repositories = 0;
+  #closed = false;
 
   constructor(hub: GitHubStandIn, model: ModelStandIn, dir: string, options: ScenarioOptions) {
     this.hub = hub;
@@ -100,6 +101,7 @@ export class Scenario {
       const answer = await ask();
       this.#assertSound();
       if (answer) return answer;
+      if (this.#closed) throw new Error("The scenario was closed while something was still awaited");
       await sleep(POLL_MS);
     }
   }
@@ -112,12 +114,13 @@ export class Scenario {
 
   /** Throws what the stand-ins had to complain of. */
   async close(): Promise<void> {
+    this.#closed = true;
     try {
       this.#assertSound();
     } finally {
       this.hub.deliverTo(undefined);
       await Promise.all(this.processes.map((process) => process.stop()));
-      await Promise.all([this.hub.close(), removeFolder(this.dir), this.model.close()]);
+      await Promise.all([this.hub.close(), removeFolder(this.dir)]).finally(() => this.model.close());
     }
   }
 

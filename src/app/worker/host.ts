@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import type { Logger } from "pino";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { RunHost } from "../../pipeline/host.ts";
 import { threadBlobs } from "../../store/blobs.ts";
@@ -26,6 +27,7 @@ export async function createHost(
   // Stages that run together save together, and an older record must not land on a newer one.
   const savesInOrder = pLimit(1);
   const ticketsInOrder = pLimit(1);
+  const logStages = stageLogger(log, run.record);
   let saved = run.record;
   return {
     ...surroundings,
@@ -38,18 +40,17 @@ export async function createHost(
     ledger: (runUsd) => openLedger(database, run, { runUsd, dailyUsd: operator.dailyBudgetUsd }),
     save(live: RunRecord): Promise<void> {
       const record = structuredClone(live);
+      logStages(record);
       return savesInOrder(async () => {
         await saveCheckpoint(database, run, record);
-        for (const { name, status } of record.stages) {
-          const before = saved.stages.find((stage) => stage.name === name)?.status ?? "pending";
-          if (status !== before) log.info({ stage: name, status }, "Stage changed");
-        }
-        services.metrics.checkpoint(saved, record);
         saved = record;
         publisher.update(record);
       });
     },
-    progress: (live) => publisher.update(withActivity(saved, live)),
+    progress(live: RunRecord): void {
+      logStages(live);
+      publisher.update(withActivity(saved, live));
+    },
     waivers: async () => (await despiteOutage(() => getThread(database, run.threadId))).waivers,
     implementTicket: (ticket) => ticketsInOrder(() => implementTicket(services, run, ticket)),
   };
@@ -63,4 +64,17 @@ function withActivity(saved: RunRecord, live: RunRecord): RunRecord {
     return { ...stage, status: now.status, activity: now.activity, agents: now.agents };
   });
   return { ...saved, stages, costUsd: live.costUsd };
+}
+
+/** Gives a function that logs each stage's changes of status and each fix round, once. */
+function stageLogger(log: Logger, start: RunRecord): (record: RunRecord) => void {
+  const said = new Map(start.stages.map(({ name, status, roundsUsed }) => [name, { status, roundsUsed }]));
+  return (record) => {
+    for (const { name, status, roundsUsed, maxRounds } of record.stages) {
+      const before = said.get(name) ?? { status: "pending", roundsUsed: 0 };
+      if (roundsUsed > before.roundsUsed) log.info({ stage: name, round: roundsUsed, maxRounds }, "Fix round");
+      if (status !== before.status) log.info({ stage: name, status }, "Stage changed");
+      said.set(name, { status, roundsUsed });
+    }
+  };
 }
