@@ -1,5 +1,6 @@
 import type { Capture, Screenshot, Viewport } from "./browser.ts";
 import { frameElement, pageExtent } from "./in-page/framing.ts";
+import type { Rect } from "./in-page/rect.ts";
 import { hasChanged } from "./in-page/stillness.ts";
 import { enterState, splitState } from "./inspector/states.ts";
 import { readStyles } from "./inspector/styles.ts";
@@ -92,7 +93,10 @@ export async function pictureOf(
   await visit(tab, url);
   await completePage(tab);
   const { selector, state } = splitState(place.selector);
-  const rect = await tab.call(frameElement, selector, place.wording ?? "");
+  const frame = (wanted: string): Promise<Rect | undefined> => tab.call(frameElement, wanted, place.wording ?? "");
+  // A mended image has another address.
+  const mended = selector.replace(/\[src\$="[^"]*"\]$/, "");
+  const rect = (await frame(selector)) ?? (await frame(mended));
   if (!rect) return undefined;
   if (state) await enterState(tab, state, rect);
   return cropAround(await tab.screenshot(), rect, false);

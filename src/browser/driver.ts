@@ -50,6 +50,8 @@ export class PageDriver implements Driver {
       return { ok: true, message };
     } catch (error) {
       this.#tab.options.signal.throwIfAborted();
+      // A dead browser says nothing about the app, so it must not pass for a failed step.
+      if (error instanceof Fault && error.code === "browser-failed") throw error;
       if (error instanceof Fault) this.#hung = true;
       return { ok: false, message: error instanceof Fault ? error.message : explain(step, error) };
     }

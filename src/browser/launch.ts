@@ -8,7 +8,31 @@ export type HostEnv = Readonly<Record<string, string | undefined>>;
 /** The browser shows untrusted pages, so it is given none of the operator's secrets. */
 const PASSED_ON = /^(PATH|HOME|TMPDIR|LANG|LC_\w+|TZ|FONTCONFIG_\w+|LD_LIBRARY_PATH|(https?|no|all)_proxy)$/i;
 
+/** Chromium reads only the last such list, so this one also covers what matters in Playwright's own. */
+const DISABLED_FEATURES = [
+  // Each window would load the address bar's popups in a renderer of their own: a third of an inspection's work.
+  "WebUIOmniboxPopup",
+  "WebUIOmniboxAimPopup",
+  "SpareRendererForSitePerProcess",
+  // These call Google's services.
+  "AimEnabled",
+  "LensOverlay",
+  "MediaRouter",
+  "NetworkTimeServiceQuerying",
+  "OptimizationHints",
+  "PreconnectToSearch",
+  "Translate",
+  // These get in the way of automation.
+  "AvoidCorsURLLoaderRestartOnRedirect",
+  "AvoidUnnecessaryBeforeUnloadCheckSync",
+  "DestroyProfileOnBrowserClose",
+  "HttpsFirstBalancedModeAutoEnable",
+  "HttpsUpgrades",
+  "PaintHolding",
+];
+
 const FLAGS = [
+  `--disable-features=${DISABLED_FEATURES.join(",")}`,
   "--disable-gpu",
   "--disable-quic",
   "--disable-background-networking",
@@ -24,7 +48,7 @@ const FLAGS = [
 
 export interface Launched {
   chromium: Chromium;
-  /** Nothing stands between a page and this machine: neither our sandbox nor Chromium's own. */
+  /** No sandbox was given, and Chromium's own could not be used. */
   unconfined: boolean;
 }
 
@@ -45,7 +69,8 @@ export async function launch(executable: string, hostEnv: HostEnv, sandbox: Sand
     });
   try {
     // Chromium's own sandbox starts neither as root, nor inside ours, nor where user namespaces are forbidden.
-    const confined = sandbox || process.getuid?.() === 0 ? undefined : await start(true).catch(() => undefined);
+    const wrapped = wrapper !== undefined && wrapper.executablePath !== executable;
+    const confined = wrapped || process.getuid?.() === 0 ? undefined : await start(true).catch(() => undefined);
     return { chromium: confined ?? (await start(false)), unconfined: !sandbox && !confined };
   } catch (error) {
     throw new Fault("browser-failed", `The browser ${executable} did not start.`, CHROMIUM_REMEDY, {

@@ -46,9 +46,11 @@ export async function fitForModel(image: Buffer): Promise<Buffer> {
   }
 }
 
-/** With a palette a pixel takes one byte at most, and the patch limit allows hardly more pixels than that. */
+/** Only a photograph is too heavy for its size, and that can bear being made smaller. */
 async function withinBytes(png: Buffer): Promise<Buffer> {
-  return png.length <= MAX_BYTES ? png : sharp(png).png({ palette: true, colours: 128, effort: 1 }).toBuffer();
+  if (png.length <= MAX_BYTES) return png;
+  const width = Math.floor((await sharp(png).metadata()).width * 0.95 * Math.sqrt(MAX_BYTES / png.length));
+  return withinBytes(await sharp(png).resize({ width }).png().toBuffer());
 }
 
 /** `after` with a frame round each area that differs from `before`. Undefined when they look alike. */
@@ -101,9 +103,9 @@ function joinNear(areas: Rect[]): Rect[] {
 async function drawFrames(png: Buffer, areas: Rect[]): Promise<Buffer> {
   const { width, height } = await sharp(png).metadata();
   const frames = areas.map((area) => {
-    const [x, y] = [Math.min(Math.max(2, area.left - 4), width - 10), Math.min(Math.max(2, area.top - 4), height - 10)];
-    const across = Math.max(8, Math.min(width - 2, area.right + 4) - x);
-    const down = Math.max(8, Math.min(height - 2, area.bottom + 4) - y);
+    const [x, y] = [Math.min(Math.max(2, area.left - 6), width - 10), Math.min(Math.max(2, area.top - 6), height - 10)];
+    const across = Math.max(8, Math.min(width - 2, area.right + 6) - x);
+    const down = Math.max(8, Math.min(height - 2, area.bottom + 6) - y);
     const shape = `x="${x}" y="${y}" width="${across}" height="${down}" rx="3" fill="none"`;
     return `<rect ${shape} stroke="#fff" stroke-width="5"/><rect ${shape} stroke="${MARK}" stroke-width="3"/>`;
   });

@@ -6,6 +6,7 @@ import type { Rect } from "./in-page/rect.ts";
 import { freezeMotion, nextFrame } from "./in-page/stillness.ts";
 import { PageLog } from "./page-log.ts";
 import { Traffic } from "./traffic.ts";
+import { within } from "./within.ts";
 
 export const PHONE_WIDTH = 375;
 export const DESKTOP_WIDTH = 1280;
@@ -77,11 +78,12 @@ export class Tab {
     };
     try {
       return await within(opening.then(prepare), 120_000, options.signal, () => {
-        return new Fault("browser-failed", "The browser did not open a page.", "Check the machine's free memory.");
+        return browserGone(undefined);
       });
     } catch (error) {
       opening.then((context) => context.close()).catch(() => undefined);
-      throw error;
+      options.signal.throwIfAborted();
+      throw chromium.isConnected() ? error : browserGone(error);
     }
   }
 
@@ -97,6 +99,8 @@ export class Tab {
         fault(`stopped responding for ${Math.round(timeoutMs / 1000)} s`),
       );
     } catch (error) {
+      this.options.signal.throwIfAborted();
+      if (!this.page.context().browser()?.isConnected()) throw browserGone(error);
       throw /(Target|Page) crashed/.test(messageOf(error)) ? fault("crashed the browser's tab") : error;
     }
   }
@@ -180,20 +184,7 @@ export class Tab {
   }
 }
 
-function within<T>(work: Promise<T>, ms: number, signal: AbortSignal | undefined, late: () => Error): Promise<T> {
-  return new Promise<T>((resolve, reject) => {
-    const fail = (reason: unknown): void => {
-      release();
-      reject(reason);
-    };
-    const abort = (): void => fail(signal?.reason);
-    const timer = setTimeout(() => fail(late()), ms);
-    const release = (): void => {
-      clearTimeout(timer);
-      signal?.removeEventListener("abort", abort);
-    };
-    signal?.addEventListener("abort", abort);
-    if (signal?.aborted) abort();
-    work.then(resolve, fail).finally(release);
-  });
+function browserGone(cause: unknown): Fault {
+  const remedy = "Check the machine's free memory, and ORCHESTRATE_MEMORY_MB.";
+  return new Fault("browser-failed", "The browser has ended, or no longer answers.", remedy, { cause });
 }

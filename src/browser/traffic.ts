@@ -3,15 +3,19 @@ import { withoutVolatileParts } from "./address.ts";
 
 const ENDLESS = new Set(["eventsource", "websocket", "media", "ping"]);
 const DATA = new Set(["fetch", "xhr", "other"]);
+const MAX_TURNS = 8;
 
 /** The requests that a page is still waiting for. Streams, and repeats of an answered request, are not waited for. */
 export class Traffic {
   readonly #open = new Map<Request, number>();
   readonly #answered = new Set<string>();
+  /** How often each path has answered, whatever was asked of it. */
+  readonly #turns = new Map<string, number>();
+  readonly #longPolls = new Set<string>();
 
   constructor(page: Page) {
     page.on("request", (request) => {
-      const repeats = DATA.has(request.resourceType()) && this.#answered.has(identity(request));
+      const repeats = DATA.has(request.resourceType()) && this.#isPoll(request);
       if (!repeats && !ENDLESS.has(request.resourceType())) this.#open.set(request, Date.now());
     });
     page.on("response", (response) => {
@@ -32,9 +36,11 @@ export class Traffic {
 
   /** A request for data that has been open for longer than `longPollMs` is taken for a long poll. */
   isBusy(longPollMs: number): boolean {
-    return [...this.#open].some(
-      ([request, since]) => !DATA.has(request.resourceType()) || Date.now() - since < longPollMs,
+    const overdue = [...this.#open].filter(
+      ([request, since]) => DATA.has(request.resourceType()) && Date.now() - since > longPollMs,
     );
+    for (const [request] of overdue) this.#longPolls.add(identity(request));
+    return overdue.length < this.#open.size;
   }
 
   unanswered(): string[] {
@@ -48,11 +54,28 @@ export class Traffic {
   /** After a user's action, asking again for the same data is no poll. */
   expectNews(): void {
     this.#answered.clear();
+    this.#turns.clear();
+  }
+
+  #isPoll(request: Request): boolean {
+    const asked = identity(request);
+    return (
+      this.#answered.has(asked) || this.#longPolls.has(asked) || (this.#turns.get(pathOf(request)) ?? 0) >= MAX_TURNS
+    );
   }
 
   #end(request: Request): void {
-    if (this.#open.delete(request)) this.#answered.add(identity(request));
+    if (!this.#open.delete(request)) return;
+    this.#answered.add(identity(request));
+    this.#turns.set(pathOf(request), (this.#turns.get(pathOf(request)) ?? 0) + 1);
   }
+}
+
+function pathOf(request: Request): string {
+  return request
+    .url()
+    .slice(0, 1000)
+    .replace(/\?.*|\d+/g, "");
 }
 
 function identity(request: Request): string {

@@ -11,7 +11,7 @@ import type { Tab } from "./tab.ts";
 const LOGIN_PATH = /(^|[/#._-])(log[-_]?in|sign[-_]?in|sso|o?auth2?|authorize|sessions?\/new)($|[/?._-])/i;
 const POLL_MS = 40;
 /** A page that never stops changing, such as one with a clock, is taken as it is after this many looks. */
-const RESTLESS_LOOKS = 25;
+const RESTLESS_LOOKS = 30;
 /** How many more looks a page with nothing on it gets. */
 const EMPTY_LOOKS = 50;
 
@@ -64,6 +64,7 @@ async function navigate(tab: Tab, url: URL, lastAnswer: () => Response | undefin
     await tab.guard(tab.page.goto(url.href, { waitUntil: "commit", timeout }), timeout + 5000);
   } catch (error) {
     tab.options.signal.throwIfAborted();
+    if (error instanceof Fault) throw error;
     const text = messageOf(error);
     const answer = lastAnswer();
     // Chromium treats an error status with an empty body, or with a challenge, as a failure to load.

@@ -1,6 +1,7 @@
 import type Axe from "axe-core";
 import { isIgnored, memory } from "./measure.ts";
 import { selectorOf, wordingOf } from "./naming.ts";
+import { alphaOf } from "./survey.ts";
 
 export interface Violation {
   rule: string;
@@ -8,6 +9,8 @@ export interface Violation {
   help: string;
   detail: string;
   selector: string;
+  /** The element to picture, which for contrast may lie inside the one that is named. */
+  example: string;
   wording: string;
   contrast?: number;
 }
@@ -32,16 +35,24 @@ export async function runAxe(only: string[] | null): Promise<Violation[]> {
   for (const { id, help, nodes } of violations) {
     for (const { element, impact, any, all, none } of nodes) {
       if (!element) continue;
-      const [rule, selector] = [`a11y/${id}`, selectorOf(element)];
+      const [rule, selector] = [`a11y/${id}`, selectorOf(id === "color-contrast" ? colourSource(element) : element)];
       const [check] = [...any, ...all, ...none];
       const contrast: number | undefined = check?.data?.contrastRatio;
       const known = found.get(`${rule} ${selector}`);
       if (known && (known.contrast ?? 0) <= (contrast ?? 0)) continue;
       if (isIgnored(memory().ignore, rule, selector, element)) continue;
       const detail = any.length > 1 ? "" : (check?.message ?? "").slice(0, 300);
-      const wording = wordingOf(element);
-      found.set(`${rule} ${selector}`, { rule, impact: impact ?? "minor", help, detail, selector, wording, contrast });
+      const shown = { selector, example: selectorOf(element), wording: wordingOf(element) };
+      found.set(`${rule} ${selector}`, { rule, impact: impact ?? "minor", help, detail, contrast, ...shown });
     }
   }
   return [...found.values()];
+}
+
+/** All the text that inherits one pair of colours is one fault, of the element that brings the two together. */
+export function colourSource(element: Element): Element {
+  const { color, backgroundColor, opacity } = getComputedStyle(element);
+  const parent = element.parentElement;
+  if (!parent || element === document.body || alphaOf(backgroundColor) > 0 || opacity !== "1") return element;
+  return getComputedStyle(parent).color === color ? colourSource(parent) : element;
 }

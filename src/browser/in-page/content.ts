@@ -27,8 +27,15 @@ export function findBrokenImages(boxes: Box[]): Suspect[] {
     const suspect = contentSuspect("broken-image", box, box.rect, () => `The image ${source} does not load.`);
     // One of the app's own outranks one from elsewhere, which may merely be out of reach.
     const own = image.src.startsWith(`${location.origin}/`);
-    return { ...suspect, amount: own ? 2 : 1, url: image.currentSrc || image.src };
+    // Numbered files belong to a series, and share their fault.
+    const file = /(?:^|\/)([a-z_-]+\.[a-z]+)$/i.exec(image.getAttribute("src") ?? "")?.[1];
+    const qualifier = file && !image.id ? `[src$="${file}"]` : "";
+    return { ...suspect, amount: own ? 2 : 1, url: image.currentSrc || image.src, qualifier };
   });
+}
+
+export function brokenImageUrls(): string[] {
+  return [...document.images].filter((image) => image.naturalWidth === 0).map((image) => image.currentSrc);
 }
 
 export function findPlaceholders(boxes: Box[]): Suspect[] {
@@ -43,11 +50,9 @@ export function findPlaceholders(boxes: Box[]): Suspect[] {
     const place = box.lines.length > 0 ? enclose(box.lines) : box.rect;
     if (areaOf(intersect(place, box.inner.visible)) === 0) return [];
     const excerpt = shorten(text.slice(Math.max(0, found.index - 20)));
-    const suspect = contentSuspect("placeholder-text", box, place, () =>
-      excerpt === found[0] || !isField
-        ? `The page shows "${found[0]}" in place of a value${excerpt === found[0] ? "" : `: "${excerpt}"`}.`
-        : `${mention(element)} holds "${found[0]}" in place of a value.`,
-    );
+    const context = excerpt === found[0] ? "" : `: "${excerpt}"`;
+    const message = `${isField ? mention(element) : "The page"} shows "${found[0]}" in place of a value${context}.`;
+    const suspect = contentSuspect("placeholder-text", box, place, () => message);
     // In the middle of a long sentence it may be the word that was meant.
     const prose = text.trim().split(/\s+/).length >= 10 && /[a-z] (undefined|NaN)[ ,.]/.test(text);
     return { ...suspect, severity: prose ? "minor" : "major" };
@@ -55,12 +60,25 @@ export function findPlaceholders(boxes: Box[]): Suspect[] {
 }
 
 export function isEmpty(): boolean {
-  if (errorOverlay()) return false;
-  return !surveyPage().some(
-    (box) =>
-      box.lines.some((line) => areaOf(intersect(line, box.inner.visible)) > 0) ||
-      (box.shown && areaOf(box.rect) > 0 && (box.kind !== "plain" || box.style.backgroundImage.includes("url("))),
+  return !errorOverlay() && contentRects().length === 0;
+}
+
+/** Whether the top of the page ought to show something. */
+export function hasContentInView(): boolean {
+  const view = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
+  return surveyPage().some((box) =>
+    box.lines.some((line) => areaOf(intersect(intersect(line, box.inner.visible), view)) > 0),
   );
+}
+
+export function contentRects(): Rect[] {
+  return surveyPage()
+    .flatMap((box) => {
+      const isObject = box.shown && (box.kind !== "plain" || box.style.backgroundImage.includes("url("));
+      const lines = box.lines.map((line) => intersect(line, box.inner.visible));
+      return isObject ? [...lines, intersect(box.rect, box.frame.visible)] : lines;
+    })
+    .filter((rect) => areaOf(rect) > 0);
 }
 
 /** The text of the screen with which a framework reports a crash. */

@@ -39,6 +39,8 @@ export interface Suspect {
   explain(): { message: string; proof: Proof };
   /** The address of a broken image. */
   url?: string;
+  /** Added to the selector, for a fault that elements of one kind do not share. */
+  qualifier?: string;
 }
 
 /** A suspect as it is told to the outside. */
@@ -106,8 +108,8 @@ export function remember(suspects: Suspect[]): Sighting[] {
   const sightings = new Map<string, Sighting>();
   for (const suspect of suspects) {
     const { rule, culprit, amount, severity } = suspect;
-    const selector = selectors.get(culprit.element) ?? selectorOf(culprit.element);
-    selectors.set(culprit.element, selector);
+    if (!selectors.has(culprit.element)) selectors.set(culprit.element, selectorOf(culprit.element));
+    const selector = `${selectors.get(culprit.element)}${suspect.qualifier ?? ""}`;
     const key = `${rule} ${selector}`;
     const known = sightings.get(key);
     if (known && (known.severity === severity ? known.amount >= amount : severity === "minor")) continue;

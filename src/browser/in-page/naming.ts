@@ -28,7 +28,11 @@ export function stepOf(element: Element, isSubject: boolean): string {
     return value && value.length <= 40 && !looksGenerated(value) ? `[${name}=${JSON.stringify(value)}]` : "";
   };
   if (attribute("data-testid")) return `${tag}${attribute("data-testid")}`;
-  const classes = [...element.classList].map(classPart).filter(Boolean).slice(0, 2).join("");
+  const classes = [...element.classList]
+    .map(classPart)
+    .filter(Boolean)
+    .slice(0, isSubject ? 2 : 1)
+    .join("");
   if (!isSubject) return `${tag}${classes}`;
   return `${tag}${classes}${attribute("name") || (tag === "input" ? attribute("type") : "")}`;
 }

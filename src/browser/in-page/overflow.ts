@@ -28,14 +28,7 @@ export function findSidewaysScroll(boxes: Box[]): Suspect[] {
       content: Math.max(known?.content ?? 0, ...content),
     });
   }
-  if (culprits.size === 0) {
-    // Something unseen does it: a transparent element, a margin or a pseudo-element.
-    const unseen = allElements().find((element) => Math.abs(past(element.getBoundingClientRect()) - distance) < 1);
-    const box = unseen
-      ? { ...root, element: unseen as HTMLElement, rect: plain(unseen.getBoundingClientRect()) }
-      : root;
-    return [scrollSuspect(box, box.rect, distance, 0)];
-  }
+  if (culprits.size === 0) return [unseenCause(boxes, root, distance, rightToLeft)];
   return [...culprits].map(([box, { reach, content }]) =>
     scrollSuspect(box, reach, Math.min(distance, past(reach)), content),
   );
@@ -51,11 +44,22 @@ export function outermostPast(box: Box, past: (rect: Rect) => number): Box {
     other.element.localName === outermost.element.localName &&
     other.rect.top < rect.bottom - 1 &&
     rect.top < other.rect.bottom - 1;
-  return /flex|grid/.test(parent.display) || outermost.display.startsWith("inline")
-    ? parent.children.some(beside)
-      ? parent
-      : outermost
-    : outermost;
+  const inRow = /flex|grid/.test(parent.display) || outermost.display.startsWith("inline");
+  return inRow && parent.children.some(beside) ? parent : outermost;
+}
+
+/** No rendered box reaches that far, so a pseudo-element does, or something transparent such as a closed menu. */
+export function unseenCause(boxes: Box[], root: Box, distance: number, rightToLeft: boolean): Suspect {
+  const reachesEnd = (element: Element): boolean => {
+    const { left, right } = element.getBoundingClientRect();
+    const reach = rightToLeft ? element.scrollWidth - right : left + element.scrollWidth - innerWidth;
+    return Math.abs(reach - distance) <= 2;
+  };
+  const cause = (allElements().findLast(reachesEnd) ?? root.element) as HTMLElement;
+  const rendered = boxes.find(({ element }) => element === cause);
+  const box = rendered ?? { ...root, element: cause, rect: plain(cause.getBoundingClientRect()) };
+  const suspect = scrollSuspect(box, box.rect, distance, 0);
+  return rendered ? suspect : { ...suspect, severity: "minor" };
 }
 
 export function scrollSuspect(box: Box, reach: Rect, amount: number, content: number): Suspect {
@@ -64,8 +68,8 @@ export function scrollSuspect(box: Box, reach: Rect, amount: number, content: nu
     culprit: box,
     anchor: box,
     amount,
-    // A few pixels of empty gutter make the page wobble, but hide nothing.
-    severity: content >= 4 || amount > 16 ? "major" : "minor",
+    // A few pixels of empty gutter, or something invisible, make the page wobble but hide nothing.
+    severity: content >= 4 || (amount > 16 && box.shown) ? "major" : "minor",
     place: reach,
     explain: () => ({
       message: `${mention(box.element)} reaches ${Math.round(amount)} px past the viewport, so the page scrolls sideways.`,

@@ -15,7 +15,7 @@ export function findWrapping(boxes: Box[]): Suspect[] {
     const last = items.pop();
     const [first] = items;
     if (!first || !last || items.length < 2 || !hasDropped(row, items, first, last)) return [];
-    // A list of tags or a gallery is expected to wrap. A menu bar is not.
+    // A list of tags or a gallery is expected to wrap. A menu bar is not, unless its author said so.
     const isBar = row.element.closest("nav, [role=navigation], [role=tablist], [role=menubar], [role=toolbar]");
     const isAside = row.element.closest("footer, aside, [class*=pagination], [class*=breadcrumb]");
     return {
@@ -23,7 +23,7 @@ export function findWrapping(boxes: Box[]): Suspect[] {
       culprit: row,
       anchor: last,
       amount: items.length,
-      severity: isBar && !isAside && !/wrap/.test(row.style.flexWrap.replace("nowrap", "")) ? "major" : "minor",
+      severity: isBar && !isAside && row.style.flexWrap === "nowrap" ? "major" : "minor",
       place: enclose([...items, last].map((item) => item.rect)),
       explain: () => ({
         message: `${mention(last.element)} drops to a line of its own, below the other ${items.length} items of its row.`,
@@ -41,7 +41,9 @@ export function hasDropped(row: Box, items: Box[], first: Box, last: Box): boole
     item.element.localName === last.element.localName && heightOf(item.rect) < 2 * heightOf(last.rect);
   if (!items.every(isPeer) || widthOf(last.rect) > 0.9 * widthOf(row.rect)) return false;
   // Equal columns that share the whole row between them are a grid, whose last row may well be short.
-  const equal = items.every(({ rect }) => Math.abs(widthOf(rect) - widthOf(last.rect)) < 1);
+  const sizes = ["width", "max-width", "flex-basis"].map((name) => last.element.computedStyleMap().get(name));
+  const equal =
+    sizes.join().includes("%") && items.every(({ rect }) => Math.abs(widthOf(rect) - widthOf(last.rect)) < 1);
   const filled = Math.abs(widthOf(enclose(items.map(({ rect }) => rect))) - widthOf(row.rect)) < 1;
   return !(equal && filled) && last.element.previousElementSibling?.localName !== "br";
 }

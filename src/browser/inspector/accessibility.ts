@@ -85,8 +85,8 @@ class SharedPictures {
     this.#tab = tab;
   }
 
-  async of({ selector, wording }: Violation): Promise<Buffer | undefined> {
-    const rect = await this.#tab.call(frameElement, selector, wording);
+  async of({ example, wording }: Violation): Promise<Buffer | undefined> {
+    const rect = example !== "html" && (await this.#tab.call(frameElement, example, wording));
     if (!rect) return undefined;
     const scroll = await this.#tab.call(scrollState);
     const png = this.#byScroll.get(scroll) ?? (await this.#tab.screenshot());

@@ -83,6 +83,6 @@ function touching(a: Uint8Array, b: Uint8Array, width: number): number {
 
 /** Whether a picture is all of one colour. */
 export async function isUniform(png: Buffer): Promise<boolean> {
-  const { channels } = await sharp(png).stats();
-  return channels.every(({ min, max }) => max - min < FAINT);
+  const pixels = await sharp(png).removeAlpha().raw().toBuffer();
+  return pixels.every((value, index) => Math.abs(value - (pixels[index % 3] ?? 0)) < FAINT);
 }

@@ -1,7 +1,7 @@
 import { SEVERITIES } from "../../core/finding.ts";
 import { stableAddress } from "../address.ts";
 import type { Arrival, Inspection, InspectOptions, Measurement } from "../browser.ts";
-import { errorOverlay, isEmpty } from "../in-page/content.ts";
+import { brokenImageUrls, errorOverlay, hasContentInView, isEmpty } from "../in-page/content.ts";
 import { isIgnored, setIgnored } from "../in-page/measure.ts";
 import { compress } from "../pictures.ts";
 import { DESKTOP_WIDTH, type Tab } from "../tab.ts";
@@ -31,6 +31,7 @@ export async function inspect(
     .slice(0, 3)
     .map((address) => `The page was measured while ${stableAddress(address, page)} was still loading.`);
   const ignore = options.ignore ?? [];
+  await completePage(tab);
   const blank = await blankPage(tab);
   if (blank) notes.push("The layout was not measured, since the page shows no content.");
   const onPage: Measured[] = blank ? [blank] : await measureContent(tab, url, options, notes);
@@ -40,7 +41,7 @@ export async function inspect(
   const reach = new Reach(page, entries, blockedHosts());
   const blocked = reach.blockedHosts();
   if (blocked.length > 0) notes.push(`The sandbox blocked ${blocked.join(", ")}, so the page may look different.`);
-  const images = new Set(onPage.map((measured) => measured.url));
+  const images = new Set([...onPage.map((measured) => measured.url), ...(await tab.call(brokenImageUrls))]);
   const logged = logFindings(
     entries.filter((entry) => entry.kind !== "request" || !images.has(entry.url)),
     page,
@@ -53,15 +54,12 @@ export async function inspect(
 }
 
 async function measureContent(tab: Tab, url: string, options: InspectOptions, notes: string[]): Promise<Measured[]> {
-  const prepare = async (): Promise<void> => {
+  const reload = async (): Promise<void> => {
+    await visit(tab, url);
     await completePage(tab);
     await tab.call(setIgnored, options.ignore ?? []);
   };
-  const reload = async (): Promise<void> => {
-    await visit(tab, url);
-    await prepare();
-  };
-  await prepare();
+  await tab.call(setIgnored, options.ignore ?? []);
   const styles = await readStyles(tab);
   const accessibility = await measureAccessibility(tab, styles.mentionsDark, notes);
   const sweep = new Sweep(tab, reload, notes);
@@ -107,7 +105,14 @@ async function blankPage(tab: Tab): Promise<Measurement | undefined> {
   const overlay = await tab.call(errorOverlay);
   if (overlay)
     return wholePageFault(tab, "blank-page", "body", `An error screen is shown instead of the page: ${overlay}`);
-  if (!(await tab.call(isEmpty))) return undefined;
-  const shows = (await isUniform(await tab.screenshot())) ? "is blank" : "shows no text, picture or control";
-  return wholePageFault(tab, "blank-page", "body", `The page ${shows}.`);
+  if (await tab.call(isEmpty)) {
+    return wholePageFault(tab, "blank-page", "body", "The page is blank: it shows no text, picture or control.");
+  }
+  if (!(await isUniform(await tab.screenshot())) || !(await tab.call(hasContentInView))) return undefined;
+  return wholePageFault(
+    tab,
+    "blank-page",
+    "body",
+    "The page is blank: its text is covered, or has the background's colour.",
+  );
 }

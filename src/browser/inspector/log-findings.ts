@@ -11,10 +11,10 @@ type FailedRequest = Extract<LogEntry, { kind: "request" }>;
 const INCIDENTAL_PATH =
   /(favicon|apple-touch-icon)[^/]*$|\.map$|^\/\.well-known\/|__webpack_hmr|webpack-hmr|\/_next\/hmr|__nextjs|sockjs-node|__vite_ping|hot-update|livereload|browser-sync/;
 const DEV_SERVER_TALK =
-  /^WebSocket connection to |^\[vite\].*(websocket|connect)|WebSocket closed without opened|^\[(HMR|webpack-dev-server)\]|Download the React DevTools/i;
+  /^WebSocket connection to |^\[vite\].*(websocket|connect)|WebSocket closed without opened|^\[(HMR|webpack-dev-server)\]|Download the React DevTools|ResizeObserver loop/i;
 /** React reports its advice through `console.error`. */
 const DEV_NOTICE =
-  /^Warning: |react\.dev\/link\/|reactjs\.org\/link\/|unique "key" prop|two children with the same key|^React does not recognize|^Invalid DOM property|non-boolean attribute|^In HTML, .* cannot be|cannot contain a nested|^You provided a `|ResizeObserver loop/;
+  /^Warning: |react\.dev\/link\/|reactjs\.org\/link\/|unique "key" prop|two children with the same key|^React does not recognize|^Invalid DOM property|non-boolean attribute|^In HTML, .* cannot be|cannot contain a nested|^You provided a `/;
 const NETWORK_ERROR = /Failed to fetch|Network ?Error|Load failed/i;
 
 /** Which failures are down to where the browser runs, not to the app. */
@@ -75,6 +75,8 @@ function requestFinding(entry: FailedRequest, page: URL, reach: Reach): Omit<Mea
   const { method, url, status, failure, type } = entry;
   const address = stableAddress(url, page);
   if (reach.isBlocked(url) || INCIDENTAL_PATH.test(URL.canParse(url) ? new URL(url).pathname : url)) return undefined;
+  // Vite answers so while it bundles a newly seen dependency, and then reloads the page.
+  if (status === 504 && url.includes("/.vite/deps/")) return undefined;
   // Apps commonly learn that nobody is logged in by being refused.
   const refused = (status === 401 || status === 403) && (type === "fetch" || type === "xhr");
   const shown = url.startsWith(`${page.origin}/`) ? url.slice(page.origin.length) : url;
@@ -100,7 +102,8 @@ function errorFinding(
   const stable = withoutVolatileParts(
     text.replace(/\b(https?|wss?):\/\/[^\s'")]+/g, (url) => stableAddress(url.replace(/(:\d+){2}$/, ""), page)),
   );
-  const severity: Severity = DEV_NOTICE.test(text) || reach.explains(text) ? "minor" : "major";
+  const isNotice = entry.kind === "console" && DEV_NOTICE.test(text);
+  const severity: Severity = isNotice || reach.explains(text) ? "minor" : "major";
   // Long errors often differ only near their end.
   const digest = stable.length > 120 ? ` #${createHash("sha256").update(stable).digest("hex").slice(0, 6)}` : "";
   return {

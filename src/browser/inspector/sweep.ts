@@ -24,7 +24,7 @@ export class Sweep {
   readonly #notes: string[];
   readonly #samples = new Map<number, Map<string, Sighting>>();
   /** Scripts change the page when it is resized. */
-  scripted = false;
+  #scripted = false;
 
   constructor(tab: Tab, reload: () => Promise<void>, notes: string[]) {
     this.#tab = tab;
@@ -40,7 +40,7 @@ export class Sweep {
     await this.#tab.call(hasChanged);
     const widths = new Set([...COARSE_WIDTHS, ...sides.slice(0, MAX_BREAKPOINT_SIDES)]);
     for (const width of [...widths].sort((a, b) => b - a)) await this.#measure(width);
-    this.scripted = await this.#tab.call(hasChanged);
+    this.#scripted = await this.#tab.call(hasChanged);
 
     const confirmed = await this.#confirmAll(this.#leads());
     for (const { sighting } of confirmed) await this.#bisect(sighting.key);
@@ -94,7 +94,7 @@ export class Sweep {
       for (const width of new Set(open.flatMap((lead) => widthOf(lead) ?? []))) {
         await this.#tab.resize(width);
         // What scripts leave behind after a resize is not what a visitor with that window would see.
-        if (this.scripted) await this.#reload();
+        if (this.#scripted) await this.#reload();
         await this.#measure(width);
         for (const { sighting } of open.filter((lead) => widthOf(lead) === width)) {
           const facts = await confirm(this.#tab, sighting.key);

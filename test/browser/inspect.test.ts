@@ -1,0 +1,116 @@
+import { expect, test } from "@jest/globals";
+import { LOOK_ALIKES } from "../../bench/inspector/look-alikes.ts";
+import { soundPage } from "../../bench/inspector/site.ts";
+import { browsing, markedArea, signal } from "./browsing.ts";
+
+const web = browsing();
+const PROSE = "A lighthouse keeper finds a bundle of letters, and sets out to deliver them.";
+const identities = (found) => found.map(({ rule, selector }) => `${rule} ${selector}`).sort();
+
+test("finds each kind of fault once, with its exact range and a marked picture, under a strict content policy", async () => {
+  const css = `#wide{width:600px} #tight{width:90px} .cut{width:120px;overflow:hidden;white-space:nowrap}
+    #tabs{flex-wrap:wrap} #tabs button{width:100px} .card{flex:1} .card:hover{scale:1 2}
+    @media(min-width:700px) and (max-width:701px){#stock{margin-top:-38px}}`;
+  const page = soundPage(
+    `<div id="wide" class="box"><p>${PROSE}</p><p><b>Nested</b></p></div><p>Signed first edition</p><p id="stock">Only three left</p>
+    <div id="tight" class="box">Recommendations</div>${`<p class="cut">${PROSE}</p>`.repeat(5)}
+    <div id="tabs" class="row">${"<button>Tab</button>".repeat(4)}</div><img id="cover" alt="Cover" src="/cover.png">
+    <p id="total">Total: NaN</p><button id="close"></button><div class="box card">One</div><div class="box">Two</div>`,
+    css,
+  );
+  const url = await web.serve({
+    "/": (_, response) => {
+      response.writeHead(200, { "content-type": "text/html", "content-security-policy": "default-src 'self'" });
+      response.end(page.replace(/<style>.*<\/style>/s, '<link rel="stylesheet" href="/shop.css">'));
+    },
+    "/shop.css": /<style>(.*)<\/style>/s.exec(page)[1],
+  });
+
+  const { measurements, arrival } = await web.browser.inspect(url, { signal });
+
+  expect(arrival).toEqual({ status: 200, finalUrl: url, loginWall: false });
+  expect(measurements.map((m) => `${m.severity} ${m.rule} ${m.selector} ${m.widths}`).sort()).toEqual([
+    "major a11y/button-name #close 375,1280",
+    "major broken-image #cover 320,1440",
+    "major clipped-text main p.cut 320,1440",
+    "major overlap #stock 700,701",
+    "major overlap main div.box.card:hover 1280,1280",
+    "major placeholder-text #total 320,1440",
+    "major protrusion #tight 320,1440",
+    "major viewport-overflow #wide 320,615",
+    "minor wrapping #tabs 356,467",
+  ]);
+  for (const { picture } of measurements) expect(await markedArea(picture)).toBeDefined();
+});
+
+test("takes none of the look-alike designs for a fault", async () => {
+  const sections = LOOK_ALIKES.map(([, body]) => `<section>${body}</section>`).join("");
+  const css = LOOK_ALIKES.map(([, , rules]) => rules).join("");
+
+  const found = await web.inspect(soundPage(sections, `section{margin:48px 0}${css}`));
+
+  expect(found.filter(({ rule }) => !rule.startsWith("a11y/")).map(({ message }) => message)).toEqual([]);
+});
+
+test("drops what the geometry suggests but the pixels do not show", async () => {
+  // The spaces reach under the second text and out of the box, and draw nothing.
+  const body = `<p class="a">Left${"&nbsp;".repeat(40)}</p><p class="b">Right</p>`;
+  const css = ".a{width:90px;border:1px solid}.b{margin:-40px 0 0 130px}";
+
+  expect(await web.inspect(soundPage(body, css))).toEqual([]);
+});
+
+test("gives a fault the same identity on another port, after a rebuild and an unrelated edit", async () => {
+  const build = (hash: string, extra: string) =>
+    soundPage(
+      `${extra}<div id="radix-${hash}" class="css-${hash} Price_tag__${hash} active">undefined</div>
+      <script>fetch("/api/orders/${crypto.randomUUID()}?t=" + Date.now());
+      console.error("Sync failed at " + new Date().toISOString(), location.href + "main.js?v=${hash}");
+      console.error("The basket is corrupt"); null.total</script>`,
+    );
+
+  const base = await web.inspect(build("a1B2c", ""));
+  const head = await web.inspect(build("9xY8z", "<div>A new banner</div>"));
+
+  expect(identities(head)).toEqual(identities(base));
+  expect(identities(head)).toEqual([
+    "console-error console: Sync failed at * /main.js",
+    "console-error console: The basket is corrupt",
+    "console-error console: TypeError: Cannot read properties of null (reading 'total')",
+    "failed-request GET /api/orders/*",
+    'placeholder-text main div[class*="Price_tag__"]',
+  ]);
+});
+
+test("ignores by rule, by an enclosing selector and by a finding's own selector", async () => {
+  const body = `<div class="legacy"><p>NaN</p></div><p id="kept">undefined</p><button></button>
+    <script>console.error("Known noise")</script>`;
+  const ignore = [
+    { rule: "a11y/*" },
+    { rule: "placeholder-text", selector: ".legacy" },
+    { selector: "console: Known noise" },
+  ];
+
+  expect(identities(await web.inspect(soundPage(body), { ignore }))).toEqual(["placeholder-text #kept"]);
+});
+
+test.each([404, 500])("a page that gives %i is said to, even with an empty body", async (status) => {
+  const url = `${await web.serve({})}status/${status}`;
+
+  const { arrival, measurements } = await web.browser.inspect(url, { signal });
+
+  expect(arrival).toEqual({ status, finalUrl: url, loginWall: false });
+  expect(measurements).toMatchObject([{ severity: "critical", message: `/status/${status} gives ${status}.` }]);
+  expect((await web.browser.capture(url, { signal, viewports: [] })).arrival).toEqual(arrival);
+});
+
+test("stops at the signal while a page hangs", async () => {
+  const controller = new AbortController();
+  const reason = new Error("Cancelled");
+  const url = await web.serve({
+    "/": '<script>const r = new XMLHttpRequest(); r.open("GET", "/hung", false); r.send()</script>',
+    "/hung": () => controller.abort(reason),
+  });
+
+  await expect(web.browser.inspect(url, { signal: controller.signal })).rejects.toBe(reason);
+});
