@@ -2,7 +2,9 @@ import { spawn } from "node:child_process";
 import { rm, writeFile } from "node:fs/promises";
 import { constants } from "node:os";
 import { dirname, join } from "node:path";
+import markdownIt, { type Token } from "markdown-it";
 import { Fault, messageOf } from "../src/core/fault.ts";
+import { markerOf } from "../src/github/marker.ts";
 import { oneLine, present, usd } from "../src/report/format.ts";
 import type { StandInRepository } from "../test/support/github/stand-in.ts";
 import { type Scenario, startScenario } from "../test/support/scenario.ts";
@@ -26,6 +28,8 @@ function banner({ live, env }: DemoOptions): string {
 function interruption(): AbortSignal {
   const controller = new AbortController();
   for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(name, () => controller.abort(name));
+  // A terminal that was closed, or a reader that has seen enough, must not cut the cleaning up short.
+  process.stdout.on("error", () => controller.abort("SIGHUP"));
   return controller.signal;
 }
 
@@ -58,7 +62,22 @@ function endingOf(logs: LogEntry[]): LogEntry | undefined {
   return logs.findLast((entry) => entry.msg === "Run ended" && entry.run === run);
 }
 
-/** Each kind of demo replaces its own last page. A live run cost money, so its page is kept. */
+/** The status comment's heading and, when the run fell short, the paragraph after it, which gives the cause. */
+function statusWords(repo: StandInRepository, ending: LogEntry): string[] {
+  const comment = repo.botComments(1).find(({ body }) => markerOf(body) === `status:${ending.run}`);
+  return markdownIt({ html: true })
+    .parse(comment?.body ?? "", {})
+    .filter(({ type }) => type === "inline")
+    .slice(0, ending.reason ? 2 : 1)
+    .map(({ children }) => oneLine((children ?? []).map(plainText).join("")));
+}
+
+function plainText({ type, content }: Token): string {
+  if (type === "softbreak") return " ";
+  return type === "html_inline" ? "" : content;
+}
+
+/** A scripted demo replaces the last one's page. A live run cost money, so its page is kept. */
 async function writeOutput(scenario: Scenario, repo: StandInRepository, options: DemoOptions): Promise<string> {
   const stamp = new Date().toISOString().slice(0, 19).replaceAll(/[T:]/g, "-");
   const outDir = projectPath(`demo-output/${options.live ? `live-${stamp}` : "scripted"}`);
@@ -91,13 +110,13 @@ async function demonstrate(
   const page = await writeOutput(scenario, repo, options);
   const ending = trouble === undefined ? endingOf(scenario.logs) : undefined;
   const succeeded = ending?.status === "success";
-  const check = repo.checkRuns.findLast(({ headSha }) => headSha === repo.pulls[0]?.headSha);
-  const why = ending?.reason ?? (check?.title && oneLine(check.title));
+  const why = ending && statusWords(repo, ending);
   const lines = [
     !signal.aborted && trouble && `${trouble}\n`,
     `Page     ${page}`,
     !succeeded && `Log      ${join(dirname(page), "server.log")}`,
-    `Verdict  ${ending ? progress.status(String(ending.status)) : "none: the run did not reach its end"}${ending && why ? ` (${why})` : ""}`,
+    `Verdict  ${ending ? progress.status(String(ending.status)) : "none: the run did not reach its end"}`,
+    ...(why ?? []).map((line) => `         ${line}`),
     options.live && ending && `Cost     ${usd(Number(ending.costUsd))}`,
     `Time     ${progress.elapsed}`,
   ];

@@ -11,7 +11,6 @@ const COLOURS: Readonly<Record<string, "green" | "yellow" | "red" | "dim">> = {
   partial: "yellow",
   failed: "red",
   skipped: "dim",
-  blocked: "dim",
 };
 
 /** A line for each thing that happens. On a terminal, a last line keeps the time and names what is at work. */
@@ -81,6 +80,8 @@ export class Progress {
     const began = this.#running.get(name);
     if (status === "running") this.#running.set(name, Date.now());
     else this.#running.delete(name);
+    // One failure blocks every stage after it, which is no news.
+    if (status === "blocked") return;
     this.say(`${name}: ${this.status(status)}${began ? ` after ${duration(Date.now() - began)}` : ""}`);
   }
 
