@@ -98,6 +98,16 @@ export const runRecordSchema = z.object({
   waivers: z.array(waiverSchema).default([]),
   /** Findings that an earlier review posted and that are still open, to be ruled on and not raised again. */
   earlierFindings: stageRecordSchema.shape.findings.default([]),
+  /** The checks that need no model, from the branch's earlier runs, for a merge to repeat. */
+  earlierChecks: z
+    .object({
+      commands: z.array(z.string()),
+      routes: z.array(z.string()),
+      criteria: stageRecordSchema.shape.criteria,
+      /** Measurements that a reviewer ruled to be intended. */
+      dismissed: stageRecordSchema.shape.findings,
+    })
+    .optional(),
   /** Logins, and teams as `org/slug`. `owners` are the CODEOWNERS of the files with open findings. */
   reviewers: z
     .object({ configured: z.array(z.string()), owners: z.array(z.string()) })

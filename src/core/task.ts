@@ -24,6 +24,8 @@ export const taskSchema = z.object({
   feedback: z.array(feedbackSchema).default([]),
   /** The repository's own checks that failed: annotations and the failing part of the log. */
   failedChecks: z.array(z.object({ name: z.string(), output: z.string() })).default([]),
+  /** The fix rounds that earlier runs have spent on those checks since a person last acted. */
+  ciRoundsUsed: z.number().optional(),
 });
 export type Task = z.infer<typeof taskSchema>;
 

@@ -1,13 +1,31 @@
 import { Fault } from "../core/fault.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { RunRecord } from "../core/run-record.ts";
+import type { StageRecord } from "../core/stage-record.ts";
 import { tipOf } from "./branch-tip.ts";
 import { recordHead } from "./fixing/commit.ts";
+import { forgetCommits, reopenStages } from "./lost-work.ts";
 import { note, type Run } from "./run.ts";
 
 // The pull request's branch is shared with people. Their commits are always kept, and nothing is ever forced.
 
 const PUSH_ATTEMPTS = 3;
+
+export class PushConflict extends Fault {
+  /** Those whose commits were set aside. */
+  readonly #stages: readonly StageRecord[];
+
+  constructor(files: readonly string[], stages: readonly StageRecord[]) {
+    const message = `Someone pushed changes that conflict with ours in ${files.join(", ")}. Theirs are untouched.`;
+    const remedy = "Merge our saved work yourself, or resume to have it redone on top of theirs.";
+    super("push-conflict", message, remedy, { reach: "run" });
+    this.#stages = stages;
+  }
+
+  reopenStages(): void {
+    reopenStages(this.#stages, { code: this.code, message: this.message, remedy: this.remedy });
+  }
+}
 
 /** Takes in what people have pushed, with our unpushed commits on top. The caller holds the lock on the tree. */
 export async function takeInPushes(run: Run): Promise<boolean> {
@@ -26,7 +44,7 @@ export async function takeInPushes(run: Run): Promise<boolean> {
   if (ours === known || (await repository.isAncestor(ours, theirs))) await workspace.moveTo(theirs);
   else {
     const replay = await workspace.replayOnto(theirs, known);
-    if (replay.kind === "conflict") throw await handOver(run, theirs, replay.files);
+    if (replay.kind === "conflict") throw await handOver(run, theirs, known, replay.files);
     renameCommits(record, replay.rewritten);
   }
   await follow(run, theirs);
@@ -50,42 +68,34 @@ function renameCommits(record: RunRecord, rewritten: ReadonlyMap<string, string>
 }
 
 /** Saves our side of a conflict on a branch of its own and goes on from theirs, so that a resume builds on their work. */
-async function handOver(run: Run, theirs: string, files: readonly string[]): Promise<Fault> {
-  const { record, repository } = run;
-  const saved = await rescue(run);
-  const kept: RunRecord["commits"] = [];
+async function handOver(run: Run, theirs: string, known: string, files: readonly string[]): Promise<PushConflict> {
+  const { record, repository, workspace } = run;
+  const { git } = record;
+  // The head is about to leave this work behind, and a checkpoint would then be deleted.
+  if ((await rescue(run)) === git.checkpointRef) git.checkpointRef = undefined;
+  // What was pushed earlier is the people's to rewrite or drop, and is not done again.
+  const unpushed: RunRecord["commits"] = [];
   for (const commit of record.commits) {
-    const stage = record.stages.find(({ name }) => name === commit.stage);
-    if ((await repository.has(commit.sha)) && (await repository.isAncestor(commit.sha, theirs))) kept.push(commit);
-    else if (stage && commit.round === undefined) stage.built = false;
+    const isIn = (tip: string): Promise<boolean> => repository.isAncestor(commit.sha, tip);
+    if (!(await repository.has(commit.sha)) || !(await isIn(workspace.head()))) continue;
+    if (!(await isIn(known)) && !(await isIn(theirs))) unpushed.push(commit);
   }
-  record.commits = kept;
-  await run.workspace.moveTo(theirs);
+  const stages = forgetCommits(record, unpushed, "That commit conflicted with a person's push, and was set aside.");
+  await workspace.moveTo(theirs);
   await follow(run, theirs);
-  const message = `Someone pushed changes that conflict with ours in ${files.join(", ")}. Theirs are untouched, and ours are on ${saved}.`;
-  return new Fault(
-    "push-conflict",
-    message,
-    "Merge that branch yourself, or resume to have the work redone on top of theirs.",
-    {
-      reach: "run",
-    },
-  );
+  const conflict = new PushConflict(files, stages);
+  conflict.reopenStages();
+  return conflict;
 }
 
-/** Puts the head on a side branch, and says where it is. */
-async function rescue(run: Run): Promise<string> {
+/** Puts the head on a side branch, or failing that leaves it at its checkpoint, and says where it is. */
+async function rescue(run: Run): Promise<string | undefined> {
   const { git } = run.record;
   const head = run.workspace.head();
   const name = `orchestrate/saved-${head.slice(0, 8)}`;
   await run.checkpoint();
-  if ((await run.repository.push(head, `refs/heads/${name}`)).kind === "pushed") git.rescue = name;
-  else {
-    git.rescue = git.checkpointRef;
-    // It is no longer a checkpoint, which would be deleted.
-    git.checkpointRef = undefined;
-  }
-  return git.rescue ?? "no branch";
+  git.rescue = (await run.repository.push(head, `refs/heads/${name}`)).kind === "pushed" ? name : git.checkpointRef;
+  return git.rescue;
 }
 
 /** Counts a person's push during the run. The checks cannot chase a head that keeps moving. */
@@ -93,10 +103,7 @@ export async function takeInAndCount(run: Run): Promise<boolean> {
   if (!(await takeInPushes(run))) return false;
   const { git } = run.record;
   git.outsidePushes += 1;
-  note(
-    run.record,
-    "Someone pushed during the run. Their commits are kept, and the checks were repeated on top of them.",
-  );
+  note(run.record, "Someone pushed during the run. Their commits are kept, and the run went on from them.");
   return true;
 }
 
@@ -119,12 +126,18 @@ export async function pushBranch(run: Run): Promise<void> {
     const head = run.workspace.head();
     const result = await run.repository.push(head, `refs/heads/${git.branch}`);
     if (result.kind === "pushed") git.pushed = head;
-    else if (result.kind === "refused" || attempt === PUSH_ATTEMPTS) {
-      const log = result.kind === "refused" ? result.message : "The branch kept moving.";
-      const message = `The push to ${git.branch} was refused. The work is kept on ${await rescue(run)}.`;
+    else if (result.kind === "refused") {
+      await rescue(run);
       const remedy =
         "Let the App push to this branch, or give it a signing key if signatures are required, then resume.";
-      throw new Fault("push-refused", message, remedy, { reach: "run", log });
+      throw new Fault("push-refused", `The push to ${git.branch} was refused.`, remedy, {
+        reach: "run",
+        log: result.message,
+      });
+    } else if (attempt === PUSH_ATTEMPTS) {
+      await rescue(run);
+      const message = `Someone else's push to ${git.branch} came before ours ${attempt} times.`;
+      throw new Fault("outside-pushes", message, "Resume when the pushes are done.", { reach: "run" });
     }
   }
 }

@@ -81,16 +81,29 @@ async function runSubagents(at: StageRun, parent: Parent, graph: z.infer<typeof 
       const label = `${parent.profile.name}/${node.name}`;
       const question = { profile, label, prompt, answer: reportAnswer, writes, depth: (parent.depth ?? 0) + 1 };
       try {
-        outcomes.set(node.name, (await lock[writes ? "write" : "read"](() => ask(at, question))).summary);
+        const work = (): Promise<z.infer<typeof reportAnswer>> => ask(at, question);
+        const { summary } = await (writes ? lock.write(() => wholeOrNothing(at.run, work)) : lock.read(work));
+        outcomes.set(node.name, summary);
         return "continue";
       } catch (error) {
         if (!isAgentFault(error)) throw error;
-        outcomes.set(node.name, `Failed: ${error.message}`);
+        outcomes.set(node.name, `Failed: ${error.message}${writes ? " Its changes were taken back." : ""}`);
         return "block";
       }
     },
   });
   return { content: nodes.map((node) => `## ${node.name}\n${outcomes.get(node.name)}`).join("\n\n") };
+}
+
+/** Half of a subagent's work would otherwise go into its parent's commit, unseen. */
+async function wholeOrNothing<T>({ workspace }: Run, work: () => Promise<T>): Promise<T> {
+  const before = await workspace.snapshot();
+  try {
+    return await work();
+  } catch (error) {
+    if (isAgentFault(error)) await workspace.restore(before);
+    throw error;
+  }
 }
 
 function describeProblem(problem: GraphProblem): string {
@@ -101,21 +114,24 @@ function describeProblem(problem: GraphProblem): string {
 
 /** A subagent's profile, cut down to what its parent may do. */
 export function withinRights(child: Profile, parent: Profile): Profile {
-  const tools = child.tools.filter((tool) => parent.tools.includes(tool));
   const common = (a: string[], b: string[], covers: (wide: string, narrow: string) => boolean): string[] => [
     ...a.filter((narrow) => b.some((wide) => covers(wide, narrow))),
     ...b.filter((narrow) => a.some((wide) => covers(wide, narrow))),
   ];
+  const shellPrefixes =
+    child.shellPrefixes && parent.shellPrefixes
+      ? common(child.shellPrefixes, parent.shellPrefixes, (wide, narrow) => `${narrow} `.startsWith(`${wide} `))
+      : (child.shellPrefixes ?? parent.shellPrefixes);
+  const tools = child.tools.filter(
+    (tool) => parent.tools.includes(tool) && (tool !== "shell" || shellPrefixes?.length !== 0),
+  );
   return {
     ...child,
     tools,
     subagentRoles:
       parent.subagentRoles?.filter((role) => child.subagentRoles?.includes(role) ?? true) ?? child.subagentRoles,
     writer: child.writer && (tools.includes("write") || tools.includes("edit")),
-    shellPrefixes:
-      child.shellPrefixes && parent.shellPrefixes
-        ? common(child.shellPrefixes, parent.shellPrefixes, (wide, narrow) => `${narrow} `.startsWith(`${wide} `))
-        : (child.shellPrefixes ?? parent.shellPrefixes),
+    shellPrefixes,
     mcpServers: parent.mcpServers.filter((server) => child.mcpServers.some(({ name }) => name === server.name)),
     mcpTools: {
       allow: common(child.mcpTools.allow, parent.mcpTools.allow, (wide, narrow) => picomatch.isMatch(narrow, wide)),
@@ -131,8 +147,8 @@ function ticketTool(run: Run): Tool {
       "Start an independent run, with its own branch and pull request, for an issue of this repository or for a new " +
       "sub-issue. Returns at once; you do not get its result.",
     schema: z.object({
-      issue: z.number().optional().describe("An existing issue. Leave it out to create a sub-issue"),
-      title: z.string().optional().describe("The new sub-issue's title"),
+      issue: z.number().int().positive().optional().describe("An existing issue. Leave it out to create a sub-issue"),
+      title: z.string().trim().optional().describe("The new sub-issue's title"),
       body: z.string().default("").describe("All that the other run needs to know"),
     }),
     ordered: true,

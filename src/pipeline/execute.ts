@@ -1,17 +1,19 @@
 import { codeOwners } from "../config/codeowners.ts";
-import { Stop } from "../core/fault.ts";
+import { messageOf, Stop } from "../core/fault.ts";
 import { createRedactor, type Redact } from "../core/redact.ts";
 import { openBlockingFindings, type RunRecord } from "../core/run-record.ts";
 import { openRepository } from "../workspace/repository.ts";
 import type { Repository } from "../workspace/workspace.ts";
-import { hasUnpushedWork, pushBranch, takeInPushes } from "./branch.ts";
+import { hasUnpushedWork, PushConflict, pushBranch, takeInPushes } from "./branch.ts";
+import { tipOf } from "./branch-tip.ts";
 import { applyWaivers } from "./findings.ts";
 import { recordHead } from "./fixing/commit.ts";
 import { configFor } from "./freeze.ts";
 import type { RunHost } from "./host.ts";
 import { type OpenRun, openRun } from "./open-run.ts";
 import { awaitsPerson, endingOf, verdictOf } from "./outcome.ts";
-import type { Run } from "./run.ts";
+import { answerEveryThread, resultOf, withdrawResults } from "./results.ts";
+import { note, type Run } from "./run.ts";
 import { block, runStages } from "./run-stages.ts";
 import { filesAt } from "./testbed.ts";
 
@@ -41,14 +43,13 @@ export async function executeRun(stored: RunRecord, given: RunHost): Promise<Run
       run = await openRun({ record, host, config, repository, redact });
       await catchUp(run);
       await runStages(run, pipeline.stages);
-      Object.assign(
-        record,
-        awaitsPerson(record, config.settings.approvePlan) ? { status: "waiting" } : verdictOf(record),
-      );
+      conclude(run);
     } catch (thrown) {
       const error: unknown = host.signal.aborted ? host.signal.reason : thrown;
       if (error instanceof Stop && error.kind === "handed-back") throw error;
       const ending = endingOf(error, redact);
+      // A stage that ran beside the one that met the conflict has only now come to its end.
+      if (thrown instanceof PushConflict) thrown.reopenStages();
       if (run) await keepWork(run, () => lastSaved);
       Object.assign(record, ending);
     }
@@ -69,6 +70,7 @@ function open({ remote, cacheDir, runDir, author, operator, signal }: RunHost, r
 function begin(record: RunRecord): void {
   record.status = "running";
   record.startedAt ??= new Date().toISOString();
+  withdrawResults(record);
   for (const agent of record.stages.flatMap((stage) => stage.agents)) {
     if (agent.status === "running") agent.status = "failed";
   }
@@ -85,6 +87,14 @@ async function catchUp(run: Run): Promise<void> {
   await recordHead(run);
   if (record.stages.some(({ startedAt }) => startedAt)) await takeInPushes(run);
   await run.checkpoint();
+}
+
+/** The ending of a run that nothing stopped. A plan whose stage failed is not put up for approval. */
+function conclude({ record, config }: Run): void {
+  const verdict = verdictOf(record);
+  const waits = verdict.status !== "failed" && awaitsPerson(record, config.settings.approvePlan);
+  Object.assign(record, waits ? { status: "waiting" } : verdict);
+  if (!waits && record.commits.length === 0 && record.status !== "failed") record.answer ??= resultOf(record);
 }
 
 /** A run that was stopped keeps what it committed: on the branch if it can, and otherwise at its last checkpoint. */
@@ -105,19 +115,27 @@ async function keepWork(run: Run, lastSaved: () => RunRecord): Promise<void> {
 }
 
 async function wrapUp(run: OpenRun): Promise<void> {
-  const { record, repository } = run;
+  const { record } = run;
   await run.close();
   record.costUsd = Math.max(record.costUsd, await run.agents.ledger.spentUsd());
+  record.reviewers.owners = await ownersOfOpenFindings(run).catch((error: unknown) => {
+    note(record, `The code owners could not be read. ${run.agents.redact(messageOf(error))}`);
+    return [];
+  });
+}
+
+/** As on GitHub, the owners are those that the base branch names now. */
+async function ownersOfOpenFindings({ record, repository, signal }: Run): Promise<string[]> {
   const files = openBlockingFindings(record).flatMap(({ location }) => location.file ?? []);
-  if (files.length > 0 && record.git.base && !run.signal.aborted) {
-    record.reviewers.owners = await codeOwners(filesAt(repository, record.git.base), files);
-  }
+  if (files.length === 0) return [];
+  // Nothing can be fetched once the run has been stopped.
+  const base = signal.aborted ? record.git.base : await tipOf(repository, record.git.baseBranch);
+  return base ? codeOwners(filesAt(repository, base), files) : [];
 }
 
 async function end(record: RunRecord, host: RunHost, repository: Repository | undefined): Promise<RunRecord> {
   if (record.status !== "waiting") {
     for (const stage of record.stages) if (stage.status === "pending" || stage.status === "running") block(stage);
-    if (record.commits.length === 0 && record.status !== "failed") record.answer ??= resultOf(record);
     answerEveryThread(record);
   }
   const spent = hasUnpushedWork(record) ? undefined : record.git.checkpointRef;
@@ -126,21 +144,4 @@ async function end(record: RunRecord, host: RunHost, repository: Repository | un
   await host.save(record);
   if (spent) await repository?.deleteRef(spent).catch(() => undefined);
   return record;
-}
-
-/** What a pipeline that changed nothing has to say: the summaries of the last agents that ran. */
-function resultOf({ stages }: RunRecord): string | undefined {
-  const spoke = stages.filter(({ kind, summary }) => (kind === "agent" || kind === "gate") && summary);
-  const heard = new Set(spoke.flatMap(({ dependsOn }) => dependsOn));
-  return spoke.flatMap(({ name, summary }) => (heard.has(name) ? [] : [summary])).join("\n\n") || undefined;
-}
-
-function answerEveryThread(record: RunRecord): void {
-  if (record.status === "failed" || record.status === "cancelled") return;
-  const commit = record.commits[0]?.sha;
-  const summary = record.stages.find(({ name }) => name === record.commits[0]?.stage)?.summary;
-  const text = record.answer ?? summary ?? `This was not addressed. ${record.reason?.message ?? ""}`.trim();
-  for (const { id } of record.task.feedback) {
-    if (!record.replies.some((reply) => reply.id === id)) record.replies.push({ id, text, commit });
-  }
 }

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { Config } from "../config/config.ts";
 import { sandboxPolicy } from "../config/policy.ts";
+import { readText } from "../config/text-file.ts";
 import { Fault } from "../core/fault.ts";
 import type { Redact } from "../core/redact.ts";
 import type { RunRecord } from "../core/run-record.ts";
@@ -11,10 +12,13 @@ import type { Repository } from "../workspace/workspace.ts";
 import { requireBranch } from "./branch-tip.ts";
 import { checkpointer } from "./checkpoint.ts";
 import type { RunHost } from "./host.ts";
+import { forgetCommits } from "./lost-work.ts";
 import { note, type Run } from "./run.ts";
-import { Testbed } from "./testbed.ts";
+import { filesAt, Testbed } from "./testbed.ts";
 
-const TEMPLATE_PATH = /^(?:\.github\/|docs\/)?pull_request_template\.md$/i;
+/** In the order in which GitHub looks. */
+const TEMPLATE_FOLDERS = [".github/", "", "docs/"];
+const TEMPLATE_NAMES = ["pull_request_template.md", "pull_request_template.txt", "pull_request_template"];
 
 export interface Opening {
   record: RunRecord;
@@ -91,10 +95,8 @@ async function findHead(record: RunRecord, repository: Repository): Promise<stri
     if (kept) await repository.fetch(kept.startsWith("refs/") ? kept : `refs/heads/${kept}`);
     if (await repository.has(git.head)) return git.head;
     // A force-push took it away. What was pushed is the people's to rewrite.
-    if (git.head !== (git.pushed ?? git.start) || !onBranch) {
-      const message = `The run's last commit, ${git.head.slice(0, 7)}, is no longer in the repository.`;
-      throw new Fault("checkpoint-lost", message, "Start a new run.", { reach: "run" });
-    }
+    const rewritten = onBranch !== undefined && git.head === (git.pushed ?? git.start);
+    if (!rewritten) await forgetUnsaved(record, repository, git.head);
   }
   if (git.sourceRef && !onBranch) {
     throw new Fault("no-branch", `The repository has no ${git.sourceRef}.`, "Check that it still exists.", {
@@ -111,7 +113,26 @@ async function findHead(record: RunRecord, repository: Repository): Promise<stri
   git.start = record.commits.length > 0 ? git.base : head;
   git.head = head;
   git.pushed = onBranch;
-  const template = (await repository.listFiles(tip)).find((path) => TEMPLATE_PATH.test(path));
-  record.pullRequestTemplate = template && (await repository.readFile(tip, template))?.toString();
+  record.pullRequestTemplate = await readTemplate(repository, tip);
   return head;
+}
+
+/** Commits that no push ever took can be made again, unless later stages have built on them. */
+async function forgetUnsaved(record: RunRecord, repository: Repository, head: string): Promise<void> {
+  const lost: RunRecord["commits"] = [];
+  for (const commit of record.commits) if (!(await repository.has(commit.sha))) lost.push(commit);
+  const message = `The run's last commit, ${head.slice(0, 7)}, is not in the repository.`;
+  if (record.stages.some(({ name, status }) => status === "passed" && lost.some(({ stage }) => stage === name))) {
+    throw new Fault("checkpoint-lost", message, "Start a new run.", { reach: "run" });
+  }
+  forgetCommits(record, lost, "That commit never reached the repository.");
+  record.git.checkpointRef = undefined;
+  if (lost.length > 0) note(record, `${message} Its work is done again.`);
+}
+
+async function readTemplate(repository: Repository, commit: string): Promise<string | undefined> {
+  const source = filesAt(repository, commit);
+  const paths = new Map((await source.list()).map((path) => [path.toLowerCase(), path]));
+  const [path] = TEMPLATE_FOLDERS.flatMap((folder) => TEMPLATE_NAMES.flatMap((name) => paths.get(folder + name) ?? []));
+  return path && readText(source, path);
 }

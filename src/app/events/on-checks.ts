@@ -28,13 +28,20 @@ export async function onChecks(services: Services, event: EventOf<"checks">): Pr
   if (pull?.state !== "open" || pull.head.sha !== commit) return;
   const names = await newlyFailing(visit, pull);
   if (names.length === 0 || !(await visit.config()).settings.fixCi) return;
-  if (thread.ciRounds >= LIMITS.ciRounds) return handOff(visit, last, names);
+  const ciRoundsUsed = roundsSpent(thread, last);
+  if (ciRoundsUsed >= LIMITS.ciRounds) return handOff(visit, last, names);
 
   const failedChecks = (await visit.repo.checks.failures(commit))
     .filter(({ name }) => names.includes(name))
     .map(({ name, output }) => ({ name, output: services.redact(output) }));
-  const task = { ...last.record.task, instructions: [], feedback: [], failedChecks };
+  const task = { ...last.record.task, instructions: [], feedback: [], failedChecks, ciRoundsUsed };
   await startRun(visit, { pipeline: "ci", task, sender: { login: last.origin.requester }, cause: "ci" });
+}
+
+/** One attempt may have taken several rounds, and its count goes on from those before it. */
+function roundsSpent({ ciRounds }: Thread, last: StoredRun): number {
+  const counted = last.record.stages.find(({ kind }) => kind === "ci")?.roundsUsed ?? 0;
+  return ciRounds === 0 ? 0 : Math.max(ciRounds, counted);
 }
 
 async function threadOf(

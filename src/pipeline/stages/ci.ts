@@ -31,6 +31,7 @@ function reportFailures(at: StageRun): void {
       fixAgent: defaultFixer(at),
     });
   }
+  at.stage.roundsUsed = at.run.record.task.ciRoundsUsed ?? 0;
   at.stage.built = true;
 }
 
@@ -40,7 +41,7 @@ async function check(at: StageRun): Promise<void> {
   for (const finding of openFindings(at.stage.findings)) {
     if (!finding.key.startsWith(`${KIND}:`) || finding.attempts.at(-1)?.outcome !== "fixed") continue;
     finding.status = "fixed";
-    finding.resolution = "A fix was pushed. It is not confirmed until the repository's own check runs again.";
+    finding.resolution = "A fix was committed. It is not confirmed until the repository's own check runs again.";
   }
-  at.stage.summary = "A fix was pushed. The repository's own checks have yet to run on it.";
+  at.stage.summary = "The repository's own checks have yet to run on the fix.";
 }

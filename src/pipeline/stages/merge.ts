@@ -3,10 +3,14 @@ import { ask, profileOf } from "../ask.ts";
 import { requireBranch } from "../branch-tip.ts";
 import { brief } from "../briefing.ts";
 import { repositoryChecks, runChecks } from "../checks/commands.ts";
+import { adoptEarlierChecks, repeatEarlierChecks } from "../checks/earlier-checks.ts";
 import { commitMessage, recordCommit } from "../fixing/commit.ts";
 import { collectChanges } from "../fixing/guarded-write.ts";
 import { announce, type Run, type StageRun, type StageWork } from "../run.ts";
 import { checkAndFix } from "../stage-loop.ts";
+
+/** The sides are merged by id, which tells these markers from any that a file holds as an example. */
+const MARKER = /^(?:<{7}|>{7}) [0-9a-f]{40}/m;
 
 /** Merges the base branch in, and has an agent resolve the conflicts. */
 export const mergeStage: StageWork = {
@@ -18,11 +22,16 @@ export const mergeStage: StageWork = {
 
   async perform(at) {
     if (!at.stage.built) await at.run.lock.write(() => merge(at));
-    await checkAndFix(at, runAllChecks);
+    await checkAndFix(at, checkMerge);
   },
 
-  measure: runAllChecks,
+  measure: checkMerge,
 };
+
+async function checkMerge(at: StageRun): Promise<void> {
+  await runAllChecks(at);
+  await repeatEarlierChecks(at);
+}
 
 export async function runAllChecks(at: StageRun): Promise<void> {
   await runChecks(at, await repositoryChecks(at.run, "check", "test"));
@@ -38,32 +47,48 @@ async function merge(at: StageRun): Promise<void> {
   const tip = await baseTip(run);
   const subject = `Merge ${git.baseBranch} into ${git.branch}`;
   const message = commitMessage(run, subject);
-  announce(at, `merging ${git.baseBranch}`);
   await run.testbed.install();
+  await adoptEarlierChecks(at);
+  announce(at, `merging ${git.baseBranch}`);
   const { conflicts } = await run.workspace.merge(tip, message);
-  stage.summary = `Merged ${git.baseBranch} without conflicts.`;
-  if (conflicts.length > 0) {
-    const before = await run.workspace.snapshot();
-    announce(at, `resolving conflicts in ${conflicts.length} files`);
-    const answer = await ask(at, {
-      profile: profileOf(run, at.definition.role ?? "implementer"),
-      prompt: await brief(at, "merge", { conflicts, baseBranch: git.baseBranch }),
-      answer: buildAnswer,
-      writes: true,
-      verify: () => unresolved(run, conflicts),
-    });
-    await run.workspace.commit(await collectChanges(run, before), message);
-    stage.summary = `Merged ${git.baseBranch}, with conflicts in ${conflicts.join(", ")}. ${answer.summary}`;
-  }
+  stage.summary =
+    conflicts.length === 0
+      ? `Merged ${git.baseBranch} without conflicts.`
+      : `Merged ${git.baseBranch}, with conflicts in ${conflicts.join(", ")}. ${await resolve(at, conflicts, message)}`;
   git.base = tip;
   await recordCommit(at, run.workspace.head(), subject);
   await run.checkpoint();
 }
 
-async function unresolved(run: Run, conflicts: readonly string[]): Promise<string | undefined> {
-  for (const path of conflicts) {
-    const text = (await run.workspace.tree.readFile(path))?.toString() ?? "";
-    if (/^(?:<{7}|>{7}) /m.test(text)) return `${path} still has conflict markers.`;
+/** Completes the merge, and gives the agent's account of it. If that fails, the merge is abandoned. */
+async function resolve(at: StageRun, conflicts: string[], message: string): Promise<string> {
+  const { run, definition } = at;
+  const before = await run.workspace.snapshot();
+  announce(at, `resolving conflicts in ${conflicts.length === 1 ? conflicts[0] : `${conflicts.length} files`}`);
+  try {
+    const { summary } = await ask(at, {
+      profile: profileOf(run, definition.role ?? "implementer"),
+      prompt: await brief(at, "merge", { conflicts, baseBranch: run.record.git.baseBranch }),
+      answer: buildAnswer,
+      writes: true,
+      verify: () => unresolved(run, conflicts),
+    });
+    await run.workspace.commit(await collectChanges(run, before), message);
+    return summary;
+  } catch (error) {
+    if (!run.signal.aborted) {
+      await run.workspace.restore(before);
+      await run.workspace.moveTo(run.workspace.head());
+    }
+    throw error;
   }
-  return undefined;
+}
+
+async function unresolved(run: Run, conflicts: readonly string[]): Promise<string | undefined> {
+  const snapshot = await run.workspace.snapshot();
+  const marked: string[] = [];
+  for (const path of conflicts) {
+    if (MARKER.test((await run.repository.readFile(snapshot, path))?.toString() ?? "")) marked.push(path);
+  }
+  return marked.length > 0 ? `Conflict markers are still in ${marked.join(", ")}.` : undefined;
 }

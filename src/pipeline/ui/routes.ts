@@ -12,7 +12,8 @@ export function showsOnPages({ record }: Run): boolean {
 }
 
 export function routesOf({ run, stage }: StageRun): string[] {
-  const routes = [...new Set([...(run.record.plan?.routes ?? []), ...run.config.settings.app.routes])];
+  const { plan, earlierChecks } = run.record;
+  const routes = [...new Set([...(plan?.routes ?? earlierChecks?.routes ?? []), ...run.config.settings.app.routes])];
   const cut = routes.slice(LIMITS.routes);
   if (cut.length > 0) note(stage, `Over the limit of ${LIMITS.routes} routes, and not looked at: ${cut.join(", ")}.`);
   return routes.length > 0 ? routes.slice(0, LIMITS.routes) : ["/"];

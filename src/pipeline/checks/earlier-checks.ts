@@ -1,0 +1,58 @@
+import { Fault } from "../../core/fault.ts";
+import type { CriterionResult } from "../../core/stage-record.ts";
+import { Walk } from "../qa/walk.ts";
+import { announce, note, type StageRun } from "../run.ts";
+import { qaStage } from "../stages/qa.ts";
+import { uiReviewStage } from "../stages/ui-review.ts";
+import { runChecks } from "./commands.ts";
+
+/**
+ * Gives a stage the QA steps and rulings of the branch's earlier runs. Call it before the stage changes anything:
+ * steps that already fail were overtaken by a later request, and a fix for them would undo that request.
+ */
+export async function adoptEarlierChecks(at: StageRun): Promise<void> {
+  const { run, stage } = at;
+  const earlier = structuredClone(run.record.earlierChecks);
+  if (!earlier) return;
+  stage.findings.push(...earlier.dismissed.filter(({ key }) => !stage.findings.some((known) => known.key === key)));
+  const older = earlier.criteria.filter(({ commit }) => commit !== run.workspace.head());
+  await replay(at, older);
+  stage.criteria = earlier.criteria.filter(({ status }) => status === "passed");
+  for (const { criterion } of older.filter(({ status }) => status !== "passed")) {
+    note(stage, `The steps for "${criterion}" no longer passed before this run, so they were not repeated.`);
+  }
+}
+
+async function replay(at: StageRun, criteria: readonly CriterionResult[]): Promise<void> {
+  if (criteria.length === 0) return;
+  const { testbed, host } = at.run;
+  announce(at, "replaying the earlier QA steps");
+  const withApp = await testbed.hasApp();
+  try {
+    await testbed.withSession(async (session) => {
+      const walk = new Walk({ testbed, session, withApp, blobs: host.blobs });
+      for (const criterion of criteria) await walk.replay(criterion);
+    });
+  } catch (error) {
+    if (!(error instanceof Fault) || error.reach !== "stage") throw error;
+    for (const criterion of criteria) criterion.status = "not-checked";
+  }
+}
+
+/** Repeats the pipeline's commands, the page measurements and the QA steps that the earlier runs went through. */
+export async function repeatEarlierChecks(at: StageRun): Promise<void> {
+  const { run, stage } = at;
+  const earlier = run.record.earlierChecks;
+  if (!earlier) return;
+  const stages = [...run.config.pipelines.values()].flatMap((pipeline) => pipeline.stages);
+  const stillWanted = earlier.commands.filter((command) => stages.some((other) => other.command === command));
+  await runChecks(
+    at,
+    stillWanted.map((command) => ({ purpose: "command", command })),
+  );
+  if (earlier.routes.length > 0) {
+    if (await run.testbed.hasApp()) await uiReviewStage.measure?.(at);
+    else note(stage, "No command starts the app any more, so its pages were not measured again.");
+  }
+  if (stage.criteria.length > 0) await qaStage.measure?.(at);
+}
