@@ -1,5 +1,6 @@
 import { type ServerSettings, servesOwner } from "../../app/server-settings.ts";
 import { GitHubApp } from "../../github/app.ts";
+import { unlessMissing } from "../../github/fault.ts";
 import { lacking, type Manifest, readManifest } from "../../github/manifest.ts";
 import { type Check, check, failed, ok, type Result, warning } from "./check.ts";
 
@@ -11,7 +12,8 @@ export async function* checkApp(settings: ServerSettings): AsyncGenerator<Check>
   yield await check("app", async () => {
     // A person is waiting, so a GitHub that is down is asked again without the pauses of a run.
     const github = new GitHubApp({ ...settings, wait: () => Promise.resolve() });
-    const app = await github.details();
+    const app = await unlessMissing(github.details());
+    if (!app) return failed(`GitHub has no App ${settings.appId}.`, "Check APP_ID and GITHUB_API_URL.");
     found = { github, url: app.url };
     const missing = lacking(manifest, app);
     if (missing.length === 0) return ok(`${app.slug} has every permission and event`);
