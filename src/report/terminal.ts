@@ -64,6 +64,12 @@ function stageResult({ name, kind, summary, criteria, findings, swarm }: StageRe
 function findingText(finding: Finding, record: RunRecord): string {
   const labels = present([finding.severity, finding.debate?.label, findingState(finding, record.blockingSeverity)]);
   const tried = finding.attempts.map((it) => `Round ${it.round}, ${it.agent} ${attemptOutcome(it)}: ${it.note}`);
-  const detail = present([place(finding.location), finding.problem, ...tried, finding.fix && `Fix: ${finding.fix}`]);
+  const detail = present([
+    place(finding.location),
+    finding.problem,
+    ...tried,
+    finding.fix && `Fix: ${finding.fix}`,
+    finding.remedy,
+  ]);
   return withDetail(`${finding.id} (${labels.join(", ")}) ${finding.title}`, detail.map(oneLine));
 }

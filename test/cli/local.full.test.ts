@@ -64,6 +64,7 @@ test("resume raises the budget, answers questions and approves the plan", async 
   expect(asked).toMatchObject({ exit: 2, status: "waiting", branch: null, questions: ["Which spelling?"] });
   expect((await project.run(["resume"])).stderr).toContain("waiting for answers: Which spelling?");
   const planned = await project.run(["resume", "British"]);
+  expect(planned.stderr).toContain("plan: passed");
   expect([planned.status, planned.stdout]).toEqual([
     2,
     expect.stringMatching(/needs approval[\s\S]*The README says Hello/),

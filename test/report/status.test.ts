@@ -83,6 +83,7 @@ describe("the status comment", () => {
       finding({ id: "F011", status: "waived", resolution: "By design" }),
     );
     run.stages[6] = stage("swarm", "swarm", {
+      dependsOn: ["qa"],
       status: "skipped",
       reason: { code: "skipped", message: "The change is trivial." },
     });

@@ -39,7 +39,7 @@ export function findingFold(finding: Finding, id: string, record: RunRecord, vie
     !(finding.source === "measurement" && finding.evidence.includes(finding.problem)) && codeBlock(finding.evidence),
     pictures(finding, view),
     finding.debate && debate(finding.debate, id, commit, view),
-    titled(4, "Suggested fix", [prose(finding.fix), codeBlock(finding.after)]),
+    titled(4, "Suggested fix", [prose(finding.fix), prose(finding.remedy), codeBlock(finding.after)]),
     titled(4, "What was tried", list(attempts)),
     finding.resolution !== finding.debate?.ruling && titled(4, "Outcome", prose(finding.resolution)),
   ];
