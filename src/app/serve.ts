@@ -48,7 +48,9 @@ export async function startServer(settings: ServerSettings, given: Operator): Pr
   const closers: Closer[] = [close];
   const stop = async (): Promise<void> => {
     stopper.abort(new Stop("handed-back", "The server is stopping."));
-    for (const closer of closers.splice(0).reverse()) await closer();
+    for (const closer of closers.splice(0).reverse()) {
+      await closer().catch((err: unknown) => log.warn({ err }, "Something did not close cleanly"));
+    }
   };
   try {
     await startParts(services, closers);

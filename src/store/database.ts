@@ -8,6 +8,8 @@ export interface Sql {
 export interface Database extends Sql {
   /** No other process can be using it, so whatever it shows as under way at start was cut short. */
   readonly exclusive: boolean;
+  /** Aborts, with a `Fault`, when only a new process can use the database again. */
+  readonly broken?: AbortSignal;
   /** How the queues reach it. */
   readonly queueOptions: ConstructorOptions;
   /** The embedded database has one connection: inside `work`, a query on anything but `sql` would wait forever. */

@@ -24,9 +24,7 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
   const folder = join(dataDir, "database");
   try {
     if (!existsSync(folder)) await initialise(folder);
-    const pglite = await PGlite.create(folder, { startParams: START_PARAMETERS });
-    passFsyncThrough(pglite);
-    return wrap(pglite, lock);
+    return wrap(await start(folder), lock);
   } catch (cause) {
     await lock.close();
     const remedy = "Check that the disk has room and that this user can write there, or restore it from a backup.";
@@ -34,6 +32,31 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
       cause,
     });
   }
+}
+
+interface Started {
+  pglite: PGlite;
+  broken: AbortSignal;
+}
+
+async function start(folder: string): Promise<Started> {
+  const breakdown = new AbortController();
+  const onStderr = (line: string): boolean => {
+    const cause = /\bPANIC: +(.*)/.exec(line)?.[1];
+    const remedy = `Check the disk that holds ${folder}, free some space if it is full, and start the server again.`;
+    if (cause)
+      breakdown.abort(new Fault("database-stopped", `The database has stopped: ${cause}`, remedy, { reach: "run" }));
+    return true;
+  };
+  const pglite = await PGlite.create(folder, { startParams: START_PARAMETERS, onStderr });
+  passFsyncThrough(pglite);
+  // Once PostgreSQL has panicked, as it does when its log cannot be written, the next query would spin forever.
+  const execute = pglite.execProtocolRawSync.bind(pglite);
+  pglite.execProtocolRawSync = (message): Uint8Array => {
+    breakdown.signal.throwIfAborted();
+    return execute(message);
+  };
+  return { pglite, broken: breakdown.signal };
 }
 
 async function lockFolder(dataDir: string): Promise<Presence> {
@@ -74,7 +97,7 @@ function passFsyncThrough(pglite: PGlite): void {
   };
 }
 
-function wrap(pglite: PGlite, lock: Presence): Database {
+function wrap({ pglite, broken }: Started, lock: Presence): Database {
   const sqlOf = (connection: Pick<PGlite, "query">): Sql => ({
     query: async <Row>(text: string, values?: unknown[]): Promise<Row[]> =>
       (await connection.query<Row>(text, values)).rows,
@@ -82,6 +105,7 @@ function wrap(pglite: PGlite, lock: Presence): Database {
   return {
     ...sqlOf(pglite),
     exclusive: true,
+    broken,
     queueOptions: { db: fromPglite(pglite), backend: "pglite" },
     transaction: (work) => pglite.transaction((transaction) => work(sqlOf(transaction))),
     async maintain(): Promise<void> {
@@ -90,7 +114,7 @@ function wrap(pglite: PGlite, lock: Presence): Database {
       await pglite.exec("checkpoint");
     },
     async close(): Promise<void> {
-      await pglite.close().finally(() => lock.close());
+      await (broken.aborted ? Promise.resolve() : pglite.close()).finally(() => lock.close());
     },
   };
 }

@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "@jest/globals";
@@ -141,6 +141,38 @@ describe("one process with the embedded database", () => {
     ];
     expect(secrets.filter((secret) => output.includes(secret))).toEqual([]);
   });
+});
+
+test("when the embedded database's disk fills up, the server says so and ends, and the delivery is caught up later", async () => {
+  const full = await startScenario();
+  try {
+    // Fails the database's writes as a full disk does, from when the flag file exists.
+    const flag = join(full.dir, "disk-is-full");
+    const preload = join(full.dir, "full-disk.cjs");
+    writeFileSync(
+      preload,
+      `const fs = require("node:fs");
+       const { writeSync } = fs;
+       fs.writeSync = (fd, ...rest) => {
+         if (fd > 2 && fs.existsSync(${JSON.stringify(flag)})) throw Object.assign(new Error("full"), { code: "ENOSPC" });
+         return writeSync(fd, ...rest);
+       };`,
+    );
+    const server = await full.restart({ NODE_OPTIONS: `--require ${JSON.stringify(preload)}` });
+    const repo = full.repository();
+    await repo.openIssue();
+    server.dismissed = true;
+    writeFileSync(flag, "");
+    await repo.comment(1, "/orchestrate help");
+
+    expect(await server.exited).toBe(1);
+    expect(server.output).toContain("No space left on device");
+    expect(full.hub.deliveries.at(-1).status).not.toBe(202);
+    await full.restart();
+    await full.until(() => repo.botComments(1).length === 1);
+  } finally {
+    await full.close();
+  }
 });
 
 describe("a web process and workers on PostgreSQL", () => {

@@ -43,6 +43,7 @@ export async function createHost(
       logStages(record);
       return savesInOrder(async () => {
         await saveCheckpoint(database, run, record);
+        services.metrics.checkpoint(saved, record);
         saved = record;
         publisher.update(record);
       });

@@ -8,27 +8,30 @@ import { checkSandbox } from "../../sandbox/open.ts";
 
 /** Within the 30 seconds that process managers usually allow. Whatever is cut off is recovered like a crash. */
 const STOP_LIMIT_MS = 25_000;
+const SIGNALS = ["SIGTERM", "SIGINT"];
 
 export async function run(options: { role?: string }, env: Environment): Promise<number> {
   const settings = readServerSettings(env, readRole(options.role));
   const operator = await readOperator(env);
   // A worker that cannot contain a run would only take runs from the others and fail them.
   if (settings.role !== "web") await checkSandbox(sandboxPolicy(operator, "", false));
-  const told = Promise.race([once(process, "SIGTERM"), once(process, "SIGINT")]);
+  const told = Promise.race(SIGNALS.map((signal) => once(process, signal)));
   const server = await startServer(settings, operator);
-  const { log } = server.services;
+  const { log, database } = server.services;
   process.on("unhandledRejection", (err) => log.error({ err }, "Unexpected error"));
-  const [signal] = await told;
-  log.info({ signal }, "Stopping");
+  await (database.broken ? Promise.race([told, once(database.broken, "abort")]) : told);
+  const breakdown: unknown = database.broken?.reason;
+  if (breakdown) log.fatal({ err: breakdown }, "The database has stopped");
+  log.info("Stopping");
   // npm passes a signal on to a child that got it from the terminal too, and the second must not cut this short.
-  process.on(signal, () => {});
+  for (const signal of SIGNALS) process.on(signal, () => {});
   setTimeout(() => {
     log.error("Stopping took too long");
     process.exit(1);
   }, STOP_LIMIT_MS).unref();
   await server.stop();
   log.info("Stopped");
-  return 0;
+  return breakdown ? 1 : 0;
 }
 
 function readRole(role: string | undefined): Role {
