@@ -121,7 +121,7 @@ export const SEEDS: Seed[] = [
     ["collapsed", "", "html,body{height:0;overflow:hidden}"],
     ["under a white sheet", '<div class="x"></div>', ".x{position:fixed;inset:0;background:#fff}"],
     ["Vite's overlay", '<vite-error-overlay id="x"></vite-error-overlay><script>x.attachShadow({mode:"open"}).innerHTML=`<div style="position:fixed;inset:0;background:#eee"><pre class="message">Unexpected token</pre></div>`</script>'],
-    ["Next.js's overlay", '<nextjs-portal id="x"></nextjs-portal><script>x.attachShadow({mode:"open"}).innerHTML=`<div data-nextjs-dialog style="position:fixed;inset:0;background:#eee">Build Error</div>`</script>'],
+    ["Next.js's overlay", '<nextjs-portal id="x"></nextjs-portal><script>setTimeout(()=>{x.attachShadow({mode:"open"}).innerHTML=`<div data-nextjs-dialog style="position:fixed;inset:0;background:#eee">Build Error</div>`},600)</script>'],
     ["webpack's overlay", '<iframe id="webpack-dev-server-client-overlay" srcdoc="Compiled with problems"></iframe>'],
   ]),
   ...seeds("console-error", [

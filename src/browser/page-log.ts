@@ -1,4 +1,4 @@
-import type { Page, Request } from "playwright-core";
+import type { ConsoleMessage, Page, Request } from "playwright-core";
 
 export type LogEntry =
   | { kind: "console"; level: string; text: string }
@@ -16,7 +16,7 @@ export class PageLog {
 
   constructor(page: Page) {
     page.on("console", (message) => {
-      const text = message.text().slice(0, MAX_TEXT);
+      const text = formatted(message).slice(0, MAX_TEXT);
       // Chromium's echo of a failed request does not say which one it was.
       if (!text.startsWith("Failed to load resource")) this.add({ kind: "console", level: message.type(), text });
     });
@@ -50,6 +50,17 @@ export class PageLog {
     this.#dropped = 0;
     return taken;
   }
+}
+
+/** Fills in `%s` and its kin, as the browser's own console does. */
+function formatted(message: ConsoleMessage): string {
+  const [format = "", ...values] = message.args().map(String);
+  if (!/%[csdifoO]/.test(format) || values.length === 0) return message.text();
+  const filled = format.replace(/%[csdifoO]/g, (mark) => {
+    const value = values.shift() ?? mark;
+    return mark === "%c" ? "" : value;
+  });
+  return [filled, ...values].join(" ");
 }
 
 function requestEntry(request: Request): LogEntry & { kind: "request" } {

@@ -21,6 +21,7 @@ test.each([
   "blank-page, emptied",
   "blank-page, under a white sheet",
   "blank-page, Vite's overlay",
+  "blank-page, Next.js's overlay",
   "a11y/color-contrast, in dark mode",
 ])("finds %s", async (title) => {
   const { rule, page, widths } = SEEDS.find((seed) => `${seed.rule}, ${seed.name}` === title);
@@ -69,7 +70,7 @@ test("tells broken images apart by their file, but takes a numbered series for o
 });
 
 test("a closed menu that lets the page scroll sideways does not block", async () => {
-  const css = "@media(max-width:600px){#menu{position:absolute;left:100%;width:200px;opacity:0}}";
+  const css = "@media(max-width:600px){#menu{position:absolute;left:100%;width:200px;scale:.9;opacity:0}}";
 
   const found = await web.inspect(soundPage('<div id="menu">Account</div>', css));
 
@@ -103,7 +104,8 @@ test("names a page whose script never ends", async () => {
 
 test("reaches an app inside a sandbox, names a blocked host without blocking, and calls no other host", async () => {
   const page = soundPage(`<script src="https://cdn.invalid/chart.js"></script><script>new Chart()</script>
-    <img alt="Map" src="http://cdn.invalid/map.png"><form><input aria-label="Mail" name="email"><input aria-label="Key" type="password"></form>`);
+    <link rel="stylesheet" href="https://cdn.invalid/icon?family=Material+Icons">
+    <button style="width: 40px"><i class="material-icons">account_balance_wallet</i></button><img alt="Map" src="http://cdn.invalid/map.png"><form><input aria-label="Mail" name="email"><input aria-label="Key" type="password"></form>`);
   const server = `require("http").createServer((_, r) => r.writeHead(200, { "content-type": "text/html" })
     .end(${JSON.stringify(page)})).listen(3000, "127.0.0.1", () => console.log("ready"))`;
   const { tree, sandbox, close } = await temporaryTree({ "server.cjs": server });

@@ -66,7 +66,7 @@ test("gives a fault the same identity on another port, after a rebuild and an un
       `${extra}<div id="radix-${hash}" class="css-${hash} Price_tag__${hash} active">undefined</div>
       <script>fetch("/api/orders/${crypto.randomUUID()}?t=" + Date.now());
       console.error("Sync failed at " + new Date().toISOString(), location.href + "main.js?v=${hash}");
-      console.error("The basket is corrupt"); null.total</script>`,
+      console.error("The %c%s is corrupt", "color: red", "basket"); null.total</script>`,
     );
 
   const base = await web.inspect(build("a1B2c", ""));

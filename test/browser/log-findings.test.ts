@@ -38,9 +38,10 @@ test("the app's own failures block", () => {
     request("https://cdn.invalid/misspelt.js", { status: 404 }),
     { kind: "exception", text: "TypeError: Failed to fetch" },
     { kind: "exception", text: "Error: Hydration failed. https://react.dev/link/hydration-mismatch" },
+    error("The above error occurred in the <Cart> component. See https://react.dev/link/error-boundaries"),
   ]);
 
-  expect(found.map(({ severity }) => severity)).toEqual(["major", "major", "major", "major"]);
+  expect(found.map(({ severity }) => severity)).toEqual(Array(5).fill("major"));
 });
 
 test("two errors that differ only late, or in a status, are two findings", () => {

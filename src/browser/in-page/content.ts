@@ -95,7 +95,9 @@ export function errorOverlay(): string | undefined {
     document.querySelector("vite-error-overlay, html#__next_error__ body") ??
     framed?.contentDocument?.body;
   if (!overlay?.checkVisibility()) return undefined;
-  return shownText(overlay).replace(/\s+/g, " ").trim().slice(0, 500) || "(no text)";
+  const text = shownText(overlay).replace(/\s+/g, " ").trim().slice(0, 500);
+  // Next.js uses the same dialog for what was merely logged.
+  return text.startsWith("Console Error") ? undefined : text || "(no text)";
 }
 
 export function asksForPassword(): boolean {

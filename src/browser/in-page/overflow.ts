@@ -55,8 +55,13 @@ export function unseenCause(boxes: Box[], root: Box, distance: number, rightToLe
     const reach = rightToLeft ? element.scrollWidth - right : left + element.scrollWidth - innerWidth;
     return Math.abs(reach - distance) <= 2;
   };
-  const cause = (allElements().findLast(reachesEnd) ?? root.element) as HTMLElement;
-  const rendered = boxes.find(({ element }) => element === cause);
+  const byElement = new Map<Element, Box>(boxes.map((box) => [box.element, box]));
+  const holder = allElements().findLast(reachesEnd) ?? root.element;
+  const transparent = [...holder.querySelectorAll("*")].find(
+    (element) => !byElement.has(element) && pastViewport(element.getBoundingClientRect(), rightToLeft) >= 1,
+  );
+  const cause = (transparent ?? holder) as HTMLElement;
+  const rendered = byElement.get(cause);
   const box = rendered ?? { ...root, element: cause, rect: plain(cause.getBoundingClientRect()) };
   const suspect = scrollSuspect(box, box.rect, distance, 0);
   return rendered ? suspect : { ...suspect, severity: "minor" };

@@ -55,7 +55,8 @@ export function freezeMotion(): void {
     .join("");
   sheet.replaceSync(`
     @layer { *, ::before, ::after { ${still} caret-color: transparent !important; scroll-behavior: auto !important } }
-    ${errorOverlay() ? "" : "nextjs-portal { display: none !important }"}`);
+    ${errorOverlay() ? "" : "nextjs-portal { opacity: 0 !important }"}
+    ${standInIcons()}`);
   for (const root of allRoots()) {
     if (!root.adoptedStyleSheets.includes(sheet)) root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];
   }
@@ -68,6 +69,14 @@ export function freezeMotion(): void {
     (svg as SVGSVGElement).pauseAnimations();
     (svg as SVGSVGElement).setCurrentTime(0);
   }
+}
+
+/** Material icons are words that a font turns into pictures. Where that font is out of reach, keep their size. */
+export function standInIcons(): string {
+  const asked = performance.getEntriesByType("resource").some(({ name }) => /family=Material/.test(name));
+  if (!asked || [...document.fonts].some(({ family }) => /Material/.test(family))) return "";
+  const size = "display: inline-block; width: 1em; height: 1em; overflow: hidden; opacity: 0 !important";
+  return `[class*="material-icons"], [class*="material-symbols"] { ${size} }`;
 }
 
 export function finishAnimations(cancelEndless: boolean): void {

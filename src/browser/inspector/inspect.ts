@@ -103,8 +103,9 @@ function wrongArrival(tab: Tab, page: URL, { status, finalUrl, loginWall }: Arri
 
 async function blankPage(tab: Tab): Promise<Measurement | undefined> {
   const overlay = await tab.call(errorOverlay);
-  if (overlay)
+  if (overlay) {
     return wholePageFault(tab, "blank-page", "body", `An error screen is shown instead of the page: ${overlay}`);
+  }
   if (await tab.call(isEmpty)) {
     return wholePageFault(tab, "blank-page", "body", "The page is blank: it shows no text, picture or control.");
   }

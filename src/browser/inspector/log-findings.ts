@@ -14,7 +14,9 @@ const DEV_SERVER_TALK =
   /^WebSocket connection to |^\[vite\].*(websocket|connect)|WebSocket closed without opened|^\[(HMR|webpack-dev-server)\]|Download the React DevTools|ResizeObserver loop/i;
 /** React reports its advice through `console.error`. */
 const DEV_NOTICE =
-  /^Warning: |react\.dev\/link\/|reactjs\.org\/link\/|unique "key" prop|two children with the same key|^React does not recognize|^Invalid DOM property|non-boolean attribute|^In HTML, .* cannot be|cannot contain a nested|^You provided a `/;
+  /^Warning: |react\.dev\/link\/|reactjs\.org\/link\/|unique "key" prop|two children with the same key|^React does not recognize|^Invalid DOM property|non-boolean attribute|^In HTML, .* cannot be|cannot contain a nested|^You provided a `|^Unknown event handler|^Unsupported style property|^An empty string \(""\) was passed|^Received NaN for the|^The tag <.*> is unrecognized|^`value` prop on/;
+/** React words these like its notices, but they are crashes that an error boundary may have caught. */
+const REACT_CRASH = /error occurred in the </;
 const NETWORK_ERROR = /Failed to fetch|Network ?Error|Load failed/i;
 
 /** Which failures are down to where the browser runs, not to the app. */
@@ -95,14 +97,14 @@ function errorFinding(
 ): Omit<Measurement, "widths"> | undefined {
   if ((entry.kind === "console" && entry.level !== "error") || DEV_SERVER_TALK.test(entry.text)) return undefined;
   const text = entry.text
-    .replace(/\n\s+at .*/gs, "")
-    .replace(/%[csdo]/g, "")
+    .replace(/\n\s+at .*/g, "")
+
     .replace(/\s+/g, " ")
     .trim();
   const stable = withoutVolatileParts(
     text.replace(/\b(https?|wss?):\/\/[^\s'")]+/g, (url) => stableAddress(url.replace(/(:\d+){2}$/, ""), page)),
   );
-  const isNotice = entry.kind === "console" && DEV_NOTICE.test(text);
+  const isNotice = entry.kind === "console" && DEV_NOTICE.test(text) && !REACT_CRASH.test(text);
   const severity: Severity = isNotice || reach.explains(text) ? "minor" : "major";
   // Long errors often differ only near their end.
   const digest = stable.length > 120 ? ` #${createHash("sha256").update(stable).digest("hex").slice(0, 6)}` : "";
