@@ -129,13 +129,18 @@ class Checkout implements Workspace {
     });
   }
 
+  async vet({ snapshot }: Pick<Changes, "snapshot">): Promise<void> {
+    const { store, redact } = this.#parts;
+    await checkSize(store, this.#base, snapshot);
+    await checkSecrets(store, this.#base, snapshot, redact);
+  }
+
   commit({ snapshot }: Changes, message: string): Promise<string> {
     const { store, redact } = this.#parts;
     return this.#inTurn(async () => {
       const merging = this.#merging;
       if (snapshot === this.#base && !merging) return this.#head;
-      await checkSize(store, this.#base, snapshot);
-      await checkSecrets(store, this.#base, snapshot, redact);
+      await this.vet({ snapshot });
       if (merging) await checkResolved(store, snapshot, merging.conflicts);
       const parents = merging ? [this.#head, merging.commit] : [this.#head];
       await this.#setHead(await store.commit(snapshot, parents, redact(message)), snapshot);

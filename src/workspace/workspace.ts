@@ -100,6 +100,8 @@ export interface Workspace {
   changesSince(snapshot: string): Promise<Changes>;
   /** Undoes what changed since that snapshot. */
   restore(snapshot: string): Promise<void>;
+  /** Throws what `commit` would throw for the size of these changes or for a secret in them, and commits nothing. */
+  vet(changes: Changes): Promise<void>;
   /** Throws a `Fault` with code `secret-in-commit` or `commit-too-large`. Completes a merge that is under way. */
   commit(changes: Changes, message: string): Promise<string>;
   /** Moves the head and the tracked files there. Installed packages stay. */

@@ -28,11 +28,11 @@ const reviewed = (swarm = {}, extra = {}) =>
   });
 const thread = { nextFinding: 1, waivers: [{ key: "waived", by: "maintainer", reason: "" }] };
 
-test("a later review gets what is still open from all those before it, and goes on counting", () => {
+test("a later review gets what is open or waived from all those before it, and goes on counting", () => {
   const earlierFindings = [open("old"), finding({ key: "mended", status: "fixed" })];
   const carried = carryOver(fresh(), thread, [reviewed({}, { earlierFindings })]);
 
-  expect(carried.earlierFindings.map(({ key }) => key)).toEqual(["old", "new"]);
+  expect(carried.earlierFindings.map(({ key }) => key)).toEqual(["old", "new", "waived"]);
   expect(carried).toMatchObject({ nextFinding: 5, waivers: thread.waivers, git: { reviewedCommit: "c2" } });
 });
 

@@ -5,7 +5,7 @@ import type { CommandResult } from "../../sandbox/sandbox.ts";
 import { defaultFixer, keyOf, reconcile } from "../findings.ts";
 import { announce, note, type Run, type StageRun } from "../run.ts";
 import type { RunIn, Testbed } from "../testbed.ts";
-import { excerpt, hasNewFailure, readTestCounts } from "./runner-output.ts";
+import { excerpt, hasNewFailure, ranNoTests, readTestCounts } from "./runner-output.ts";
 
 export interface Check {
   purpose: CommandRun["purpose"];
@@ -39,6 +39,22 @@ export function trialOfHead(testbed: Testbed, check: Check): Promise<Trial> {
   return testbed.once(`${check.purpose} ${check.command}`, () => attempt(testbed, check));
 }
 
+export type Results = Map<Check, CommandResult>;
+
+/** How the repository's checks and tests come out on the head. */
+export async function resultsOfHead(run: Run): Promise<Results> {
+  const results: Results = new Map();
+  for (const check of await repositoryChecks(run, "check", "test")) {
+    results.set(check, (await trialOfHead(run.testbed, check)).result);
+  }
+  return results;
+}
+
+/** Whether a check that is run again has a failure that it did not have before. */
+export function isWorse(now: CommandResult, before: CommandResult): boolean {
+  return !now.ok && (before.ok || hasNewFailure(now.output, before.output));
+}
+
 /** Runs the checks on the head, and keeps one finding for each that fails. */
 export async function runChecks(at: StageRun, checks: readonly Check[]): Promise<void> {
   const { run, stage } = at;
@@ -52,7 +68,7 @@ export async function runChecks(at: StageRun, checks: readonly Check[]): Promise
     const trial = await trialOfHead(run.testbed, check);
     const { output, durationMs } = trial.result;
     const counts = check.purpose === "test" ? readTestCounts(output) : undefined;
-    const outcome = counts && counts.passed + counts.failed === 0 ? "no-tests" : await outcomeOf(run, check, trial);
+    const outcome = ranNoTests(counts) ? "no-tests" : await outcomeOf(run, check, trial);
     const commit = run.workspace.head();
     stage.commands.push({ ...check, commit, outcome, counts, output: excerpt(output), durationMs });
     const key = keyOf("command", check.command);
@@ -64,7 +80,7 @@ export async function runChecks(at: StageRun, checks: readonly Check[]): Promise
 async function outcomeOf(run: Run, check: Check, { result, flake }: Trial): Promise<CommandRun["outcome"]> {
   if (result.ok) return flake ? "flaky" : "passed";
   const base = await resultOnBase(run, check);
-  return base && !base.ok && !hasNewFailure(result.output, base.output) ? "preexisting" : "failed";
+  return base && !isWorse(result, base) ? "preexisting" : "failed";
 }
 
 /** Undefined when the base is no excuse: it cannot be installed, or mending it is the task. */
@@ -104,8 +120,7 @@ async function commandFinding(
   const empty = { ...draft, title: `${name} ran no tests`, problem: "A suite that ran no tests has not passed." };
   // The tests stage has to leave some. Elsewhere, a suite that was empty before is not this change's fault.
   const base = at.stage.kind === "tests" ? undefined : await resultOnBase(at.run, check);
-  const before = base && readTestCounts(base.output);
-  return before && before.passed + before.failed === 0
+  return base && ranNoTests(readTestCounts(base.output))
     ? { ...empty, status: "preexisting", resolution: "The base has no tests either." }
     : empty;
 }

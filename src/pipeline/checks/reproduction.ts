@@ -2,82 +2,98 @@ import { posix } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import type { Reproduction } from "../../core/finding.ts";
 import type { CommandResult } from "../../sandbox/sandbox.ts";
+import { MEMORY_FOLDER } from "../../workspace/workspace.ts";
 import type { ReproductionAnswer } from "../answers.ts";
 import type { Run } from "../run.ts";
-import { attempt, repositoryChecks } from "./commands.ts";
-import { excerpt, readTestCounts } from "./runner-output.ts";
+import { excerpt, readTestCounts, withoutTimes } from "./runner-output.ts";
 
 const OUTPUT_CHARACTERS = 4000;
 
 /** Signs that the test never got as far as the code. A `SyntaxError` from parsing data can be the fault itself. */
 const BROKEN_TEST =
-  /SyntaxError(?!.*(?:JSON|regular expression))|IndentationError|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND|ModuleNotFoundError|ImportError|Failed to (?:resolve import|load url)|Transform failed|command not found|\[build failed\]|could not compile/;
-const FORCED_FAILURE = /(?:^|[;&|(])\s*(?:exit\s+[1-9]|false\b|!\s)/;
+  /SyntaxError(?![^\n]*(?:JSON|regular expression)|'$)|IndentationError|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND|ModuleNotFoundError|ImportError|Failed to (?:resolve import|load url|parse source)|Transform failed|Test suite failed to run|Failed Suites \d|command not found|\[build failed\]|could not compile/m;
+const FORCED_FAILURE = /(?:^|[;&|(\n])\s*(?:exit\s+[1-9]|false\b|!\s)|process\.exit\(/;
+/** At the start of a line, with no indentation, it depends on no condition. */
+const FORCED_EXIT = /^(?:exit [1-9]|(?:process|sys)\.exit\([1-9])/m;
+const NOT_SOURCE = ["..", ".git", "node_modules", MEMORY_FOLDER];
 
-/** Runs a reproduction twice on a throwaway copy. It is `failing` only if both runs fail as it claims. */
-export async function tryReproduction(run: Run, offered: ReproductionAnswer): Promise<Reproduction> {
-  const files = offered.files.map((file) => ({ ...file, path: posix.normalize(file.path) }));
-  const verdict = (status: Reproduction["status"], reason: string, output = ""): Reproduction => {
-    const outputBefore = excerpt(output, OUTPUT_CHARACTERS);
-    return { files, command: offered.command, status, reason, outputBefore, kept: false };
-  };
-  const flaw = await flawOf(run, { ...offered, files });
-  if (flaw) return verdict("invalid", flaw);
+type Test = Pick<Reproduction, "files" | "command">;
+type Verdict = [status: Reproduction["status"], reason: string, output?: string];
+
+/**
+ * Runs a reproduction twice on a throwaway copy. It is `failing` only if both runs fail as it claims, and the file that
+ * stands accused, if there is one, has a part in that.
+ */
+export async function tryReproduction(run: Run, offered: ReproductionAnswer, accused?: string): Promise<Reproduction> {
+  const root = `${run.workspace.tree.root}/`;
+  const files = offered.files.map(({ path, content }) => ({
+    path: posix.normalize(path.startsWith(root) ? path.slice(root.length) : path),
+    content,
+  }));
+  const [status, reason, output = ""] = await judge(run, { ...offered, files }, accused).catch(
+    (error: unknown): Verdict => {
+      if (error instanceof Fault && error.reach === "stage") return ["invalid", `It could not run: ${error.message}`];
+      throw error;
+    },
+  );
+  const outputBefore = excerpt(output, OUTPUT_CHARACTERS);
+  return { files, command: offered.command, status, reason, outputBefore, kept: false };
+}
+
+async function judge(run: Run, offered: ReproductionAnswer, accused: string | undefined): Promise<Verdict> {
+  const flaw = await flawOf(run, offered);
+  if (flaw) return ["invalid", flaw];
 
   let output = "";
   for (const which of ["first", "second"]) {
-    const result = await runReproduction(run, { files, command: offered.command });
+    const result = await runTest(run, offered);
     output = result.output;
-    if (result.ok) return verdict("not-reproduced", `It passed on the ${which} run.`, output);
-    if (result.exitCode === null || result.exitCode >= 126) return verdict("invalid", `It ${result.ending}.`, output);
+    if (result.ok) return ["not-reproduced", `It passed on the ${which} run.`, output];
+    if (result.exitCode === null || result.exitCode >= 126) return ["invalid", `It ${result.ending}.`, output];
     const broken = BROKEN_TEST.exec(output);
-    if (broken) return verdict("invalid", `The test itself is broken: ${broken[0]}.`, output);
+    if (broken) return ["invalid", `The test itself is broken: ${broken[0]}.`, output];
     if (!output.includes(offered.failure)) {
-      return verdict("invalid", `It failed, but its output does not contain "${offered.failure}".`, output);
+      return ["invalid", `It failed, but its output does not contain "${offered.failure}".`, output];
     }
   }
-  return verdict("failing", `It failed twice with "${offered.failure}".`, output);
+  // With services, the test may reach the file through an app that has loaded it already.
+  if (accused !== undefined && run.config.settings.app.services.length === 0) {
+    const command = `rm -f -- '${accused.replaceAll("'", "'\\''")}'; ${offered.command}`;
+    const control = await runTest(run, { files: offered.files, command });
+    if (withoutTimes(control.output) === withoutTimes(output)) {
+      return ["invalid", `It fails in just the same way without ${accused}, so it does not test that code.`, output];
+    }
+  }
+  return ["failing", `It failed twice with "${offered.failure}".`, output];
 }
 
 async function flawOf(run: Run, { files, command, failure }: ReproductionAnswer): Promise<string | undefined> {
   if (files.length === 0) return "It has no test file.";
   if (FORCED_FAILURE.test(command) || command.includes(failure)) return "Its command produces the failure by itself.";
-  for (const { path } of files) {
-    const outside = posix.isAbsolute(path) || path.split("/").some((part) => part === ".." || part === ".git");
-    const existing = outside || (await run.workspace.tree.stat(path).catch((error: unknown) => error instanceof Fault));
-    if (existing) return `It may only add new files inside the repository, which ${path} is not.`;
+  for (const { path, content } of files) {
+    const outside = posix.isAbsolute(path) || path.split("/").some((part) => NOT_SOURCE.includes(part));
+    if (outside || (await run.workspace.tree.stat(path))) {
+      return `It may only add new files inside the repository, which ${path} is not.`;
+    }
+    if (FORCED_EXIT.test(content)) return `${path} exits with a failure whatever the code does.`;
   }
   return undefined;
 }
 
-function runReproduction(
-  run: Run,
-  { files, command }: Pick<Reproduction, "files" | "command">,
-): Promise<CommandResult> {
+function runTest(run: Run, { files, command }: Test): Promise<CommandResult> {
   return run.testbed.run(command, { files, cwd: ".", isTest: true });
 }
 
 /** Runs it again on the tree as it is now, from its own copy of the files, so that editing them changes nothing. */
 export async function passesNow(run: Run, reproduction: Reproduction): Promise<boolean> {
-  const result = await runReproduction(run, reproduction);
+  const result = await runTest(run, reproduction);
   const counts = readTestCounts(result.output);
   reproduction.outputAfter = excerpt(result.output, OUTPUT_CHARACTERS);
   reproduction.passesAfter = result.ok && counts?.passed !== 0;
   return reproduction.passesAfter;
 }
 
-/** Adds its files to the tree if the suite picks them up and every check still passes. The caller holds the lock. */
-export async function keepIfItFits(run: Run, reproduction: Reproduction): Promise<boolean> {
-  let picksUp = false;
-  for (const check of await repositoryChecks(run, "check", "test")) {
-    const { result } = await attempt(run.testbed, check, reproduction.files);
-    if (!result.ok) return false;
-    if (check.purpose !== "test") continue;
-    const without = readTestCounts((await attempt(run.testbed, check)).result.output);
-    picksUp ||= (readTestCounts(result.output)?.passed ?? 0) > (without?.passed ?? 0);
-  }
-  if (!picksUp) return false;
-  for (const file of reproduction.files) await run.workspace.tree.writeFile(file.path, file.content);
-  reproduction.kept = true;
-  return true;
+/** Whether its last run got as far as the code. It does not once that code has been renamed or removed. */
+export function stillApplies({ outputAfter = "" }: Reproduction): boolean {
+  return !BROKEN_TEST.test(outputAfter);
 }

@@ -8,13 +8,13 @@ import { brief, describeDiff, describeFinding, findingPictures } from "../briefi
 import { advise } from "../review.ts";
 import { announce, changeOf, note, type StageRun } from "../run.ts";
 import { commitSince } from "./commit.ts";
-import { guardedWrite } from "./guarded-write.ts";
+import { guardedWrite, type Written, whyUncommittable } from "./guarded-write.ts";
 
 /** A fixer can read the rest for itself. */
 const FIXER_DIFF_CHARACTERS = 40_000;
 
 /** Tries a fix in the tree before it is committed, and says why it has to be taken back, if it has. */
-export type Confirm = (finding: Finding) => Promise<string | undefined>;
+export type Confirm = (finding: Finding, changedTests: boolean) => Promise<string | undefined>;
 
 interface Outcome {
   attempts: Map<Finding, FixAttempt>;
@@ -86,15 +86,31 @@ async function fixGroup(at: StageRun, group: Finding[], round: Round, confirm?: 
 
   const attempts = outcomeOf((finding) => {
     const result = written.answer.results.find(({ id }) => id === finding.id);
-    if (result && (result.outcome !== "fixed" || written.changed))
+    if (result && (result.outcome !== "fixed" || written.changes))
       return { outcome: result.outcome, note: result.note };
     return { outcome: "failed", note: `It said it was fixed, but changed nothing: ${result?.note}` };
   });
   const fixed = group.filter((finding) => attempts.get(finding)?.outcome === "fixed");
-  const objection = fixed[0] && (await confirm?.(fixed[0]));
+  const objection = fixed[0] && (await objectionTo(at, fixed[0], written, confirm));
   if (fixed.length > 0 && !objection) return { attempts, testChanges: written.testChanges };
   await written.undo();
   return objection ? failed(`The fix was taken back: ${objection}`) : { attempts, testChanges: [] };
+}
+
+/** Each agent's work is vetted apart, so that a secret in one fix does not cost the round its others. */
+async function objectionTo(
+  { run }: StageRun,
+  finding: Finding,
+  { changes, testChanges, undo }: Written<unknown>,
+  confirm?: Confirm,
+): Promise<string | undefined> {
+  try {
+    return (changes && (await whyUncommittable(run, changes))) ?? (await confirm?.(finding, testChanges.length > 0));
+  } catch (error) {
+    // The round is committed whatever happens, and must not hold a fix that was never tried.
+    if (!run.signal.aborted) await undo();
+    throw error;
+  }
 }
 
 async function commitRound(at: StageRun, before: string, round: Round, outcomes: readonly Outcome[]): Promise<void> {

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { renderPrompt } from "../../config/prompts.ts";
 import { Fault } from "../../core/fault.ts";
 import type { RunRecord } from "../../core/run-record.ts";
@@ -6,11 +7,12 @@ import { upholdAnswer } from "../answers.ts";
 import { ask, isAgentFault, profileOf, type Question } from "../ask.ts";
 import { brief, describeDiff } from "../briefing.ts";
 import type { Run, StageRun } from "../run.ts";
-import { findWeakenings } from "./weakening.ts";
+import { findWeakenings, type Weakening } from "./weakening.ts";
 
 export interface Written<Answer> {
   answer: Answer;
-  changed: boolean;
+  /** Undefined when it changed nothing. */
+  changes: Changes | undefined;
   /** For the record, once the work is committed. */
   testChanges: RunRecord["testChanges"];
   /** Takes the work back. */
@@ -40,17 +42,17 @@ export async function guardedWrite<Answer extends { test_change_reason?: string 
   await run.testbed.install();
   const before = await run.workspace.snapshot();
   const undo = (): Promise<void> => run.workspace.restore(before);
-  let changed = false;
+  let changed: Changes | undefined;
   let consent: Consent = { testChanges: [] };
   const verify = async (answer: Answer): Promise<string | undefined> => {
     const changes = await collectChanges(run, before);
-    changed = changes.files.length > 0;
+    changed = changes.files.length > 0 ? changes : undefined;
     consent = await seekConsent(at, changes, answer.test_change_reason);
     return consent.refusal ? renderPrompt("weakening-refused", consent) : question.verify?.(answer);
   };
   try {
     const answer = await ask(at, { ...question, writes: true, verify });
-    return { answer, changed, testChanges: consent.testChanges, undo };
+    return { answer, changes: changed, testChanges: consent.testChanges, undo };
   } catch (error) {
     if (!run.signal.aborted) await undo();
     if (!consent.refusal || !isAgentFault(error)) throw error;
@@ -64,13 +66,30 @@ interface Consent {
   refusal?: string;
 }
 
+/** The plan names files or folders. It lets a fix bring their tests up to date, but not switch a check off. */
+function isPlanned({ run, stage }: StageRun, { file, switchesOff }: Weakening): boolean {
+  if (switchesOff && stage.rounds.length > 0) return false;
+  const named = run.record.plan?.testChanges ?? [];
+  return named.some((path) => `${file}/`.startsWith(posix.normalize(`${path}/`)));
+}
+
+/** Why these changes could not be committed, if they could not: they hold a secret, or are too large. */
+export async function whyUncommittable(run: Run, changes: Changes): Promise<string | undefined> {
+  try {
+    await run.workspace.vet(changes);
+    return undefined;
+  } catch (error) {
+    if (error instanceof Fault && ["secret-in-commit", "commit-too-large"].includes(error.code)) return error.message;
+    throw error;
+  }
+}
+
 async function seekConsent(at: StageRun, changes: Changes, reason: string | undefined): Promise<Consent> {
   const weakenings = findWeakenings(changes.files);
-  // The plan speaks for building the task. It is no excuse for a fix that gets past a check.
-  const planned = at.stage.rounds.length === 0 ? (at.run.record.plan?.testChanges ?? []) : [];
-  const unplanned = weakenings.filter(({ file }) => !planned.includes(file));
+  const unplanned = weakenings.filter((found) => !isPlanned(at, found));
   const testChanges = weakenings.map((found) => ({
-    ...found,
+    file: found.file,
+    change: found.change,
     reason: unplanned.includes(found) ? (reason ?? "") : "The plan calls for it.",
   }));
   if (unplanned.length === 0) return { testChanges };

@@ -4,6 +4,8 @@ import type { FileDiff } from "../../workspace/workspace.ts";
 export interface Weakening {
   file: string;
   change: string;
+  /** It stops a check from being made, as opposed to changing what the check expects. */
+  switchesOff: boolean;
 }
 
 const matcher = (...globs: string[]): ((path: string) => boolean) => picomatch(globs, { dot: true });
@@ -13,35 +15,66 @@ export const isTestFile = matcher(
   "**/*.{test,spec,cy}.*",
   "**/{test.*,test_*.py,*_test.*,*_spec.rb,*Test.java}",
 );
-const isSnapshot = matcher("**/__snapshots__/**", "**/*-snapshots/**", "**/*.{snap,snapshot,golden}");
+const isSnapshot = matcher(
+  "**/__snapshots__/**",
+  "**/*-snapshots/**",
+  "**/*.{snap,snapshot,golden}",
+  "**/*.{expected,approved}{,.*}",
+);
 const isCheckSettings = matcher(
-  "**/{jest,vitest,playwright,cypress,eslint,karma}.{config,conf,workspace}.*",
-  "**/{.mocharc*,.eslintrc*,.eslintignore,.oxlintrc*,biome.json*,tsconfig*.json,.rspec,.rubocop.yml,.golangci.*}",
-  "**/{pytest.ini,conftest.py,tox.ini,mypy.ini,ruff.toml,.flake8,phpunit.xml*}",
+  "**/{jest,vitest,playwright,cypress,eslint,karma,ava}.{config,conf,workspace,setup}.*",
+  "**/{.mocharc*,.eslintrc*,.eslintignore,.oxlintrc*,biome.json*,{ts,js}config*.json,.{c8,nyc}rc*,.rspec,.rubocop.yml,.golangci.*}",
+  "**/{pytest.ini,conftest.py,tox.ini,mypy.ini,pyrightconfig.json,ruff.toml,.flake8,phpunit.xml*}",
 );
 /** Files that hold much else beside the settings for tests. */
 const isMixedSettings = matcher("**/{package.json,pyproject.toml,setup.cfg,Makefile,vite.config.*}");
-const isProse = matcher("**/*.{md,mdx,txt,rst}");
+const isProse = matcher("**/*.{md,mdx,rst}");
 
-const SKIP =
-  /\b(?:it|test|describe|suite|t)\.(?:skip|skipIf|todo|fixme|fails|failing)\b|\bx(?:it|test|describe)\b|\b(?:skip|todo):\s*(?:true|["'`])|mark\.(?:skip|xfail)|unittest\.skip|\bt\.Skip|#\[ignore|@Disabled/;
-const ONLY = /\b(?:it|test|describe|suite)\.only\b|\bf(?:it|describe)\(|\bonly:\s*true/;
+const RUNNER = String.raw`\b(?:it|test|describe|context|suite|t|this)(?:\.\w+)*`;
+const SKIP = anyOf(
+  new RegExp(String.raw`${RUNNER}\.(?:skip|skipIf|runIf|todo|fixme|fails|failing)\b\s*[(.]`),
+  /(?<![.\w])x(?:it|test|describe)\s*[("']/,
+  /\b(?:it|test|describe|suite)\(.*[{,]\s*(?:skip|todo)\b(?!:\s*false)|^\s*skip:\s*(?:true|["'`])/,
+  /mark\.(?:skip|xfail)|pytest\.(?:skip|xfail)\(|unittest\.skip|\.skipTest\(|\bt\.Skip|#\[ignore|@Disabled/,
+);
+const ONLY = anyOf(new RegExp(String.raw`${RUNNER}\.only\b`), /(?<![.\w])f(?:it|describe)\(["'`]|\bonly:\s*true/);
 const TEST_CASE =
   /^\s*(?:await )?(?:(?:t\.)?(?:it|test)(?:\.\w+)?\s*[("'`]|(?:async )?def test_|func Test|#\[test\]|@Test)/;
 const ASSERTION = /\b(?:assert\w*|expect)\b|\.should\b|\.to[A-Z]\w*\(|\bt\.(?:Error|Fatal|is|equal|deepEqual)/;
 const COMMENT = /^\s*(?:\/\/|\/\*|\*|#(?!\[))/;
-const IMPORT = /^\s*(?:import\b|from \S+ import\b)|\brequire\(/;
+const IMPORT = /^\s*(?:import\b|from \S+ import\b|\} from ["'])|\brequire\(/;
+const PUNCTUATION = /^[\s()[\]{};,]*$/;
+/** What keeps the lines after it from running or from failing. */
+const BYPASS = /^\s*(?:(?:if\b.*)?\breturn;?|if ?\(?(?:false|False|0)\b.*|try\s*[{:]|process\.exit\(0?\);?)\s*$/;
 const SILENCER =
-  /(?:eslint|oxlint)-disable|biome-ignore|@ts-(?:ignore|nocheck|expect-error)|#\s*(?:noqa|type:\s*ignore|pylint:\s*disable|rubocop:disable)|\/\/\s*nolint|#!?\[allow\(|@SuppressWarnings/;
-const CHECK_SCRIPT = /^\s*"(?:pre|post)?(?:test|lint|check|typecheck|type-check|build)(?::[^"]*)?"\s*:/;
+  /(?:eslint|oxlint)-disable|biome-ignore|@ts-(?:ignore|nocheck|expect-error)|#\s*(?:noqa|type:\s*ignore|pyright:\s*ignore|pylint:\s*disable|rubocop:disable)|\/\/\s*nolint|#!?\[allow\(|@SuppressWarnings/;
+const CHECK_SCRIPT = anyOf(
+  /^\s*"(?:pre|post)?(?:test|lint|check|typecheck|type-check|check-types|build)(?::[^"]*)?"\s*:/,
+  /^(?:\s*"[\w:-]+"\s*:\s*"|\t).*(?:\b(?:jest|vitest|mocha|pytest|eslint|biome|tsc)\b|--test\b|\b(?:go|cargo) test\b)/,
+);
+const HOOK_SCRIPT = /^\s*"pre(?:test|lint|check|typecheck)"\s*:/;
 const TEST_SELECTION =
-  /\b(?:testMatch|testRegex|testPathIgnorePatterns|passWithNoTests|coverageThreshold|testpaths|addopts)\b|\bexclude\b.*\b(?:test|spec)/;
+  /\b(?:testMatch|testRegex|testPathIgnorePatterns|passWithNoTests|coverageThreshold|testpaths|addopts)\b|\bexclude\b.*\b(?:test|spec)|^\s*["'][^"':]*(?:\.(?:test|spec)\.|\btests?\/)[^"':]*["'],?\s*$/;
+
+const SKIPS = "skips a test";
+const NARROWS = "adds `.only`";
+const BYPASSES = "keeps part of a test from running or failing";
+const SILENCES = "silences the linter or the type checker";
+
+function anyOf(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join("|"));
+}
+
+function bodyOf(patch: string): string[] {
+  const start = patch.search(/^@@ /m);
+  return start < 0 ? [] : patch.slice(start).split("\n");
+}
 
 /** A patch's added and removed lines, without those that only moved or changed in spacing. */
 function changedLines(patch: string): { added: string[]; removed: string[] } {
-  const body = patch.slice(Math.max(0, patch.search(/^@@ /m))).split("\n");
+  const body = bodyOf(patch);
   const side = (sign: string): string[] => body.filter((line) => line.startsWith(sign)).map((line) => line.slice(1));
-  const normal = (line: string): string => line.replace(/\s+/g, "").replace(/[,;]$/, "");
+  const normal = (line: string): string => line.replace(/("[^"]*"|'[^']*'|`[^`]*`)|\s+/g, "$1").replace(/[,;]$/, "");
   const without = (lines: string[], others: string[]): string[] => {
     const spare = new Map<string, number>();
     for (const other of others) spare.set(normal(other), (spare.get(normal(other)) ?? 0) + 1);
@@ -54,34 +87,59 @@ function changedLines(patch: string): { added: string[]; removed: string[] } {
   return { added: without(side("+"), side("-")), removed: without(side("-"), side("+")) };
 }
 
+/** Whether a new line, such as a `return` or the opening of a comment, stands in the way of code that was there. */
+function bypassesOldCode(patch: string): boolean {
+  const body = bodyOf(patch);
+  const squeeze = (line: string): string => line.slice(1).replace(/\s+/g, "");
+  const indented = new Set(body.filter((line) => line.startsWith("-")).map(squeeze));
+  const after = body.filter((line) => /^[+ ]/.test(line) && line.slice(1).trim());
+  const isOld = (line: string): boolean => line.startsWith(" ") || indented.has(squeeze(line));
+  return after.some((line, index) => {
+    const next = after[index + 1];
+    if (isOld(line) || !next || !isOld(next)) return false;
+    const blocks = BYPASS.test(line.slice(1)) || /^\+\s*\/\*(?!.*\*\/)/.test(line);
+    return blocks && !PUNCTUATION.test(next.slice(1)) && !COMMENT.test(next.slice(1));
+  });
+}
+
 function testChanges(file: FileDiff, added: string[], removed: string[]): (string | false)[] {
   if (file.status === "deleted") return ["deletes a test file"];
   if (!isTestFile(file.path)) return ["moves a test file out of the suite"];
-  const code = (lines: string[]): string[] => lines.filter((line) => !COMMENT.test(line) && !IMPORT.test(line));
+  const code = (lines: string[]): string[] =>
+    lines.filter((line) => !COMMENT.test(line) && !IMPORT.test(line) && !PUNCTUATION.test(line));
   const count = (lines: string[], pattern: RegExp): number => code(lines).filter((line) => pattern.test(line)).length;
   const extension = (path: string): string => path.slice(path.indexOf(".", path.lastIndexOf("/") + 1));
-  return [
+  const found = [
     file.oldPath !== undefined && extension(file.oldPath) !== extension(file.path) && "renames a test file",
-    count(added, SKIP) > 0 && "skips a test",
-    count(added, ONLY) > 0 && "adds `.only`",
+    count(added, SKIP) > 0 && SKIPS,
+    count(added, ONLY) > 0 && NARROWS,
+    bypassesOldCode(file.patch) && BYPASSES,
     count(removed, TEST_CASE) > count(added, TEST_CASE) && "removes a test",
     count(removed, ASSERTION) > 0 && "removes or changes an assertion",
   ];
+  if (found.some(Boolean)) return found;
+  // An expected value, an input or an inline snapshot is often on a line of its own. A test's title decides nothing.
+  const rewritten = file.binary ? file.status === "modified" : code(removed).some((line) => !TEST_CASE.test(line));
+  return [rewritten && "changes a test's input or expected value"];
 }
 
 function changesOf(file: FileDiff): (string | false)[] {
-  if (isSnapshot(file.path)) return [file.status !== "added" && "rewrites a snapshot"];
-  if (isCheckSettings(file.path)) return ["changes the settings of the tests, the linter or the type checker"];
-  if (file.binary || isProse(file.path)) return [];
+  const path = file.oldPath ?? file.path;
+  if (isSnapshot(path)) return [file.status !== "added" && "rewrites a snapshot"];
+  if ([path, file.path].some((name) => isCheckSettings(name))) {
+    return ["changes the settings of the tests, the linter or the type checker"];
+  }
+  if (isProse(path)) return [];
   const { added, removed } = changedLines(file.patch);
   const changesSelection =
-    isMixedSettings(file.path) &&
+    isMixedSettings(path) &&
     (removed.some((line) => CHECK_SCRIPT.test(line) && !line.includes("no test specified")) ||
+      added.some((line) => HOOK_SCRIPT.test(line)) ||
       [...added, ...removed].some((line) => TEST_SELECTION.test(line)));
   return [
-    ...(isTestFile(file.oldPath ?? file.path) ? testChanges(file, added, removed) : []),
+    ...(isTestFile(path) ? testChanges(file, added, removed) : []),
     changesSelection && "changes the test or check script",
-    !file.generated && added.some((line) => SILENCER.test(line)) && "silences the linter or the type checker",
+    !file.generated && added.some((line) => SILENCER.test(line)) && SILENCES,
   ];
 }
 
@@ -89,6 +147,7 @@ function changesOf(file: FileDiff): (string | false)[] {
 export function findWeakenings(files: readonly FileDiff[]): Weakening[] {
   return files.flatMap((file) => {
     const changes = changesOf(file).filter((change) => change !== false);
-    return changes.length > 0 ? [{ file: file.path, change: changes.join(", ") }] : [];
+    const switchesOff = changes.some((change) => [SKIPS, NARROWS, BYPASSES, SILENCES].includes(change));
+    return changes.length > 0 ? [{ file: file.path, change: changes.join(", "), switchesOff }] : [];
   });
 }

@@ -1,3 +1,4 @@
+import type { Finding } from "../../core/finding.ts";
 import type { Swarm } from "../../core/stage-record.ts";
 import type { FileDiff } from "../../workspace/workspace.ts";
 import { passesNow } from "../checks/reproduction.ts";
@@ -5,6 +6,7 @@ import { changeOf, type Run, type StageRun, type StageWork } from "../run.ts";
 import { checkAndFix } from "../stage-loop.ts";
 import { fixAndConfirm } from "../swarm/confirm.ts";
 import { debate, debated } from "../swarm/debate.ts";
+import { takeOverEarlier } from "../swarm/earlier.ts";
 import { ruleOnFixes, writeConsensus } from "../swarm/lead.ts";
 import { memoryFiles } from "../swarm/memory.ts";
 import { assignScopes, scan } from "../swarm/scan.ts";
@@ -50,65 +52,72 @@ async function diffToReview(run: Run): Promise<FileDiff[]> {
   return (await run.repository.diff(reviewedCommit, run.workspace.head())).filter(({ path }) => paths.has(path));
 }
 
+/** The swarm's record: a new one, unless scanners have read something or are about to read this commit. */
+function openSwarm({ run, stage }: StageRun, diff: readonly FileDiff[], files: readonly FileDiff[]): Swarm {
+  const commit = run.workspace.head();
+  const paths = new Set(files.map(({ path }) => path));
+  const { swarm } = stage;
+  if (swarm && (swarm.commit === commit || swarm.phase !== "assigned" || stage.findings.length > 0)) {
+    swarm.unreadFiles = swarm.unreadFiles.filter((path) => paths.has(path));
+    return swarm;
+  }
+  stage.swarm = {
+    phase: "assigned",
+    commit,
+    scopes: [],
+    generatedFiles: diff.map(({ path }) => path).filter((path) => !paths.has(path)),
+    unreadFiles: [...paths],
+    unfounded: 0,
+    merged: 0,
+    debateRounds: 0,
+  };
+  return stage.swarm;
+}
+
 /** Scopes, scan, debate and consensus, each with a checkpoint after it, so that each is paid for once. */
 async function deliberate(at: StageRun): Promise<Swarm> {
   const { run, stage } = at;
   const diff = await diffToReview(run);
   const files = diff.filter((file) => !file.generated && !file.binary);
-  const commit = run.workspace.head();
-  const reach = async (swarm: Swarm, phase: Swarm["phase"]): Promise<void> => {
+  const swarm = openSwarm(at, diff, files);
+  const reach = async (phase: Swarm["phase"]): Promise<void> => {
     swarm.phase = phase;
     await remember(at);
     await run.checkpoint();
   };
 
-  const generatedFiles = diff.filter((file) => file.generated || file.binary).map(({ path }) => path);
-  const unreadFiles = files.map(({ path }) => path);
-  // Nothing has been read before scopes are assigned, and the head may have moved since that attempt.
-  if (stage.swarm?.scopes.length === 0) stage.swarm = undefined;
-  stage.swarm ??= {
-    phase: "assigned",
-    commit,
-    scopes: [],
-    generatedFiles,
-    unreadFiles,
-    unfounded: 0,
-    merged: 0,
-    debateRounds: 0,
-  };
-  const { swarm } = stage;
-
   // On a resume, the files that nobody read are assigned again.
   const unread = new Set(swarm.unreadFiles);
-  const unassigned = swarm.scopes.some(({ status }) => status === "pending")
-    ? []
-    : files.filter(({ path }) => unread.has(path));
-  if (unassigned.length > 0) {
-    swarm.scopes.push(...(await assignScopes(at, unassigned, swarm.scopes.length)));
-    await reach(swarm, "assigned");
+  if (unread.size > 0 && !swarm.scopes.some(({ status }) => status === "pending")) {
+    const unassigned = files.filter(({ path }) => unread.has(path));
+    swarm.scopes.push(...(await assignScopes(at, unassigned, swarm.scopes)));
+    await reach("assigned");
   }
   if (swarm.phase === "assigned") {
     if (files.length > 0) await scan(at, swarm, files);
-    await reach(swarm, "scanned");
+    await reach("scanned");
   }
   const unruled = debated(stage.findings).filter((finding) => !finding.debate.ruling);
   if (swarm.phase === "scanned") {
     await debate(at, swarm, unruled, files);
-    await reach(swarm, "debated");
+    await reach("debated");
   }
   if (swarm.phase === "debated") {
     stage.summary ??= files.length > 0 ? "The scanners found nothing." : "There is no new code to read.";
-    stage.judgedCommit = commit;
     await writeConsensus(at, unruled, files);
-    const labels = debated(stage.findings).map((finding) => finding.debate.label);
-    swarm.consensusMethod = labels.includes("disputed")
-      ? "conservative_fallback"
-      : labels.length > 0
-        ? "agreement"
-        : "no_findings";
-    await reach(swarm, "ruled");
+    // A later consensus is about newly read files only. The lead has yet to judge what was pushed for older findings.
+    stage.judgedCommit ??= run.workspace.head();
+    swarm.consensusMethod = methodOf(stage.findings);
+    if (run.record.mayCommit) await takeOverEarlier(at);
+    await reach("ruled");
   }
   return swarm;
+}
+
+function methodOf(findings: readonly Finding[]): Swarm["consensusMethod"] {
+  const labels = debated(findings).map((finding) => finding.debate.label);
+  if (labels.length === 0) return "no_findings";
+  return labels.includes("disputed") ? "conservative_fallback" : "agreement";
 }
 
 /** The suite and the reproductions, once there is something for them to say. */

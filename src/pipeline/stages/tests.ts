@@ -1,8 +1,9 @@
 import type { FindingDraft, Reproduction } from "../../core/finding.ts";
-import { repositoryChecks, runChecks } from "../checks/commands.ts";
-import { keepIfItFits, passesNow } from "../checks/reproduction.ts";
+import { repositoryChecks, resultsOfHead, runChecks } from "../checks/commands.ts";
+import { passesNow } from "../checks/reproduction.ts";
 import { defaultFixer, reconcile } from "../findings.ts";
 import { commitSince } from "../fixing/commit.ts";
+import { keepIfItFits } from "../fixing/regression-test.ts";
 import type { Run, StageRun, StageWork } from "../run.ts";
 import { checkAndFix } from "../stage-loop.ts";
 import { build } from "./agent.ts";
@@ -59,6 +60,6 @@ function bugFinding(at: StageRun, bug: Reproduction): FindingDraft {
 
 async function keepAsRegressionTest(at: StageRun, bug: Reproduction): Promise<void> {
   const before = await at.run.workspace.snapshot();
-  if (await keepIfItFits(at.run, bug))
+  if (await keepIfItFits(at.run, bug, await resultsOfHead(at.run)))
     await commitSince(at, before, { subject: "Add a regression test", type: "test" });
 }

@@ -45,9 +45,12 @@ const position = z.object({
   citation: citation.optional(),
 });
 
+export const positionsAnswer = z.object({ positions: z.array(position) });
+
 export const prosecutionAnswer = z.object({
   positions: z.array(position.extend({ reproduction: reproductionAnswer.optional() })),
 });
+export type Prosecution = z.infer<typeof prosecutionAnswer>;
 
 export const defenceAnswer = z.object({
   positions: z.array(

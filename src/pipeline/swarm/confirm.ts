@@ -1,33 +1,48 @@
 import type { Finding } from "../../core/finding.ts";
 import type { Round } from "../../core/stage-record.ts";
-import { attempt, type Check, repositoryChecks, type Trial, trialOfHead } from "../checks/commands.ts";
-import { keepIfItFits, passesNow } from "../checks/reproduction.ts";
-import { excerpt, hasNewFailure } from "../checks/runner-output.ts";
+import { attempt, isWorse, type Results, resultsOfHead } from "../checks/commands.ts";
+import { passesNow } from "../checks/reproduction.ts";
+import { excerpt, readTestCounts } from "../checks/runner-output.ts";
 import { fixRound } from "../fixing/fix-round.ts";
-import { announce, type StageRun } from "../run.ts";
+import { keepIfItFits } from "../fixing/regression-test.ts";
+import { announce, type Run, type StageRun } from "../run.ts";
 
 const CAUSE_CHARACTERS = 1500;
 
 /** A fix round in which each fix has to pass its reproduction and leave the checks no worse, or is taken back. */
 export async function fixAndConfirm(at: StageRun, findings: Finding[], round: Round): Promise<void> {
   const { run } = at;
-  const before = new Map<Check, Trial>();
-  for (const check of await repositoryChecks(run, "check", "test"))
-    before.set(check, await trialOfHead(run.testbed, check));
+  let results = await resultsOfHead(run);
 
-  await fixRound(at, findings, round, async (finding) => {
+  await fixRound(at, findings, round, async (finding, changedTests) => {
     announce(at, `trying the fix for ${finding.id}`);
     const reproduction = finding.debate?.label === "proved" ? finding.debate.reproduction : undefined;
     if (reproduction && !(await passesNow(run, reproduction))) {
       return `the reproduction still fails.\n${excerpt(reproduction.outputAfter ?? "", CAUSE_CHARACTERS)}`;
     }
-    for (const [check, was] of before) {
-      const { result } = await attempt(run.testbed, check);
-      if (result.ok || (!was.result.ok && !hasNewFailure(result.output, was.result.output))) continue;
+    const outcome = await checkAgain(run, results, changedTests);
+    if (typeof outcome === "string") {
       if (reproduction) Object.assign(reproduction, { passesAfter: undefined, outputAfter: undefined });
-      return `it breaks \`${check.command}\`.\n${excerpt(result.output, CAUSE_CHARACTERS)}`;
+      return outcome;
     }
-    if (reproduction && !reproduction.kept) await keepIfItFits(run, reproduction);
+    results = outcome;
+    if (reproduction && !reproduction.kept) await keepIfItFits(run, reproduction, results);
     return undefined;
   });
+}
+
+/** The checks' results on the tree as it is now, or the way in which they have got worse. */
+async function checkAgain(run: Run, before: Results, changedTests: boolean): Promise<Results | string> {
+  const after: Results = new Map();
+  for (const [check, was] of before) {
+    const { result } = await attempt(run.testbed, check);
+    if (isWorse(result, was)) return `it breaks \`${check.command}\`.\n${excerpt(result.output, CAUSE_CHARACTERS)}`;
+    const [had, has] = [was, result].map(({ output }) => readTestCounts(output)?.passed ?? 0);
+    // Code that ends the test process early makes a suite pass without touching a test.
+    if (check.purpose === "test" && !changedTests && Number(has) < Number(had)) {
+      return `\`${check.command}\` passed ${had} tests before it, and only ${has} with it.`;
+    }
+    after.set(check, result);
+  }
+  return after;
 }

@@ -6,11 +6,14 @@ import { ask, isAgentFault, profileOf } from "../ask.ts";
 import { brief, describeDiff, describeFinding } from "../briefing.ts";
 import { tryReproduction } from "../checks/reproduction.ts";
 import { announce, note, type StageRun } from "../run.ts";
-import { defenceAnswer, type Position, prosecutionAnswer } from "./answers.ts";
+import { defenceAnswer, type Position, type Prosecution, positionsAnswer, prosecutionAnswer } from "./answers.ts";
 import { locate } from "./evidence.ts";
 
 export type Debated = Finding & { debate: Debate };
 type Side = Argument["side"];
+
+/** What models put in an optional field that they mean to leave empty. */
+const NO_CONTEST = /^(?:no|none|n\/a|false|null|not contested)\.?$/i;
 
 interface Hearing {
   at: StageRun;
@@ -50,10 +53,14 @@ export async function debate(
     for (let round = lastRound + 1; round <= debateRounds; round++) {
       if (!findings.some((finding) => inDispute(finding) || awaitsDefender(finding))) break;
       announce(at, `debate, round ${round}`);
-      await argueRound({ at, round, files }, findings);
       swarm.debateRounds = Math.max(swarm.debateRounds, round);
+      await argueRound({ at, round, files }, findings);
       await at.run.checkpoint();
     }
+    // The defender has not seen a reproduction from a debate of one round, or from a last round that was cut short.
+    const unanswered = findings.filter(awaitsDefender);
+    const last = { at, round: debateRounds, files };
+    if (unanswered.length > 0) await defend(last, unanswered, await pleadings(last, "defender", unanswered));
   } catch (error) {
     if (!isAgentFault(error)) throw error;
     note(at.stage, `The debate ended early, and what was still in dispute is kept: ${error.message}`);
@@ -75,10 +82,7 @@ async function argueRound(hearing: Hearing, findings: Debated[]): Promise<void> 
     await pleadings(hearing, "defender", disputed),
   ];
   const outcomes = await Promise.allSettled([prosecute(hearing, disputed, charge), defend(hearing, disputed, defence)]);
-  for (const {
-    debate: { arguments: said },
-  } of disputed)
-    said.sort((a, b) => b.side.localeCompare(a.side));
+  for (const finding of disputed) finding.debate.arguments.sort((a, b) => b.side.localeCompare(a.side));
   for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
 }
 
@@ -131,10 +135,14 @@ async function hear<P extends Position>(
 }
 
 async function prosecute(hearing: Hearing, findings: readonly Debated[], prompt: string): Promise<void> {
-  for (const [finding, taken] of await hear(hearing, "prosecutor", findings, { prompt, answer: prosecutionAnswer })) {
+  const { run } = hearing.at;
+  // One that has no shell cannot try a reproduction out, so none is taken from it.
+  const reproduces = profileOf(run, "prosecutor").tools.includes("shell");
+  const answer: z.ZodType<Prosecution> = reproduces ? prosecutionAnswer : positionsAnswer;
+  for (const [finding, taken] of await hear(hearing, "prosecutor", findings, { prompt, answer })) {
     if (!taken.reproduction || taken.position !== "real" || awaitsDefender(finding)) continue;
     announce(hearing.at, `running the reproduction of ${finding.id}`);
-    finding.debate.reproduction = await tryReproduction(hearing.at.run, taken.reproduction);
+    finding.debate.reproduction = await tryReproduction(run, taken.reproduction, finding.location.file);
   }
 }
 
@@ -143,7 +151,7 @@ async function defend(hearing: Hearing, findings: readonly Debated[], prompt: st
   for (const [finding, taken] of await hear(hearing, "defender", findings, { prompt, answer: defenceAnswer })) {
     const { reproduction } = finding.debate;
     if (!reproduction || !shown.has(finding)) continue;
-    const contest = taken.contests_reproduction?.trim();
+    const contest = taken.contests_reproduction?.trim().replace(NO_CONTEST, "");
     reproduction.status = contest ? "contested" : "proved";
     if (contest) reproduction.reason = `The defender contests it: ${contest}`;
   }

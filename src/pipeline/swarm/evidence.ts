@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { type FindingDraft, isAtLeast } from "../../core/finding.ts";
 import { keyOf } from "../findings.ts";
 import type { Run } from "../run.ts";
@@ -11,6 +12,8 @@ export interface Quoted {
   endLine: number;
   /** The whole lines that hold the quote. */
   code: string;
+  /** The quote is all of those lines. */
+  whole: boolean;
 }
 
 const squeeze = (text: string): string => text.replace(/\s+/g, "");
@@ -38,7 +41,8 @@ export function findQuote(content: string, quote: string, nearLine: number): Quo
     if (!best) continue;
     const stop = best.at + needle.length;
     const last = ends.findIndex((end) => end >= stop);
-    return { line: best.first + 1, endLine: last + 1, code: lines.slice(best.first, last + 1).join("\n") };
+    const code = lines.slice(best.first, last + 1).join("\n");
+    return { line: best.first + 1, endLine: last + 1, code, whole: squeeze(code) === needle };
   }
   return undefined;
 }
@@ -48,10 +52,15 @@ export async function locate(
   run: Run,
   { file, line, quote }: Citation,
 ): Promise<(Quoted & { file: string }) | undefined> {
-  const path = file.replace(`${run.workspace.tree.root}/`, "").replace(/^\.\//, "");
-  const content = await run.repository.readFile(run.workspace.head(), path);
-  const found = content && findQuote(content.toString(), quote, line);
-  return found && { ...found, file: path };
+  const root = `${run.workspace.tree.root}/`;
+  const given = posix.normalize(file.startsWith(root) ? file.slice(root.length) : file);
+  // A diff's header puts `b/` before the path.
+  for (const path of new Set([given, given.replace(/^[ab]\//, "")])) {
+    const content = await run.repository.readFile(run.workspace.head(), path);
+    const found = content && findQuote(content.toString(), quote, line);
+    if (found) return { ...found, file: path };
+  }
+  return undefined;
 }
 
 /** A charge as a finding, or undefined when the code that it quotes does not exist. */
@@ -63,12 +72,10 @@ export async function substantiate(
 ): Promise<FindingDraft | undefined> {
   const found = await locate(run, charge);
   if (!found) return undefined;
-  const { file, line, endLine, code } = found;
+  const { file, line, endLine, code, whole } = found;
   const { title, severity, problem, fix, replacement } = charge;
   // A replacement for part of a line cannot be offered as a suggestion, which replaces whole lines.
-  const wholeLines = squeeze(charge.quote).length >= squeeze(code).length;
-  const suggestion =
-    replacement !== undefined && wholeLines ? { before: code, after: replacement.replace(/\n$/, "") } : {};
+  const suggestion = replacement !== undefined && whole ? { before: code, after: replacement.replace(/\n$/, "") } : {};
   return {
     key: keyOf("code", file, code),
     source: "model",
@@ -87,10 +94,19 @@ function wordsOf({ title, problem }: Described): Set<string> {
 
 /** Two charges are one when they are about the same code and say much the same. One line can hold two faults. */
 export function isSameFault(a: Described, b: Described): boolean {
-  if (a.location.file !== b.location.file) return false;
   const overlap =
     (a.location.line ?? 0) <= (b.location.endLine ?? 0) && (b.location.line ?? 0) <= (a.location.endLine ?? 0);
-  if (!overlap && squeeze(a.evidence) !== squeeze(b.evidence)) return false;
+  return a.location.file === b.location.file && overlap && saysTheSame(a, b);
+}
+
+/** The same for a finding about another commit, whose line numbers say nothing about this one. */
+export function isRepeatOf(earlier: Described, charge: Described): boolean {
+  const [old, now] = [squeeze(earlier.evidence), squeeze(charge.evidence)];
+  const sameCode = earlier.location.file === charge.location.file && (old.includes(now) || now.includes(old));
+  return sameCode && saysTheSame(earlier, charge);
+}
+
+function saysTheSame(a: Described, b: Described): boolean {
   const [ours, theirs] = [wordsOf(a), wordsOf(b)];
   const common = [...ours].filter((word) => theirs.has(word)).length;
   return common * 4 >= Math.min(ours.size, theirs.size);

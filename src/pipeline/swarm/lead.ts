@@ -8,6 +8,7 @@ import { reviewValues } from "../review.ts";
 import { announce, type StageRun } from "../run.ts";
 import { type LeadAnswer, leadAnswer } from "./answers.ts";
 import { type Debated, debated } from "./debate.ts";
+import { closeUnlessItStillFails } from "./earlier.ts";
 import { admitCharges } from "./scan.ts";
 
 const LEAD = "team-lead";
@@ -24,7 +25,6 @@ async function askLead(at: StageRun, prompt: string, mustRuleOn: readonly Findin
     },
   });
   at.stage.summary = answer.summary;
-  at.stage.judgedCommit = at.run.workspace.head();
   return answer;
 }
 
@@ -45,7 +45,7 @@ export async function writeConsensus(at: StageRun, findings: Debated[], files: r
 
   for (const ruling of rulings) {
     const old = earlier.find(({ id }) => id === ruling.id);
-    if (old && ruling.verdict === "fixed") Object.assign(old, { status: "fixed", resolution: ruling.reason });
+    if (old && ruling.verdict === "fixed") await closeUnlessItStillFails(at, old, ruling.reason);
     const finding = findings.find(({ id }) => id === ruling.id);
     if (!finding) continue;
     const { label } = finding.debate;
@@ -65,6 +65,7 @@ export async function ruleOnFixes(at: StageRun, swarm: Swarm): Promise<void> {
   announce(at, "ruling on the fixes");
   const values = { ...(await reviewValues(at, LEAD)), findings: open.map(describeFinding) };
   const answer = await askLead(at, await brief(at, "swarm-fixes", values), []);
+  at.stage.judgedCommit = at.run.workspace.head();
   for (const ruling of answer.rulings) {
     const finding = open.find(({ id }) => id === ruling.id);
     if (!finding) continue;

@@ -9,11 +9,15 @@ import { brief, DIFF_CHARACTERS, describeDiff, listOf } from "../briefing.ts";
 import { addFinding, defaultFixer, keyOf, withinLimit } from "../findings.ts";
 import { announce, note, type StageRun } from "../run.ts";
 import { type Charge, scanAnswer, scopesAnswer } from "./answers.ts";
-import { isSameFault, mergeInto, substantiate } from "./evidence.ts";
+import { isRepeatOf, isSameFault, mergeInto, substantiate } from "./evidence.ts";
 import { completeScopes, newScope, partsOf, unreadFiles } from "./scopes.ts";
 
 /** Has the lead divide these files among the scanners. */
-export async function assignScopes(at: StageRun, files: readonly FileDiff[], taken: number): Promise<Scope[]> {
+export async function assignScopes(
+  at: StageRun,
+  files: readonly FileDiff[],
+  before: readonly Scope[],
+): Promise<Scope[]> {
   const { scanners } = at.run.config.settings.swarm;
   announce(at, "assigning scopes");
   const sizes = files.map(({ path, additions, deletions }) => `${path} (+${additions} -${deletions})`);
@@ -23,7 +27,7 @@ export async function assignScopes(at: StageRun, files: readonly FileDiff[], tak
     answer: scopesAnswer,
     verify: (answer) => (answer.scopes.length > scanners ? `There are only ${scanners} scanners.` : undefined),
   });
-  return completeScopes(scopes, files, taken);
+  return completeScopes(scopes, files, before);
 }
 
 /** Runs the pending scopes, then those that were skipped once more. */
@@ -35,7 +39,9 @@ export async function scan(at: StageRun, swarm: Swarm, files: readonly FileDiff[
   swarm.scopes.push(...again);
   await runScanners(at, swarm, again, files);
 
-  swarm.unreadFiles = unreadFiles(swarm.scopes, files);
+  // After a resume, the diff also holds the files of the fixes, which the lead has ruled on.
+  const awaited = new Set(swarm.unreadFiles);
+  swarm.unreadFiles = unreadFiles(swarm.scopes, files).filter((path) => awaited.has(path));
   if (!swarm.scopes.some(({ status }) => status === "answered")) {
     const message = `No scanner answered. The last one: ${swarm.scopes.at(-1)?.reason}`;
     throw new Fault("no-scanner-answered", message, "Resume, or raise `swarm.scanner_timeout_seconds`.");
@@ -128,7 +134,7 @@ export async function admitCharges(
       swarm.merged += 1;
     } else if (
       run.record.waivers.some(({ key }) => key === draft.key) ||
-      run.record.earlierFindings.some((earlier) => earlier.key === draft.key || isSameFault(earlier, draft))
+      run.record.earlierFindings.some((earlier) => earlier.key === draft.key || isRepeatOf(earlier, draft))
     ) {
       note(stage, "Findings that an earlier review raised were not raised again.");
     } else {

@@ -21,7 +21,11 @@ export function partsOf(patch: string): string[] {
 }
 
 /** Makes the lead's scopes cover every file, and splits those that are too large to read. */
-export function completeScopes(offered: ScopesAnswer["scopes"], files: readonly FileDiff[], taken: number): Scope[] {
+export function completeScopes(
+  offered: ScopesAnswer["scopes"],
+  files: readonly FileDiff[],
+  before: readonly Scope[],
+): Scope[] {
   const byPath = new Map(files.map((file) => [file.path, file]));
   const scopes = offered.map((scope) => ({
     ...scope,
@@ -39,15 +43,15 @@ export function completeScopes(offered: ScopesAnswer["scopes"], files: readonly 
     ),
   );
   // When not all can run, a first reading of every file comes before a second lens on any.
-  const seen = new Set<string>();
-  const readsSomethingNew = assignments.map(({ files: paths, part }) => {
-    const before = seen.size;
-    for (const path of paths) seen.add(`${path} ${part?.index}`);
-    return seen.size > before;
+  const seen = piecesRead(before);
+  const readsSomethingNew = assignments.map((assignment) => {
+    const known = seen.size;
+    for (const piece of piecesOf(assignment)) seen.add(piece);
+    return seen.size > known;
   });
   const ordered =
     assignments.length > MOST_SCOPES ? assignments.filter((_, index) => readsSomethingNew[index]) : assignments;
-  return ordered.slice(0, MOST_SCOPES).map((assignment, index) => newScope(assignment, taken + index + 1));
+  return ordered.slice(0, MOST_SCOPES).map((assignment, index) => newScope(assignment, before.length + index + 1));
 }
 
 export function newScope({ lens, focus, files, hard, part }: Assignment, number: number): Scope {
@@ -75,13 +79,17 @@ function split(scope: Assignment, files: readonly FileDiff[]): Assignment[] {
   return pieces;
 }
 
+function piecesOf({ files, part }: Assignment): string[] {
+  return files.map((path) => `${path} ${part?.index ?? 0}`);
+}
+
+function piecesRead(scopes: readonly Scope[]): Set<string> {
+  return new Set(scopes.filter(({ status }) => status === "answered").flatMap(piecesOf));
+}
+
 /** The files of which some part has been read by no scanner. */
 export function unreadFiles(scopes: readonly Scope[], files: readonly FileDiff[]): string[] {
-  const read = new Set(
-    scopes
-      .filter(({ status }) => status === "answered")
-      .flatMap(({ files: paths, part }) => paths.map((path) => `${path} ${part?.index ?? 0}`)),
-  );
+  const read = piecesRead(scopes);
   return files
     .filter(({ path, patch }) => partsOf(patch).some((_, index) => !read.has(`${path} ${index}`)))
     .map(({ path }) => path);

@@ -33,7 +33,14 @@ export function evidenceList(record: RunRecord, write: Writer): string {
 
 function reviewLine(stage: StageRecord, record: RunRecord, write: Writer): string | undefined {
   const { links } = write.view;
-  if (stage.kind === "reproduce") return stage.summary && `Reproduction: ${write.line(stage.summary)}`;
+  if (stage.kind === "reproduce") {
+    const { passesAfter, kept } = stage.reproduction ?? {};
+    const now = passesAfter
+      ? `It passes now${kept ? ", and is kept as a regression test" : ""}.`
+      : "**It still fails.**";
+    const told = present([write.line(stage.summary ?? ""), passesAfter !== undefined && now]).join(" ");
+    return told && `Reproduction: ${told}`;
+  }
   const labels: Partial<Record<StageRecord["kind"], string>> = {
     "ui-review": link("UI review", links.uiReviewComment),
     swarm: link("Swarm review", links.swarmComment),
