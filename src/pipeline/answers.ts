@@ -121,7 +121,9 @@ export const qaAnswer = reviewAnswer.extend({
 export type QaAnswer = z.infer<typeof qaAnswer>;
 
 export const reproductionAnswer = z.object({
-  files: z.array(z.object({ path: text, content: text })).describe("New files, with paths from the repository's root"),
+  files: z
+    .array(z.object({ path: text, content: z.string().min(1) }))
+    .describe("New files, with paths from the repository's root"),
   command: text.describe("Runs just this test, from the repository's root"),
   failure: text.describe("Text that the failing output contains"),
 });

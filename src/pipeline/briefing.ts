@@ -20,6 +20,7 @@ export async function brief({ run, stage, definition }: StageRun, name: string, 
     task: { ...task, missingImages: task.images.filter((image) => image.missing) },
     plan,
     stagePrompt: definition.prompt,
+    stageSummary: stage.summary,
     results: stages
       .filter((other) => earlier.has(other.name) && other.kind !== "plan" && other.summary)
       .map((other) => ({ name: other.name, summary: other.summary })),
@@ -60,7 +61,14 @@ export function listOf(names: readonly string[], separator = ", "): string {
 
 function describeLocation({ file, line, route, selector, widths }: Location): string {
   const code = file && (line ? `${file}:${line}` : file);
-  return [code, route, selector, widths && `${widths[0]} to ${widths[1]} px wide`].filter(Boolean).join(", ");
+  return [
+    code,
+    route && `route ${route}`,
+    selector && `\`${selector}\``,
+    widths && `${widths[0]} to ${widths[1]} px wide`,
+  ]
+    .filter(Boolean)
+    .join(", ");
 }
 
 export function describeFinding(finding: Finding): object {

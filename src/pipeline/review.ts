@@ -47,7 +47,7 @@ function applyRuling(finding: Finding, ruling: ReviewAnswer["rulings"][number]):
     finding.resolution = `The base has it too, and the task is about it: ${reason}`;
   }
   if (finding.status !== "open") return;
-  if (verdict === "open") advise(finding, ruling);
+  if (verdict === "open") advise(finding, { ...ruling, fix: ruling.fix && `${reason} ${ruling.fix}` });
   // Only code can say that what it measured is gone. A reviewer can say, in the open, that an effect is intended.
   else if (finding.source === "model" || (verdict === "dismissed" && finding.rule !== undefined)) {
     finding.status = verdict;
