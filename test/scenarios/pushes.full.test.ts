@@ -1,0 +1,194 @@
+import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
+import { asks, conversations, edit, type Script, shell, write } from "../support/model/index.ts";
+import { type Scenario, startScenario } from "../support/scenario.ts";
+import { changesReadme, observe, plan } from "../support/small-runs.ts";
+import {
+  builds,
+  command,
+  done,
+  findingIds,
+  findsCause,
+  fixes,
+  pipelineFile,
+  README,
+  request,
+  SETTINGS,
+  statusOf,
+  subjectsOf,
+} from "../support/whole-runs.ts";
+
+let s: Scenario;
+let seen: ReturnType<typeof observe>;
+
+beforeAll(async () => {
+  s = await startScenario();
+});
+beforeEach(() => {
+  seen = observe(s);
+});
+afterAll(() => s?.close());
+
+const BRANCH = "topic";
+const CHECK = "test ! -f broken.txt";
+
+/** A person's pull request, number 1. */
+async function withPull(files = {}) {
+  const repo = s.repository({ files: { ...README, [SETTINGS]: `commands:\n  test: ${CHECK}`, ...files } });
+  await repo.openPull({ branch: BRANCH, title: "Add a list", files: { "list.txt": "one\n" } });
+  return repo;
+}
+
+/** Something that a person does while the agent thinks about its first reply. */
+const during =
+  (action: () => unknown, script: Script): Script =>
+  async ({ turn }) => {
+    if (turn === 0) await action();
+    return script;
+  };
+
+const savedBranches = (repo) => Object.keys(repo.refs()).filter((ref) => ref.includes("/saved-"));
+const checkpoints = (repo) => Object.keys(repo.refs()).filter((ref) => ref.startsWith("refs/orchestrate/runs/"));
+
+test("a push during a run is kept, ours goes on top, and what the two break together is found and fixed", async () => {
+  const repo = await withPull();
+  const { planner, implementer } = changesReadme();
+  let theirs: string;
+  const push = async () => {
+    theirs = await repo.push(BRANCH, { "broken.txt": "" }, { message: "Their push" });
+  };
+  s.model.script({
+    planner,
+    debug: findsCause,
+    implementer: conversations(during(push, implementer), fixes(shell("rm broken.txt"))),
+  });
+  await command(s, repo, 1, "fix the greeting");
+
+  expect(seen.endings()).toEqual(["success"]);
+  expect(subjectsOf(repo)).toEqual([
+    "Add a list",
+    "Their push",
+    "Change the greeting",
+    "Address F001 from implement, round 1",
+  ]);
+  expect(repo.commits(BRANCH)[1].sha).toBe(theirs);
+  expect(statusOf(repo, 1)).toContain(`passed on [\`${repo.head(BRANCH).slice(0, 7)}\`]`);
+  expect(checkpoints(repo)).toEqual([]);
+});
+
+test("a force-push during a run stands, and the reply names our commit as it is on the branch", async () => {
+  const repo = await withPull();
+  const { planner, implementer } = changesReadme();
+  const rewrite = () => repo.push(BRANCH, { "items.txt": "one\n" }, { force: true, message: "Add items instead" });
+  s.model.script({ planner, implementer: during(rewrite, implementer) });
+  await repo.review(1, { comments: [{ path: "list.txt", line: 1, body: "/orchestrate fix the greeting too" }] });
+  await s.idle();
+
+  expect(seen.endings()).toEqual(["success"]);
+  expect(subjectsOf(repo)).toEqual(["Add items instead", "Change the greeting"]);
+  expect(repo.files(BRANCH)).not.toContain("list.txt");
+  expect(repo.reviewComments(1).at(-1).body).toContain(`/commit/${repo.head(BRANCH)}`);
+});
+
+test("a conflicting push is untouched and ours is saved; a resume does the work again, and then answers", async () => {
+  const repo = await withPull();
+  const push = () => repo.push(BRANCH, { "list.txt": "uno\n" }, { message: "Their push" });
+  s.model.script({ planner: plan(), implementer: during(push, builds({ "list.txt": "One\n" })) });
+  await repo.review(1, { comments: [{ path: "list.txt", line: 1, body: "/orchestrate capitalise this" }] });
+  await s.idle();
+
+  const [saved] = savedBranches(repo);
+  expect([repo.file(BRANCH, "list.txt"), repo.file(saved, "list.txt")]).toEqual(["uno\n", "One\n"]);
+  expect(statusOf(repo, 1)).toMatch(/^### Partial[\s\S]*conflict with ours in list\.txt/);
+  expect(statusOf(repo, 1)).toContain(saved.replace("refs/heads/", ""));
+  expect(repo.reviewComments(1).at(-1).body).toMatch(/not addressed[\s\S]*No commit was made/);
+
+  s.model.script({
+    implementer: [edit("list.txt", "uno", "Uno"), done("Capitalised.", { commit_subject: "Capitalise" })],
+  });
+  await command(s, repo, 1, "resume");
+  expect(seen.endings()).toEqual(["partial", "success"]);
+  expect(subjectsOf(repo)).toEqual(["Add a list", "Their push", "Capitalise"]);
+  expect(repo.reviewComments(1).at(-1).body).toMatch(new RegExp(`Capitalised[\\s\\S]*${repo.head(BRANCH)}`));
+});
+
+test("a finding whose fix was set aside by a conflict is open again", async () => {
+  const repo = await withPull({ [pipelineFile("vet")]: "stages:\n  - { name: vet, role: reviewer, gate: true }" });
+  const finding = { title: "Too short", severity: "major", problem: "One item.", fix: "Add one.", file: "list.txt" };
+  const rules: Script = ({ prompt }) =>
+    done("Ruled.", {
+      rulings: findingIds(prompt).map((id) => ({
+        id,
+        verdict: prompt.includes("+two") ? "fixed" : "open",
+        reason: "Seen.",
+      })),
+    });
+  const push = () => repo.push(BRANCH, { "list.txt": "uno\n" });
+  s.model.script({
+    reviewer: asks(done("Short.", { findings: [finding] }), rules),
+    fixer: during(push, fixes(write("list.txt", "One\ntwo\n"))),
+  });
+  await command(s, repo, 1, "run vet");
+  expect(statusOf(repo, 1)).toMatch(/^### Partial: 1 finding is open[\s\S]*was set aside/);
+
+  s.model.script({ reviewer: rules, fixer: fixes(write("list.txt", "uno\ntwo\n")) });
+  await command(s, repo, 1, "resume");
+  expect([seen.endings(), repo.file(BRANCH, "list.txt")]).toEqual([["partial", "success"], "uno\ntwo\n"]);
+});
+
+test("the third push during a run ends it with its head unchecked, and a resume checks it", async () => {
+  const stages = ["a", "b", "c"].map(
+    (name, index, names) => `  - { name: ${name}, role: implementer, depends_on: [${names.slice(0, index)}] }`,
+  );
+  const repo = await withPull({ [pipelineFile("thrice")]: `stages:\n${stages.join("\n")}` });
+  let pushes = 0;
+  const push = () => repo.push(BRANCH, { "theirs.txt": `${++pushes}` });
+  s.model.script({ implementer: during(push, () => builds({ "ours.txt": `${pushes}` })) });
+  await command(s, repo, 1, "run thrice");
+
+  expect(seen.logged("Run ended")).toMatchObject([{ status: "partial", reason: "outside-pushes" }]);
+  expect(repo.commits(BRANCH)).toHaveLength(7);
+  expect(statusOf(repo, 1)).toContain("before the latest commit");
+
+  await command(s, repo, 1, "resume");
+  expect([seen.endings(), pushes]).toEqual([["partial", "success"], 3]);
+  expect(statusOf(repo, 1)).toContain(`passed on [\`${repo.head(BRANCH).slice(0, 7)}\`]`);
+});
+
+test.each([
+  ["the branch", "orchestrate/1-*", savedBranches],
+  ["every branch", "*", checkpoints],
+])("a rule that protects %s is explained, and the work that was kept is pushed on resume", async (_, glob, keptOn) => {
+  const repo = s.repository();
+  repo.protect(glob);
+  s.model.script(changesReadme());
+  await request(s, repo);
+
+  const [kept] = keptOn(repo);
+  expect([repo.pulls, repo.file(kept, "README.md")]).toEqual([[], expect.stringContaining("Welcome")]);
+  expect(statusOf(repo, 1)).toMatch(/was refused[\s\S]*GH013/);
+  expect(statusOf(repo, 1)).toContain(kept.replace("refs/heads/", ""));
+
+  const commit = repo.head(kept);
+  repo.state.protectedBranches.length = 0;
+  await command(s, repo, 1, "resume");
+  expect(seen.endings()).toEqual(["partial", "success"]);
+  expect([repo.pull().headSha, seen.calls("implementer").length, checkpoints(repo)]).toEqual([commit, 2, []]);
+});
+
+test("work that no push could save is done again once the repository takes pushes", async () => {
+  const repo = s.repository();
+  const { planner, implementer } = changesReadme();
+  let refusing = true;
+  s.hub.intercept(({ route, path }, when) =>
+    refusing && when === "before" && route === "git/push" && path.includes(`/${repo.address.name}.git`)
+      ? { status: 403 }
+      : undefined,
+  );
+  s.model.script({ planner, implementer });
+  await request(s, repo);
+  expect(statusOf(repo, 1)).toContain("refuses every push");
+
+  refusing = false;
+  await command(s, repo, 1, "resume");
+  expect([seen.endings(), subjectsOf(repo)]).toEqual([["failed", "success"], ["Change the greeting"]]);
+});
