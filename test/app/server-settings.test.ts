@@ -34,6 +34,6 @@ test("empty and padded values read like clean ones", () => {
 });
 
 test("the manual has every variable", () => {
-  const manual = readFileSync("docs/hosting.md", "utf8");
+  const manual = ["docs/hosting.md", "docs/operations.md"].map((page) => readFileSync(page, "utf8")).join("\n");
   expect(Object.keys(serverVariables.shape).filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
 });
