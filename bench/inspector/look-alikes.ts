@@ -28,6 +28,7 @@ export const LOOK_ALIKES: [name: string, body: string, css: string][] = [
   ["stack of avatars", `<div class="u">${`<a href="#"><img alt="Reader" src="${PHOTO}"></a>`.repeat(4)}</div>`, ".u{display:flex}.u img{display:block;width:32px;height:32px;border-radius:50%}.u a+a{margin-left:-12px}"],
   ["watermark", '<div class="v"><span>01</span><h2>Choose a book</h2></div>', ".v{position:relative}.v span{position:absolute;font-size:60px;line-height:1;opacity:.12}"],
   ["boxes that overlap where nothing is drawn", '<div class="w"><p>Left</p><p>Right</p></div>', ".w p+p{margin-top:-40px;text-align:right}"],
+  ["wider than a cell that has no visible edge", '<div class="z"><div class="box">Progress</div></div>', ".z{width:100px;box-shadow:inset 0 0 0 9999px transparent}.z .box{width:130px}"],
   ["card that lifts on hover", '<div class="row"><a href="#" class="box y">Atlas</a><a href="#" class="box y">Maps</a></div>', ".y:hover{transform:translateY(-3px) scale(1.03)}"],
   ["code that says undefined", "<p>It returns <code>undefined</code> or <code>NaN</code>. Ask Nancy.</p>", ""],
 ];

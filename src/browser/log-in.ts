@@ -6,7 +6,7 @@ import type { Session } from "./tab.ts";
 
 export async function logIn(driver: PageDriver, steps: BrowserStep[]): Promise<Session> {
   const fail = (reason: string): Fault =>
-    new Fault("login-failed", `The log-in failed: ${reason}`, "Check the log-in steps and the test account.", {
+    new Fault("login-failed", `The log-in failed: ${reason}`, "Check `app.login` and the test account.", {
       log: driver.console().join("\n"),
     });
   if (steps[0]?.action !== "open") {

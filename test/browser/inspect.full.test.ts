@@ -69,6 +69,17 @@ test("tells broken images apart by their file, but takes a numbered series for o
   ]);
 });
 
+test("one element that is too wide for its box and the viewport is one finding, but two elements are two", async () => {
+  const body = `<div class="box"><div id="table" class="box" style="width:600px">Prices</div></div>
+    <p class="box" style="width:700px">Offers</p><p class="box" style="width:90px">Recommendations</p>`;
+
+  expect((await web.inspect(soundPage(body))).map(({ rule, selector }) => `${rule} ${selector}`).sort()).toEqual([
+    "protrusion main p.box",
+    "viewport-overflow #table",
+    "viewport-overflow main p.box",
+  ]);
+});
+
 test("a closed menu that lets the page scroll sideways does not block", async () => {
   const css = "@media(max-width:600px){#menu{position:absolute;left:100%;width:200px;scale:.9;opacity:0}}";
 

@@ -65,10 +65,9 @@ export function isOrnament(box: Box): boolean {
 
 export function hasBorder({ style }: Box): boolean {
   const sides = [style.borderTopWidth, style.borderRightWidth, style.borderBottomWidth, style.borderLeftWidth];
-  return (
-    (sides.filter((side) => side !== "0px").length >= 3 && alphaOf(style.borderTopColor) > 0) ||
-    style.boxShadow !== "none"
-  );
+  if (sides.filter((side) => side !== "0px").length >= 3 && alphaOf(style.borderTopColor) > 0) return true;
+  // CSS frameworks leave transparent shadows on many elements, as slots to fill.
+  return (style.boxShadow.match(/\w+\([^)]*\)/g) ?? []).some((colour) => alphaOf(colour) > 0);
 }
 
 /** Whether a person can see where the box ends. */

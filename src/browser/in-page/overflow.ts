@@ -64,7 +64,9 @@ export function unseenCause(boxes: Box[], root: Box, distance: number, rightToLe
   const rendered = byElement.get(cause);
   const box = rendered ?? { ...root, element: cause, rect: plain(cause.getBoundingClientRect()) };
   const suspect = scrollSuspect(box, box.rect, distance, 0);
-  return rendered ? suspect : { ...suspect, severity: "minor" };
+  if (rendered) return suspect;
+  const { message, proof } = suspect.explain();
+  return { ...suspect, severity: "minor", explain: () => ({ message: `Although invisible, ${message}`, proof }) };
 }
 
 export function scrollSuspect(box: Box, reach: Rect, amount: number, content: number): Suspect {

@@ -1,7 +1,7 @@
 import { hasVisibleEdge, isCarousel, isDisplaced, isOrnament } from "./intent.ts";
 import { type Suspect, textIn, without } from "./measure.ts";
 import { mention, stepOf } from "./naming.ts";
-import { enclose, excessOf, intersect, type Rect, thicknessOf } from "./rect.ts";
+import { enclose, excessOf, intersect, plane, type Rect, thicknessOf } from "./rect.ts";
 import { type Box, lineage } from "./survey.ts";
 
 /** Content in the normal flow that sticks out of the nearest box whose edge can be seen. */
@@ -12,6 +12,7 @@ export function findProtrusions(boxes: Box[]): Suspect[] {
     return edged.get(box) === true;
   };
   const suspects: Suspect[] = [];
+  const room = roomInAncestors(boxes);
   const check = (box: Box, rect: Rect, isText: boolean): void => {
     for (let outer = isText ? box : box.parent; outer && outer.depth > 2; outer = outer.parent) {
       if (outer.layer === outer && outer.inner.clipper === outer) return;
@@ -24,12 +25,24 @@ export function findProtrusions(boxes: Box[]): Suspect[] {
   };
   for (const box of boxes) {
     const lines = box.lines.map((line) => intersect(line, box.inner.visible)).filter((line) => thicknessOf(line) > 0);
-    if (lines.length > 0) check(box, enclose(lines), true);
+    const fits = (part: Rect): boolean => excessOf(part, room.get(box) ?? part).amount < 1;
+    if (!lines.every(fits)) check(box, enclose(lines), true);
     const rect = intersect(box.rect, box.frame.visible);
+    if (fits(rect)) continue;
     const isObject = box.kind === "media" || (box.display !== "inline" && (box.filled || isEdged(box)));
     if (box.shown && isObject && thicknessOf(rect) > 2) check(box, rect, false);
   }
   return suspects;
+}
+
+/** What a box shares with all its ancestors. Nearly everything stays within that, and its styles need not be read. */
+export function roomInAncestors(boxes: Box[]): Map<Box | undefined, Rect> {
+  const room = new Map<Box | undefined, Rect>();
+  for (const box of boxes) {
+    const outer = room.get(box.parent) ?? plane();
+    room.set(box, box.depth <= 2 || /^(inline|contents)$/.test(box.display) ? outer : intersect(outer, box.rect));
+  }
+  return room;
 }
 
 export function protrusionSuspect(box: Box, rect: Rect, container: Box, isText: boolean): Suspect | undefined {

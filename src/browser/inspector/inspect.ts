@@ -74,7 +74,8 @@ function oneFindingPerFault(found: Measured[]): Measured[] {
   const echoes = new Set<Measured>();
   for (const protrusion of found.filter(({ rule }) => rule === "protrusion")) {
     const overflow = found.find(
-      ({ rule, selector }) => rule === "viewport-overflow" && selector === protrusion.selector,
+      ({ rule, selector, wording }) =>
+        rule === "viewport-overflow" && selector === protrusion.selector && wording === protrusion.wording,
     );
     if (!overflow) continue;
     const standsAlone = protrusion.widths[1] - overflow.widths[1] > 100;
