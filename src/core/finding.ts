@@ -70,6 +70,8 @@ export const findingSchema = z.object({
   /** Quoted code, command output or a measurement. */
   evidence: z.string(),
   fix: z.string(),
+  /** For a fault whose cause may be in the settings, not the code: what a person can set. `evidence` is then a log. */
+  remedy: z.string().optional(),
   /** The exact code at `location.line` to `location.endLine`, and what should replace it. */
   before: z.string().optional(),
   after: z.string().optional(),

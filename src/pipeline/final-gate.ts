@@ -8,6 +8,9 @@ import { STAGE_WORK } from "./stages/index.ts";
 
 export const FINAL_GATE = "final-gate";
 
+/** Reasons for a partial stage that a check on a later commit can take away. */
+const CURABLE = ["findings-open", "nothing-checked"];
+
 /** Repeats the checks that need no model until all of them have seen the same commit, and the branch has it too. */
 export async function passFinalGate(run: Run, gate: StageRecord, stages: readonly StageRun[]): Promise<void> {
   const { record, workspace } = run;
@@ -26,7 +29,7 @@ export async function passFinalGate(run: Run, gate: StageRecord, stages: readonl
       const { measure, fix } = STAGE_WORK[at.definition.kind];
       gate.activity = `checking ${at.stage.name} again`;
       run.host.progress(record);
-      const settled = at.stage.status === "passed" || at.stage.reason?.code === "findings-open";
+      const settled = at.stage.status === "passed" || CURABLE.includes(at.stage.reason?.code ?? "");
       if (measure) await checkAndFix(at, measure, fix);
       at.stage.activity = undefined;
       if (settled) settle(record, at.stage);

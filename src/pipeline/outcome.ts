@@ -6,7 +6,7 @@ import type { Reason, StageKind, StageRecord } from "../core/stage-record.ts";
 import { excerpt } from "./checks/runner-output.ts";
 
 /** Faults after which the work so far is sound and saved, and a person can take it on. */
-const HAND_OFFS = ["push-conflict", "push-refused", "outside-pushes", "nothing-checked"];
+const HAND_OFFS = ["push-conflict", "push-refused", "outside-pushes"];
 
 export interface Ending {
   status: "partial" | "failed" | "cancelled";
@@ -55,6 +55,10 @@ function shortfallOf(record: RunRecord, stage: StageRecord): Reason | undefined 
   }
   if (stage.leftOut)
     return { code: "findings-left-out", message: `${stage.leftOut} blocking findings were over the limit.` };
+  if (stage.kind === "qa" && stage.criteria.every(({ status }) => status === "not-checked")) {
+    const remedy = "Check the criteria yourself, or give the app what it needs in .github/orchestrate.yml.";
+    return { code: "nothing-checked", message: "QA could not exercise any of the criteria.", remedy };
+  }
   const unread = stage.swarm?.unreadFiles.length;
   if (!unread) return undefined;
   return {

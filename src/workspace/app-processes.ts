@@ -31,6 +31,7 @@ export class AppProcesses {
   }
 
   async start(role: Role, label: string, command: Command = label): Promise<void> {
+    this.#recipe.announce?.(role, label);
     const process = await this.tree.start(command, { ...this.#place(), signal: this.#runSignal });
     this.#started.push({ role, label, process });
     process.exited.then(
@@ -40,6 +41,7 @@ export class AppProcesses {
   }
 
   async runSetup(command: string): Promise<CommandResult> {
+    if (!this.#setupLog.has(command)) this.#recipe.announce?.("setup", command);
     const timeoutMs = this.#recipe.commandTimeoutMs;
     const result = await this.tree.run(command, { ...this.#place(), signal: this.signal, timeoutMs });
     this.#setupLog.set(command, result.output);
@@ -89,7 +91,7 @@ export class AppProcesses {
       return new Fault("app-setup-failed", `The service \`${label}\` ${ending}.`, remedy, options);
     }
     const remedy =
-      "Read the log. Set `commands.dev` to a command that keeps serving the app, and put what must run before it in `app.setup`.";
+      "Read the log. In .github/orchestrate.yml, set `commands.dev` to a command that keeps serving the app, and put what must run before it in `app.setup`.";
     return new Fault("app-not-started", `The app did not start: \`${label}\` ${ending}.`, remedy, options);
   }
 }

@@ -41,7 +41,7 @@ export async function startForCheck(at: StageRun, session: AppSession): Promise<
     const message = `${fault.message} It does not start on the base either.`;
     throw new Fault(fault.code, message, fault.remedy, { log: fault.log, cause: fault });
   }
-  const drafts = fault ? [faultFinding(at, APP_KEY, "The app does not start", fault)] : [];
+  const drafts = fault ? [{ ...faultFinding(at, APP_KEY, "The app does not start", fault), remedy: fault.remedy }] : [];
   reconcile(at, drafts, (finding) => finding.key === APP_KEY);
   return fault === undefined;
 }

@@ -1,5 +1,4 @@
 import type { Part } from "../../agent/agent.ts";
-import { Fault } from "../../core/fault.ts";
 import type { FindingDraft } from "../../core/finding.ts";
 import type { CriterionResult } from "../../core/stage-record.ts";
 import { type QaAnswer, qaAnswer } from "../answers.ts";
@@ -29,19 +28,16 @@ export const qaStage: StageWork = {
       stage.criteria = criteria.map((criterion) => ({ criterion, status: "not-checked", note: "", steps: [] }));
     }
     await checkAndFix(at, () => exercise(at, judge));
-    if (stage.judgedCommit && stage.criteria.every(({ status }) => status === "not-checked")) {
-      const remedy = "Check the criteria yourself, or give the app what it needs in .github/orchestrate.yml.";
-      throw new Fault("nothing-checked", "QA could not exercise any of the criteria.", remedy);
-    }
     await run.lock.read(() => reproduceByReplay(at));
   },
 
-  measure: (at) => exercise(at),
+  // An app that only a later fix made start has not been used yet.
+  measure: (at) => exercise(at, at.stage.kind === "qa" && !at.stage.judgedCommit ? judge : undefined),
 };
 
 const keyFor = ({ criterion }: CriterionResult): string => keyOf("criterion", criterion);
 
-/** Code replays what was recorded. Then, unless this is the final gate, the agent has its turn. */
+/** Code replays what was recorded. Then the agent has its turn, if it gets one. */
 function exercise(at: StageRun, agentsTurn?: typeof judge): Promise<void> {
   const { run, stage } = at;
   return run.testbed.withSession(async (session) => {

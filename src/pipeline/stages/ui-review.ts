@@ -25,7 +25,8 @@ export const uiReviewStage: StageWork = {
       : "The repository has no UI.";
   },
   perform: (at) => checkAndFix(at, () => look(at, review)),
-  measure: (at) => look(at),
+  // A page that only a later fix made answer has not been reviewed yet.
+  measure: (at) => look(at, at.stage.kind === "ui-review" && !at.stage.judgedCommit ? review : undefined),
 };
 
 /** Code measures and photographs every route. Only then, and only with pictures, is anyone asked to judge. */
@@ -61,7 +62,7 @@ async function review(at: StageRun, session: AppSession, routes: readonly RouteP
   const pictures: Part[] = first ? await taskPictures(run) : [];
   for (const { route, pairs } of routes) {
     for (const { after, before } of pairs) {
-      const name = `${route}, ${after.label}, ${after.width} px`;
+      const name = `Route ${route} at ${after.width} px${after.dark ? " in dark mode" : ""}`;
       if (first && before && after.label === "desktop")
         pictures.push(...(await shownToModel(at, `${name}, before the change`, before)));
       pictures.push(...(await shownToModel(at, `${name}, now`, after.png)));

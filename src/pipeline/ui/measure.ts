@@ -3,7 +3,9 @@ import type { Arrival, Inspection, InspectOptions, Measurement } from "../../bro
 import { Fault } from "../../core/fault.ts";
 import type { FindingDraft } from "../../core/finding.ts";
 import type { AppSession } from "../app-session.ts";
+import { excerpt } from "../checks/runner-output.ts";
 import { defaultFixer, keyOf, reconcile } from "../findings.ts";
+import { loginWall, statusRemedy } from "../route-fault.ts";
 import { announce, changeOf, note, type StageRun } from "../run.ts";
 
 /** A fault counts as old while its range of widths has grown by no more than this. */
@@ -42,7 +44,11 @@ export async function measureRoute(at: StageRun, session: AppSession, onBase: On
 
   const answerKey = keyOf("route", route);
   if (arrival.status >= 400) {
-    const draft = { ...routeFinding(at, route, arrival), key: answerKey, evidence: (await session.app()).log() };
+    const draft = {
+      ...routeFinding(at, route, arrival),
+      key: answerKey,
+      evidence: excerpt((await session.app()).log()),
+    };
     reconcile(at, [draft], () => false);
     return false;
   }
@@ -62,21 +68,14 @@ async function inspectOptions({ run }: StageRun, route: string): Promise<Inspect
   return { signal: run.signal, changedText: added.join("\n"), ignore };
 }
 
-function loginWall(route: string, arrival: Arrival, log: string): Fault {
-  const message = `The route ${route} redirects to a login page, ${new URL(arrival.finalUrl).pathname}.`;
-  return new Fault("login-wall", message, "Give the steps to log in as `app.login` in .github/orchestrate.yml.", {
-    log,
-  });
-}
-
 function routeFinding(at: StageRun, route: string, { status }: Arrival): Omit<FindingDraft, "key" | "evidence"> {
-  const setting = status === 404 ? "`app.routes` or `app.url`" : "`app.setup` or `app.env`";
   return {
     source: "command",
     severity: "critical",
     title: `The route ${route} gives ${status}`,
     problem: `The route ${route} gives ${status}, so there is no page to review.`,
-    fix: `Make the route answer. If the code is right, ${setting} in .github/orchestrate.yml needs setting.`,
+    fix: "Make the route answer. If the code is right and the app lacks a setting, decline and say which.",
+    remedy: statusRemedy(status),
     location: { route },
     fixAgent: defaultFixer(at),
   };
@@ -102,7 +101,7 @@ async function measuredFinding(
     severity,
     title: `${rule} on ${route}`,
     problem: message,
-    evidence: `Measured from ${widths[0]} to ${widths[1]} px: ${message}`,
+    evidence: `Measured from ${widths[0]} to ${widths[1]} px.`,
     fix: "Remove the cause, at every width in the range.",
     location: { route, selector, widths },
     fixAgent: defaultFixer(at),

@@ -71,7 +71,13 @@ export function request(record: RunRecord, write: Writer): Block[] {
   const open = blockers(record);
   return [
     waiting && (section("#### Questions", [numbered(questions)]) || planSection(record, write)),
-    section("#### Open", [write.list(open, (finding) => checklistItem(finding, record, write))]),
+    section("#### Open", [
+      write.list(open, (finding) => checklistItem(finding, record, write)),
+      ...write.each(
+        open.filter(({ remedy, evidence }) => remedy && evidence.trim()),
+        ({ id, evidence }) => fold(`Log of ${id}`, [write.block(evidence)]),
+      ),
+    ]),
     section("#### Next steps", [
       reviewers(write.view),
       bullets(nextSteps(record, write.view).map((step) => `\`${step.command}\` ${step.does}.`)),
@@ -87,6 +93,7 @@ function checklistItem(finding: Finding, record: RunRecord, write: Writer): stri
       ...write.each(finding.attempts, (attempt) => attemptLine(attempt, write)),
       record.mayCommit && finding.attempts.length === 0 && "No fix was tried.",
       finding.fix.trim() && `Suggested fix: ${write.line(finding.fix)}`,
+      finding.remedy && write.line(finding.remedy),
     ]),
   ]).join("\n");
 }
