@@ -81,9 +81,14 @@ function occasionOf(before: RunRecord | undefined, record: RunRecord): Occasion 
   return before.git.pushed === record.git.pushed ? "progress" : "push";
 }
 
-/** Changes when the run starts or ends, when its stages are known, and when one of them ends. */
+/**
+ * Changes when the run starts or ends, when its stages are known, and when one of them ends. A skip can wait for the
+ * next edit, and the final gate's end is followed by the run's.
+ */
 function milestoneOf(record: RunRecord): string {
-  const ended = record.stages.filter(({ status }) => status !== "pending" && status !== "running");
+  const ended = record.stages.filter(
+    ({ kind, status }) => kind !== "final-gate" && !["pending", "running", "skipped"].includes(status),
+  );
   const ending = hasEnded(record.status) ? record.endedAt : "";
   return JSON.stringify([record.status, ending, record.stages.length, ended.map(({ name, status }) => [name, status])]);
 }
