@@ -9,7 +9,11 @@ function build() {
   if (process.env.npm_command === "ci") return 0;
   if (!existsSync(COMPILER)) {
     if (existsSync("dist/cli/main.js")) return 0;
-    console.error("Orchestrate cannot be built without its development dependencies. Run `npm ci` in a clone first.");
+    // npm hands `--global` on to the install that is meant to fill its temporary clone, which so stays empty.
+    const cure = process.env.npm_config_global
+      ? 'For a global install from git, run: npm install -g "./$(npm pack -s GIT_URL)"'
+      : "Run `npm ci` first.";
+    console.error(`Orchestrate cannot be built without its development dependencies. ${cure}`);
     return 1;
   }
   // What an older build left must not be packed.

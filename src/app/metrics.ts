@@ -32,7 +32,7 @@ export function createMetrics(store: Pick<Store, "database" | "queues">): Metric
     buckets: STAGE_SECONDS,
     registers,
   });
-  let process: Registry | undefined;
+  let runtime: Registry | undefined;
   return {
     checkpoint(before, after): void {
       for (const { name, kind, status, startedAt, endedAt } of after.stages) {
@@ -43,8 +43,8 @@ export function createMetrics(store: Pick<Store, "database" | "queues">): Metric
     },
     runEnded: ({ status }) => ended.inc({ status }),
     async read(): Promise<{ contentType: string; text: string }> {
-      process ??= watchProcess();
-      const all = Registry.merge([own, await readShared(store), process]);
+      runtime ??= watchProcess();
+      const all = Registry.merge([own, await readShared(store), runtime]);
       return { contentType: all.contentType, text: await all.metrics() };
     },
   };
