@@ -48,8 +48,9 @@ program
 program
   .command("check")
   .description("validate the settings, profiles and pipelines here, and show what was detected")
+  .option("--run", "also install, set up and start the app, log in and take a screenshot, with no model")
   .option("--json", "print one JSON document")
-  .addHelpText("after", examples("orchestrate check", "orchestrate check --json"))
+  .addHelpText("after", examples("orchestrate check", "orchestrate check --json", "orchestrate check --run"))
   .action(async (options) => exitWith((await import("./commands/check.ts")).run(options, process.env)));
 
 program

@@ -26,7 +26,7 @@ export class AppSession {
 
   async app(): Promise<RunningApp> {
     if (this.#app) return this.#app;
-    const { workspace, settings } = this.#testbed.options;
+    const { workspace, settings, announce } = this.#testbed.options;
     if (!(await this.#testbed.hasApp())) {
       const remedy = "Set `commands.dev` in .github/orchestrate.yml.";
       throw new Fault("no-app", "No command that starts an app was found in this repository.", remedy);
@@ -41,7 +41,7 @@ export class AppSession {
     };
     const recipe = { directory, services, setup, dev, staticDir, url, env: this.#testbed.env(), ...timeouts };
     this.#endTurn ??= await this.#testbed.takeTurn();
-    this.#app = await startApp(workspace, recipe, this.#signal);
+    this.#app = await startApp(workspace, { ...recipe, announce }, this.#signal);
     return this.#app;
   }
 
@@ -59,7 +59,9 @@ export class AppSession {
     const { login } = this.#testbed.options.settings.app;
     if (login.length > 0 && !this.#loggedIn) {
       const withSecrets = (step: BrowserStep): BrowserStep =>
-        step.action === "type" ? { ...step, text: this.#testbed.expand(step.text) } : step;
+        JSON.parse(JSON.stringify(step), (_, value: unknown) =>
+          typeof value === "string" ? this.#testbed.expand(value) : value,
+        );
       await browser.logIn(app.url, login.map(withSecrets), this.#signal);
       this.#loggedIn = true;
     }

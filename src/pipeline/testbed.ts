@@ -4,6 +4,7 @@ import type { Browser } from "../browser/browser.ts";
 import type { Commands, FileSource, Settings } from "../config/config.ts";
 import { resolveCommands } from "../config/detect.ts";
 import type { Operator } from "../config/operator.ts";
+import { expandVariables } from "../config/variables.ts";
 import { Fault } from "../core/fault.ts";
 import type { CommandResult, ScratchTree, Tree } from "../sandbox/sandbox.ts";
 import type { Repository, Workspace } from "../workspace/workspace.ts";
@@ -33,6 +34,8 @@ export interface TestbedOptions {
   start: string;
   signal: AbortSignal;
   warn(note: string): void;
+  /** Told of each command that installs or starts the app, as it begins. */
+  announce?(step: "install" | "service" | "setup" | "dev", command: string): void;
 }
 
 export interface RunIn {
@@ -98,6 +101,7 @@ export class Testbed {
     for (const { file, message } of warnings) this.options.warn(`${file}: ${message}`);
     if (nodeRange) await this.#compareNode(nodeRange);
     for (const command of install) {
+      this.options.announce?.("install", command);
       const result = await this.execute(this.options.workspace.tree, command);
       if (result.ok) continue;
       const remedy = "Mend the install, or set `commands.install` in .github/orchestrate.yml.";
@@ -115,11 +119,9 @@ export class Testbed {
     }
   }
 
-  /** Fills in `${NAME}` from the granted secrets. Any other name is left for the app. */
+  /** Fills in `${NAME}` and `${NAME:-default}` from the granted secrets. Any other name is left for the app. */
   expand(text: string): string {
-    return text.replace(/\$\{(\w+)\}/g, (whole, name: string) =>
-      Object.hasOwn(this.options.secrets, name) ? String(this.options.secrets[name]) : whole,
-    );
+    return expandVariables(text, this.options.secrets).text;
   }
 
   env(): Record<string, string> {

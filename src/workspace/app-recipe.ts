@@ -17,6 +17,8 @@ export interface AppRecipe {
   env: Record<string, string>;
   startTimeoutMs: number;
   commandTimeoutMs: number;
+  /** Told of each command as it begins. */
+  announce?(step: "service" | "setup" | "dev", command: string): void;
 }
 
 export interface RunningApp {

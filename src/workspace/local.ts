@@ -64,6 +64,18 @@ export async function listWorkingFiles(root: string, hostEnv: HostEnv): Promise<
   return [...paths].filter((path) => isFileOrLink(resolve(root, path))).sort();
 }
 
+/** Commits those files to a new repository at `gitDir`, as its HEAD. The user's own repository is only read. */
+export async function commitWorkingFiles(root: string, gitDir: string, hostEnv: HostEnv): Promise<void> {
+  const paths = await listWorkingFiles(root, hostEnv);
+  await new Git(hostEnv).bytes(["init", "--quiet", "--bare", "--template=", gitDir]);
+  const git = new Git(hostEnv, { GIT_DIR: gitDir, GIT_WORK_TREE: root });
+  const config = { "core.bare": "false", "user.name": "Orchestrate", "user.email": "orchestrate@localhost" };
+  const input = paths.map((path) => `${path}\0`).join("");
+  await git.bytes(["update-index", "--add", "--remove", "-z", "--stdin"], { cwd: root, config, input });
+  const commit = await git.text(["commit-tree", "-m", "The working tree", await git.text(["write-tree"])], { config });
+  await git.bytes(["update-ref", "HEAD", commit], { config });
+}
+
 /** Paths that differ from HEAD or are new, which a run would not see. */
 export async function listUncommitted(root: string, hostEnv: HostEnv): Promise<string[]> {
   const args = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=all"];

@@ -1,10 +1,10 @@
-import { basename, join } from "node:path";
+import { join } from "node:path";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { RunHost } from "../../pipeline/host.ts";
 import { createProgress, type Progress } from "../../report/progress.ts";
 import { removeFolder } from "../../sandbox/programs.ts";
 import type { RunFolder } from "../../store/folder-runs.ts";
-import type { Project } from "./project.ts";
+import { localName, type Project } from "./project.ts";
 import { watchForStop } from "./stop-signal.ts";
 
 const NAMELESS_AUTHOR = { name: "Orchestrate", email: "orchestrate@localhost" };
@@ -22,7 +22,7 @@ export async function carryOut(record: RunRecord, project: Project, folder: RunF
   let live = record;
   const host: RunHost = {
     operator,
-    repositoryName: `local/${basename(root)}`,
+    repositoryName: localName(root),
     trusted: true,
     remote: { url: root },
     author: operator.signing?.identity ?? project.identity ?? NAMELESS_AUTHOR,

@@ -1,5 +1,5 @@
 import { realpath } from "node:fs/promises";
-import { sep } from "node:path";
+import { basename, sep } from "node:path";
 import { AGENTS_FOLDER, PIPELINES_FOLDER, SETTINGS_FILES } from "../../config/locations.ts";
 import type { Operator } from "../../config/operator.ts";
 import { readOperator } from "../../config/read-operator.ts";
@@ -26,12 +26,21 @@ export async function openProject(folder: string, env: NodeJS.ProcessEnv): Promi
   if (!head) throw new Fault("no-commits", "This repository has no commit yet.", "Commit your files, then try again.");
   const operator = await readOperator(env);
   requireCredential(operator.model);
+  return { ...repository, head, operator, clone: new Clone(root, env), runs: await localRuns(operator, root) };
+}
+
+/** The name that the operator's grants know a local repository by. */
+export function localName(root: string): string {
+  return `local/${basename(root)}`;
+}
+
+export async function localRuns(operator: Operator, root: string): Promise<FolderRuns> {
   const dataDir = await realpath(operator.dataDir).catch(() => operator.dataDir);
   if (`${dataDir}${sep}`.startsWith(`${root}${sep}`)) {
     const message = `The data folder ${dataDir} is inside this repository's working tree.`;
     throw new Fault("data-dir-unusable", message, "Set ORCHESTRATE_DATA_DIR to a folder outside it.");
   }
-  return { ...repository, head, operator, clone: new Clone(root, env), runs: new FolderRuns(dataDir, root) };
+  return new FolderRuns(dataDir, root);
 }
 
 /** A gateway may need no key, so only the public API's lack of one is known before a call. */

@@ -1,0 +1,105 @@
+import { mkdir, mkdtemp, readdir, stat, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, posix } from "node:path";
+import type { Operator } from "../config/operator.ts";
+import { Fault } from "../core/fault.ts";
+import { type Rehearsal, type RehearsalStep, rehearse } from "../pipeline/rehearse.ts";
+import { oneLine, present, printable } from "../report/format.ts";
+import { removeFolder } from "../sandbox/programs.ts";
+import { findLocalRepository, listWorkingFiles } from "../workspace/local.ts";
+import type { Checked } from "./check-report.ts";
+import { localName, localRuns } from "./local/project.ts";
+import { watchForStop } from "./local/stop-signal.ts";
+
+const LOG_LINES = 60;
+const ENV_FILE = /^\.(env(\.(local|development|development\.local))?|dev\.vars)$/;
+const DOING: Readonly<Record<RehearsalStep["name"], string>> = {
+  install: "Installing",
+  service: "Starting",
+  setup: "Setting up",
+  dev: "Starting",
+  login: "Logging in",
+  open: "Opening",
+};
+
+/** The `run` of `check --run --json`. Its fields are public: add to them, and change none. */
+export interface AppCheck extends Omit<Rehearsal, "url" | "screenshot"> {
+  ok: boolean;
+  url: string | null;
+  /** The picture's path. */
+  screenshot: string | null;
+}
+
+/** Tries the app of the working tree, and says each step on standard error. */
+export async function checkApp(checked: Checked, operator: Operator): Promise<AppCheck> {
+  const { url, screenshot, ...rest } = await rehearseHere(checked, operator).catch((error: unknown): Rehearsal => {
+    if (!(error instanceof Fault)) throw error;
+    const { code, message, remedy, log = "" } = error;
+    return { steps: [], failures: [{ code, message, remedy }], log, notes: [], blockedHosts: [] };
+  });
+  const path = screenshot && join(await mkdtemp(join(tmpdir(), "orchestrate-check-")), "screenshot.png");
+  if (path) await writeFile(path, screenshot);
+  return { ok: rest.failures.length === 0, url: url ?? null, screenshot: path ?? null, ...rest };
+}
+
+async function rehearseHere({ root, config: { settings } }: Checked, operator: Operator): Promise<Rehearsal> {
+  const repository = await findLocalRepository(root, operator.hostEnv);
+  const { cacheDir } = await localRuns(operator, repository.root);
+  const leftOut = await ignoredEnvFiles(root, settings.app.directory, operator);
+  const workDir = await newWorkDir(join(cacheDir, "checks"), operator.runTimeLimitMs);
+  const stop = watchForStop(operator.runTimeLimitMs, () => process.stderr.write("Stopping.\n"));
+  try {
+    const rehearsal = await rehearse({
+      ...{ root, settings, operator, workDir, signal: stop.signal },
+      repositoryName: localName(repository.root),
+      packageCacheDir: join(cacheDir, "packages"),
+      onStep: ({ name, detail }) => process.stderr.write(`${DOING[name].padEnd(10)}  ${oneLine(detail)}\n`),
+    });
+    const notes = leftOut.map(
+      (path) => `Git ignores ${path}, so a run does not have it. Put test values in \`app.env\`.`,
+    );
+    return { ...rehearsal, notes: [...notes, ...rehearsal.notes] };
+  } finally {
+    await removeFolder(workDir);
+    stop.close();
+  }
+}
+
+/** The usual reason why an app starts for its developer and not in a run. */
+async function ignoredEnvFiles(root: string, directory: string, { hostEnv }: Operator): Promise<string[]> {
+  const found: string[] = [];
+  for (const folder of new Set([".", directory])) {
+    const names = await readdir(join(root, folder)).catch((): string[] => []);
+    found.push(...names.filter((name) => ENV_FILE.test(name)).map((name) => posix.join(folder, name)));
+  }
+  const copied = new Set(found.length > 0 ? await listWorkingFiles(root, hostEnv) : []);
+  return found.filter((path) => !copied.has(path));
+}
+
+/** A folder that has outlived the time limit is that of a check that was killed, and is removed. */
+async function newWorkDir(parent: string, timeLimitMs: number): Promise<string> {
+  await mkdir(parent, { recursive: true, mode: 0o700 });
+  for (const name of await readdir(parent)) {
+    const info = await stat(join(parent, name)).catch(() => undefined);
+    if (info && Date.now() - info.mtimeMs > 2 * timeLimitMs) await removeFolder(join(parent, name));
+  }
+  return mkdtemp(join(parent, "check-"));
+}
+
+/** The log first, so that what went wrong is last, where the eye lands. */
+export function appCheckText({ ok, url, screenshot, failures, log, notes, blockedHosts }: AppCheck): string {
+  const lines = log.trimEnd().split("\n");
+  const title = lines.length > LOG_LINES ? `The log's last ${LOG_LINES} lines (--json has more)` : "Log";
+  const blocked = `The sandbox blocked ${blockedHosts.join(", ")}. The operator can grant a host to this repository.`;
+  const facts = present([url && `Address     ${url}, inside the sandbox`, screenshot && `Screenshot  ${screenshot}`]);
+  const sections = present([
+    !ok && log !== "" && [title, ...lines.slice(-LOG_LINES).map((line) => `  ${line}`.trimEnd())].join("\n"),
+    facts.join("\n"),
+    present([...notes, blockedHosts.length > 0 && blocked])
+      .map((note) => `note: ${oneLine(note)}`)
+      .join("\n"),
+    failures.map(({ message, remedy }) => `error: ${oneLine(message)} ${remedy}`).join("\n"),
+    ok && "The app is ready for a run.",
+  ]);
+  return printable(sections.join("\n\n"));
+}

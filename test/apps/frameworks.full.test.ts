@@ -1,0 +1,84 @@
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, expect, test } from "@jest/globals";
+import sharp from "sharp";
+import { writeFiles } from "../support/git.ts";
+import { type AppProject, appProject, GREEN, pixelAt, stepsOf } from "./app-project.ts";
+import { MONOREPO } from "./monorepo.ts";
+
+/** An install with an empty cache, on a busy machine. */
+const TIMEOUT_MS = 900_000;
+
+let project: AppProject;
+afterEach(() => project.close());
+
+/** Runs a scaffolder, and holds each package that it asks for at the first version of its range. */
+function scaffold(scaffolder: string, args: string[], fields = {}): void {
+  project = appProject();
+  execFileSync("npm", ["exec", "--yes", "--", scaffolder, "shop", ...args], { cwd: project.dir, stdio: "pipe" });
+  const manifest = readFileSync(join(project.root, "package.json"), "utf8").replace(/"[~^](?=\d+\.\d+\.\d+")/g, '"');
+  writeFiles(project.root, { "package.json": JSON.stringify({ ...JSON.parse(manifest), ...fields }) });
+}
+
+/** An empty root element, which is what is left when the scripts fail, has one colour. */
+async function expectContent(screenshot: string): Promise<void> {
+  expect((await sharp(screenshot).stats()).channels[0].stdev).toBeGreaterThan(5);
+}
+
+test.each([
+  ["npm", {}, "npm install --no-package-lock", "> vite"],
+  ["yarn", { packageManager: "yarn@1.22.22" }, "yarn install --no-lockfile", "yarn run v1.22.22"],
+])(
+  "a fresh Vite app needs no settings under %s",
+  async (manager, fields, install, logged) => {
+    scaffold("create-vite@9.4.1", ["--template", "react-ts", "--no-interactive", "--no-immediate"], fields);
+    const run = await project.passing();
+    expect(stepsOf(run)).toEqual([`install: ${install}`, `dev: ${manager} run dev`, "open: http://localhost:5173/"]);
+    expect(run).toMatchObject({ notes: [], blockedHosts: [], log: expect.stringContaining(logged) });
+    await expectContent(run.screenshot);
+  },
+  TIMEOUT_MS,
+);
+
+test(
+  "a fresh Next.js app needs no settings",
+  async () => {
+    // The empty template has no web font to fetch.
+    const choices = ["--empty", "--js", "--app", "--no-tailwind", "--no-linter", "--use-pnpm", "--yes"];
+    scaffold("create-next-app@16.4.3", [...choices, "--skip-install", "--disable-git"], {
+      packageManager: "pnpm@10.34.10",
+    });
+    const run = await project.passing();
+    expect(stepsOf(run).slice(1)).toEqual(["dev: pnpm run dev", "open: http://localhost:3000/"]);
+    expect(run).toMatchObject({ notes: [], blockedHosts: [], log: expect.stringContaining("GET / 200") });
+  },
+  TIMEOUT_MS,
+);
+
+test(
+  "a pnpm monorepo with Next.js and PostgreSQL is migrated, seeded and logged in to",
+  async () => {
+    project = appProject(MONOREPO);
+    project.grant({ secrets: { TEST_PASSWORD: "correct-horse-battery" } });
+    const before = project.contents();
+    const run = await project.passing();
+    expect(stepsOf(run)).toEqual([
+      "install: cd ../.. && pnpm install --no-lockfile",
+      "service: ../../scripts/postgres.sh",
+      "setup: pnpm --filter @shop/db migrate",
+      "setup: pnpm --filter @shop/db seed",
+      "dev: pnpm run dev",
+      "login: http://localhost:3000/shop/",
+      "open: http://localhost:3000/shop/",
+    ]);
+    expect(run.log).toContain("Applied 2-orders.sql");
+    expect(run.log).toContain("Seeded maintainer@example.com with [redacted]");
+    expect(JSON.stringify(run)).not.toContain("horse");
+    expect(run).toMatchObject({ notes: [], blockedHosts: [] });
+    // Only the user's row in the database has this colour.
+    expect(await pixelAt(run.screenshot)).toEqual(GREEN);
+    expect(project.contents()).toEqual(before);
+  },
+  TIMEOUT_MS,
+);
