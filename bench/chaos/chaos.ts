@@ -1,0 +1,120 @@
+import { createHash } from "node:crypto";
+import type { Failure } from "../../test/support/github/server.ts";
+import { cutStream, httpError, streamError } from "../../test/support/model/index.ts";
+import { startPostgres } from "../../test/support/postgres.ts";
+import { type Scenario, startScenario } from "../../test/support/scenario.ts";
+import type { ServerProcess } from "../../test/support/server-process.ts";
+import { shown } from "../../test/support/shop.ts";
+import { billedUsd, duplicatesOf, hasEnded, isDone, type Job, scripts, startJob } from "./workload.ts";
+
+export interface ChaosOptions {
+  database: "embedded" | "postgres";
+  kills: number;
+  seed: number;
+  /** Node's arguments for the command line, when it is not to run from its sources. */
+  entry?: string[];
+  onKill?(count: number): void;
+}
+
+export interface ChaosResult {
+  runs: number;
+  kills: number;
+  faults: number;
+  /** Runs that ended with a comment asking for a resume, as after three crashes in a row, and were resumed. */
+  resumed: number;
+  lost: string[];
+  duplicates: string[];
+  overBudget: string[];
+}
+
+const FAULT_SHARE = 0.1;
+const WORKERS = 3;
+/** A kill comes after up to this many of the moments just before or after a call to GitHub or the model. */
+const LONGEST_GAP = 80;
+const MODEL_FAULTS = [httpError(500), httpError(529), httpError(429), cutStream(), streamError()];
+const GITHUB_FAULTS: Failure[] = [{ status: 502 }, { kind: "cut" }, { kind: "rate-limit" }];
+
+/** Numbers from 0 up to 1, the same for the same seed. The timing of the processes still differs from run to run. */
+function randomFrom(seed: string): () => number {
+  let count = 0;
+  return () => createHash("sha256").update(`${seed} ${count++}`).digest().readUInt32BE() / 2 ** 32;
+}
+
+/** Kills workers and breaks calls while runs are working, then audits what GitHub and the model have seen. */
+export async function runChaos({ database, kills, seed, entry, onKill }: ChaosOptions): Promise<ChaosResult> {
+  const random = randomFrom(`${seed} ${database}`);
+  const pick = <T>(choices: readonly T[]) => choices[Math.floor(random() * choices.length)];
+  const tally = { kills: 0, faults: 0 };
+  let moment = () => {};
+  let breaking = true;
+  const fault = <T>(share: number, choices: readonly T[]) => {
+    moment();
+    if (!breaking || random() >= share) return undefined;
+    tally.faults += 1;
+    return pick(choices);
+  };
+
+  const postgres = database === "postgres" ? await startPostgres() : undefined;
+  const s = await startScenario({
+    entry,
+    scripts: scripts(),
+    model: { fault: () => fault(FAULT_SHARE, MODEL_FAULTS) },
+    role: postgres ? "web" : undefined,
+    env: { DATABASE_URL: postgres?.url, ORCHESTRATE_DAILY_BUDGET_USD: "100000" },
+  });
+  try {
+    // Half of GitHub's faults come after the request has taken effect. A rate limit never does.
+    s.hub.intercept((_request, when) => fault(FAULT_SHARE / 2, GITHUB_FAULTS.slice(0, when === "before" ? 3 : 2)));
+    const workers = postgres ? await Promise.all(Array.from({ length: WORKERS }, () => s.addWorker())) : [s.server];
+    const replace = async (worker: ServerProcess) => {
+      await worker.kill();
+      workers[workers.indexOf(worker)] = postgres ? await s.addWorker() : await restartOnItsPort(s);
+    };
+
+    const jobs: Job[] = [];
+    while (tally.kills < kills) {
+      const victim = pick(workers);
+      let left = 1 + Math.floor(random() * LONGEST_GAP);
+      moment = () => {
+        if (--left === 0) victim.kill();
+      };
+      await s.until(async () => {
+        if (left > 0 && jobs.filter((job) => !hasEnded(job)).length < workers.length + 1)
+          jobs.push(await startJob(s, jobs.length + 1));
+        return left <= 0;
+      });
+      await replace(victim);
+      tally.kills += 1;
+      onKill?.(tally.kills);
+    }
+
+    breaking = false;
+    // A request to resend a missed delivery may itself have been broken, and the next is due only minutes later.
+    if (!postgres) await s.server.stop().then(() => restartOnItsPort(s));
+    await s.until(() => jobs.every(hasEnded));
+    await s.idle();
+    const unfinished = jobs.filter((job) => !isDone(job));
+    for (const { repo } of unfinished) await repo.comment(1, "/orchestrate resume");
+    await s.idle();
+    return { ...tally, runs: jobs.length, resumed: unfinished.length, ...audit(s, jobs) };
+  } finally {
+    await s.close().finally(() => postgres?.close());
+  }
+}
+
+/** GitHub goes on sending to the same address, and what it sends meanwhile is missed. */
+async function restartOnItsPort(s: Scenario): Promise<ServerProcess> {
+  s.server = await s.launch([], { PORT: new URL(s.server.url).port }).listening();
+  return s.server;
+}
+
+function audit(s: Scenario, jobs: readonly Job[]): Pick<ChaosResult, "lost" | "duplicates" | "overBudget"> {
+  return {
+    lost: jobs.filter((job) => !isDone(job)).map(({ title, repo }) => `${title}: ${shown(repo).status.slice(0, 600)}`),
+    duplicates: jobs.flatMap(duplicatesOf),
+    overBudget: jobs.flatMap((job) => {
+      const billed = billedUsd(job, s.model.requests);
+      return billed > job.budgetUsd ? [`${job.title}: $${billed.toFixed(3)} of $${job.budgetUsd}`] : [];
+    }),
+  };
+}

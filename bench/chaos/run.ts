@@ -1,0 +1,31 @@
+import { Command, Option } from "commander";
+import { projectPath } from "../../test/support/server-process.ts";
+import { runChaos } from "./chaos.ts";
+
+const { kills, seed, database } = new Command("npm run chaos --")
+  .description("Kills workers at random moments and breaks a tenth of all calls, then audits every run.")
+  .option("--kills <count>", "kills on each database", Number, 100)
+  .option("--seed <number>", "chooses the moments and the faults", Number, 1)
+  .addOption(new Option("--database <kind>", "only one of them").choices(["embedded", "postgres"]))
+  .parse()
+  .opts();
+
+for (const kind of database ? [database] : ["embedded", "postgres"]) {
+  const started = performance.now();
+  const { lost, duplicates, overBudget, ...counts } = await runChaos({
+    database: kind,
+    kills,
+    seed,
+    entry: [projectPath("dist/cli/main.js")],
+    onKill: (count) => count % 10 === 0 && console.error(`${kind}: ${count} of ${kills} kills`),
+  });
+  const seconds = Math.round((performance.now() - started) / 1000);
+  console.log(
+    `${kind}, seed ${seed}: ${counts.kills} kills and ${counts.faults} faults over ${counts.runs} runs in ${seconds} s. ` +
+      `${lost.length} lost, ${duplicates.length} duplicates, ${overBudget.length} over budget, ${counts.resumed} resumed.`,
+  );
+  for (const problem of [...lost, ...duplicates, ...overBudget]) {
+    console.log(`- ${problem}`);
+    process.exitCode = 1;
+  }
+}
