@@ -50,3 +50,10 @@ test("an excerpt keeps the first failure and the counts, and says what it left o
   expect(short).toMatch(/^\[24000 characters left out\]\nnot ok 2 - the cause\n[\s\S]*left out[\s\S]*# fail 1\n$/);
   expect(short.length).toBeLessThan(500);
 });
+
+test("a linter's errors are compared one by one, and not by its closing count", () => {
+  const lint = (...rules) =>
+    `${rules.map((rule) => `  3:1  error  Wrong  ${rule}\n`).join("")}\n✖ ${rules.length} problems\n`;
+  expect(hasNewFailure(lint("semi", "no-undef"), lint("semi", "eqeqeq"))).toBe(true);
+  expect(hasNewFailure(lint("semi"), lint("semi", "eqeqeq"))).toBe(false);
+});

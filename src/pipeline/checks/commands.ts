@@ -74,7 +74,29 @@ export async function runChecks(at: StageRun, checks: readonly Check[]): Promise
     const key = keyOf("command", check.command);
     const drafts = outcome === "passed" ? [] : [await commandFinding(at, key, check, trial, outcome)];
     reconcile(at, drafts, (finding) => finding.key === key);
+    if (trial.result.ok && counts) watchCount(at, check, counts.passed);
   }
+}
+
+/** Code that ends the test process early makes a suite pass without touching a test, but not with as many tests. */
+function watchCount(at: StageRun, { command }: Check, passed: number): void {
+  const { stage, run } = at;
+  const had = stage.commands.find((earlier) => earlier.command === command)?.counts?.passed ?? 0;
+  const peopleActed = stage.roundsUsed < stage.rounds.length || run.record.git.outsidePushes > 0;
+  const dropped = stage.rounds.length > 0 && passed < had && !peopleActed && run.record.testChanges.length === 0;
+  const key = keyOf("command", "count", command);
+  const draft: FindingDraft = {
+    key,
+    source: "command",
+    severity: "major",
+    title: `\`${command}\` runs fewer tests`,
+    problem: `It passed ${had} tests before the fixes, and passes only ${passed} now.`,
+    evidence: stage.commands.at(-1)?.output ?? "",
+    fix: "Undo what keeps the other tests from running.",
+    location: {},
+    fixAgent: defaultFixer(at),
+  };
+  reconcile(at, dropped ? [draft] : [], (finding) => finding.key === key);
 }
 
 async function outcomeOf(run: Run, check: Check, { result, flake }: Trial): Promise<CommandRun["outcome"]> {
