@@ -100,6 +100,13 @@ function missingParts(full) {
   return [
     !which("git") && { name: "git", usual: "git" },
     !which("rg") && { name: "ripgrep", usual: "ripgrep" },
+    !which("ssh-keygen") && {
+      name: "ssh-keygen, for signing commits",
+      "apt-get": "openssh-client",
+      dnf: "openssh",
+      pacman: "openssh",
+      apk: "openssh-keygen",
+    },
     lacksAny("bwrap") && { name: "bubblewrap", usual: "bubblewrap" },
     lacksAny("bash") && { name: "bash", usual: "bash" },
     lacksAny("nsenter", "setsid", "prlimit", "mount") && {

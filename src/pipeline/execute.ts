@@ -85,7 +85,12 @@ async function catchUp(run: Run): Promise<void> {
   record.waivers = (await run.host.waivers?.()) ?? record.waivers;
   applyWaivers(record);
   await recordHead(run);
-  if (record.stages.some(({ startedAt }) => startedAt)) await takeInPushes(run);
+  const ours = run.workspace.head();
+  if (record.stages.some(({ startedAt }) => startedAt) && (await takeInPushes(run))) {
+    // A withheld patch is settled once a person has changed its files.
+    const changed = new Set((await run.repository.diff(ours, run.workspace.head())).map(({ path }) => path));
+    record.withheld = record.withheld.filter(({ paths }) => !paths.every((path) => changed.has(path)));
+  }
   await run.checkpoint();
 }
 

@@ -1,4 +1,5 @@
 import { blockingFindings } from "../core/finding.ts";
+import type { RunRecord } from "../core/run-record.ts";
 import type { StageRecord } from "../core/stage-record.ts";
 import { pushBranch, requireSteadyHead, takeInAndCount } from "./branch.ts";
 import { settle } from "./outcome.ts";
@@ -9,7 +10,12 @@ import { STAGE_WORK } from "./stages/index.ts";
 export const FINAL_GATE = "final-gate";
 
 /** Reasons for a partial stage that a check on a later commit can take away. */
-const CURABLE = ["findings-open", "nothing-checked"];
+const CURABLE = ["findings-open", "nothing-checked", "suite-not-run"];
+
+/** An earlier pass of the gate found a fault in this stage, and was stopped before it had dealt with it. */
+function wasInterrupted(record: RunRecord, stage: StageRecord): boolean {
+  return stage.status === "passed" && blockingFindings(stage.findings, record.blockingSeverity).length > 0;
+}
 
 /** Repeats the checks that need no model until all of them have seen the same commit, and the branch has it too. */
 export async function passFinalGate(run: Run, gate: StageRecord, stages: readonly StageRun[]): Promise<void> {
@@ -22,7 +28,7 @@ export async function passFinalGate(run: Run, gate: StageRecord, stages: readonl
       await pushBranch(run);
       if (record.mayCommit) await takeInAndCount(run);
     });
-    const stale = checked.filter(({ stage }) => stage.commit !== workspace.head());
+    const stale = checked.filter(({ stage }) => stage.commit !== workspace.head() || wasInterrupted(record, stage));
     if (stale.length === 0) break;
     requireSteadyHead(record);
     for (const at of stale) {

@@ -1,9 +1,9 @@
 import { Fault, messageOf, Stop } from "../core/fault.ts";
 import { blockingFindings } from "../core/finding.ts";
 import type { Redact } from "../core/redact.ts";
-import type { RunRecord, RunStatus } from "../core/run-record.ts";
+import { openBlockingFindings, type RunRecord, type RunStatus } from "../core/run-record.ts";
 import type { Reason, StageKind, StageRecord } from "../core/stage-record.ts";
-import { excerpt } from "./checks/runner-output.ts";
+import { excerpt, namesFailedTests } from "./checks/runner-output.ts";
 
 /** Faults after which the work so far is sound and saved, and a person can take it on. */
 const HAND_OFFS = ["push-conflict", "push-refused", "outside-pushes"];
@@ -59,6 +59,11 @@ function shortfallOf(record: RunRecord, stage: StageRecord): Reason | undefined 
     const remedy = "Check the criteria yourself, or give the app what it needs in .github/orchestrate.yml.";
     return { code: "nothing-checked", message: "QA could not exercise any of the criteria.", remedy };
   }
+  if (stage.kind === "tests" && suiteDidNotRun(stage)) {
+    const message = "The suite could not run, here or on the base, so the change is not tested.";
+    const remedy = "Give it what it needs with `commands` or `app` in .github/orchestrate.yml, then resume.";
+    return { code: "suite-not-run", message, remedy, log: stage.findings.at(-1)?.evidence };
+  }
   const unread = stage.swarm?.unreadFiles.length;
   if (!unread) return undefined;
   return {
@@ -66,6 +71,16 @@ function shortfallOf(record: RunRecord, stage: StageRecord): Reason | undefined 
     message: `Nobody read ${unread} of the changed files.`,
     remedy: "Resume to have them read.",
   };
+}
+
+/** Old failures excuse a suite that ran. They do not excuse one that never got as far as a test. */
+function suiteDidNotRun(stage: StageRecord): boolean {
+  const latest = stage.commands.filter(({ commit }) => commit === stage.commit);
+  if (latest.length === 0) return stage.findings.some(({ status }) => status === "preexisting");
+  const suites = new Map(latest.filter(({ purpose }) => purpose === "test").map((run) => [run.command, run]));
+  return [...suites.values()].some(
+    ({ outcome, counts, output }) => outcome === "preexisting" && !counts && !namesFailedTests(output),
+  );
 }
 
 export function awaitsPerson(record: RunRecord, approvePlan: boolean): boolean {
@@ -81,9 +96,15 @@ export function verdictOf(record: RunRecord): { status: RunStatus; reason?: Reas
     const stage = record.stages.find((candidate) => candidate.status === status);
     if (stage) return { status, reason: stage.reason };
   }
+  const open = openBlockingFindings(record).map(({ id }) => id);
+  if (open.length > 0)
+    return { status: "partial", reason: { code: "findings-open", message: `Still open: ${open.join(", ")}.` } };
   if (record.withheld.length > 0) {
     const message = "Part of the change is in files that Orchestrate may not push.";
-    return { status: "partial", reason: { code: "withheld", message, remedy: "Apply the patch yourself." } };
+    return {
+      status: "partial",
+      reason: { code: "withheld", message, remedy: "Apply the patch yourself, then resume." },
+    };
   }
   const judged = record.stages.some(({ kind, status }) => status === "passed" && VERDICTS.includes(kind));
   return { status: record.commits.length > 0 || judged ? "success" : "unchanged" };

@@ -63,10 +63,16 @@ export function ranNoTests(counts: TestCounts | undefined): boolean {
 }
 
 const FAILED_TEST =
-  /^[ \t]*(?:not ok \d+ - |[✖✕×] |● (?!Console$)|FAIL(?:ED)? |ERROR \S+\.py|--- FAIL: |\d+\) |test .* FAILED$|rspec \.)/;
+  /^[ \t]*(?:not ok \d+ - |[✖✕×] (?!\d+ problems?\b)|● (?!Console$)|FAIL(?:ED)? |ERROR \S+\.py|--- FAIL: |\d+\) |test .* FAILED$|rspec \.)/;
 const ERROR_LINE = /error\b/i;
 /** The package manager's own lines about the exit status name a log file that differs every time. */
 const WRAPPER_LINE = /^\s*(?:npm (?:error|ERR!)|ELIFECYCLE|error Command failed)/;
+
+export function namesFailedTests(output: string): boolean {
+  return withoutPrefixes(output)
+    .split("\n")
+    .some((line) => FAILED_TEST.test(line));
+}
 
 /** Output without the times that differ from run to run. */
 export function withoutTimes(output: string): string {

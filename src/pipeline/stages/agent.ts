@@ -25,6 +25,8 @@ export const agentStage: StageWork = {
     if (!stage.built) await run.lock.write(() => build(at, profile.name, "build"));
     await compareSize(at);
     if (committed(at)) await checkAndFix(at, checkBuild);
+    // Fix rounds add to the change.
+    await compareSize(at);
   },
 
   measure: async (at) => (committed(at) ? checkBuild(at) : undefined),

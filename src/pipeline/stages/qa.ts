@@ -6,7 +6,7 @@ import { type AppSession, isStartFault } from "../app-session.ts";
 import { ask, profileOf } from "../ask.ts";
 import { brief } from "../briefing.ts";
 import { startForCheck } from "../checks/running-app.ts";
-import { defaultFixer, keyOf, reconcile } from "../findings.ts";
+import { defaultFixer, keyOf, openFindings, reconcile } from "../findings.ts";
 import { reproduceByReplay } from "../qa/bug-replay.ts";
 import { Walk } from "../qa/walk.ts";
 import { advise, applyReview, reviewValues } from "../review.ts";
@@ -71,6 +71,7 @@ async function judge(at: StageRun, walk: Walk, session: AppSession | undefined):
   const pages = session && showsOnPages(run) ? session : undefined;
   const pictures = pages ? await freshScreenshots(at, pages) : [];
   announce(at, "using the app");
+  const failedOnReplay = stage.criteria.filter(({ status }) => status === "failed");
   let warned = false;
   const answer = await ask(at, {
     profile: pages ? profile : { ...profile, tools: profile.tools.filter((tool) => tool !== "browser") },
@@ -93,7 +94,19 @@ async function judge(at: StageRun, walk: Walk, session: AppSession | undefined):
     },
   });
   await walk.end();
+  for (const criterion of failedOnReplay) if (criterion.status === "passed") discloseNewSteps(at, criterion);
   applyAnswer(at, answer);
+}
+
+/** The steps that failed still fail. That others pass is the agent's judgement, and is not shown as a fix. */
+function discloseNewSteps({ stage }: StageRun, criterion: CriterionResult): void {
+  const resolution = "Its steps still failed. QA replaced them with others, which pass.";
+  for (const finding of openFindings(stage.findings).filter(({ key }) => key === keyFor(criterion))) {
+    Object.assign(finding, { status: "dismissed", resolution });
+    note(stage, `${finding.id}: ${resolution}`);
+    // The new steps may fail later, and that is a finding of its own.
+    finding.key = keyOf("replaced", finding.id);
+  }
 }
 
 async function freshScreenshots(at: StageRun, session: AppSession): Promise<Part[]> {
