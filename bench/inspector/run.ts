@@ -6,6 +6,7 @@ import type { Browser, Measurement } from "../../src/browser/browser.ts";
 import { findChromium } from "../../src/browser/find-chromium.ts";
 import { openBrowser } from "../../src/browser/open.ts";
 import { LOOK_ALIKES } from "./look-alikes.ts";
+import { processorSeconds } from "./processor-time.ts";
 import { SEEDS } from "./seeds.ts";
 import { PHOTO, serveFolder, servePages, soundPage } from "./site.ts";
 import { TEMPLATES, unpack } from "./templates.ts";
@@ -105,6 +106,7 @@ async function speed(browser: Browser): Promise<boolean> {
   const medians: number[] = [];
   for (const elements of [1000, 3000, 10_000].filter((size) => wanted(`${size}`))) {
     const seconds: number[] = [];
+    const before = processorSeconds();
     for (let run = 0; run < 3; run++) {
       const started = performance.now();
       const found = await inspectPage(browser, catalogue(elements));
@@ -114,7 +116,9 @@ async function speed(browser: Browser): Promise<boolean> {
     const [fastest = 0, median = 0, slowest = 0] = seconds.sort((a, b) => a - b);
     medians.push(median / elements);
     const spread = `${fastest.toFixed(1)} to ${slowest.toFixed(1)}`;
-    console.log(`${elements} elements: ${median.toFixed(1)} s (${spread}), load average ${loadavg()[0]?.toFixed(1)}`);
+    const processor = `${((processorSeconds() - before) / seconds.length).toFixed(1)} s of processor time`;
+    const load = `load average ${loadavg()[0]?.toFixed(1)}`;
+    console.log(`${elements} elements: ${median.toFixed(1)} s (${spread}), ${processor}, ${load}`);
   }
   return medians.every((secondsEach) => secondsEach <= 6 / 1000);
 }
