@@ -1,0 +1,258 @@
+import { afterAll, beforeAll, beforeEach, describe, expect, jest, test } from "@jest/globals";
+import { stringify } from "yaml";
+import { asks, call, edit, write } from "../support/model/index.ts";
+import { type Scenario, startScenario } from "../support/scenario.ts";
+import {
+  addRoute,
+  addToPage,
+  builder,
+  builds,
+  buildsNotice,
+  declines,
+  fixes,
+  goesWell,
+  idsIn,
+  NOTICE,
+  ON_THE_PAGE,
+  openShop,
+  orchestrate,
+  page,
+  plans,
+  reviews,
+  type ShopOptions,
+  shopFiles,
+  WIDE_NOTICE,
+  walks,
+} from "../support/shop.ts";
+import { observe } from "../support/small-runs.ts";
+
+// A run here inspects its page several times, which a busy machine stretches to minutes.
+jest.setTimeout(900_000);
+
+let s: Scenario;
+let seen: ReturnType<typeof observe>;
+
+const plansPage = (extra = {}) =>
+  plans({ ...ON_THE_PAGE, backend: null, criteria: ["The page tells of free delivery"], ...extra });
+
+beforeAll(async () => {
+  s = await startScenario();
+});
+beforeEach(() => {
+  s.model.script({ ...goesWell(), planner: plansPage() });
+  seen = observe(s);
+});
+afterAll(() => s?.close());
+
+const UI_REVIEW = { name: "ui-review", kind: "ui-review", on_partial: "continue" };
+const QA = { name: "qa", kind: "qa", on_partial: "continue" };
+const CODE_REVIEW = { name: "code-review", kind: "gate", role: "reviewer" };
+
+/** A shop whose pipeline `pages` plans, builds the frontend, and then has only the stages that a test is about. */
+function shopWith(later: { name: string }[], options: ShopOptions = {}) {
+  const all = [{ name: "plan", kind: "plan" }, { name: "frontend", role: "frontend" }, ...later];
+  const stages = all.map((stage, index) => ({ ...stage, depends_on: index > 0 ? [all[index - 1].name] : [] }));
+  const files = { ".github/orchestrate/pipelines/pages.yml": stringify({ stages }), ...options.files };
+  return openShop(s, { ...options, files });
+}
+
+const rulings = (ids: string[], verdict: string, reason: string) => ids.map((id) => ({ id, verdict, reason }));
+const judged = (title: string, extra = {}) => ({
+  title,
+  severity: "major",
+  problem: `${title}.`,
+  fix: "Mend it.",
+  ...extra,
+});
+
+/** A code review that finds one fault, and accepts its fix. */
+const findsOneFault = asks(
+  reviews({ findings: [judged("It needs tidying", { fix_agent: "implementer" })] }),
+  ({ prompt }) => reviews({ rulings: rulings(idsIn(prompt), "fixed", "It is tidy.") }),
+);
+
+const PLACEHOLDER = '<p id="example">Your price is NaN</p>';
+const openPage = call("browser_open", { path: "/" });
+const seesText = (text: string) => call("browser_expect", { that: "visible", target: `text=${text}` });
+
+describe("the UI review", () => {
+  test("is not blocked by a fault that the base has too, nor by a rule that the settings ignore", async () => {
+    const repo = shopWith([UI_REVIEW], {
+      files: { "page.html": page(WIDE_NOTICE) },
+      settings: { ui: { ignore: [{ rule: "placeholder-text", route: "/", selector: "#example" }] } },
+    });
+    s.model.script({ frontend: buildsNotice(PLACEHOLDER) });
+    const run = await orchestrate(s, repo, "run pages");
+
+    expect(run.verdict).toMatch(/^Success/);
+    expect(run.commits).toHaveLength(1);
+    expect(run.status).toContain("Take note: 1 fault already on the base.");
+    expect(run.uiReview).toMatch(/viewport-overflow on .*\nalready on the base · measured/);
+    expect(run.uiReview).not.toContain("placeholder-text");
+    expect(run.uiReview).toContain("After, with the changed area marked");
+  });
+
+  test("overrules a reviewer that calls a measured fault fixed, and shows the reason for a dismissal", async () => {
+    s.model.script({
+      frontend: builder(buildsNotice(WIDE_NOTICE + PLACEHOLDER), declines("It has to be that wide.")),
+      "ui-review": ({ prompt }) =>
+        reviews({
+          rulings: [
+            ...rulings(idsIn(prompt, "viewport-overflow"), "fixed", "It looks fine to me."),
+            ...rulings(idsIn(prompt, "placeholder-text"), "dismissed", "The page quotes it on purpose."),
+          ],
+        }),
+    });
+    const run = await orchestrate(s, shopWith([UI_REVIEW]), "run pages");
+
+    expect(run.verdict).toBe("Partial: 1 finding is open");
+    expect(run.uiReview).toMatch(/viewport-overflow on .*\nopen, fix declined · measured/);
+    expect(run.uiReview).toMatch(/placeholder-text on .*\ndismissed · measured[\s\S]*The page quotes it on purpose\./);
+    expect(seen.calls("frontend").filter(({ prompt }) => idsIn(prompt).length > 0)).toHaveLength(1);
+    expect(seen.prompt("frontend")).not.toContain("placeholder-text");
+  });
+
+  test("has the resumed reviewer rule on its own findings, and keeps open the one that it leaves out", async () => {
+    const place = { route: "/", selector: "#notice" };
+    s.model.script({
+      frontend: builder(buildsNotice(), fixes("Restyled.", edit("style.css", "#cde", "#fd8"))),
+      "ui-review": asks(
+        reviews({ findings: [judged("The notice is dull", place), judged("The notice is too low", place)] }),
+        ({ prompt }) => reviews({ rulings: rulings(idsIn(prompt, "dull"), "fixed", "It stands out now.") }),
+      ),
+    });
+    const run = await orchestrate(s, shopWith([UI_REVIEW], { settings: { max_fix_loops: 1 } }), "run pages");
+
+    expect(seen.calls("ui-review").map(({ ask }) => ask)).toEqual([0, 1]);
+    expect(seen.prompt("ui-review")).toContain("#fd8");
+    expect(run.verdict).toBe("Partial: 1 finding is open");
+    expect(run.status).toContain("[ ] F002 (major) The notice is too low");
+    expect(run.uiReview).toContain(`fixed in ${run.commits[1].sha.slice(0, 7)} · the reviewer's judgement`);
+    expect(run.uiReview).toMatch(/As found\s+After the fix/);
+  });
+
+  test("says that a route gives 404 or 500, with the log and the setting, and asks no reviewer", async () => {
+    const broken = addRoute("/orders", '() => (console.error("No table orders"), [500, {}, "Sorry"])');
+    s.model.script({
+      planner: plansPage({ routes: ["/offers", "/orders"] }),
+      frontend: builder(builds("Add the orders", broken), declines("There is no such table.")),
+    });
+    const run = await orchestrate(s, shopWith([UI_REVIEW]), "run pages");
+
+    expect(run.verdict).toBe("Partial: 2 findings are open");
+    expect(run.status).toMatch(/The route \/offers gives 404[\s\S]*app\.routes/);
+    expect(run.status).toMatch(/The route \/orders gives 500[\s\S]*app\.setup/);
+    expect(run.status).toContain("No table orders");
+    expect(seen.calls("ui-review")).toEqual([]);
+  });
+
+  test("fails at a login wall, and passes on a resume once the settings say how to log in", async () => {
+    const form =
+      '<form action="/enter"><label>Password <input type="password" name="word"></label> <button>Log in</button></form>';
+    const server = shopFiles()["server.js"].replace(
+      /^ {2}"\/": .*$/m,
+      `  "/": (_, { headers }) => (headers.cookie === "in=1" ? file("page.html", "text/html") : [302, { location: "/login" }]),
+  "/login": () => file("login.html", "text/html"),
+  "/enter": (query) => [302, { location: "/", "set-cookie": \`in=\${Number(query.get("word") === "sesame")}\` }],`,
+    );
+    const repo = shopWith([UI_REVIEW], { files: { "server.js": server, "login.html": page(form) } });
+    const walled = await orchestrate(s, repo, "run pages");
+
+    expect(walled.verdict).toBe("Failed in ui-review");
+    expect(walled.status).toMatch(/The route \/ redirects to a login page, \/login\..*app\.login/);
+    expect(seen.calls("ui-review")).toEqual([]);
+
+    const login = [{ open: "/login" }, { type: "sesame", into: "input" }, { click: "button" }, { expect: "text=mugs" }];
+    const settings = ".github/orchestrate.yml";
+    await repo.push("main", { [settings]: shopFiles({ settings: { app: { login } } })[settings] });
+    const resumed = await orchestrate(s, repo, "resume");
+
+    expect(resumed.verdict).toMatch(/^Success/);
+    expect(seen.prompt("ui-review")).toMatch(/<accessibility-tree[\s\S]*Delivery is free from 50/);
+    expect(resumed.uiReview).toContain("After, with the changed area marked");
+  });
+});
+
+describe("QA", () => {
+  test("has a failed criterion fixed and replays it, and takes no word for one that was not exercised", async () => {
+    const button = (text: string) => `<button onclick="this.after('${text}')">Delivery</button>`;
+    const steps = [openPage, call("browser_click", { target: "role=button" }), seesText("Free from 50")];
+    const [walk, claim] = walks([steps], ["failed", "passed"]);
+    s.model.script({
+      frontend: builder(buildsNotice(button("Soon")), fixes("It tells.", edit("page.html", "Soon", "Free from 50"))),
+      qa: asks([walk, claim, claim], walks([], ["passed", "not-checked"])),
+    });
+    const run = await orchestrate(s, shopWith([QA]), "run pages");
+
+    expect(seen.calls("qa")[0].images).toHaveLength(1);
+    expect(seen.calls("qa")[2].results[0].text).toContain("by its assertions it is not-checked");
+    expect(seen.prompt("frontend")).toMatch(/Not met: The page tells of free delivery[\s\S]*role=button/);
+    expect(run.subjects.at(-1)).toBe("Address F001 from qa, round 1");
+    expect(run.verdict).toMatch(/^Success/);
+    expect(run.status).toContain(`The page tells of free delivery · passed on ${run.pull.headSha.slice(0, 7)}`);
+    expect(run.status).toContain("Take note: 1 criterion not checked.");
+  });
+
+  test("does not pass when it exercised nothing", async () => {
+    s.model.script({
+      planner: plans(),
+      frontend: builds("Add a note", write("NOTE", "x")),
+      qa: walks([], ["passed"])[0],
+    });
+    const run = await orchestrate(s, shopWith([QA]), "run pages");
+
+    expect(run.verdict).toMatch(/^Partial/);
+    expect(run.status).toContain("QA could not exercise any of the criteria.");
+  });
+
+  test("does not pass when the change keeps the app from starting", async () => {
+    const breaks = edit("server.js", "const routes", 'throw new Error("No stock");\nconst routes');
+    s.model.script({ frontend: builder(builds("Check the stock", breaks), declines("It has to stop.")) });
+    const run = await orchestrate(s, shopWith([UI_REVIEW, QA]), "run pages");
+
+    expect(run.status).toContain("[ ] F001 (critical) The app does not start");
+    expect(run.status).toContain("Error: No stock");
+    expect(run.stages).toMatchObject({ "ui-review": "partial", qa: "partial" });
+  });
+});
+
+describe("the final gate", () => {
+  test("catches a later fix that breaks the page and a replay, and uses the rounds that are left", async () => {
+    const reworded = WIDE_NOTICE.replace("is free", "is on us");
+    s.model.script({
+      frontend: builder(buildsNotice(), ({ prompt }) =>
+        prompt.includes("viewport-overflow")
+          ? fixes("Narrowed.", edit("page.html", "notice wide", "notice"))
+          : declines("The new words are better."),
+      ),
+      qa: walks([[openPage, seesText("Delivery is free")]], ["passed", "not-checked"]),
+      reviewer: findsOneFault,
+      implementer: fixes("Tidied.", edit("page.html", NOTICE, reworded)),
+    });
+    const run = await orchestrate(s, shopWith([UI_REVIEW, QA, CODE_REVIEW]), "run pages");
+
+    expect(run.subjects.slice(1)).toEqual([
+      "Address F001 from code-review, round 1",
+      "Address F002 from ui-review, round 1",
+    ]);
+    expect(run.stages).toMatchObject({ "ui-review": "passed", qa: "partial", "final-gate": "partial" });
+    expect(run.status).toContain("[ ] F003 (major) Not met: The page tells of free delivery");
+    expect(run.check.conclusion).toBe("action_required");
+    expect(seen.calls("ui-review")).toHaveLength(1);
+    expect(seen.calls("qa").map(({ ask }) => ask)).toEqual([0, 0]);
+  });
+
+  test("has a page reviewed that only a later fix made answer", async () => {
+    s.model.script({
+      planner: plansPage({ routes: ["/offers"] }),
+      frontend: builder(builds("Show the notice", addToPage(NOTICE)), declines("Routes are not mine.")),
+      reviewer: findsOneFault,
+      implementer: fixes("Added the route.", addRoute("/offers", '() => file("page.html", "text/html")')),
+    });
+    const run = await orchestrate(s, shopWith([UI_REVIEW, CODE_REVIEW]), "run pages");
+
+    expect(run.verdict).toMatch(/^Success/);
+    expect(seen.calls("ui-review")).toHaveLength(1);
+    expect(run.uiReview).toContain("with no picture of the base");
+  });
+});
