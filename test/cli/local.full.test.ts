@@ -153,3 +153,13 @@ test("a run whose branch is checked out is not resumed until it is left", async 
   expect(await project.json(["resume", "--budget", "5"])).toMatchObject({ exit: 0, status: "success" });
   expect(project.git("rev-parse", `${branch}^`)).toBe(theirs);
 });
+
+test("--pipeline runs another pipeline, and one that changes nothing gives its answer and no branch", async () => {
+  project = await localProject({
+    researcher: submit({ summary: "The README has a greeting." }),
+    implementer: submit({ summary: "It greets in English." }),
+  });
+  const { status, stdout } = await project.run(["run", "Which language?", "--pipeline", "research"]);
+  expect([status, stdout]).toEqual([2, expect.stringContaining("It greets in English.")]);
+  expect(git(project.root, "branch", "--list", "orchestrate/*")).toBe("");
+});

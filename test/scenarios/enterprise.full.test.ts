@@ -1,0 +1,81 @@
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "@jest/globals";
+import sharp from "sharp";
+import { type Scenario, startScenario } from "../support/scenario.ts";
+import { held, observe, plan } from "../support/small-runs.ts";
+import { builds, command, passesReviews, README, SETTINGS } from "../support/whole-runs.ts";
+
+const SIGNER = { name: "Release key", email: "release@example.com" };
+
+let s: Scenario;
+let keys: string;
+
+beforeAll(async () => {
+  keys = mkdtempSync(join(tmpdir(), "orchestrate-keys-"));
+  const key = join(keys, "key");
+  execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
+  writeFileSync(join(keys, "signers"), `${SIGNER.email} ${readFileSync(`${key}.pub`)}`);
+  s = await startScenario({
+    // Every token is in its last minutes from the start, as one is an hour into a run.
+    github: { apiPrefix: "/api/v3", tokenLifetimeMs: 240_000 },
+    env: {
+      GITHUB_SERVER_URL: undefined,
+      ORCHESTRATE_SIGNING_KEY: key,
+      ORCHESTRATE_SIGNING_NAME: SIGNER.name,
+      ORCHESTRATE_SIGNING_EMAIL: SIGNER.email,
+    },
+  });
+});
+afterAll(async () => {
+  rmSync(keys, { recursive: true, force: true });
+  await s?.close();
+});
+
+test("on Enterprise Server, a run outlives its tokens, signs its commits, and links only to its own host", async () => {
+  const seen = observe(s);
+  const repo = s.repository({ files: { ...README, [SETTINGS]: "commands:\n  test: sh test.sh", "test.sh": "true\n" } });
+  const sketch = await sharp({ create: { width: 8, height: 8, channels: 3, background: "red" } })
+    .png()
+    .toBuffer();
+  const tester = held(builds({ "greeting.test.sh": "grep Welcome greeting.txt\n" }, { commit_subject: "Test it" }));
+  s.model.script({
+    ...passesReviews("grep Welcome greeting.txt", ["greeting.txt", "greeting.test.sh", "theirs.txt"]),
+    planner: plan({ size: "normal" }),
+    implementer: builds({ "greeting.txt": "Welcome\n" }, { commit_subject: "Greet" }),
+    test: tester.script,
+  });
+  await repo.openIssue({ title: "Greet", body: `![A sketch](${repo.attach(sketch)})`, labels: ["orchestrate"] });
+  await seen.asked("test");
+  const { branch } = await s.until(() => repo.pulls[0]);
+  expect([repo.file(branch, "greeting.txt"), repo.pull().draft]).toEqual(["Welcome\n", true]);
+
+  s.hub.expireTokens();
+  await repo.push(branch, { "theirs.txt": "Hello" }, { message: "Their push" });
+  tester.release();
+  await s.idle();
+  await repo.push("main", { "base.txt": "" });
+  await command(s, repo, 2, "update");
+
+  expect([seen.endings(), repo.pull().draft]).toEqual([["success", "success"], false]);
+  expect(seen.calls("planner")[0].images).toHaveLength(1);
+  const trusting = ["-c", `gpg.ssh.allowedSignersFile=${join(keys, "signers")}`];
+  const log = ["log", "--reverse", "--format=%G? %cn: %s", `main..${branch}`];
+  expect(repo.state.git.text([...trusting, ...log]).split("\n")).toEqual([
+    "G Release key: Greet",
+    "N maintainer: Their push",
+    "G Release key: Test it",
+    `G Release key: Merge main into ${branch}`,
+  ]);
+
+  const texts = [repo.pull().body, ...[1, 2].flatMap((number) => repo.botComments(number)).map(({ body }) => body)];
+  const addresses = texts.join("\n").match(/https?:\/\/[^\s)"]+/g);
+  expect(addresses.length).toBeGreaterThan(5);
+  expect(addresses.filter((address) => !address.startsWith(`${repo.url}/`))).toEqual([]);
+  const apiCalls = s.hub.requests.filter(({ route }) => /^(issues|pulls|checks|graphql)\//.test(route));
+  expect(new Set(apiCalls.map(({ path }) => /^\/\w+\/\w+/.exec(path)[0]))).toEqual(
+    new Set(["/api/v3", "/api/graphql"]),
+  );
+});
