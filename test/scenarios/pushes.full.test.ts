@@ -111,6 +111,20 @@ test("a conflicting push is untouched and ours is saved; a resume does the work 
   expect(repo.reviewComments(1).at(-1).body).toMatch(new RegExp(`Capitalised[\\s\\S]*${repo.head(BRANCH)}`));
 });
 
+test("a writer that ran beside the one that met a conflict has its work done again too", async () => {
+  const pair = "stages:\n  - { name: one, role: implementer }\n  - { name: other, role: backend }";
+  const repo = await withPull({ [pipelineFile("pair")]: pair });
+  const push = () => repo.push(BRANCH, { "list.txt": "uno\n" });
+  const capitalises = builds({ "list.txt": "One\n" });
+  s.model.script({ implementer: during(push, capitalises), backend: builds({ "other.txt": "Other" }) });
+  await command(s, repo, 1, "run pair");
+
+  s.model.script({ implementer: capitalises });
+  await command(s, repo, 1, "resume");
+  expect(seen.endings()).toEqual(["partial", "success"]);
+  expect(["list.txt", "other.txt"].map((path) => repo.file(BRANCH, path))).toEqual(["One\n", "Other"]);
+});
+
 test("a finding whose fix was set aside by a conflict is open again", async () => {
   const repo = await withPull({ [pipelineFile("vet")]: "stages:\n  - { name: vet, role: reviewer, gate: true }" });
   const finding = { title: "Too short", severity: "major", problem: "One item.", fix: "Add one.", file: "list.txt" };
@@ -173,6 +187,19 @@ test.each([
   await command(s, repo, 1, "resume");
   expect(seen.endings()).toEqual(["partial", "success"]);
   expect([repo.pull().headSha, seen.calls("implementer").length, checkpoints(repo)]).toEqual([commit, 2, []]);
+});
+
+test("a thread is not told of a change until the branch has it", async () => {
+  const repo = await withPull();
+  repo.protect(BRANCH);
+  s.model.script(changesReadme());
+  await repo.review(1, { comments: [{ path: "list.txt", line: 1, body: "/orchestrate fix the greeting too" }] });
+  await s.idle();
+  expect(repo.reviewComments(1)).toHaveLength(1);
+
+  repo.state.protectedBranches.length = 0;
+  await command(s, repo, 1, "resume");
+  expect(repo.reviewComments(1).slice(1)).toMatchObject([{ body: expect.stringContaining(repo.head(BRANCH)) }]);
 });
 
 test("work that no push could save is done again once the repository takes pushes", async () => {

@@ -15,7 +15,9 @@ export async function ensureReplies(pass: Pass, pull: PullRequest | undefined): 
   // A resumed run that has a new answer posts it, and one that has the same answer does not.
   const keyOf = (body: string): string => `reply:${record.id}:${digest(body)}`;
   const threadless: string[] = [];
-  for (const reply of record.replies) {
+  // A reply would claim a change that the branch lacks. It goes out when a resume has pushed its commit.
+  const heldBack = record.git.rescue !== undefined && record.git.head !== record.git.pushed;
+  for (const reply of record.replies.filter(({ commit }) => !(heldBack && commit))) {
     const body = feedbackReply(reply, pass.view(number));
     const target = inline.find(({ id }) => String(id) === reply.id);
     if (target) await repo.reviews.replyOnce(number, target.inReplyTo ?? target.id, keyOf(body), body);
