@@ -5,6 +5,7 @@ import { writeBrowserWrapper } from "./browser-wrapper.ts";
 import { type Confinement, confine } from "./confine.ts";
 import type { Enclosure, Job, Launch, OnClose } from "./enclosure.ts";
 import { foldersIn, furnish } from "./environment.ts";
+import { proxyFetch } from "./fetch-proxy.ts";
 import { startHolder } from "./holder.ts";
 import { readHostSettings } from "./host-settings.ts";
 import { INSIDE, isSystemPath, privateMounts, readOnly, systemMounts, TREE_ROOT } from "./mounts.ts";
@@ -28,14 +29,18 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
 
   const onHost = foldersIn(stateDir, cacheDir);
   const tools = toolsOutsideSystem(policy.hostEnv);
+  // With no host to reach, it would only let tools call their registry for news of updates.
+  const fetching = policy.allowedHosts.length > 0 ? await proxyFetch(onHost.tools, INSIDE.tools) : undefined;
   const mounts = [
     ...(await privateMounts(stateDir)),
     ...["--bind", cacheDir, INSIDE.cache, "--ro-bind", onHost.tools, INSIDE.tools],
+    ...(fetching?.mounts ?? []),
   ];
   const toolchain = readOnly([...policy.toolchains, ...nodePaths(node), ...Object.values(tools)]);
   const proxy = { http: network.proxy, https: network.proxy, bypass: "localhost,127.0.0.1,::1,0.0.0.0,sandbox" };
   const furnishing = { onHost, inside: INSIDE, node, settings, programs: tools, path: SYSTEM_PATH, proxy };
-  const env = { ...(await furnish({ ...furnishing, toolchains: policy.toolchains })), USER: "sandbox", ...policy.env };
+  const furnished = await furnish({ ...furnishing, toolchains: policy.toolchains });
+  const env = { ...furnished, ...fetching?.env, USER: "sandbox", ...policy.env };
 
   return {
     shell: programs.bash,
