@@ -35,17 +35,16 @@ export class PageDriver implements Driver {
     return this.#tab;
   }
 
-  async perform(step: BrowserStep): Promise<StepResult> {
+  async perform(step: BrowserStep, timeout = this.#tab.options.patienceMs / 3): Promise<StepResult> {
     try {
       if (step.action === "open") return await this.#open(step);
       if (step.action === "resize") return await this.#resize(Math.round(step.width), Math.round(step.height));
       if (this.#hung || !this.#tab.page.url().startsWith("http")) {
         return { ok: false, message: "No page of the app is open. Open one first." };
       }
-      const timeout = this.#tab.options.patienceMs / 3;
       if (step.action === "expect") return await checkExpectation(this.#tab, step, timeout);
       this.#tab.traffic.expectNews();
-      const message = await this.#tab.guard(act(this.#tab, step, timeout));
+      const message = await this.#tab.guard(act(this.#tab, step, timeout), 3 * timeout);
       await settle(this.#tab);
       return { ok: true, message };
     } catch (error) {

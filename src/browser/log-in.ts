@@ -14,7 +14,8 @@ export async function logIn(driver: PageDriver, steps: BrowserStep[]): Promise<S
     if (!ok) throw fail(message);
   }
   for (const [index, step] of steps.entries()) {
-    const { ok, message } = await driver.perform(step);
+    // A dev server compiles the page behind the form at this first visit, so a step gets longer than it does in QA.
+    const { ok, message } = await driver.perform(step, driver.tab.options.patienceMs);
     if (!ok) throw fail(`step ${index + 1} (${step.action}). ${message}`);
   }
   const { tab } = driver;

@@ -75,14 +75,14 @@ describe("an app that works", () => {
 
   test("can be two processes in a sub-folder, of which the one with the pages is shown", async () => {
     const serve = (port, body) => `require("node:http").createServer(async (_, out) => ${body}).listen(${port});`;
-    const fromApi = 'await fetch("http://127.0.0.1:4000").then((answer) => answer.json(), () => "")';
+    const ask = 'const ask = () => fetch("http://127.0.0.1:4000").then((answer) => answer.json(), ask);';
     project = appProject({
       ...settings({
         commands: { dev: ["node ../api/api.js", "node client.js"] },
         app: { directory: "apps/web", env: { HOME_PAGE: page(GREEN) } },
       }),
       "apps/api/api.js": serve(4000, "out.end(JSON.stringify(process.env.HOME_PAGE))"),
-      "apps/web/client.js": serve(5000, `out.setHeader("content-type", "text/html").end(${fromApi})`),
+      "apps/web/client.js": ask + serve(5000, 'out.setHeader("content-type", "text/html").end(await ask())'),
     });
     const run = await project.passing();
     expect(run.url).toBe("http://localhost:5000/");

@@ -1,10 +1,12 @@
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterEach, expect, test } from "@jest/globals";
 import sharp from "sharp";
 import { writeFiles } from "../support/git.ts";
-import { type AppProject, appProject, GREEN, pixelAt, stepsOf } from "./app-project.ts";
+import { type AppProject, appProject, GREEN, page, pixelAt, settings, stepsOf } from "./app-project.ts";
 import { MONOREPO } from "./monorepo.ts";
 
 /** An install with an empty cache, on a busy machine. */
@@ -79,6 +81,28 @@ test(
     // Only the user's row in the database has this colour.
     expect(await pixelAt(run.screenshot)).toEqual(GREEN);
     expect(project.contents()).toEqual(before);
+  },
+  TIMEOUT_MS,
+);
+
+test(
+  "a Node server installs under pnpm and fetches its page from a granted staging host",
+  async () => {
+    // Clients go round the proxy for 127.0.0.1, so this takes another loopback address.
+    const staging = createServer((_, response) => response.end(page(GREEN))).listen(0, "127.0.0.2");
+    await once(staging, "listening");
+    const host = `127.0.0.2:${staging.address().port}`;
+    project = appProject({
+      ...settings(),
+      "package.json": JSON.stringify({ packageManager: "pnpm@10.34.10", dependencies: { ms: "2.1.3" } }),
+      "server.js": `require("node:http").createServer(async (_, response) => {
+        const answer = await fetch("http://${host}", { signal: AbortSignal.timeout(require("ms")("2m")) });
+        response.setHeader("content-type", "text/html").end(await answer.text());
+      }).listen(3000);`,
+    });
+    project.grant({ hosts: [host] });
+    const run = await project.passing().finally(() => staging.close().closeAllConnections());
+    expect(await pixelAt(run.screenshot)).toEqual(GREEN);
   },
   TIMEOUT_MS,
 );
