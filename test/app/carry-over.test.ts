@@ -42,3 +42,25 @@ test.each([[{ unreadFiles: ["a.js"] }], [{ phase: "scanned" }]])(
     expect(carryOver(fresh(), thread, [reviewed(swarm)]).git.reviewedCommit).toBeUndefined();
   },
 );
+
+test("a review whose findings were over the limit has not covered its commit", () => {
+  const earlier = reviewed();
+  earlier.stages[0].leftOut = 2;
+  expect(carryOver(fresh(), thread, [earlier]).git.reviewedCommit).toBeUndefined();
+});
+
+test("a follow-up inherits earlier requests, and the blocking findings that no check would raise again", () => {
+  const at = (id, extra) => finding({ id, key: id, status: "open", severity: "major", source: "model", ...extra });
+  const findings = [at("F001"), at("F002"), at("F003", { severity: "minor" }), at("F004", { source: "command" })];
+  const first = record({ stages: [stage("swarm", "swarm", { findings })] });
+  const second = record({
+    task: { ...first.task, instructions: ["Use red, not blue"] },
+    commits: [{ sha: "c3", subject: "Use red", stage: "frontend" }],
+    stages: [stage("frontend", "agent")],
+    earlierFindings: [at("F001"), at("F002", { status: "fixed" })],
+  });
+  const carried = carryOver(record({ stages: [] }), thread, [first, second]);
+
+  expect(carried.earlierFindings.map(({ id }) => id)).toEqual(["F001"]);
+  expect(carried.task.earlierRequests).toEqual(["Use red, not blue"]);
+});

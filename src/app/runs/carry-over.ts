@@ -1,4 +1,5 @@
-import type { RunRecord, Waiver } from "../../core/run-record.ts";
+import { blockingFindings, type Finding } from "../../core/finding.ts";
+import { allFindings, type RunRecord, type Waiver } from "../../core/run-record.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
 import type { Thread } from "../../store/threads.ts";
 
@@ -17,22 +18,54 @@ export function carryOver(
 ): RunRecord {
   const nextFinding = Math.max(record.nextFinding, thread.nextFinding, ...others.map((other) => other.nextFinding));
   const carried = { ...record, nextFinding, waivers: mergeWaivers(record.waivers, thread.waivers) };
-  if (record.pipeline === "update" && record.stages.length === 0) {
-    return { ...carried, earlierChecks: checksOf(others.filter(({ git }) => git.branch === record.git.branch)) };
+  if (record.stages.length > 0) return carried;
+  if (record.pipeline !== "review") {
+    const before = others.filter(({ git, stages }) => git.branch === record.git.branch && stages.length > 0);
+    if (before.length === 0) return carried;
+    const task = { ...record.task, earlierRequests: requestsOf(before) };
+    return { ...carried, task, earlierChecks: checksOf(before), earlierFindings: leftOpenBy(before) };
   }
-  if (record.pipeline !== "review" || record.stages.length > 0) return carried;
   const earlier = others.findLast(
     (other) => other.pipeline === "review" && other.git.branch === record.git.branch && ruledSwarm(other),
   );
   const stage = earlier && ruledSwarm(earlier);
   if (!earlier || !stage?.swarm) return carried;
-  // A review that left files unread has not covered its commit.
-  const reviewedCommit = stage.swarm.unreadFiles.length === 0 ? stage.swarm.commit : earlier.git.reviewedCommit;
+  // A review that left files unread, or findings out, has not covered its commit.
+  const reviewedCommit =
+    stage.swarm.unreadFiles.length === 0 && !stage.leftOut ? stage.swarm.commit : earlier.git.reviewedCommit;
   // Waived findings go along too, so that they are known again when a scanner quotes a line more or less.
   const earlierFindings = [...earlier.earlierFindings, ...stage.findings].filter(
     ({ status }) => status === "open" || status === "waived",
   );
   return { ...carried, earlierFindings, git: { ...record.git, reviewedCommit } };
+}
+
+/** What people asked for in runs that made commits, so that a later run does not undo it. */
+function requestsOf(runs: readonly RunRecord[]): string[] {
+  return runs
+    .filter(({ commits }) => commits.length > 0)
+    .flatMap(({ task }) => [
+      ...task.instructions,
+      ...task.feedback.flatMap(({ messages }) => messages.at(-1)?.text ?? []),
+    ]);
+}
+
+/**
+ * Blocking findings in the App's own work that no later check would raise again by itself: a model's, and criteria that
+ * failed. Without them, any small follow-up would turn a partial pull request green.
+ */
+function leftOpenBy(runs: readonly RunRecord[]): Finding[] {
+  const open = new Map<string, Finding>();
+  for (const run of runs) {
+    for (const finding of [...run.earlierFindings, ...allFindings(run)]) {
+      const lasts = finding.source === "model" || finding.key.startsWith("criterion:");
+      const counts = run.pipeline !== "review" || open.has(finding.id);
+      if (lasts && counts && blockingFindings([finding], run.blockingSeverity).length > 0)
+        open.set(finding.id, finding);
+      else open.delete(finding.id);
+    }
+  }
+  return [...open.values()];
 }
 
 /** For a criterion or a measurement that several runs had, the last one's result counts. */
@@ -55,5 +88,9 @@ function checksOf(runs: readonly RunRecord[]): RunRecord["earlierChecks"] {
 
 /** The first waiver of each finding stands. */
 export function mergeWaivers(...lists: Waiver[][]): Waiver[] {
-  return lists.flat().filter(({ key }, index, all) => all.findIndex((waiver) => waiver.key === key) === index);
+  return lists
+    .flat()
+    .filter(
+      ({ key, output }, index, all) => all.findIndex((other) => other.key === key && other.output === output) === index,
+    );
 }

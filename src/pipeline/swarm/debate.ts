@@ -1,8 +1,8 @@
 import type { z } from "zod";
-import type { Argument, Debate, Finding } from "../../core/finding.ts";
+import type { Argument, Debate, Finding, Reproduction } from "../../core/finding.ts";
 import type { Swarm } from "../../core/stage-record.ts";
 import type { FileDiff } from "../../workspace/workspace.ts";
-import { ask, isAgentFault, profileOf } from "../ask.ts";
+import { ask, isAgentFault, profileOf, type Question } from "../ask.ts";
 import { brief, describeDiff, describeFinding } from "../briefing.ts";
 import { tryReproduction } from "../checks/reproduction.ts";
 import { announce, note, type StageRun } from "../run.ts";
@@ -107,7 +107,7 @@ async function hear<P extends Position>(
   { at, round }: Hearing,
   side: Side,
   findings: readonly Debated[],
-  question: { prompt: string; answer: z.ZodType<{ positions: P[] }> },
+  question: Pick<Question<{ positions: P[] }>, "prompt" | "answer" | "verify">,
 ): Promise<[Debated, P][]> {
   if (findings.length === 0) return [];
   const verify = async ({ positions }: { positions: P[] }): Promise<string | undefined> => {
@@ -119,7 +119,7 @@ async function hear<P extends Position>(
         return `An objection has to cite code, and the one to ${id} has no quote that is in the file it names.`;
       }
     }
-    return undefined;
+    return question.verify?.({ positions });
   };
   const { positions } = await ask(at, { ...question, profile: profileOf(at.run, side), resumable: true, verify });
   const heard: [Debated, P][] = [];
@@ -139,10 +139,27 @@ async function prosecute(hearing: Hearing, findings: readonly Debated[], prompt:
   // One that has no shell cannot try a reproduction out, so none is taken from it.
   const reproduces = profileOf(run, "prosecutor").tools.includes("shell");
   const answer: z.ZodType<Prosecution> = reproduces ? prosecutionAnswer : positionsAnswer;
-  for (const [finding, taken] of await hear(hearing, "prosecutor", findings, { prompt, answer })) {
-    if (!taken.reproduction || taken.position !== "real" || awaitsDefender(finding)) continue;
-    announce(hearing.at, `running the reproduction of ${finding.id}`);
-    finding.debate.reproduction = await tryReproduction(run, taken.reproduction, finding.location.file);
+  const tried = new Map<string, Reproduction>();
+  let sentBack = false;
+  const verify = async ({ positions }: Prosecution): Promise<string | undefined> => {
+    const flaws: string[] = [];
+    for (const finding of findings.filter((candidate) => !awaitsDefender(candidate))) {
+      const taken = positions.find(({ id }) => id === finding.id);
+      if (!taken?.reproduction || taken.position !== "real") continue;
+      announce(hearing.at, `running the reproduction of ${finding.id}`);
+      const key = JSON.stringify([finding.id, taken.reproduction]);
+      const trial = tried.get(key) ?? (await tryReproduction(run, taken.reproduction, finding.location.file));
+      tried.set(key, trial);
+      if (trial.status !== "invalid") continue;
+      flaws.push(`The reproduction of ${finding.id} does not count. ${trial.reason}\n${trial.outputBefore}`);
+    }
+    // If the defender agrees there is no further round, so this is the one chance to mend it.
+    if (sentBack || flaws.length === 0) return undefined;
+    sentBack = true;
+    return [...flaws, "Submit every position again, with that reproduction mended or left out."].join("\n\n");
+  };
+  for (const [{ id, debate }, taken] of await hear(hearing, "prosecutor", findings, { prompt, answer, verify })) {
+    debate.reproduction = tried.get(JSON.stringify([id, taken.reproduction])) ?? debate.reproduction;
   }
 }
 

@@ -88,8 +88,11 @@ export async function substantiate(
 
 type Described = Pick<FindingDraft, "title" | "problem" | "location" | "evidence">;
 
+const FILLER = /^(?:when|with|that|this|from|into|then|than|which|will|does|have|been|also|because|without)$/;
+
 function wordsOf({ title, problem }: Described): Set<string> {
-  return new Set(`${title} ${problem}`.toLowerCase().match(/[\p{L}\d]{4,}/gu));
+  const words = `${title} ${problem}`.toLowerCase().match(/[\p{L}\d]{4,}/gu) ?? [];
+  return new Set(words.filter((word) => !FILLER.test(word)));
 }
 
 /** Two charges are one when they are about the same code and say much the same. One line can hold two faults. */
@@ -112,7 +115,9 @@ function saysTheSame(a: Described, b: Described): boolean {
   return common * 4 >= Math.min(ours.size, theirs.size);
 }
 
-export function mergeInto(kept: Pick<FindingDraft, "severity" | "debate">, duplicate: FindingDraft): void {
+/** Likeness of words is a guess, so the duplicate's own account is kept for the advocates and the fixer. */
+export function mergeInto(kept: Pick<FindingDraft, "severity" | "problem" | "debate">, duplicate: FindingDraft): void {
+  if (!kept.problem.includes(duplicate.problem)) kept.problem += `\n\nAlso charged: ${duplicate.problem}`;
   if (isAtLeast(duplicate.severity, kept.severity)) kept.severity = duplicate.severity;
   if (kept.debate)
     kept.debate.scanners = [...new Set([...kept.debate.scanners, ...(duplicate.debate?.scanners ?? [])])];

@@ -1,4 +1,5 @@
 import { type Finding, isAtLeast } from "../../core/finding.ts";
+import { wasDeclined } from "../../core/fix-loop.ts";
 import type { Swarm } from "../../core/stage-record.ts";
 import type { FileDiff } from "../../workspace/workspace.ts";
 import { ask, profileOf } from "../ask.ts";
@@ -59,6 +60,11 @@ export async function writeConsensus(at: StageRun, findings: Debated[], files: r
   }
 }
 
+/** Its fixer declined, and nobody has pushed or resumed since, so nothing can have mended it. */
+function awaitsPerson({ run, stage }: StageRun, finding: Finding): boolean {
+  return wasDeclined(finding, stage) && run.record.git.outsidePushes === 0;
+}
+
 /** The lead, resumed, rules on the kept findings. A reproduction's result is code's to judge, not the lead's. */
 export async function ruleOnFixes(at: StageRun, swarm: Swarm): Promise<void> {
   const open = debated(openFindings(at.stage.findings));
@@ -71,7 +77,8 @@ export async function ruleOnFixes(at: StageRun, swarm: Swarm): Promise<void> {
     if (!finding) continue;
     const stillFails = finding.debate.label === "proved" && !finding.debate.reproduction?.passesAfter;
     if (ruling.verdict === "open") finding.fix = ruling.fix || finding.fix;
-    else if (!stillFails) Object.assign(finding, { status: "fixed", resolution: ruling.reason });
+    else if (!stillFails && !awaitsPerson(at, finding))
+      Object.assign(finding, { status: "fixed", resolution: ruling.reason });
   }
   for (const finding of debated(await admitCharges(at, swarm, LEAD, answer.findings))) {
     finding.debate.ruling = "The lead found this in a fix. It was not debated.";
