@@ -33,7 +33,7 @@ export async function fixLoop(stage: StageRecord, loop: FixLoop): Promise<void> 
 }
 
 /** A refusal holds until a person acts, which resets the count of rounds. */
-function wasDeclined(finding: Finding, stage: StageRecord): boolean {
+export function wasDeclined(finding: Finding, stage: StageRecord): boolean {
   const last = finding.attempts.at(-1);
   return last?.outcome === "declined" && last.round > stage.rounds.length - stage.roundsUsed;
 }

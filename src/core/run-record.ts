@@ -28,7 +28,13 @@ export const fileChangeSchema = z.object({
 });
 export type FileChange = z.infer<typeof fileChangeSchema>;
 
-export const waiverSchema = z.object({ key: z.string(), by: z.string(), reason: z.string() });
+export const waiverSchema = z.object({
+  key: z.string(),
+  by: z.string(),
+  reason: z.string(),
+  /** For a failing command: the output that was waived. Any other failure of it still counts. */
+  output: z.string().optional(),
+});
 export type Waiver = z.infer<typeof waiverSchema>;
 
 const gitSchema = z.object({

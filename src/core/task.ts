@@ -16,6 +16,8 @@ export const taskSchema = z.object({
   text: z.string(),
   /** What people asked for when they started or resumed this run, oldest first. */
   instructions: z.array(z.string()).default([]),
+  /** What people asked for in earlier runs on the same branch. */
+  earlierRequests: z.array(z.string()).optional(),
   requester: z.object({ name: z.string(), email: z.string().optional() }),
   /** Attached pictures: a blob, or why it could not be fetched. */
   images: z

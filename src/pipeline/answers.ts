@@ -6,7 +6,7 @@ import { severitySchema } from "../core/finding.ts";
 const text = z.string().trim().min(1);
 const texts = z.array(text).default([]);
 const replies = z
-  .array(z.object({ id: z.string(), text }))
+  .array(z.object({ id: z.string(), text, declined: z.boolean().optional().describe("You changed nothing for it") }))
   .default([])
   .describe("Only when you were given feedback threads: your reply to each, by its id");
 

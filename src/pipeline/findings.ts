@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { type Finding, type FindingDraft, isAtLeast, SEVERITIES, type Severity } from "../core/finding.ts";
 import { LIMITS } from "../core/limits.ts";
-import type { RunRecord } from "../core/run-record.ts";
+import type { RunRecord, Waiver } from "../core/run-record.ts";
+import { hasNewFailure } from "./checks/runner-output.ts";
 import { note, type StageRun } from "./run.ts";
 
 /** A key from text that may differ in spacing and case. */
@@ -39,7 +40,8 @@ export function reconcile(at: StageRun, drafts: readonly FindingDraft[], covers:
 }
 
 function update(finding: Finding, draft: FindingDraft): void {
-  if (finding.status === "dismissed" || finding.status === "waived") return;
+  // A waived command is opened again, and stays waived only if it still fails in the way that was waived.
+  if (finding.status === "dismissed" || (finding.status === "waived" && finding.source !== "command")) return;
   // An old fault that a reviewer named as the task's own stays open, though the base has it too.
   const claimed = finding.source === "measurement" && finding.status === "open" && draft.status === "preexisting";
   if (!claimed) {
@@ -75,9 +77,10 @@ export function withinLimit<T extends { severity: Severity }>({ run, stage }: St
 }
 
 export function applyWaivers(record: RunRecord): void {
-  const waivers = new Map(record.waivers.map((waiver) => [waiver.key, waiver]));
+  const covers = ({ key, output }: Waiver, finding: Finding): boolean =>
+    key === finding.key && (output === undefined || !hasNewFailure(finding.evidence, output));
   for (const finding of [...record.stages.flatMap((stage) => stage.findings), ...record.earlierFindings]) {
-    const waiver = finding.status === "open" && waivers.get(finding.key);
+    const waiver = finding.status === "open" && record.waivers.find((candidate) => covers(candidate, finding));
     if (!waiver) continue;
     finding.status = "waived";
     finding.resolution = `Waived by ${waiver.by}${waiver.reason ? `: ${waiver.reason}` : "."}`;

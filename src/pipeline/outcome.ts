@@ -107,5 +107,10 @@ export function verdictOf(record: RunRecord): { status: RunStatus; reason?: Reas
     };
   }
   const judged = record.stages.some(({ kind, status }) => status === "passed" && VERDICTS.includes(kind));
-  return { status: record.commits.length > 0 || judged ? "success" : "unchanged" };
+  if (record.commits.length === 0 && !judged) return { status: "unchanged" };
+  const inherited = blockingFindings(record.earlierFindings, record.blockingSeverity).map(({ id }) => id);
+  if (inherited.length === 0) return { status: "success" };
+  const message = `Still open from an earlier run: ${inherited.join(", ")}.`;
+  const remedy = "Fix or dismiss each, then comment `/orchestrate`.";
+  return { status: "partial", reason: { code: "findings-open", message, remedy } };
 }

@@ -15,7 +15,9 @@ export function answerEveryThread(record: RunRecord): void {
   if (record.status === "failed" || record.status === "cancelled") return;
   const commit = record.commits[0]?.sha;
   const summary = record.stages.find(({ name }) => name === record.commits[0]?.stage)?.summary;
-  const text = record.answer ?? summary ?? `${NOT_ADDRESSED} ${record.reason?.message ?? ""}`.trim();
+  const general =
+    summary && `No agent answered this thread, so check that it was dealt with. On the whole run: ${summary}`;
+  const text = record.answer ?? general ?? `${NOT_ADDRESSED} ${record.reason?.message ?? ""}`.trim();
   for (const { id } of record.task.feedback) {
     if (!record.replies.some((reply) => reply.id === id)) record.replies.push({ id, text, commit });
   }

@@ -57,3 +57,8 @@ test("a linter's errors are compared one by one, and not by its closing count", 
   expect(hasNewFailure(lint("semi", "no-undef"), lint("semi", "eqeqeq"))).toBe(true);
   expect(hasNewFailure(lint("semi"), lint("semi", "eqeqeq"))).toBe(false);
 });
+
+test("Go packages whose tests were all filtered out ran none", () => {
+  expect(ranNoTests(readTestCounts("ok  \tshop\t0.002s [no tests to run]\n"))).toBe(true);
+  expect(ranNoTests(readTestCounts("ok  \tshop\t0.002s [no tests to run]\nok  \tcart\t0.1s\n"))).toBe(false);
+});

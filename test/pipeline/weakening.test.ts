@@ -56,6 +56,23 @@ const SILENCES = "silences the linter or the type checker";
 const VALUE = "changes a test's input or expected value";
 
 const CASES: [name: string, Change, found?: string][] = [
+  ["narrowing Jest's roots", inManifest('  "jest": {\n', '  "jest": {\n    "roots": ["src"],\n'), SCRIPT],
+  [
+    "narrowing Vitest's files",
+    editing("vite.config.ts", "test: {\n}\n")("{\n", '{\ninclude: ["a.test.ts"],\n'),
+    SCRIPT,
+  ],
+  ["ignoring mypy's errors", editing("pyproject.toml", "[tool.mypy]\n")("]\n", "]\nignore_errors = true\n"), SCRIPT],
+  [
+    "deleting Django's tests",
+    { before: { "shop/tests.py": PYTHON }, after: { "shop/tests.py": null } },
+    "deletes a test file",
+  ],
+  [
+    "removing an inline Rust test",
+    editing("lib.rs", "fn a() {}\n#[test]\nfn b() {}\n")("#[test]\n", ""),
+    "removes a test",
+  ],
   [
     "deleting a test file",
     { before: { "a.test.js": "it(a);\n" }, after: { "a.test.js": null } },

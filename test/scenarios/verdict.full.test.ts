@@ -1,9 +1,11 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
-import { asks, call, hang, write } from "../support/model/index.ts";
+import { asks, call, hang, submit, write } from "../support/model/index.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";
 import {
+  assignsScopes,
   builder,
   builds,
+  declines,
   fixes,
   goesWell,
   openShop,
@@ -13,7 +15,7 @@ import {
   walks,
   writeDelivery,
 } from "../support/shop.ts";
-import { observe } from "../support/small-runs.ts";
+import { changesReadme, observe } from "../support/small-runs.ts";
 
 // Ways in which a run could claim more than was checked, or stay partial after the cause is gone.
 
@@ -106,4 +108,44 @@ test("a withheld patch stops holding the run back once a person has applied it",
   const second = await orchestrate(s, repo, "resume");
 
   expect([second.verdict, second.pull.draft]).toEqual([expect.stringMatching(/^Success/), false]);
+});
+
+test("a small follow-up does not turn a partial pull request green while its finding is open", async () => {
+  const repo = openShop(s, { app: false });
+  s.model.script({ backend: builder(buildsLibrary("total > 50"), declines("Ask sales.")), qa: walksTo("failed") });
+  const { pull } = await orchestrate(s, repo);
+
+  const stillOpen = submit({ summary: "It stands.", rulings: [{ id: "F001", verdict: "open", reason: "Untouched." }] });
+  s.model.script({
+    ...changesReadme(),
+    "team-lead": ({ prompt }) => (prompt.includes("Assign scopes") ? assignsScopes : stillOpen),
+  });
+  const seen = observe(s);
+  await repo.comment(pull.number, "/orchestrate Fix the greeting");
+  await s.idle();
+
+  expect([seen.endings(), repo.pull().draft, shown(repo).check.conclusion]).toEqual([
+    ["partial"],
+    true,
+    "action_required",
+  ]);
+});
+
+test("dismissing one failure of the suite does not waive another", async () => {
+  const repo = openShop(s, { app: false });
+  s.model.script({
+    backend: builder(buildsLibrary("total > 70"), declines("Ask sales.")),
+    qa: walksTo("passed", costs(80, "cost 0")),
+  });
+  const { pull } = await orchestrate(s, repo);
+  await orchestrate(s, repo, "dismiss F001");
+  expect((await orchestrate(s, repo, "resume")).verdict).toMatch(/^Success/);
+
+  const breaksTheCart = builds("Simplify the cart", write("cart.js", "exports.total = () => 0;\n"));
+  s.model.script({ ...changesReadme(), implementer: builder(breaksTheCart, declines("It is simpler.")) });
+  const seen = observe(s);
+  await repo.comment(pull.number, "/orchestrate Simplify the cart");
+  await s.idle();
+
+  expect(seen.endings()).toEqual(["partial"]);
 });

@@ -17,8 +17,11 @@ export async function onChecks(services: Services, event: EventOf<"checks">): Pr
   const runs = await threadRuns(services.database, thread.id);
   const last = runs.findLast((run) => run.record.status !== "unchanged" && run.record.mayCommit);
   const isOurs = runs.some(({ record }) => record.commits.some(({ sha }) => sha === commit));
-  // After any other ending a person has been asked to step in, or has said stop.
-  if (!isOurs || last?.record.status !== "success" || runs.some((run) => !hasEnded(run.record.status))) return;
+  // After any other ending the money is gone, a person has said stop, or mending the checks has already been given up.
+  const goesOn =
+    last?.record.status === "success" ||
+    (last?.record.reason?.code === "findings-open" && last.record.pipeline !== "ci");
+  if (!isOurs || !last || !goesOn || runs.some((run) => !hasEnded(run.record.status))) return;
 
   const key = `ci:${commit}`;
   if (await runOfTrigger(services.database, thread.id, key)) return;

@@ -95,7 +95,10 @@ function dismiss(
         open.map((other) => other.id),
       );
     }
-    if (!isWaived(finding.key)) thread.waivers.push({ key: finding.key, by: sender.login, reason });
+    const output = finding.key.startsWith("command:") ? finding.evidence : undefined;
+    if (!thread.waivers.some((waiver) => waiver.key === finding.key && waiver.output === output)) {
+      thread.waivers.push({ key: finding.key, by: sender.login, reason, output });
+    }
     const last = lastRun(runs);
     return dismissedReply(id, finding.title, sender.login, last !== undefined && canResume(last.record));
   });

@@ -7,14 +7,13 @@ import { uiReviewStage } from "../stages/ui-review.ts";
 import { runChecks } from "./commands.ts";
 
 /**
- * Gives a stage the QA steps and rulings of the branch's earlier runs. Call it before the stage changes anything:
+ * Gives a stage the QA steps of the branch's earlier runs. Call it before the stage changes anything:
  * steps that already fail were overtaken by a later request, and a fix for them would undo that request.
  */
 export async function adoptEarlierChecks(at: StageRun): Promise<void> {
   const { run, stage } = at;
   const earlier = structuredClone(run.record.earlierChecks);
   if (!earlier) return;
-  stage.findings.push(...earlier.dismissed.filter(({ key }) => !stage.findings.some((known) => known.key === key)));
   const older = earlier.criteria.filter(({ commit }) => commit !== run.workspace.head());
   await replay(at, older);
   stage.criteria = earlier.criteria.filter(({ status }) => status === "passed");
@@ -50,9 +49,17 @@ export async function repeatEarlierChecks(at: StageRun): Promise<void> {
     at,
     stillWanted.map((command) => ({ purpose: "command", command })),
   );
-  if (earlier.routes.length > 0) {
-    if (await run.testbed.hasApp()) await uiReviewStage.measure?.(at);
-    else note(stage, "No command starts the app any more, so its pages were not measured again.");
-  }
+  await measureEarlierRoutes(at);
   if (stage.criteria.length > 0) await qaStage.measure?.(at);
+}
+
+export async function measureEarlierRoutes(at: StageRun): Promise<void> {
+  const { run, stage } = at;
+  const earlier = run.record.earlierChecks;
+  if (!earlier?.routes.length) return;
+  stage.findings.push(
+    ...structuredClone(earlier.dismissed).filter(({ key }) => !stage.findings.some((known) => known.key === key)),
+  );
+  if (await run.testbed.hasApp()) await uiReviewStage.measure?.(at);
+  else note(stage, "No command starts the app any more, so its pages were not measured again.");
 }

@@ -52,7 +52,8 @@ function summaryCounts(text: string): TestCounts | undefined {
 
 function goCounts(text: string): TestCounts | undefined {
   const tests = (verdict: string): number => text.match(new RegExp(`^--- ${verdict}: `, "gm"))?.length ?? 0;
-  const ranNothing = text.includes("[no test files]") && !/^(?:ok|FAIL)\s/m.test(text);
+  const ranNothing =
+    /\[no test(?: files|s to run)\]/.test(text) && !/^(?:ok|FAIL)\s(?!.*\[no tests to run\])/m.test(text);
   if (tests("PASS") === 0 && !ranNothing) return undefined;
   return { passed: tests("PASS"), failed: tests("FAIL"), skipped: tests("SKIP") };
 }

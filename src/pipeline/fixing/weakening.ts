@@ -13,7 +13,7 @@ const matcher = (...globs: string[]): ((path: string) => boolean) => picomatch(g
 export const isTestFile = matcher(
   "**/{test,tests,__tests__,spec,e2e}/**",
   "**/*.{test,spec,cy}.*",
-  "**/{test.*,test_*.py,*_test.*,*_spec.rb,*Test.java}",
+  "**/{test.*,tests.py,test_*.py,*_test.*,*_spec.rb,*Test.java}",
 );
 const isSnapshot = matcher(
   "**/__snapshots__/**",
@@ -54,7 +54,7 @@ const CHECK_SCRIPT = anyOf(
 );
 const HOOK_SCRIPT = /^\s*"pre(?:test|lint|check|typecheck)"\s*:/;
 const TEST_SELECTION =
-  /\b(?:testMatch|testRegex|testPathIgnorePatterns|passWithNoTests|coverageThreshold|testpaths|addopts)\b|\bexclude\b.*\b(?:test|spec)|^\s*["'][^"':]*(?:\.(?:test|spec)\.|\btests?\/)[^"':]*["'],?\s*$/;
+  /\b(?:testMatch|testRegex|testPathIgnorePatterns|passWithNoTests|coverageThreshold|testpaths|addopts|ignore_errors)\b|"roots"\s*:|\b(?:in|ex)clude\b.*\b(?:test|spec)|^\s*["'][^"':]*(?:\.(?:test|spec)\.|\btests?\/)[^"':]*["'],?\s*$/;
 
 const SKIPS = "skips a test";
 const NARROWS = "adds `.only`";
@@ -123,6 +123,11 @@ function testChanges(file: FileDiff, added: string[], removed: string[]): (strin
   return [rewritten && "changes a test's input or expected value"];
 }
 
+/** Rust keeps tests in the file that they test. */
+function inlineTests(lines: string[]): number {
+  return lines.filter((line) => /^\s*#\[(?:\w+::)?test\]/.test(line)).length;
+}
+
 function changesOf(file: FileDiff): (string | false)[] {
   const path = file.oldPath ?? file.path;
   if (isSnapshot(path)) return [file.status !== "added" && "rewrites a snapshot"];
@@ -138,6 +143,7 @@ function changesOf(file: FileDiff): (string | false)[] {
       [...added, ...removed].some((line) => TEST_SELECTION.test(line)));
   return [
     ...(isTestFile(path) ? testChanges(file, added, removed) : []),
+    !isTestFile(path) && inlineTests(removed) > inlineTests(added) && "removes a test",
     changesSelection && "changes the test or check script",
     !file.generated && added.some((line) => SILENCER.test(line)) && SILENCES,
   ];

@@ -16,8 +16,9 @@ export async function reproduceByReplay(at: StageRun): Promise<void> {
       const walk = new Walk({ testbed, session, withApp, blobs: run.host.blobs });
       for (const passed of stage.criteria.filter(({ status }) => status === "passed")) {
         const onBase = structuredClone(passed);
-        await walk.replay(onBase);
-        if (onBase.status !== "failed") continue;
+        const { stoppedAt } = await walk.replay(onBase);
+        // A click on something that only the fix added says nothing about the bug.
+        if (stoppedAt?.action !== "expect" && stoppedAt?.action !== "command") continue;
         reproduce.summary = `Reproduced by replay: the steps for "${passed.criterion}" fail on the base and pass now. ${onBase.note}`;
         return;
       }

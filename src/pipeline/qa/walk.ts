@@ -70,18 +70,21 @@ export class Walk {
   }
 
   /** Runs a criterion's recorded steps again. If one can no longer be done, its assertions have not held. */
-  async replay(criterion: CriterionResult): Promise<void> {
+  async replay(criterion: CriterionResult): Promise<{ stoppedAt?: Step }> {
     const { steps, status, note } = criterion;
+    let stoppedAt: Step | undefined;
     await this.begin(criterion);
     for (const step of steps) {
       const result = await this.perform(step);
       if (result.ok) continue;
       Object.assign(criterion, { status: "failed", note: result.message });
+      stoppedAt = step;
       break;
     }
     await this.end();
     criterion.steps = steps;
     if (criterion.status === "passed") criterion.note = status === "passed" ? note : "Its steps pass when replayed.";
+    return { stoppedAt };
   }
 
   async #execute(step: Step): Promise<StepResult> {
@@ -115,7 +118,7 @@ export class Walk {
     };
   }
 
-  tools(criteria: readonly CriterionResult[]): Tool[] {
+  tools(criteria: readonly CriterionResult[], mayProbe: boolean): Tool[] {
     const begin = defineTool({
       name: "criterion",
       description: "Start on a criterion, with a fresh app and a blank page. Its earlier steps are forgotten.",
@@ -139,6 +142,6 @@ export class Walk {
         return { content: message, isError: !ok };
       },
     });
-    return [begin, probe];
+    return mayProbe ? [begin, probe] : [begin];
   }
 }

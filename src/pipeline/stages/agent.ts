@@ -2,6 +2,7 @@ import { buildAnswer, reportAnswer } from "../answers.ts";
 import { ask, profileOf } from "../ask.ts";
 import { brief, describeDiff, taskPictures } from "../briefing.ts";
 import { repositoryChecks, runChecks } from "../checks/commands.ts";
+import { measureEarlierRoutes } from "../checks/earlier-checks.ts";
 import { commitSince, recentSubjects } from "../fixing/commit.ts";
 import { guardedWrite } from "../fixing/guarded-write.ts";
 import { announce, changeOf, note, type StageRun, type StageWork } from "../run.ts";
@@ -79,7 +80,10 @@ export async function build(at: StageRun, role: string, template: string, values
   stage.summary = answer.summary;
   record.testChanges.push(...testChanges);
   for (const reply of answer.replies.filter(({ id }) => record.task.feedback.some((thread) => thread.id === id))) {
-    record.replies = [...record.replies.filter(({ id }) => id !== reply.id), { ...reply, commit }];
+    record.replies = [
+      ...record.replies.filter(({ id }) => id !== reply.id),
+      { id: reply.id, text: reply.text, commit: reply.declined ? undefined : commit },
+    ];
   }
   await run.checkpoint();
 }
@@ -104,4 +108,6 @@ async function checkBuild(at: StageRun): Promise<void> {
   const checks = await (testedLater ? repositoryChecks(run, "check") : repositoryChecks(run, "check", "test"));
   if (checks.length === 0) note(at.stage, "The repository has no check command, so none was run.");
   await runChecks(at, checks);
+  // A trivial follow-up gets no UI review. Earlier QA steps are left out, since it may be meant to change what they expect.
+  if (run.record.plan?.size === "trivial") await measureEarlierRoutes(at);
 }

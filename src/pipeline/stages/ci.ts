@@ -1,7 +1,8 @@
+import { adoptEarlierChecks } from "../checks/earlier-checks.ts";
 import { addFinding, defaultFixer, keyOf, openFindings } from "../findings.ts";
 import type { StageRun, StageWork } from "../run.ts";
 import { checkAndFix } from "../stage-loop.ts";
-import { runAllChecks } from "./merge.ts";
+import { checkAsBefore } from "./merge.ts";
 
 const KIND = "ci";
 
@@ -10,11 +11,14 @@ export const ciStage: StageWork = {
   skip: ({ run }) => (run.record.task.failedChecks.length === 0 ? "No check has failed." : undefined),
 
   async perform(at) {
-    if (!at.stage.built) reportFailures(at);
+    if (!at.stage.built) {
+      await at.run.lock.read(() => adoptEarlierChecks(at));
+      reportFailures(at);
+    }
     await checkAndFix(at, check);
   },
 
-  measure: runAllChecks,
+  measure: checkAsBefore,
 };
 
 function reportFailures(at: StageRun): void {
@@ -37,7 +41,7 @@ function reportFailures(at: StageRun): void {
 
 async function check(at: StageRun): Promise<void> {
   if (!at.stage.rounds.some((round) => round.commit)) return;
-  await runAllChecks(at);
+  await checkAsBefore(at);
   for (const finding of openFindings(at.stage.findings)) {
     if (!finding.key.startsWith(`${KIND}:`) || finding.attempts.at(-1)?.outcome !== "fixed") continue;
     finding.status = "fixed";

@@ -6,6 +6,7 @@ import { repositoryChecks, runChecks } from "../checks/commands.ts";
 import { adoptEarlierChecks, repeatEarlierChecks } from "../checks/earlier-checks.ts";
 import { commitMessage, recordCommit } from "../fixing/commit.ts";
 import { collectChanges } from "../fixing/guarded-write.ts";
+import { findWeakenings } from "../fixing/weakening.ts";
 import { announce, type Run, type StageRun, type StageWork } from "../run.ts";
 import { checkAndFix } from "../stage-loop.ts";
 
@@ -22,19 +23,16 @@ export const mergeStage: StageWork = {
 
   async perform(at) {
     if (!at.stage.built) await at.run.lock.write(() => merge(at));
-    await checkAndFix(at, checkMerge);
+    await checkAndFix(at, checkAsBefore);
   },
 
-  measure: checkMerge,
+  measure: checkAsBefore,
 };
 
-async function checkMerge(at: StageRun): Promise<void> {
-  await runAllChecks(at);
-  await repeatEarlierChecks(at);
-}
-
-export async function runAllChecks(at: StageRun): Promise<void> {
+/** The repository's checks, and those that the branch's earlier runs went through. */
+export async function checkAsBefore(at: StageRun): Promise<void> {
   await runChecks(at, await repositoryChecks(at.run, "check", "test"));
+  await repeatEarlierChecks(at);
 }
 
 function baseTip(run: Run): Promise<string> {
@@ -71,9 +69,12 @@ async function resolve(at: StageRun, conflicts: string[], message: string): Prom
       prompt: await brief(at, "merge", { conflicts, baseBranch: run.record.git.baseBranch }),
       answer: buildAnswer,
       writes: true,
-      verify: () => unresolved(run, conflicts),
+      verify: async () => (await unresolved(run, conflicts)) ?? switchedOff(run, before),
     });
-    await run.workspace.commit(await collectChanges(run, before), message);
+    const changes = await collectChanges(run, before);
+    await run.workspace.commit(changes, message);
+    const reason = "Decided while resolving a conflict.";
+    run.record.testChanges.push(...findWeakenings(changes.files).map(({ file, change }) => ({ file, change, reason })));
     return summary;
   } catch (error) {
     if (!run.signal.aborted) {
@@ -91,4 +92,10 @@ async function unresolved(run: Run, conflicts: readonly string[]): Promise<strin
     if (MARKER.test((await run.repository.readFile(snapshot, path))?.toString() ?? "")) marked.push(path);
   }
   return marked.length > 0 ? `Conflict markers are still in ${marked.join(", ")}.` : undefined;
+}
+
+/** Choosing a side may change what a test expects, and is listed. Switching a check off is never a resolution. */
+async function switchedOff(run: Run, before: string): Promise<string | undefined> {
+  const found = findWeakenings((await collectChanges(run, before)).files).find(({ switchesOff }) => switchesOff);
+  return found && `In ${found.file} your resolution ${found.change}. Undo that.`;
 }

@@ -74,7 +74,9 @@ function adopt(record: RunRecord, answer: PlanAnswer): void {
   record.plan = outcome === "plan" ? plan : undefined;
   record.questions = outcome === "questions" ? answer.questions : [];
   record.answer = outcome === "answer" ? answer.answer : undefined;
-  record.replies = answer.replies.filter(({ id }) => record.task.feedback.some((thread) => thread.id === id));
+  record.replies = answer.replies
+    .filter(({ id }) => record.task.feedback.some((thread) => thread.id === id))
+    .map(({ id, text }) => ({ id, text }));
 }
 
 /** Stops the run before any coding when the task needs an install or an app that is already broken. */

@@ -74,7 +74,8 @@ async function judge(at: StageRun, walk: Walk, session: AppSession | undefined):
   const failedOnReplay = stage.criteria.filter(({ status }) => status === "failed");
   let warned = false;
   const answer = await ask(at, {
-    profile: pages ? profile : { ...profile, tools: profile.tools.filter((tool) => tool !== "browser") },
+    // Its shell is `probe`, whose commands are recorded.
+    profile: { ...profile, tools: profile.tools.filter((tool) => tool !== "shell" && (pages || tool !== "browser")) },
     prompt: await brief(at, "qa", {
       ...(await reviewValues(at, profile.name)),
       checklist: stage.criteria.map((criterion, index) => ({ ...criterion, number: index + 1 })),
@@ -84,7 +85,7 @@ async function judge(at: StageRun, walk: Walk, session: AppSession | undefined):
     pictures,
     answer: qaAnswer,
     resumable: true,
-    tools: walk.tools(stage.criteria),
+    tools: walk.tools(stage.criteria, profile.tools.includes("shell") && !profile.shellPrefixes),
     driver: () => walk.driver(),
     // It is told once where its word and the assertions differ. After that the assertions simply stand.
     verify(claimed) {

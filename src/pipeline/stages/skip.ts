@@ -1,4 +1,5 @@
 import { ancestorsOf } from "../briefing.ts";
+import { openFindings } from "../findings.ts";
 import type { StageRun } from "../run.ts";
 
 /** Why there is nothing for a reviewing stage to look at, if the builders before it left nothing. */
@@ -17,6 +18,8 @@ export function nothingBuilt({ run, stage }: StageRun): string | undefined {
 export function nothingToReview(at: StageRun): string | undefined {
   const { plan, files, commits } = at.run.record;
   if (files.length === 0) return "Nothing was changed.";
+  // The lead has to rule on what an earlier run left open, however small the change that is meant to mend it.
+  if (at.stage.kind === "swarm" && openFindings(at.run.record.earlierFindings).length > 0) return nothingBuilt(at);
   // A plan's word on size counts only once code has compared it with what was built.
   return nothingBuilt(at) ?? (plan?.size === "trivial" && commits.length > 0 ? "The change is trivial." : undefined);
 }

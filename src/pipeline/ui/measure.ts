@@ -1,7 +1,7 @@
 import picomatch from "picomatch";
 import type { Arrival, Inspection, InspectOptions, Measurement } from "../../browser/browser.ts";
 import { Fault } from "../../core/fault.ts";
-import type { FindingDraft } from "../../core/finding.ts";
+import { type FindingDraft, isAtLeast } from "../../core/finding.ts";
 import type { AppSession } from "../app-session.ts";
 import { excerpt } from "../checks/runner-output.ts";
 import { defaultFixer, keyOf, reconcile } from "../findings.ts";
@@ -87,13 +87,18 @@ async function measuredFinding(
   { rule, severity, message, selector, widths, picture }: Measurement,
   old: readonly Measurement[],
 ): Promise<FindingDraft> {
-  const wasThere = old.some(
-    (other) =>
-      other.rule === rule &&
-      other.selector === selector &&
-      other.widths[0] - DRIFT_PX <= widths[0] &&
-      widths[1] <= other.widths[1] + DRIFT_PX,
-  );
+  // A route that the change adds to a single-page app is blank on the base too.
+  const isNewPage = rule === "blank-page" && at.run.record.plan?.routes.includes(route);
+  const wasThere =
+    !isNewPage &&
+    old.some(
+      (other) =>
+        other.rule === rule &&
+        isAtLeast(other.severity, severity) &&
+        other.selector === selector &&
+        other.widths[0] - DRIFT_PX <= widths[0] &&
+        widths[1] <= other.widths[1] + DRIFT_PX,
+    );
   return {
     key: keyOf("page", rule, route, selector),
     source: "measurement",

@@ -9,8 +9,8 @@ import { openFindings } from "../findings.ts";
 import { announce, note, type StageRun } from "../run.ts";
 import type { OnBase } from "./measure.ts";
 
-const FAULT_WIDTHS = 2;
-const TILES_PER_SHOT = 3;
+const FAULT_WIDTHS = 4;
+const TILES_PER_SHOT = 6;
 const DESKTOP_PX = 1280;
 
 export interface RoutePictures {
@@ -34,7 +34,10 @@ export async function photograph(
   const { signal } = at.run;
   announce(at, `taking screenshots of ${route}`);
   const faults = openFindings(at.stage.findings).filter(({ location }) => location.route === route);
-  const extraWidths = [...new Set(faults.map(widthOf))].filter((width) => width !== DESKTOP_PX).slice(0, FAULT_WIDTHS);
+  const widths = [...new Set(faults.map(widthOf))].filter((width) => width !== DESKTOP_PX);
+  const extraWidths = widths.slice(0, FAULT_WIDTHS);
+  if (widths.length > FAULT_WIDTHS)
+    note(at.stage, `${route} has faults at ${widths.length} widths, of which ${FAULT_WIDTHS} are shown whole.`);
   const head = await (await session.browser()).capture(await session.address(route), { signal, extraWidths });
 
   const pairs: RoutePictures["pairs"] = [];
