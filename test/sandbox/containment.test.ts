@@ -101,7 +101,7 @@ describe("a repository's code", () => {
       createServer((socket) => socket.destroy(void connections++)).listen(address),
     );
     await once(servers[0], "listening");
-    const targets = `[{ host: "127.0.0.1", port: ${servers[0].address().port} }, { path: "\\0${name}" }]`;
+    const targets = `[{ host: "127.0.0.1", port: ${servers[0].address().port} }, { path: "\\x00${name}" }]`;
     const { output } = await run([
       "node",
       "-e",
