@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { sumUsage, type Usage } from "./budget.ts";
 import { Fault } from "./fault.ts";
-import { blockingFindings, type Finding, severitySchema } from "./finding.ts";
+import { blockingFindings, type Finding, findingSchema, severitySchema } from "./finding.ts";
 import { reasonSchema, type StageRecord, stageRecordSchema } from "./stage-record.ts";
 import { planSchema, taskSchema } from "./task.ts";
 
@@ -114,6 +114,8 @@ export const runRecordSchema = z.object({
       dismissed: stageRecordSchema.shape.findings,
     })
     .optional(),
+  /** What earlier runs' swarms dismissed. The comment is edited in place, and has to keep them readable. */
+  earlierDismissed: z.array(findingSchema).optional(),
   /** Logins, and teams as `org/slug`. `owners` are the CODEOWNERS of the files with open findings. */
   reviewers: z
     .object({ configured: z.array(z.string()), owners: z.array(z.string()) })

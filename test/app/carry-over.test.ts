@@ -1,6 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { carryOver } from "../../src/app/runs/carry-over.ts";
-import { finding, record, stage } from "../support/records.ts";
+import { swarmComment } from "../../src/report/markdown/swarm.ts";
+import { finding, githubView, record, stage } from "../support/records.ts";
 
 const fresh = () => record({ pipeline: "review", stages: [] });
 const open = (key: string) => finding({ key, status: "open" });
@@ -63,4 +64,13 @@ test("a follow-up inherits earlier requests, and the blocking findings that no c
 
   expect(carried.earlierFindings.map(({ id }) => id)).toEqual(["F001"]);
   expect(carried.task.earlierRequests).toEqual(["Use red, not blue"]);
+});
+
+test("a finding that an earlier swarm dismissed stays readable in the comment of a later one", () => {
+  const debate = { label: "dismissed", scanners: [], arguments: [], ruling: "The caller guards against it." };
+  const earlier = reviewed();
+  earlier.stages[0].findings = [finding({ id: "F009", status: "dismissed", debate })];
+  const later = { ...carryOver(fresh(), thread, [earlier]), stages: reviewed().stages };
+
+  expect(swarmComment(later, githubView())).toMatch(/From the earlier review[\s\S]*F009[\s\S]*The caller guards/);
 });

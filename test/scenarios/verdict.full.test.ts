@@ -149,3 +149,18 @@ test("dismissing one failure of the suite does not waive another", async () => {
 
   expect(seen.endings()).toEqual(["partial"]);
 });
+
+test("a command in an inline thread revises the plan that is waiting, and starts no second run", async () => {
+  const repo = s.repository({ files: { "README.md": "# Shop\n", ".github/orchestrate.yml": "approve_plan: true\n" } });
+  const { number } = await repo.openPull({ branch: "greeting", files: { "README.md": "# Shop\n\nHi.\n" } });
+  s.model.script(changesReadme());
+  const seen = observe(s);
+  await repo.comment(number, "/orchestrate Greet people");
+  await s.idle();
+  await repo.review(number, { comments: [{ path: "README.md", line: 3, body: "/orchestrate Be formal" }] });
+  await s.idle();
+
+  expect(seen.endings()).toEqual(["waiting", "waiting"]);
+  expect(new Set(seen.logged("Run ended").map(({ run }) => run)).size).toBe(1);
+  expect(seen.prompt()).toMatch(/On README.md:3: .*Be formal/);
+});

@@ -1,6 +1,8 @@
 import type { Feedback } from "../../core/task.ts";
 import type { Review, ReviewComment } from "../../github/reviews.ts";
 import type { Written } from "../../github/scope.ts";
+import { threadRuns } from "../../store/runs.ts";
+import { lastRun, resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";
 import type { Command } from "../text/command.ts";
 import { findCommandLine } from "../text/command-line.ts";
@@ -48,8 +50,18 @@ export async function onReview(visit: Visit, { sender, subject, reviewId }: Even
     wanted.filter((remark) => !isBare(remark)),
   );
   const budgetUsd = tasks.find((task) => task.budgetUsd !== undefined)?.budgetUsd;
+  const last = lastRun(await threadRuns(visit.services.database, (await visit.thread()).id));
+  if (last?.record.status === "waiting" && feedback.length > 0) {
+    // A second run would strand the one that is waiting for exactly this.
+    return answerOutcome(visit, await resumeLast(visit, { budgetUsd, text: feedback.map(asInstruction).join("\n\n") }));
+  }
   const pipeline = feedback.length > 0 ? "feature" : "polish";
   await answerOutcome(visit, await startRun(visit, { pipeline, sender, cause: "review", feedback, budgetUsd }));
+}
+
+function asInstruction({ file, line, messages }: Feedback): string {
+  const place = file ? `On ${file}${line ? `:${line}` : ""}: ` : "";
+  return `${place}${messages.at(-1)?.text ?? ""}`;
 }
 
 async function readRemarks(visit: Visit, reviewId: number): Promise<Remark[]> {

@@ -17,7 +17,8 @@ export function carryOver(
   others: readonly RunRecord[],
 ): RunRecord {
   const nextFinding = Math.max(record.nextFinding, thread.nextFinding, ...others.map((other) => other.nextFinding));
-  const carried = { ...record, nextFinding, waivers: mergeWaivers(record.waivers, thread.waivers) };
+  const earlierDismissed = others.flatMap(allFindings).filter(({ debate }) => debate?.label === "dismissed");
+  const carried = { ...record, nextFinding, earlierDismissed, waivers: mergeWaivers(record.waivers, thread.waivers) };
   if (record.stages.length > 0) return carried;
   if (record.pipeline !== "review") {
     const before = others.filter(({ git, stages }) => git.branch === record.git.branch && stages.length > 0);

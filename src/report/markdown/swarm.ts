@@ -36,7 +36,12 @@ function review(stage: StageRecord, swarm: Swarm, record: RunRecord, write: Writ
     `Scanned at ${commitLink(swarm.commit, write.view)}${judged ? `, last ${judged}` : ""}.${method ?? ""}`,
     ...gaps(swarm, write),
     ...write.each(findings, (finding) => debateFold(finding, swarm, record, write)),
-    section("#### From the earlier review", [findingTable(earlier, record, write)]),
+    section("#### From the earlier review", [
+      findingTable(earlier, record, write),
+      ...write.each([...earlier.filter(({ debate }) => debate), ...(record.earlierDismissed ?? [])], (finding) =>
+        debateFold(finding, swarm, record, write),
+      ),
+    ]),
     coverageFold(stage, swarm, write),
     section("#### Failed fixes", [
       write.list(failed, (finding) => {
