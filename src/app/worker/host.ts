@@ -72,6 +72,8 @@ function stageLogger(log: Logger, start: RunRecord): (record: RunRecord) => void
   const said = new Map(start.stages.map(({ name, status, roundsUsed }) => [name, { status, roundsUsed }]));
   return (record) => {
     for (const { name, status, roundsUsed, maxRounds } of record.stages) {
+      // The previous record is saved again before a push, and there a stage that has since begun is still pending.
+      if (status === "pending") continue;
       const before = said.get(name) ?? { status: "pending", roundsUsed: 0 };
       if (roundsUsed > before.roundsUsed) log.info({ stage: name, round: roundsUsed, maxRounds }, "Fix round");
       if (status !== before.status) log.info({ stage: name, status }, "Stage changed");
