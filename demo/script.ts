@@ -79,7 +79,7 @@ export function TaskFilter({ filter, onChange }: Props): ReactElement {
       <input
         type="search"
         aria-label="Search tasks"
-        placeholder="Search tasks"
+        placeholder="Search"
         value={filter.q}
         onChange={(event) => onChange({ ...filter, q: event.target.value })}
       />
@@ -100,7 +100,7 @@ export function TaskFilter({ filter, onChange }: Props): ReactElement {
 }
 `;
 
-const FIXED_WIDTH = "  flex: none;\n  width: 20rem;\n";
+const FIXED_WIDTH = "  flex: none;\n  width: 18rem;\n";
 
 const TOOLBAR_STYLES = `.toolbar {
   display: flex;
@@ -108,7 +108,7 @@ const TOOLBAR_STYLES = `.toolbar {
   gap: 0.5rem;
 }
 .toolbar input {
-${FIXED_WIDTH}  padding: 0.5rem 1rem;
+${FIXED_WIDTH}  padding: 0.5rem 0.75rem;
   border: 1px solid var(--field-border);
   border-radius: var(--radius);
   background: var(--surface);
@@ -214,7 +214,7 @@ const uiReview = asks(
       rulings: idsIn(prompt).map((id) => ({
         id,
         verdict: "open",
-        reason: "The search box has a fixed width of 20rem.",
+        reason: "The search box has a fixed width of 18rem.",
         fix: "In `.toolbar input`, replace the fixed width with `flex: 1` and `min-width: 0`.",
         file: "src/styles.css",
         line: 158,
