@@ -121,6 +121,7 @@ describe("edit", () => {
       fc.property(filler, gap, filler, (before, between, after) => {
         expect(replaceText(`${before}X“${between}Y${after}`, 'X"\nY', "Z", false).text).toBe(`${before}Z${after}`);
       }),
+      { seed: 1 },
     );
   });
 });

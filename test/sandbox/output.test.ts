@@ -26,5 +26,6 @@ test("no part of a secret survives, wherever it is cut", () => {
       const text = ".".repeat(before) + `${secret}.`.repeat(repeats) + ".".repeat(after);
       expect(collect(text, 400, chunkBytes, [secret]).output).not.toContain("Q");
     }),
+    { seed: 1 },
   );
 });

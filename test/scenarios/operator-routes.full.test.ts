@@ -51,6 +51,8 @@ describe("the pages", () => {
     const address = await s.until(() => /\[Run page\]\(([^)]+)\)/.exec(repo.botComments(number)[0]?.body)?.[1]);
     expect(address.startsWith(`${PUBLIC_URL}/runs/`)).toBe(true);
     link = new URL(local(address));
+    // By now the stages are saved, so no refresh replaces the page while it is being read.
+    await s.model.waitFor("planner");
 
     const { page, errors } = await browser.open();
     const response = await page.goto(link.href);

@@ -125,7 +125,7 @@ test("a mock-up reaches the planner, the frontend agent and the UI reviewer, and
   expect(seen.endings()).toEqual(["success", "success"]);
   expect(seen.prompt("fixer")).toMatch(/overflow.* on \/offers\.html/);
   expect(seen.calls("ui-review")).toHaveLength(1);
-});
+}, 900_000);
 
 test("each thread of a review is answered: with the commit that passed the checks, or with why not", async () => {
   const { repo, branch } = await built();

@@ -1,0 +1,46 @@
+import { afterAll, beforeAll, expect, test } from "@jest/globals";
+import { submit, write } from "../support/model/index.ts";
+import { type Scenario, startScenario } from "../support/scenario.ts";
+import { observe } from "../support/small-runs.ts";
+import { DISCOUNT, debateOf, idsIn, results, SHIPPING, SHOP, suite, swarmFinding } from "../support/swarm.ts";
+
+let s: Scenario;
+
+beforeAll(async () => {
+  s = await startScenario();
+});
+afterAll(() => s?.close());
+
+test("the lead cannot rule a finding fixed that its fixer declined", async () => {
+  const repo = s.repository({ files: SHOP });
+  await repo.openPull({ branch: "prices", files: { ...DISCOUNT.faulty, ...SHIPPING.faulty } });
+  s.model.script({
+    ...swarmFinding(DISCOUNT.charge, SHIPPING.charge),
+    fixer: ({ prompt }) =>
+      idsIn(prompt)[0] === "F001" ? [DISCOUNT.fix, results(prompt)] : results(prompt, "declined", "Ask sales."),
+  });
+  const seen = observe(s);
+  await repo.comment(1, "/orchestrate swarm");
+  await s.idle();
+
+  expect(idsIn(seen.prompt("team-lead"))).toEqual(["F001", "F002"]);
+  expect(seen.endings()).toEqual(["partial"]);
+  expect(debateOf(repo)).toMatch(/\| F001 \|.*fixed[^\n]*\n\| F002 \|.*open|\| F002 \|.*open[^\n]*\n\| F001 \|.*fixed/);
+});
+
+test("a conflict cannot be resolved by skipping a test, and the side that was dropped is listed", async () => {
+  const path = "test/price.test.mjs";
+  const expecting = (price: number, call = "test") => suite(`${call}("price", () => {\n  assert.ok(${price});\n});`);
+  const repo = s.repository({ files: { ...SHOP, [path]: expecting(1) } });
+  await repo.openPull({ branch: "prices", files: { [path]: expecting(2) } });
+  await repo.push("main", { [path]: expecting(3) });
+  const done = submit({ summary: "Resolved." });
+  s.model.script({ implementer: [write(path, expecting(3, "test.skip")), done, write(path, expecting(3)), done] });
+  const seen = observe(s);
+  await repo.comment(1, "/orchestrate update");
+  await s.idle();
+
+  expect(seen.calls("implementer")[2].results[0].text).toContain("skips a test");
+  expect([seen.endings(), repo.file("prices", path)]).toEqual([["success"], expecting(3)]);
+  expect(repo.botComments(1).at(-1).body).toContain("Decided while resolving a conflict.");
+});
