@@ -3,8 +3,9 @@ import type { Failure } from "../../test/support/github/server.ts";
 import { cutStream, httpError, streamError } from "../../test/support/model/index.ts";
 import { startPostgres } from "../../test/support/postgres.ts";
 import { type Scenario, startScenario } from "../../test/support/scenario.ts";
-import type { ServerProcess } from "../../test/support/server-process.ts";
+import type { LogEntry, ServerProcess } from "../../test/support/server-process.ts";
 import { shown } from "../../test/support/shop.ts";
+import { longestTakeover, runsHeldBy } from "./takeover.ts";
 import { billedUsd, duplicatesOf, hasEnded, isDone, type Job, scripts, startJob } from "./workload.ts";
 
 export interface ChaosOptions {
@@ -14,14 +15,17 @@ export interface ChaosOptions {
   /** Node's arguments for the command line, when it is not to run from its sources. */
   entry?: string[];
   onKill?(count: number): void;
+  onLog?(entry: LogEntry): void;
 }
 
 export interface ChaosResult {
   runs: number;
   kills: number;
   faults: number;
-  /** Runs that ended with a comment asking for a resume, as after three crashes in a row, and were resumed. */
+  /** Runs that were ended by three crashes in a row, as they should be, and were then resumed. */
   resumed: number;
+  /** From a kill until another process had taken a run that the dead one held. */
+  longestTakeoverMs: number;
   lost: string[];
   duplicates: string[];
   overBudget: string[];
@@ -41,7 +45,7 @@ function randomFrom(seed: string): () => number {
 }
 
 /** Kills workers and breaks calls while runs are working, then audits what GitHub and the model have seen. */
-export async function runChaos({ database, kills, seed, entry, onKill }: ChaosOptions): Promise<ChaosResult> {
+export async function runChaos({ database, kills, seed, entry, onKill, onLog }: ChaosOptions): Promise<ChaosResult> {
   const random = randomFrom(`${seed} ${database}`);
   const pick = <T>(choices: readonly T[]) => choices[Math.floor(random() * choices.length)];
   const tally = { kills: 0, faults: 0 };
@@ -57,6 +61,7 @@ export async function runChaos({ database, kills, seed, entry, onKill }: ChaosOp
   const postgres = database === "postgres" ? await startPostgres() : undefined;
   const s = await startScenario({
     entry,
+    onLog,
     scripts: scripts(),
     model: { fault: () => fault(FAULT_SHARE, MODEL_FAULTS) },
     role: postgres ? "web" : undefined,
@@ -72,16 +77,23 @@ export async function runChaos({ database, kills, seed, entry, onKill }: ChaosOp
     };
 
     const jobs: Job[] = [];
+    const deaths = new Map<ServerProcess, number>();
     while (tally.kills < kills) {
-      const victim = pick(workers);
+      let victim: ServerProcess | undefined;
       let left = 1 + Math.floor(random() * LONGEST_GAP);
+      const choice = random();
       moment = () => {
-        if (--left === 0) victim.kill();
+        if (victim || --left > 0) return;
+        // The death of an idle worker would show nothing.
+        const busy = workers.filter((worker) => runsHeldBy(worker).length > 0);
+        victim = busy[Math.floor(choice * busy.length)];
+        victim?.kill();
+        if (victim) deaths.set(victim, Date.now());
       };
       await s.until(async () => {
-        if (left > 0 && jobs.filter((job) => !hasEnded(job)).length < workers.length + 1)
+        if (!victim && jobs.filter((job) => !hasEnded(job)).length < workers.length + 1)
           jobs.push(await startJob(s, jobs.length + 1));
-        return left <= 0;
+        return victim;
       });
       await replace(victim);
       tally.kills += 1;
@@ -93,10 +105,11 @@ export async function runChaos({ database, kills, seed, entry, onKill }: ChaosOp
     if (!postgres) await s.server.stop().then(() => restartOnItsPort(s));
     await s.until(() => jobs.every(hasEnded));
     await s.idle();
-    const unfinished = jobs.filter((job) => !isDone(job));
-    for (const { repo } of unfinished) await repo.comment(1, "/orchestrate resume");
+    const crashed = jobs.filter(({ repo }) => shown(repo).status.includes("The worker died 3 times"));
+    for (const { repo } of crashed) await repo.comment(1, "/orchestrate resume");
     await s.idle();
-    return { ...tally, runs: jobs.length, resumed: unfinished.length, ...audit(s, jobs) };
+    const longestTakeoverMs = longestTakeover(deaths, s.logs);
+    return { ...tally, runs: jobs.length, resumed: crashed.length, longestTakeoverMs, ...audit(s, jobs) };
   } finally {
     await s.close().finally(() => postgres?.close());
   }

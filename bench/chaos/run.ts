@@ -1,12 +1,14 @@
+import { appendFileSync } from "node:fs";
 import { Command, Option } from "commander";
 import { projectPath } from "../../test/support/server-process.ts";
 import { runChaos } from "./chaos.ts";
 
-const { kills, seed, database } = new Command("npm run chaos --")
+const { kills, seed, database, log } = new Command("npm run chaos --")
   .description("Kills workers at random moments and breaks a tenth of all calls, then audits every run.")
   .option("--kills <count>", "kills on each database", Number, 100)
   .option("--seed <number>", "chooses the moments and the faults", Number, 1)
   .addOption(new Option("--database <kind>", "only one of them").choices(["embedded", "postgres"]))
+  .option("--log <file>", "appends the servers' logs to it")
   .parse()
   .opts();
 
@@ -17,12 +19,14 @@ for (const kind of database ? [database] : ["embedded", "postgres"]) {
     kills,
     seed,
     entry: [projectPath("dist/cli/main.js")],
+    onLog: (entry) => log && appendFileSync(log, `${JSON.stringify(entry)}\n`),
     onKill: (count) => count % 10 === 0 && console.error(`${kind}: ${count} of ${kills} kills`),
   });
   const seconds = Math.round((performance.now() - started) / 1000);
   console.log(
     `${kind}, seed ${seed}: ${counts.kills} kills and ${counts.faults} faults over ${counts.runs} runs in ${seconds} s. ` +
-      `${lost.length} lost, ${duplicates.length} duplicates, ${overBudget.length} over budget, ${counts.resumed} resumed.`,
+      `${lost.length} lost, ${duplicates.length} duplicates, ${overBudget.length} over budget, ${counts.resumed} resumed. ` +
+      `The longest takeover was ${(counts.longestTakeoverMs / 1000).toFixed(1)} s.`,
   );
   for (const problem of [...lost, ...duplicates, ...overBudget]) {
     console.log(`- ${problem}`);
