@@ -44,9 +44,9 @@ function usableProfiles(
 ): Map<string, Profile> {
   const used = new Set([...pipelines].flatMap(({ stages }) => stages.flatMap(agentsOf)));
   const profiles = new Map<string, Profile>();
-  for (const { name, profile, errors, unpriced, warnings } of entries.values()) {
+  for (const { name, profile, errors, unpriced, renamed, warnings } of entries.values()) {
     (used.has(name) ? problems.errors : problems.warnings).push(...errors, ...(unpriced ? [unpriced] : []));
-    problems.warnings.push(...warnings);
+    problems.warnings.push(...warnings, ...(renamed && !used.has(name) ? [renamed] : []));
     if (profile) profiles.set(name, profile);
   }
   return profiles;

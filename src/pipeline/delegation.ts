@@ -1,8 +1,8 @@
-import picomatch from "picomatch";
 import { z } from "zod";
 import type { Tool, ToolResult } from "../agent/agent.ts";
 import { defineTool } from "../agent/tools/define.ts";
 import type { Profile } from "../config/config.ts";
+import { covers } from "../config/profiles/mcp-globs.ts";
 import { renderPrompt } from "../config/prompts.ts";
 import { Fault } from "../core/fault.ts";
 import { type GraphProblem, graphProblems } from "../core/graph.ts";
@@ -46,11 +46,14 @@ export function delegationTools(at: StageRun, parent: Parent, stepAside: () => P
       }),
     );
   }
-  // A child run writes to the repository, so a reader may not start one.
-  if (parent.profile.tools.includes("implement_ticket") && parent.writes && at.run.host.implementTicket) {
-    tools.push(ticketTool(at.run));
-  }
+  if (parent.profile.tools.includes("implement_ticket") && mayStartRuns(at, parent)) tools.push(ticketTool(at.run));
   return tools;
+}
+
+/** A child run writes to the repository, so a reader may start one only as the agent of a stage that reviews nothing. */
+function mayStartRuns({ run, definition }: StageRun, { profile, writes, depth = 0 }: Parent): boolean {
+  const works = definition.kind === "agent" && (depth > 0 || profile.name === definition.role);
+  return run.host.implementTicket !== undefined && run.record.mayCommit && (writes === true || works);
 }
 
 function rolesFor(run: Run, { profile }: Parent): Profile[] {
@@ -114,9 +117,9 @@ function describeProblem(problem: GraphProblem): string {
 
 /** A subagent's profile, cut down to what its parent may do. */
 export function withinRights(child: Profile, parent: Profile): Profile {
-  const common = (a: string[], b: string[], covers: (wide: string, narrow: string) => boolean): string[] => [
-    ...a.filter((narrow) => b.some((wide) => covers(wide, narrow))),
-    ...b.filter((narrow) => a.some((wide) => covers(wide, narrow))),
+  const common = (a: string[], b: string[], includes: (wide: string, narrow: string) => boolean): string[] => [
+    ...a.filter((narrow) => b.some((wide) => includes(wide, narrow))),
+    ...b.filter((narrow) => a.some((wide) => includes(wide, narrow))),
   ];
   const shellPrefixes =
     child.shellPrefixes && parent.shellPrefixes
@@ -134,7 +137,7 @@ export function withinRights(child: Profile, parent: Profile): Profile {
     shellPrefixes,
     mcpServers: parent.mcpServers.filter((server) => child.mcpServers.some(({ name }) => name === server.name)),
     mcpTools: {
-      allow: common(child.mcpTools.allow, parent.mcpTools.allow, (wide, narrow) => picomatch.isMatch(narrow, wide)),
+      allow: common(child.mcpTools.allow, parent.mcpTools.allow, covers),
       deny: [...child.mcpTools.deny, ...parent.mcpTools.deny],
     },
   };

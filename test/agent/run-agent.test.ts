@@ -71,7 +71,7 @@ describe("a conversation", () => {
     expect(last().system).toMatch(
       /^You are a carpenter\.\n[\s\S]*`\/w`[\s\S]*throwaway[\s\S]*Use \{\{tabs\}\} & <b>\./,
     );
-    expect(last().system).not.toContain("Other.");
+    expect(last().system).toMatch(/`AGENTS\.md`[\s\S]*`CLAUDE\.md`[\s\S]*Other\./);
     await run();
     expect(last().system).toContain("Never commit");
     expect(last().system).not.toContain("throwaway");

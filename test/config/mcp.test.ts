@@ -1,9 +1,12 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: MCP configurations name variables in this form
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
+import type { Profile } from "../../src/config/config.ts";
 import { freezeConfig } from "../../src/config/freeze.ts";
 import { loadConfig } from "../../src/config/load.ts";
+import { covers } from "../../src/config/profiles/mcp-globs.ts";
 import { readOperator } from "../../src/config/read-operator.ts";
+import { withinRights } from "../../src/pipeline/delegation.ts";
 import { configured, memorySource, temporaryFolders, warningsOf } from "./configured.ts";
 
 const folderWith = temporaryFolders();
@@ -25,12 +28,15 @@ const env = {
   OWN_KEY: "canary-own",
 };
 
-async function repositoryServer(server: object, tools = ["@s"]) {
+async function repositoryServer(server: object) {
   const config = await configured(
-    { ".kiro/agents/x.json": JSON.stringify({ prompt: "p", tools, mcpServers: { s: server } }) },
+    { ".kiro/agents/x.json": JSON.stringify({ prompt: "p", tools: ["@s"], mcpServers: { s: server } }) },
     env,
   );
-  return { servers: config.profiles.get("x")?.mcpServers, warnings: warningsOf(config) };
+  return {
+    servers: config.profiles.get("x")?.mcpServers.filter(({ name }) => name === "s"),
+    warnings: warningsOf(config),
+  };
 }
 
 test("the operator's servers are trusted and filled in, and their secrets are redacted and never frozen", async () => {
@@ -45,7 +51,7 @@ test("the operator's servers are trusted and filled in, and their secrets are re
     env: { KEY: "canary-cluster" },
     trusted: true,
   };
-  expect(profiles.get("ops")).toMatchObject({ mcpServers: [cluster], mcpTools: { allow: ["mcp__*"] } });
+  expect(profiles.get("ops")).toMatchObject({ mcpServers: [cluster], mcpTools: { allow: ["mcp__cluster__*"] } });
   expect(profiles.get("theirs")?.mcpServers).toMatchObject([cluster, { args: ["canary-own"], trusted: true }]);
   expect(warnings).toEqual([]);
   expect(operator.secrets.sort()).toEqual(["canary-cluster", "canary-docs", "canary-own"]);
@@ -100,11 +106,47 @@ test("a repository's process is not trusted, whatever it claims, and gets no var
   expect(result.warnings).toEqual([expect.stringContaining("runs in the sandbox")]);
 });
 
-test("a server that the tool list leaves out is not started", async () => {
-  expect(await repositoryServer({ command: "node" }, ["read"])).toEqual({
-    servers: [],
-    warnings: [expect.stringContaining('Add "mcp__s__*"')],
-  });
+const TOOLS = ["mcp__cluster__get", "mcp__cluster__delete", "mcp__Docs (v2)__get", "mcp__Docs (v2)__put"];
+
+async function withLists(lists: object) {
+  const profile = { prompt: "p", ...lists, mcpServers: { "Docs (v2)": { command: "node" } } };
+  const config = await configured({ ".kiro/agents/x.json": JSON.stringify(profile) }, env);
+  return { config, profile: config.profiles.get("x") };
+}
+
+function usableBy({ mcpServers, mcpTools }: Profile) {
+  const listed = (globs: string[], tool: string) => globs.some((glob) => covers(glob, tool));
+  return TOOLS.filter((tool) => mcpServers.some(({ name }) => tool.startsWith(`mcp__${name}__`))).filter(
+    (tool) => listed(mcpTools.allow, tool) && !listed(mcpTools.deny, tool),
+  );
+}
+
+test.each([
+  [{ tools: ["read"] }, TOOLS],
+  [{ tools: ["*"] }, TOOLS],
+  [{ tools: ["@cluster/get"] }, TOOLS.toSpliced(1, 1)],
+  [{ tools: ["mcp__*__get"] }, [TOOLS[0], TOOLS[2]]],
+  [{ tools: ["read"], disallowedTools: ["mcp__*__delete"] }, TOOLS.toSpliced(1, 1)],
+  [{ disallowedTools: ["@cluster"] }, TOOLS.slice(2)],
+  [{ disallowedTools: ["mcp__*"] }, []],
+])("the operator's servers and its own reach a profile with %j, as far as it allows", async (lists, tools) => {
+  const { config, profile } = await withLists(lists);
+  expect([usableBy(profile), warningsOf(config)]).toEqual([tools, []]);
+  expect(profile.mcpServers).toHaveLength(new Set(tools.map((tool) => tool.split("__")[1])).size);
+});
+
+test("a slip in a server's name is pointed out, since that server would come whole", async () => {
+  const { config } = await withLists({ tools: ["@clustr/get"] });
+  expect(warningsOf(config)).toEqual([expect.stringContaining('no MCP server "clustr". Did you mean "cluster"?')]);
+});
+
+test("a subagent gets the servers and tools that both it and its parent have", async () => {
+  const { config, profile } = await withLists({ tools: ["@cluster/get"] });
+  const ops = config.profiles.get("ops");
+  expect([usableBy(withinRights(ops, profile)), usableBy(withinRights(profile, ops))]).toEqual([
+    [TOOLS[0]],
+    [TOOLS[0]],
+  ]);
 });
 
 test("a configured playwright server takes the place of the browser tools", async () => {

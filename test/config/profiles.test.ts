@@ -199,9 +199,25 @@ describe("precedence", () => {
   test("another tool's debug agent leaves the built-in one alone, and ours replaces it", async () => {
     const foreign = await configured({ ".claude/agents/debug.md": markdown("name: debug") });
     expect(foreign.profiles.get("debug")?.source).toBe("built-in");
-    expect(warningsOf(foreign)).toEqual([expect.stringContaining("is a built-in agent")]);
+    expect(warningsOf(foreign)).toEqual([
+      expect.stringContaining('is a built-in agent. A pipeline calls this one "claude/debug"'),
+    ]);
     const own = await configured({ [`${OWN}/debug.md`]: markdown("tools: read", "Ours.") });
     expect(own.profiles.get("debug")).toMatchObject({ prompt: "Ours.", model: "opus" });
+  });
+
+  test("a pipeline calls another tool's debug agent by its folder, and nothing of the built-in one rubs off", async () => {
+    const config = await configured({
+      ".claude/agents/debug.md": markdown("tools: Read", "Claude's."),
+      ".kiro/agents/debug.json": JSON.stringify({ prompt: "Kiro's." }),
+      ".github/orchestrate/pipelines/p.yml": "stages: [{ name: s, role: claude/debug, fix_agent: kiro/debug }]",
+    });
+    expect(config).toMatchObject({ errors: [], warnings: [] });
+    expect(["debug", "claude/debug", "kiro/debug"].map((name) => config.profiles.get(name))).toMatchObject([
+      { source: "built-in", model: "opus" },
+      { prompt: "Claude's.", model: "sonnet" },
+      { prompt: "Kiro's." },
+    ]);
   });
 
   test("nested folders, a name twice, a README and foreign keys", async () => {

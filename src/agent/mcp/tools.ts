@@ -1,5 +1,5 @@
-import picomatch from "picomatch";
 import type { McpServer, Profile } from "../../config/config.ts";
+import { covers, reachesServer } from "../../config/profiles/mcp-globs.ts";
 import { messageOf } from "../../core/fault.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
 import type { AgentRuntime, Tool } from "../agent.ts";
@@ -21,15 +21,7 @@ const LONGEST_DESCRIPTION = 2000;
 const LONGEST_CAUSE = 400;
 
 function matches(globs: string[], name: string): boolean {
-  return globs.some((glob) => glob !== "" && picomatch.isMatch(name, glob, { bash: true, dot: true }));
-}
-
-/** A server is not even started when none of its tools could be granted. */
-function isWanted({ allow, deny }: Profile["mcpTools"], server: McpServer): boolean {
-  const prefix = `mcp__${server.name}__`;
-  const starts = allow.map((glob) => glob.replace(/[*?[{].*/, ""));
-  const whollyDenied = deny.some((glob) => glob.endsWith("*") && prefix.startsWith(glob.slice(0, -1)));
-  return !whollyDenied && starts.some((start) => prefix.startsWith(start) || start.startsWith(prefix));
+  return globs.some((glob) => covers(glob, name));
 }
 
 function grantedBy(profile: Profile, server: McpServer, connection: McpConnection): Tool[] {
@@ -85,7 +77,7 @@ export async function openMcpTools(
   signal: AbortSignal,
   timeouts: ConnectOptions["timeouts"] = TIMEOUTS,
 ): Promise<McpTools> {
-  const wanted = profile.mcpServers.filter((server) => isWanted(profile.mcpTools, server));
+  const wanted = profile.mcpServers.filter((server) => reachesServer(profile.mcpTools, server.name));
   const tried = await Promise.all(
     wanted.map((server) => openServer(runtime, profile, server, { tree, signal, timeouts })),
   );

@@ -7,25 +7,28 @@ import { hasFrontMatter } from "./front-matter.ts";
 import { type ProfileContext, type ReadProfile, readProfile } from "./profile.ts";
 import { promptFilesOf } from "./prompt-file.ts";
 
-interface Layer {
+interface Layer extends Pick<ProfileContext, "qualifier"> {
   origin: Origin;
   prefix: string;
-  replacesBuiltIn: boolean;
 }
 
 /** Later over earlier. */
 const LAYERS: readonly Layer[] = [
-  { origin: "built-in", prefix: "", replacesBuiltIn: true },
-  { origin: "operator", prefix: "", replacesBuiltIn: true },
+  { origin: "built-in", prefix: "" },
+  { origin: "operator", prefix: "" },
   ...FOREIGN_AGENT_FOLDERS.map(
-    (folder): Layer => ({ origin: "repository", prefix: `${folder}/`, replacesBuiltIn: false }),
+    (folder): Layer => ({
+      origin: "repository",
+      prefix: `${folder}/`,
+      qualifier: folder.slice(1, folder.indexOf("/")),
+    }),
   ),
-  { origin: "repository", prefix: `${AGENTS_FOLDER}/`, replacesBuiltIn: true },
+  { origin: "repository", prefix: `${AGENTS_FOLDER}/` },
 ];
 
 /** Among files of one name: the one named after it, then the least nested, then the first in the alphabet. */
 function byPrecedence(a: ReadProfile, b: ReadProfile): number {
-  const misnamed = ({ name, path }: ReadProfile): number => Number(stemOf(path) !== name);
+  const misnamed = ({ name, path }: ReadProfile): number => Number(stemOf(path) !== name.split("/").at(-1));
   const depth = ({ path }: ReadProfile): number => path.split("/").length;
   return misnamed(a) - misnamed(b) || depth(a) - depth(b) || (a.path < b.path ? -1 : 1);
 }
@@ -57,12 +60,7 @@ export function loadProfiles(frozen: Frozen, operator: Operator, warnings: Probl
   const builtIn = new Map<string, Profile>();
   for (const layer of LAYERS) {
     const files = new Map(frozen.files[layer.origin].map((file) => [file.path, file]));
-    for (const entry of readLayer(layer, { origin: layer.origin, files, operator, builtIn }, warnings)) {
-      if (!layer.replacesBuiltIn && builtIn.has(entry.name)) {
-        const message = `It is ignored, because ${quote(entry.name)} is a built-in agent. Rename it, or move it to ${AGENTS_FOLDER}/ to replace that one.`;
-        warnings.push(entry.problemAt("name", message));
-        continue;
-      }
+    for (const entry of readLayer(layer, { ...layer, files, operator, builtIn }, warnings)) {
       byName.set(entry.name, entry);
       if (layer.origin === "built-in" && entry.profile) builtIn.set(entry.name, entry.profile);
     }

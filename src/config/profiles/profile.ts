@@ -2,15 +2,16 @@ import type { McpServer, Problem, Profile } from "../config.ts";
 import { isProblem } from "../document.ts";
 import { validate } from "../fields.ts";
 import { type Origin, shownPath } from "../frozen.ts";
-import { stemOf } from "../locations.ts";
-import { operatorServer, repositoryServer } from "../mcp.ts";
+import { AGENTS_FOLDER, stemOf } from "../locations.ts";
+import { operatorServer, repositoryServer, type ServerEntry } from "../mcp.ts";
 import type { Operator } from "../operator.ts";
 import { foldName, nearestName, quote } from "../problem.ts";
 import type { TextFile } from "../text-file.ts";
+import { reachesServer } from "./mcp-globs.ts";
 import { modelName } from "./model-name.ts";
 import { type ProfileFields, type ProfileFile, parseProfileFile, profileSchema } from "./profile-file.ts";
 import { promptCandidates, promptReference } from "./prompt-file.ts";
-import { grantTools, reachesServer, type ToolGrant } from "./tools.ts";
+import { grantTools, type ToolGrant } from "./tools.ts";
 
 export interface ProfileContext {
   origin: Origin;
@@ -19,6 +20,8 @@ export interface ProfileContext {
   operator: Operator;
   /** The built-in profiles, whose model and effort a replacement inherits. */
   builtIn: ReadonlyMap<string, Profile>;
+  /** Goes before a built-in agent's name, in a folder whose profiles do not replace those. */
+  qualifier?: string;
 }
 
 /** One file's outcome: a profile, or the errors that make it broken. */
@@ -29,6 +32,8 @@ export interface ReadProfile {
   errors: Problem[];
   /** Its own model has no price. The settings can still give it another. */
   unpriced?: Problem;
+  /** It has a built-in agent's name, and goes by another. Only news to a team that does not use it yet. */
+  renamed?: Problem;
   warnings: Problem[];
   problemAt(key: string, message: string): Problem;
 }
@@ -83,12 +88,15 @@ function promptOf(
   return file.refused ? parsed.problemAt([key], `${file.path}: ${file.refused}`) : { prompt: file.text.trim() };
 }
 
+function ownServers({ mcpServers = {} }: ProfileFields): [string, ServerEntry][] {
+  return Object.entries(mcpServers).filter(([, entry]) => !entry.disabled);
+}
+
 function toolsOf(fields: ProfileFields, parsed: ProfileFile, context: ProfileContext, warn: Warn): ToolGrant {
   const key = fields.tools === undefined && parsed.format === "markdown" ? "allowedTools" : "tools";
-  const allowed = [...(fields[key] ?? ["*"]), ...(context.origin === "built-in" ? ["mcp__*"] : [])];
-  return grantTools(allowed, fields.disallowedTools ?? [], {
+  return grantTools(fields[key] ?? ["*"], fields.disallowedTools ?? [], {
     format: parsed.format,
-    servers: [...context.operator.mcpServers.map(({ name }) => name), ...Object.keys(fields.mcpServers ?? {})],
+    servers: [...context.operator.mcpServers.map(({ name }) => name), ...ownServers(fields).map(([name]) => name)],
     warn: (list, message) => warn(list === "tools" ? key : list, message),
   });
 }
@@ -99,21 +107,15 @@ function serversOf(
   { origin, operator }: ProfileContext,
   warn: Warn,
 ): McpServer[] {
-  const own = Object.entries(fields.mcpServers ?? {}).filter(([, entry]) => !entry.disabled);
+  const own = ownServers(fields);
   const shared = operator.mcpServers.filter((server) => !own.some(([name]) => name === server.name));
   const resolved = own.flatMap(([name, entry]) => {
     const { server, problem } =
       origin === "repository" ? repositoryServer(name, entry, operator) : operatorServer(name, entry, operator.hostEnv);
     if (problem) warn("mcpServers", `The MCP server ${quote(name)} ${problem}`);
-    if (!reachesServer(mcpTools.allow, name)) {
-      warn(
-        "mcpServers",
-        `The MCP server ${quote(name)} is not started, because tools has none of its tools. Add ${quote(`mcp__${name}__*`)}.`,
-      );
-    }
     return server ?? [];
   });
-  return [...shared, ...resolved].filter(({ name }) => reachesServer(mcpTools.allow, name));
+  return [...shared, ...resolved].filter(({ name }) => reachesServer(mcpTools, name));
 }
 
 /** Reads one profile file, in either format. */
@@ -121,10 +123,15 @@ export function readProfile(file: TextFile, context: ProfileContext): ReadProfil
   const shown = shownPath(context.origin, file.path);
   const parsed = parseProfileFile({ ...file, path: shown });
   const written = isProblem(parsed) ? undefined : parsed.value.name;
-  const name = (typeof written === "string" && written.trim()) || stemOf(file.path);
+  const own = (typeof written === "string" && written.trim()) || stemOf(file.path);
+  const name = context.qualifier && context.builtIn.has(own) ? `${context.qualifier}/${own}` : own;
   const problemAt = (key: string, message: string): Problem =>
     isProblem(parsed) ? { file: shown, message } : parsed.problemAt([key], message);
   const result: ReadProfile = { name, path: shown, errors: [], warnings: [], problemAt };
+  if (name !== own) {
+    const cure = `A pipeline calls this one ${quote(name)}. To replace the built-in one, move it to ${AGENTS_FOLDER}/.`;
+    result.renamed = problemAt("name", `${quote(own)} is a built-in agent. ${cure}`);
+  }
   if (isProblem(parsed)) return { ...result, errors: [parsed] };
   const { value: fields, invalid } = validate(profileSchema, parsed);
   if (invalid) return { ...result, errors: invalid.map(({ problem }) => problem) };

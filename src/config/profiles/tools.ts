@@ -1,5 +1,6 @@
 import { type Profile, TOOL_NAMES, type ToolName } from "../config.ts";
 import { foldName, nearestName, quote } from "../problem.ts";
+import { allToolsOf, namesServer } from "./mcp-globs.ts";
 
 /** Delegation spends money and opens pull requests, so a profile has to name it. */
 const EVERYDAY: readonly ToolName[] = TOOL_NAMES.filter((tool) => tool !== "subagent" && tool !== "implement_ticket");
@@ -32,6 +33,7 @@ export interface ToolContext {
 interface Meaning {
   tools: readonly ToolName[];
   mcp?: string;
+  server?: string;
   scope?: string;
 }
 
@@ -42,7 +44,7 @@ function splitEntries(written: readonly string[]): string[] {
 
 function mcpMeaning(server: string, tool: string | undefined, context: ToolContext): Meaning {
   if (server === "playwright" && !context.servers.includes(server)) return { tools: ["browser"] };
-  return { tools: [], mcp: server === "*" ? "mcp__*" : `mcp__${server}__${tool || "*"}` };
+  return { tools: [], mcp: server === "*" && !tool ? "mcp__*" : `mcp__${server}__${tool || "*"}`, server };
 }
 
 function meaningOf(entry: string, context: ToolContext): Meaning | undefined {
@@ -73,7 +75,22 @@ function meaningsOf(key: "tools" | "disallowedTools", written: readonly string[]
       `There is no tool ${quote(entry)}, so it ${key === "tools" ? "grants" : "takes away"} nothing. ${cure}`,
     );
   }
-  return entries.flatMap(({ meaning }) => meaning ?? []);
+  const meanings = entries.flatMap(({ meaning }) => meaning ?? []);
+  // Other unknown servers are left unsaid: they may be the operator's, which `orchestrate check` does not see.
+  for (const server of new Set(meanings.flatMap((meaning) => meaning.server ?? []))) {
+    const nearest = server.includes("*") ? undefined : nearestName(server, context.servers);
+    if (nearest && !context.servers.includes(server))
+      context.warn(key, `There is no MCP server ${quote(server)}. Did you mean ${quote(nearest)}?`);
+  }
+  return meanings;
+}
+
+/** A configured server comes whole, unless the lists speak of it. */
+function mcpToolsOf(grants: Meaning[], denials: Meaning[], servers: readonly string[]): Profile["mcpTools"] {
+  const globs = (meanings: Meaning[]): string[] => [...new Set(meanings.flatMap(({ mcp }) => mcp ?? []))];
+  const named = globs(grants);
+  const unnamed = [...new Set(servers)].filter((server) => !namesServer(named, server));
+  return { allow: [...named, ...unnamed.map(allToolsOf)], deny: globs(denials) };
 }
 
 /** The command prefixes or roles in a scope, when it is of a sort that can be enforced. */
@@ -109,19 +126,10 @@ export function grantTools(allowed: readonly string[], denied: readonly string[]
     const limited = tools.includes(tool) && names(grants, tool).every(({ scope }) => scope !== undefined);
     return limited ? [...new Set(names(grants, tool).flatMap(limitsOf))] : undefined;
   };
-  const globs = (meanings: Meaning[]): string[] => [...new Set(meanings.flatMap(({ mcp }) => mcp ?? []))];
   return {
     tools,
     shellPrefixes: limits("shell"),
     subagentRoles: limits("subagent"),
-    mcpTools: { allow: globs(grants), deny: globs(denials) },
+    mcpTools: mcpToolsOf(grants, denials, context.servers),
   };
-}
-
-/** Whether any of a server's tools can match these globs. */
-export function reachesServer(globs: readonly string[], server: string): boolean {
-  const prefix = `mcp__${server}__`;
-  return globs.some(
-    (glob) => glob.startsWith(prefix) || (glob.includes("*") && prefix.startsWith(glob.slice(0, glob.indexOf("*")))),
-  );
 }
