@@ -1,4 +1,6 @@
-import { createHmac, randomUUID } from "node:crypto";
+import { fork } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
@@ -7,9 +9,11 @@ import { startPostgres } from "../../test/support/postgres.ts";
 import { type Scenario, startScenario } from "../../test/support/scenario.ts";
 import { projectPath } from "../../test/support/server-process.ts";
 import { plans, shown } from "../../test/support/shop.ts";
+import type { Answer, Burst } from "./send.ts";
 
 const DELIVERIES = 1000;
 const PER_SECOND = 100;
+const SETTLING_MS = 15_000;
 const RUNS_IN_A_ROW = 50;
 /** Enough to keep the worker busy for as long as the deliveries last. */
 const BACKGROUND_RUNS = 12;
@@ -32,8 +36,12 @@ async function startRun(s: Scenario) {
   return repo;
 }
 
+async function idle(s: Scenario): Promise<string> {
+  await sleep(SETTLING_MS);
+  return `${memoryMb(s)} MB, ${SETTLING_MS / 1000} s after the start`;
+}
+
 async function memory(s: Scenario): Promise<string> {
-  const idle = memoryMb(s);
   const readings: number[] = [];
   for (let run = 1; run <= RUNS_IN_A_ROW; run++) {
     const repo = await startRun(s);
@@ -42,11 +50,11 @@ async function memory(s: Scenario): Promise<string> {
       throw new Error(`Run ${run} did not succeed:\n${shown(repo).status}`);
     if (run % 10 === 0) readings.push(memoryMb(s));
   }
-  return `${idle} MB after the start, and after every tenth of ${RUNS_IN_A_ROW} runs ${readings.join(", ")} MB`;
+  return `after every tenth of ${RUNS_IN_A_ROW} runs ${readings.join(", ")} MB`;
 }
 
-/** Sends on a fixed schedule, however slow the answers are, and times each from when it was due. */
 async function deliveries(s: Scenario): Promise<string> {
+  const sender = fork(projectPath("bench/server/send.ts"));
   const repo = s.repository();
   await repo.openIssue({ title: "A busy thread", body: "" });
   await repo.comment(1, "/orchestrate status", { by: "outsider" });
@@ -54,36 +62,31 @@ async function deliveries(s: Scenario): Promise<string> {
   const sample = JSON.parse(s.hub.deliveries.findLast(({ body }) => body.includes("/orchestrate status")).body);
   for (let run = 0; run < BACKGROUND_RUNS; run++) await startRun(s);
 
-  const guids = Array.from({ length: DELIVERIES }, () => randomUUID());
-  const start = performance.now();
-  const times = await Promise.all(
-    guids.map(async (guid, index) => {
-      const due = start + (index * 1000) / PER_SECOND;
-      await sleep(due - performance.now());
-      const body = JSON.stringify({ ...sample, comment: { ...sample.comment, id: 9_000_000 + index } });
-      const signature = createHmac("sha256", s.hub.env.WEBHOOK_SECRET).update(body).digest("hex");
-      const headers = {
-        "content-type": "application/json",
-        "x-github-delivery": guid,
-        "x-github-event": "issue_comment",
-        "x-hub-signature-256": `sha256=${signature}`,
-      };
-      const response = await fetch(`${s.server.url}/api/github/webhooks`, { method: "POST", headers, body });
-      await response.text();
-      return performance.now() - due;
-    }),
-  );
+  const burst: Burst = {
+    url: `${s.server.url}/api/github/webhooks`,
+    secret: s.hub.env.WEBHOOK_SECRET,
+    perSecond: PER_SECOND,
+    deliveries: Array.from({ length: DELIVERIES }, (_unused, index) => ({
+      guid: randomUUID(),
+      body: JSON.stringify({ ...sample, comment: { ...sample.comment, id: 9_000_000 + index } }),
+    })),
+  };
+  sender.send(burst);
+  const [answers]: Answer[][] = await once(sender, "message");
   const { backlog } = await (await fetch(`${s.server.url}/readyz`)).json();
+  if (backlog.runs === 0) throw new Error("The runs ended before the deliveries did");
   await s.idle();
   const handled = new Set(s.logs.filter(({ msg }) => msg === "Event handled").map(({ event }) => event));
-  const at = (share: number) => Math.round(times.toSorted((a, b) => a - b)[Math.ceil(share * DELIVERIES) - 1]);
+  const stored = burst.deliveries.filter(({ guid }, index) => answers[index].status === 202 && handled.has(guid));
+  const times = answers.map(({ ms }) => ms).sort((a, b) => a - b);
+  const at = (share: number) => Math.round(times[Math.ceil(share * DELIVERIES) - 1]);
   return (
-    `${guids.filter((guid) => handled.has(guid)).length} of ${DELIVERIES} stored and handled; answered in ${at(0.5)} ms ` +
-    `at the median and ${at(0.99)} ms at p99, with ${backlog.runs} runs still to finish at the end`
+    `${stored.length} of ${DELIVERIES} stored and handled; answered in ${at(0.5)} ms at the median, ${at(0.99)} ms at ` +
+    `p99 and ${at(1)} ms at most, with ${backlog.runs} runs still to finish at the end`
   );
 }
 
-const PARTS = { deliveries, memory };
+const PARTS = { deliveries, idle, memory };
 const { database, part } = new Command("npm run bench:server --")
   .addOption(new Option("--database <kind>", "only one of them").choices(["embedded", "postgres"]))
   .addOption(new Option("--part <name>", "only one of them").choices(Object.keys(PARTS)))

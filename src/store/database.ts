@@ -10,6 +10,8 @@ export interface Database extends Sql {
   readonly exclusive: boolean;
   /** Aborts, with a `Fault`, when only a new process can use the database again. */
   readonly broken?: AbortSignal;
+  /** For what someone outside is waiting on. It does not queue behind the workers' statements. */
+  readonly urgent: Sql;
   /** How the queues reach it. */
   readonly queueOptions: ConstructorOptions;
   /** The embedded database has one connection: inside `work`, a query on anything but `sql` would wait forever. */

@@ -1,17 +1,19 @@
 import { existsSync, fsyncSync } from "node:fs";
 import { open, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import { PGlite } from "@electric-sql/pglite";
 import pLimit from "p-limit";
 import { fromPglite } from "pg-boss";
 import { Fault, messageOf } from "../core/fault.ts";
 import type { Database, Sql } from "./database.ts";
 import { announcePresence, type Presence } from "./presence.ts";
+import { takeTurns } from "./turns.ts";
 
 // `-F` turns fsync off. Of the ways to flush the log, only plain fsync reaches the file system from WebAssembly.
 const START_PARAMETERS = [
   ...PGlite.defaultStartParams.filter((parameter) => parameter !== "-F"),
-  ...["-c", "fsync=on", "-c", "wal_sync_method=fsync", "-c", "shared_buffers=32MB"],
+  ...["-c", "fsync=on", "-c", "wal_sync_method=fsync", "-c", "shared_buffers=16MB"],
 ];
 
 interface NodeFileSystem {
@@ -22,6 +24,8 @@ interface NodeFileSystem {
 export async function openEmbedded(dataDir: string): Promise<Database> {
   const lock = await lockFolder(dataDir);
   const folder = join(dataDir, "database");
+  // Optimising PostgreSQL's code would take seconds of CPU and 60 MB, and short statements get no faster by it.
+  setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
   try {
     if (!existsSync(folder)) await initialise(folder);
     return wrap(await start(folder), lock);
@@ -102,19 +106,28 @@ function wrap({ pglite, broken }: Started, lock: Presence): Database {
     query: async <Row>(text: string, values?: unknown[]): Promise<Row[]> =>
       (await connection.query<Row>(text, values)).rows,
   });
+  const inTurn = takeTurns();
+  const [direct, forQueues] = [sqlOf(pglite), fromPglite(pglite)];
   return {
-    ...sqlOf(pglite),
+    query: (text, values) => inTurn(() => direct.query(text, values)),
+    urgent: { query: (text, values) => inTurn(() => direct.query(text, values), "first") },
     exclusive: true,
     broken,
-    queueOptions: { db: fromPglite(pglite), backend: "pglite" },
-    transaction: (work) => pglite.transaction((transaction) => work(sqlOf(transaction))),
+    queueOptions: {
+      backend: "pglite",
+      db: { ...forQueues, executeSql: (text, values) => inTurn(() => forQueues.executeSql(text, values)) },
+    },
+    transaction: (work) => inTurn(() => pglite.transaction((transaction) => work(sqlOf(transaction)))),
     async maintain(): Promise<void> {
       // With no background processes, nothing else reclaims dead rows or trims the write-ahead log.
-      await pglite.exec("vacuum analyze");
-      await pglite.exec("checkpoint");
+      // A table at a time, since nothing else runs meanwhile.
+      const listing = "select oid::regclass::text as name from pg_class where relkind = 'r' and relpersistence = 'p'";
+      const tables = await inTurn(() => direct.query<{ name: string }>(listing));
+      for (const { name } of tables) await inTurn(() => pglite.exec(`vacuum analyze ${name}`));
+      await inTurn(() => pglite.exec("checkpoint"));
     },
     async close(): Promise<void> {
-      await (broken.aborted ? Promise.resolve() : pglite.close()).finally(() => lock.close());
+      await inTurn(async () => broken.aborted || pglite.close()).finally(() => lock.close());
     },
   };
 }

@@ -29,6 +29,8 @@ export async function openPostgres(url: string, onError: (error: unknown) => voi
   return {
     ...sqlOf(pool),
     exclusive: false,
+    // The queues, which are the busiest, have a pool of their own.
+    urgent: sqlOf(pool),
     queueOptions: { connectionString: url, max: 4, connectionTimeoutMillis: CONNECT_TIMEOUT_MS },
     transaction: (work) => inTransaction(pool, work),
     maintain: () => Promise.resolve(),

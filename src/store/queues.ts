@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { EventEmitter } from "node:events";
-import { type Job as BossJob, PgBoss } from "pg-boss";
+import { type Job as BossJob, type Db, type FetchOptions, PgBoss } from "pg-boss";
+import { inBatches } from "./batches.ts";
 import type { Database, Sql } from "./database.ts";
 import { despiteOutage } from "./outage.ts";
 import type { StoredRun } from "./runs.ts";
@@ -45,7 +46,8 @@ export interface Queues {
   hasEvent(key: string): Promise<boolean>;
   /** Part of the caller's transaction, so that a run never exists without its job. */
   addRun(sql: Sql, run: Pick<StoredRun, "id" | "threadId" | "origin">, delayMs?: number): Promise<void>;
-  takeEvent(): Promise<Job | undefined>;
+  /** Up to that many, oldest first. */
+  takeEvents(count: number): Promise<Job[]>;
   /** The next run of a thread that has none under way, with the repositories taking turns. */
   takeRun(): Promise<Job | undefined>;
   /** Jobs that are waiting or under way. */
@@ -53,19 +55,34 @@ export interface Queues {
   close(): Promise<void>;
 }
 
+interface JobData {
+  body: string;
+  /** Orders the events that are taken together. */
+  addedAt?: number;
+}
+
+interface NewEvent {
+  id: string;
+  data: JobData;
+}
+
+/** Naming the attempt keeps a worker that was frozen from ending the job under its successor. */
+type Attempt = Pick<BossJob, "id" | "retryCount">;
+
 export async function openQueues(database: Database, onError: (error: unknown) => void): Promise<Queues> {
   const boss = await startBoss(database, onError);
   const added: Queues["added"] = new EventEmitter();
-  const take = async (name: QueueName, ignoreGroups?: string[]): Promise<Job | undefined> => {
-    const [job] = await boss.fetch<{ body: string }>(name, { ignoreGroups });
-    return job && jobOf(boss, job);
-  };
+  const store = inBatches((events: NewEvent[]) => storeEvents(boss, database.urgent, events));
+  const takers = { events: taker(boss, "events"), runs: taker(boss, "runs") };
   return {
     added,
     async addEvent(key, body): Promise<boolean> {
-      const id = await boss.send("events", { body }, { id: jobId(key) });
+      const isNew = await store({
+        id: jobId(key),
+        data: { body, addedAt: performance.timeOrigin + performance.now() },
+      });
       added.emit("events");
-      return id !== null;
+      return isNew;
     },
     hasEvent: async (key) => (await boss.findJobs("events", { id: jobId(key) })).length > 0,
     async addRun(sql, run, delayMs = 0): Promise<void> {
@@ -76,15 +93,15 @@ export async function openQueues(database: Database, onError: (error: unknown) =
           singletonKey: run.threadId,
           group: { id: String(run.origin.place.repositoryId) },
           ...(delayMs > 0 && { startAfter: delayMs / 1000 }),
-          db: { executeSql: async (text, values) => ({ rows: await sql.query(text, values) }) },
+          db: through(sql),
         },
       );
     },
-    takeEvent: () => take("events"),
+    takeEvents: (batchSize) => takers.events({ batchSize }),
     async takeRun(): Promise<Job | undefined> {
       const turns = await repositoriesInTurn(database);
       for (const index of turns.keys()) {
-        const job = await take("runs", turns.slice(index + 1));
+        const [job] = await takers.runs({ ignoreGroups: turns.slice(index + 1) });
         if (job) return job;
       }
       return undefined;
@@ -117,15 +134,32 @@ async function startBoss(database: Database, onError: (error: unknown) => void):
   return boss;
 }
 
-function jobOf(boss: PgBoss, { id, name, data, retryCount }: BossJob<{ body: string }>): Job {
-  // Naming the attempt keeps a worker that was frozen from ending the job under its successor.
-  const attempt = { id, retryCount };
-  return {
+function through(sql: Sql): Db {
+  return { executeSql: async (text, values) => ({ rows: await sql.query(text, values) }) };
+}
+
+/** Says of each whether it is new. */
+async function storeEvents(boss: PgBoss, sql: Sql, events: NewEvent[]): Promise<boolean[]> {
+  const distinct = events.filter(({ id }, index) => events.findIndex((other) => other.id === id) === index);
+  const stored = new Set(await boss.insert("events", distinct, { db: through(sql), returnId: true }));
+  return events.map(({ id }) => stored.delete(id));
+}
+
+function taker(boss: PgBoss, name: QueueName): (options: FetchOptions) => Promise<Job[]> {
+  const complete = inBatches<Attempt, void>(async (attempts) => {
+    await despiteOutage(() => boss.complete(name, attempts));
+    return [];
+  });
+  const jobOf = ({ id, data, retryCount }: BossJob<JobData>): Job => ({
     body: data.body,
     attempt: retryCount,
-    touch: async () => void (await boss.touch(name, attempt)),
-    complete: async () => void (await despiteOutage(() => boss.complete(name, attempt))),
-    retry: async () => void (await despiteOutage(() => boss.fail(name, attempt))),
+    touch: async () => void (await boss.touch(name, { id, retryCount })),
+    complete: () => complete({ id, retryCount }),
+    retry: async () => void (await despiteOutage(() => boss.fail(name, { id, retryCount }))),
+  });
+  return async (options) => {
+    const jobs = await boss.fetch<JobData>(name, options);
+    return jobs.sort((a, b) => (a.data.addedAt ?? 0) - (b.data.addedAt ?? 0)).map(jobOf);
   };
 }
 

@@ -59,11 +59,23 @@ export function storeBehaviours(store: () => Store) {
     expect(await Promise.all([queues.addEvent("k", body), queues.addEvent("k", body)])).toEqual(
       expect.arrayContaining([true, false]),
     );
-    const job = await queues.takeEvent();
+    const [job] = await queues.takeEvents(2);
     await job.complete();
 
     expect(job.body).toBe(body);
-    expect([await queues.addEvent("k", body), await queues.takeEvent()]).toEqual([false, undefined]);
+    expect([await queues.addEvent("k", body), await queues.takeEvents(1)]).toEqual([false, []]);
+  });
+
+  test("a burst of events is stored with its repeats told apart, and is taken in the order in which it came", async () => {
+    const { queues } = store();
+    const keys = [..."abcdebfgah"];
+    const isNew = await Promise.all(keys.map((key) => queues.addEvent(key, key)));
+    const jobs = await queues.takeEvents(20);
+    await Promise.all(jobs.map((job) => job.complete()));
+
+    expect(keys.filter((_key, index) => isNew[index]).join("")).toBe("abcdefgh");
+    expect(jobs.map(({ body }) => body).join("")).toBe("abcdefgh");
+    expect((await queues.backlog()).events).toBe(0);
   });
 
   test("a thread's runs go one at a time, and one that is handed back keeps its place", async () => {

@@ -27,6 +27,17 @@ afterAll(async () => {
 
 storeBehaviours(() => store);
 
+test("a delivery does not wait behind the workers' statements, and the event loop turns between them", async () => {
+  const order = [];
+  const statements = [1, 2, 3].map((number) => store.database.query("select 1").then(() => order.push(number)));
+  const urgent = store.database.urgent.query("select 1").then(() => order.push("urgent"));
+  setImmediate(() => order.push("loop"));
+  await Promise.all([...statements, urgent]);
+
+  expect(order.indexOf("urgent")).toBeLessThan(order.indexOf(2));
+  expect(order.slice(0, order.indexOf(3))).toContain("loop");
+});
+
 async function inOwnProcess(folder: string, script: string) {
   const opening = `
     import fs from "node:fs";
@@ -53,7 +64,7 @@ test("an event is flushed to disk as it is stored, and is there to take after it
     `flushes = 0;
      await store.queues.addEvent("key", "the event");
      fs.writeSync(1, String(flushes));
-     await store.queues.takeEvent();
+     await store.queues.takeEvents(1);
      process.kill(process.pid, "SIGKILL");`,
   );
   expect(killed.signal).toBe("SIGKILL");
@@ -62,7 +73,7 @@ test("an event is flushed to disk as it is stored, and is there to take after it
   const next = await inOwnProcess(
     folder,
     `let job;
-     while (!(job = await store.queues.takeEvent())) await new Promise((resolve) => setTimeout(resolve, 100));
+     while (!([job] = await store.queues.takeEvents(1))[0]) await new Promise((resolve) => setTimeout(resolve, 100));
      console.log(job.body);
      await store.close();`,
   );

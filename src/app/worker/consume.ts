@@ -5,6 +5,8 @@ import type { Services } from "../services.ts";
 export interface Consumer {
   queue: QueueName;
   atOnce: number;
+  /** Up to that many jobs. */
+  take(count: number): Promise<Job[]>;
   /** The job is complete when this gives `done`. When it gives `again` or rejects, the job goes back in the queue. */
   work(job: Job): Promise<"done" | "again">;
 }
@@ -16,7 +18,6 @@ const AFTER_FAILURE_MS = 3000;
 /** Takes a queue's jobs until the server stops, and then waits for those under way. */
 export async function consume(services: Services, consumer: Consumer): Promise<void> {
   const { queues, stopping, log } = services;
-  const take = consumer.queue === "events" ? queues.takeEvent : queues.takeRun;
   const active = new Set<Promise<void>>();
   let bell = new AbortController();
   const ring = (): void => bell.abort();
@@ -25,11 +26,14 @@ export async function consume(services: Services, consumer: Consumer): Promise<v
   while (!stopping.aborted) {
     bell = new AbortController();
     try {
-      const job = active.size < consumer.atOnce ? await take() : undefined;
-      if (job) {
+      const room = consumer.atOnce - active.size;
+      const jobs = room > 0 ? await consumer.take(room) : [];
+      for (const job of jobs) {
         const working = workOn(services, consumer, job).finally(() => active.delete(working) && ring());
         active.add(working);
-      } else await pause(POLL_MS, bell.signal);
+      }
+      // Runs are taken one at a time, so that repositories take turns, and another may be waiting.
+      if (jobs.length === 0 || consumer.queue === "events") await pause(POLL_MS, bell.signal);
     } catch (err) {
       log.warn({ err, queue: consumer.queue }, "The queue cannot be read");
       await pause(AFTER_FAILURE_MS, stopping);
