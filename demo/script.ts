@@ -100,7 +100,7 @@ export function TaskFilter({ filter, onChange }: Props): ReactElement {
 }
 `;
 
-const FIXED_WIDTH = "  flex: none;\n  width: 18rem;\n";
+const FIXED_WIDTH = "  flex: none;\n  width: 20rem;\n";
 
 const TOOLBAR_STYLES = `.toolbar {
   display: flex;
@@ -214,7 +214,7 @@ const uiReview = asks(
       rulings: idsIn(prompt).map((id) => ({
         id,
         verdict: "open",
-        reason: "The search box has a fixed width of 18rem.",
+        reason: "The search box has a fixed width of 20rem.",
         fix: "In `.toolbar input`, replace the fixed width with `flex: 1` and `min-width: 0`.",
         file: "src/styles.css",
         line: 158,

@@ -9,7 +9,7 @@ export interface Measurement {
   /** Stable across loads, ports and commits, since rule, route and selector identify the finding. */
   selector: string;
   widths: [number, number];
-  /** A cropped PNG with the place marked. */
+  /** A cropped PNG with the place marked, or the first screen for a fault that has no place. */
   picture?: Buffer;
   /** The start of the element's text, which tells it from others that the selector matches. */
   wording?: string;
@@ -55,6 +55,8 @@ export interface Capture {
   arrival: Arrival;
   screenshots: Screenshot[];
   accessibilityTree: string;
+  /** The text of a framework's error overlay, if one covers the page. */
+  errorScreen?: string;
 }
 
 export interface StepResult {

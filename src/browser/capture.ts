@@ -1,7 +1,9 @@
 import type { Capture, Screenshot, Viewport } from "./browser.ts";
+import { errorOverlay } from "./in-page/content.ts";
 import { frameElement, pageExtent } from "./in-page/framing.ts";
 import type { Rect } from "./in-page/rect.ts";
 import { hasChanged } from "./in-page/stillness.ts";
+import { isLogSelector } from "./inspector/log-findings.ts";
 import { enterState, splitState } from "./inspector/states.ts";
 import { readStyles } from "./inspector/styles.ts";
 import { compress, cropAround, markChanges } from "./pictures.ts";
@@ -22,9 +24,13 @@ export async function capture(
 ): Promise<Capture> {
   const arrival = await visit(tab, url);
   await completePage(tab);
-  const accessibilityTree = await accessibilityTreeOf(tab);
+  const page = {
+    arrival,
+    accessibilityTree: await accessibilityTreeOf(tab),
+    errorScreen: await tab.call(errorOverlay),
+  };
   const camera = new Camera(tab, url);
-  if (options.viewports) return { arrival, accessibilityTree, screenshots: await camera.take(options.viewports) };
+  if (options.viewports) return { ...page, screenshots: await camera.take(options.viewports) };
 
   const { mentionsDark } = await readStyles(tab);
   const extras = [...new Set(options.extraWidths?.map(Math.round))]
@@ -37,7 +43,7 @@ export async function capture(
     // Libraries often mention dark mode on pages that do not use it.
     if (await markChanges(plain.png, shot.png)) dark.push(shot);
   }
-  return { arrival, accessibilityTree, screenshots: light.toSpliced(2, 0, ...dark) };
+  return { ...page, screenshots: light.toSpliced(2, 0, ...dark) };
 }
 
 class Camera {
@@ -83,6 +89,13 @@ export async function accessibilityTreeOf(tab: Tab): Promise<string> {
   return `${kept}\n[${tree.length - kept.length} more characters were left out]`;
 }
 
+/** The picture of a finding that has no place on the page, such as a console error: what a visitor first sees. */
+export async function firstScreen(tab: Tab): Promise<Buffer> {
+  await tab.resize(DESKTOP_WIDTH);
+  await tab.call(pageExtent);
+  return compress(await tab.screenshot());
+}
+
 /** `wording` tells apart several elements that the selector matches. */
 export async function pictureOf(
   tab: Tab,
@@ -92,6 +105,7 @@ export async function pictureOf(
   await tab.resize(place.width);
   await visit(tab, url);
   await completePage(tab);
+  if (isLogSelector(place.selector)) return firstScreen(tab);
   const { selector, state } = splitState(place.selector);
   const frame = (wanted: string): Promise<Rect | undefined> => tab.call(frameElement, wanted, place.wording ?? "");
   // A mended image has another address.

@@ -10,13 +10,12 @@ import { createRedactor, type Redact } from "../core/redact.ts";
 import { commitWorkingFiles } from "../workspace/local.ts";
 import { openRepository } from "../workspace/repository.ts";
 import type { AppSession } from "./app-session.ts";
+import { failedLookups } from "./failed-lookups.ts";
 import { loginWall, statusRemedy } from "./route-fault.ts";
 import { Testbed } from "./testbed.ts";
 
 const AUTHOR = { name: "Orchestrate", email: "orchestrate@localhost" };
 const DESKTOP = { label: "desktop", width: DESKTOP_WIDTH, dark: false };
-/** A client that goes round the proxy is not among the blocked hosts, and leaves only this in the log. */
-const FAILED_LOOKUP = /(?<=getaddrinfo (?:EAI_AGAIN|ENOTFOUND) )[\w.-]*\w/g;
 
 export interface RehearsalStep {
   name: "install" | "service" | "setup" | "dev" | "login" | "open";
@@ -64,9 +63,7 @@ export async function rehearse(options: RehearsalOptions): Promise<Rehearsal> {
   } catch (thrown) {
     account.fail(options.signal.aborted ? options.signal.reason : thrown);
   }
-  for (const host of new Set(account.rehearsal.log.match(FAILED_LOOKUP))) {
-    account.note(`${host} could not be looked up. The sandbox reaches only hosts and services that are granted.`);
-  }
+  for (const text of failedLookups(account.rehearsal.log)) account.note(text);
   return account.rehearsal;
 }
 
@@ -132,12 +129,18 @@ async function openRoute(
 ): Promise<void> {
   account.begin("open", address);
   const viewports = account.rehearsal.screenshot ? [] : [DESKTOP];
-  const { arrival, screenshots, accessibilityTree } = await browser.capture(address, { signal, viewports });
+  const { arrival, screenshots, accessibilityTree, errorScreen } = await browser.capture(address, {
+    signal,
+    viewports,
+  });
   const { status } = arrival;
   account.rehearsal.screenshot ??= screenshots[0]?.png;
   if (arrival.loginWall) account.fail(loginWall(route, arrival, ""));
   else if (status >= 400) {
     account.fail(new Fault("route-failed", `The route ${route} gives ${status}.`, statusRemedy(status)));
+  } else if (errorScreen) {
+    const message = `The route ${route} shows an error screen: "${errorScreen}".`;
+    account.fail(new Fault("route-failed", message, statusRemedy(status)));
   } else if (accessibilityTree.trim() === "") account.note(`The route ${route} shows no text and no control.`);
 }
 

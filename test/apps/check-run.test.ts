@@ -16,6 +16,7 @@ require("node:http").createServer((request, response) => {
   console.log("GET " + pathname + " " + (searchParams.get("password") ?? ""));
   if (pathname === "/") return send(200, require("node:fs").readFileSync("home.html"));
   if (pathname === "/broken") return console.error("TypeError: orders is not iterable"), send(500, "Sorry");
+  if (pathname === "/crashed") return send(200, "<vite-error-overlay>Failed to resolve import</vite-error-overlay>");
   if (pathname === "/login" && searchParams.get("password") === process.env.PASSWORD)
     return send(302, "", { location: "/orders", "set-cookie": "user=1" });
   if (pathname === "/login") return send(200, '<form><input name="password" type="password"><button>Sign in</button></form>');
@@ -104,12 +105,16 @@ describe("an app that works", () => {
 });
 
 describe("a failure comes with the log and the setting that would help", () => {
-  test("a route that gives 404 or 500, or is behind a login", async () => {
-    project = appProject({ ...SHOP, ...settings({ app: { routes: ["/", "/gone", "/broken", "/orders"] } }) });
+  test("a route that gives 404 or 500, shows an error screen, or is behind a login", async () => {
+    project = appProject({
+      ...SHOP,
+      ...settings({ app: { routes: ["/", "/gone", "/broken", "/crashed", "/orders"] } }),
+    });
     const { status, stdout } = await project.start().ended;
     expect(stdout.match(/^error: .*/gm)).toEqual([
       expect.stringMatching(/The route \/gone gives 404\. .*`app\.routes` or `app\.url`/),
       expect.stringMatching(/The route \/broken gives 500\. .*`app\.setup` or `app\.env`/),
+      expect.stringMatching(/The route \/crashed shows an error screen: "Failed to resolve import"\. .*`app\.env`/),
       expect.stringMatching(/The route \/orders redirects to a login page, \/login\. .*`app\.login`/),
     ]);
     expect(stdout).toContain("  TypeError: orders is not iterable");

@@ -3,7 +3,7 @@ import { SEEDS } from "../../bench/inspector/seeds.ts";
 import { soundPage } from "../../bench/inspector/site.ts";
 import { openBrowser } from "../../src/browser/open.ts";
 import { temporaryTree, until } from "../support/sandbox.ts";
-import { browsing, signal } from "./browsing.ts";
+import { browsing, colourAt, signal } from "./browsing.ts";
 
 const web = browsing();
 
@@ -78,6 +78,41 @@ test("one element that is too wide for its box and the viewport is one finding, 
     "viewport-overflow #table",
     "viewport-overflow main p.box",
   ]);
+});
+
+test("siblings that one mistake pushes out are one finding, which names the item at fault", async () => {
+  const row = (id: string) =>
+    `<div id="${id}" class="row"><input aria-label="Search" class="fixed"><nav class="box">All</nav><button>Add</button></div>`;
+  const body = `${row("bar")}<div class="box">${row("boxed")}</div>
+    <div id="stack"><h2 class="box">Orders</h2><p id="code" class="box">${"W".repeat(30)}</p><form class="box">None</form></div>`;
+
+  const found = await web.inspect(soundPage(body, ".fixed{flex:none;width:20rem} #stack{display:grid}"));
+
+  expect(found.sort((a, b) => a.selector.localeCompare(b.selector))).toMatchObject([
+    { selector: "#bar", message: expect.stringContaining('Its widest item is input.fixed ("Search"), at 320 px.') },
+    { selector: "#boxed" },
+    { selector: "#stack", message: expect.stringContaining("Its items are widened by #code") },
+  ]);
+});
+
+test("finds a focus that breaks only the phone's layout", async () => {
+  const found = await web.inspect(soundPage('<input id="find" aria-label="Find">', "#find:focus{width:500px}"));
+
+  expect(found).toMatchObject([{ rule: "viewport-overflow", selector: "#find:focus", widths: [375, 375] }]);
+});
+
+test("a console error and a failed request show the page, also after a fix", async () => {
+  const url = await web.serve({ "/": soundPage('<script>console.error("No stock"); fetch("/stock")</script>') });
+
+  const { measurements } = await web.browser.inspect(url, { signal });
+
+  expect(measurements.map(({ rule }) => rule).sort()).toEqual(["console-error", "failed-request"]);
+  for (const { picture, selector } of measurements) {
+    expect(await colourAt(picture, 1270, 10)).toEqual([0xee, 0xf2, 0xf7]);
+    expect(await colourAt(await web.browser.picture(url, selector, 1280, signal), 1270, 10)).toEqual([
+      0xee, 0xf2, 0xf7,
+    ]);
+  }
 });
 
 test("a closed menu that lets the page scroll sideways does not block", async () => {

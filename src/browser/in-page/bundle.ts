@@ -2,6 +2,7 @@ import * as axe from "./axe.ts";
 import * as content from "./content.ts";
 import * as cuts from "./cuts.ts";
 import * as framing from "./framing.ts";
+import * as groups from "./groups.ts";
 import * as intent from "./intent.ts";
 import * as measure from "./measure.ts";
 import * as naming from "./naming.ts";
@@ -21,7 +22,7 @@ import * as wrapping from "./wrapping.ts";
  */
 export function pageScript(): string {
   const rules = [content, cuts, overflow, overlap, protrusion, wrapping, states, axe];
-  return [...rules, framing, intent, measure, naming, rect, sheets, stillness, survey]
+  return [...rules, framing, groups, intent, measure, naming, rect, sheets, stillness, survey]
     .flatMap((file) => Object.values(file).map(String))
     .join("\n");
 }

@@ -44,13 +44,13 @@ export function reveal(element: Element, measuredAt: Rect, part: Rect): { x: num
 export function stageSuspect(key: string): Staged | undefined {
   const suspect = memory().suspects.get(key);
   if (!suspect?.anchor.element.isConnected) return undefined;
-  const { message, proof } = suspect.explain();
+  const { message, proof, place = suspect.place } = suspect.explain();
   const { x, y } = reveal(suspect.anchor.element, suspect.anchor.rect, proof.area);
   memory().staged = { proof, undo: [] };
   return {
     ...describeSuspect(suspect),
     message,
-    place: shift(suspect.place, x, y),
+    place: shift(place, x, y),
     proof: { kind: proof.kind, area: shift(proof.area, x, y), scenes: proof.scenes.map((scene) => scene.length) },
   };
 }

@@ -35,8 +35,8 @@ export interface Suspect {
   amount: number;
   severity: Severity;
   place: Rect;
-  /** Worked out only for the worst. */
-  explain(): { message: string; proof: Proof };
+  /** Worked out only for the worst. It may narrow the place down. */
+  explain(): { message: string; proof: Proof; place?: Rect };
   /** The address of a broken image. */
   url?: string;
   /** Added to the selector, for a fault that elements of one kind do not share. */

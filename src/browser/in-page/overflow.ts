@@ -1,3 +1,4 @@
+import { groupOf, widestItem } from "./groups.ts";
 import type { Suspect } from "./measure.ts";
 import { mention } from "./naming.ts";
 import { enclose, heightOf, plain, type Rect } from "./rect.ts";
@@ -34,18 +35,9 @@ export function findSidewaysScroll(boxes: Box[]): Suspect[] {
   );
 }
 
-/** Items that are pushed out of a row one after another are one fault, the row's. */
 export function outermostPast(box: Box, past: (rect: Rect) => number): Box {
-  const outermost = lineage(box).findLast((other) => past(other.rect) >= 0.5) ?? box;
-  const { parent, rect, position } = outermost;
-  if (!parent || parent.depth <= 2 || position === "absolute" || past(rect) < 0.5) return outermost;
-  const beside = (other: Box): boolean =>
-    other !== outermost &&
-    other.element.localName === outermost.element.localName &&
-    other.rect.top < rect.bottom - 1 &&
-    rect.top < other.rect.bottom - 1;
-  const inRow = /flex|grid/.test(parent.display) || outermost.display.startsWith("inline");
-  return inRow && parent.children.some(beside) ? parent : outermost;
+  const outermost = lineage(box).findLast((other) => past(other.rect) >= 0.5);
+  return outermost ? groupOf(outermost) : box;
 }
 
 /** No rendered box reaches that far, so a pseudo-element does, or something transparent such as a closed menu. */
@@ -70,6 +62,7 @@ export function unseenCause(boxes: Box[], root: Box, distance: number, rightToLe
 }
 
 export function scrollSuspect(box: Box, reach: Rect, amount: number, content: number): Suspect {
+  const fits = box.rect.left > -0.5 && box.rect.right < innerWidth + 0.5;
   return {
     rule: "viewport-overflow",
     culprit: box,
@@ -78,9 +71,10 @@ export function scrollSuspect(box: Box, reach: Rect, amount: number, content: nu
     // A few pixels of empty gutter, or something invisible, make the page wobble but hide nothing.
     severity: content >= 4 || (amount > 16 && box.shown) ? "major" : "minor",
     place: reach,
-    explain: () => ({
-      message: `${mention(box.element)} reaches ${Math.round(amount)} px past the viewport, so the page scrolls sideways.`,
-      proof: { kind: "scroll", area: reach, scenes: [] },
-    }),
+    explain: () => {
+      const { text, place = reach } = (fits ? widestItem(box) : undefined) ?? {};
+      const fault = `${mention(box.element)} reaches ${Math.round(amount)} px past the viewport, so the page scrolls sideways.`;
+      return { message: text ? `${fault} ${text}` : fault, place, proof: { kind: "scroll", area: place, scenes: [] } };
+    },
   };
 }

@@ -1,3 +1,4 @@
+import { groupOf } from "./groups.ts";
 import { hasVisibleEdge, isCarousel, isDisplaced, isOrnament } from "./intent.ts";
 import { type Suspect, textIn, without } from "./measure.ts";
 import { mention, stepOf } from "./naming.ts";
@@ -50,7 +51,8 @@ export function protrusionSuspect(box: Box, rect: Rect, container: Box, isText: 
   const { side, amount, piece } = excessOf(rect, container.rect);
   if (thicknessOf(container.rect) < 8 || isOrnament(box)) return undefined;
   if (path.some((step) => isPlacedOut(step, side, amount) || isCarousel(step))) return undefined;
-  const culprit = path.findLast((step) => excessOf(step.rect, container.rect).amount >= 1) ?? box;
+  const outermost = path.findLast((step) => excessOf(step.rect, container.rect).amount >= 1);
+  const culprit = outermost && (side === "left" || side === "right") ? groupOf(outermost) : (outermost ?? box);
   return {
     rule: "protrusion",
     culprit,

@@ -2,7 +2,7 @@ import { frameTarget } from "./framing.ts";
 import { hasVisibleEdge, isOrnament } from "./intent.ts";
 import { layoutSuspects, memory, remember, type Sighting, type Suspect, without } from "./measure.ts";
 import { mention, selectorOf, wordingOf } from "./naming.ts";
-import { areaOf, enclose, excessOf, intersect, type Rect, shift, thicknessOf } from "./rect.ts";
+import { areaOf, enclose, excessOf, heightOf, intersect, type Rect, shift, thicknessOf, widthOf } from "./rect.ts";
 import { type Box, commonAncestor, surveyPage } from "./survey.ts";
 
 export type State = "hover" | "focus";
@@ -12,6 +12,8 @@ export interface StateTarget {
   wording: string;
   state: State;
   changed: boolean;
+  /** A style rule changes its geometry in this state. */
+  styled: boolean;
 }
 
 /** One of each kind of element that reacts to hover or focus, or is a changed control. The changed ones come first. */
@@ -31,7 +33,8 @@ export function stateTargets(reactive: Record<State, string[]>, changedText: str
       const selector = selectorOf(element);
       const known = targets.get(`${selector}:${state}`);
       if ((changed || styled.has(element)) && (!known || (changed && !known.changed))) {
-        targets.set(`${selector}:${state}`, { selector, wording: wordingOf(element), state, changed });
+        const facts = { wording: wordingOf(element), changed, styled: styled.has(element) };
+        targets.set(`${selector}:${state}`, { selector, state, ...facts });
       }
     }
   }
@@ -67,10 +70,10 @@ export function blurTarget(): void {
   (document.activeElement as HTMLElement | null)?.blur();
 }
 
-/** What is wrong now that was not at rest. */
-export function measureState(): Sighting[] {
+/** What is wrong now that was not at rest, and whether anything has appeared or changed its size. */
+export function measureState(): { sightings: Sighting[]; reacts: boolean } {
   const { resting, target } = memory();
-  if (!resting || !target) return [];
+  if (!resting || !target) return { sightings: [], reacts: false };
   const boxes = surveyPage(resting.rects);
   const grown = findGrowth(boxes, target, resting.rects);
   // A caption that appears over a picture or its text is the point of the hover.
@@ -79,7 +82,11 @@ export function measureState(): Sighting[] {
       rule !== "overlap" ||
       ([culprit, anchor].every(({ element }) => resting.rects.has(element)) && !target.contains(anchor.element)),
   );
-  return remember([...grown, ...others]).filter(({ key }) => !resting.keys.has(key));
+  const reacts = boxes.some(({ element, rect, shown }) => {
+    const was = resting.rects.get(element);
+    return shown && (!was || Math.abs(widthOf(was) - widthOf(rect)) + Math.abs(heightOf(was) - heightOf(rect)) >= 1);
+  });
+  return { sightings: remember([...grown, ...others]).filter(({ key }) => !resting.keys.has(key)), reacts };
 }
 
 /** The target, or a part of it, has grown or moved onto a neighbour that it did not touch before. */

@@ -1,10 +1,11 @@
 import { SEVERITIES } from "../../core/finding.ts";
 import { stableAddress } from "../address.ts";
 import type { Arrival, Inspection, InspectOptions, Measurement } from "../browser.ts";
+import { firstScreen } from "../capture.ts";
 import { brokenImageUrls, errorOverlay, hasContentInView, isEmpty } from "../in-page/content.ts";
 import { isIgnored, setIgnored } from "../in-page/measure.ts";
 import { compress } from "../pictures.ts";
-import { DESKTOP_WIDTH, type Tab } from "../tab.ts";
+import type { Tab } from "../tab.ts";
 import { completePage, visit } from "../visit.ts";
 import { measureAccessibility } from "./accessibility.ts";
 import { isUniform } from "./confirm.ts";
@@ -47,7 +48,11 @@ export async function inspect(
     page,
     reach,
   );
-  const measurements = [...onPage.flatMap((measured) => withinReach(measured, reach)), ...logged]
+  const picture = logged.length > 0 ? await firstScreen(tab) : undefined;
+  const measurements = [
+    ...onPage.flatMap((measured) => withinReach(measured, reach)),
+    ...logged.map((finding) => ({ ...finding, picture })),
+  ]
     .filter(({ rule, selector }) => !isIgnored(ignore, rule, selector))
     .sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
   return { arrival, measurements, notes };
@@ -64,7 +69,6 @@ async function measureContent(tab: Tab, url: string, options: InspectOptions, no
   const accessibility = await measureAccessibility(tab, styles.mentionsDark, notes);
   const sweep = new Sweep(tab, reload, notes);
   const layout = oneFindingPerFault(await sweep.run(styles.queries));
-  await tab.resize(DESKTOP_WIDTH);
   const states = await measureStates(tab, styles, options.changedText ?? "", notes);
   return [...layout, ...states, ...accessibility];
 }

@@ -73,6 +73,10 @@ export function logFindings(entries: LogEntry[], page: URL, reach: Reach): Measu
   return [...found.values()];
 }
 
+export function isLogSelector(selector: string): boolean {
+  return /^(console:|GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) /.test(selector);
+}
+
 function requestFinding(entry: FailedRequest, page: URL, reach: Reach): Omit<Measurement, "widths"> | undefined {
   const { method, url, status, failure, type } = entry;
   const address = stableAddress(url, page);

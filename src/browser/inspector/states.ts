@@ -1,13 +1,22 @@
 import type { Measurement } from "../browser.ts";
 import { frameElement } from "../in-page/framing.ts";
 import type { Rect } from "../in-page/rect.ts";
-import { blurTarget, focusTarget, measureState, noteResting, type State, stateTargets } from "../in-page/states.ts";
+import {
+  blurTarget,
+  focusTarget,
+  measureState,
+  noteResting,
+  type State,
+  type StateTarget,
+  stateTargets,
+} from "../in-page/states.ts";
 import { nextFrame } from "../in-page/stillness.ts";
-import type { Tab } from "../tab.ts";
+import { DESKTOP_WIDTH, PHONE_WIDTH, type Tab } from "../tab.ts";
 import { confirm } from "./confirm.ts";
 import type { Styles } from "./styles.ts";
 
 const MAX_TARGETS = 24;
+const STATE_WIDTHS = [DESKTOP_WIDTH, 768, PHONE_WIDTH];
 
 export function splitState(selector: string): { selector: string; state?: State } {
   const [, plain, state] = /^(.*):(hover|focus)$/s.exec(selector) ?? [];
@@ -22,36 +31,61 @@ export async function enterState(tab: Tab, state: State, rect: Rect): Promise<vo
   await tab.call(nextFrame);
 }
 
-/** Faults that appear when an element is hovered or focused, at the present width. */
+/** Faults that appear when an element is hovered or focused, in a desktop's, a tablet's and a phone's layout. */
 export async function measureStates(
   tab: Tab,
   styles: Styles,
   changedText: string,
   notes: string[],
 ): Promise<Measurement[]> {
-  const targets = await tab.call(stateTargets, styles.reactive, changedText.slice(0, 500_000));
-  if (targets.length > MAX_TARGETS) {
-    notes.push(
-      `Only ${MAX_TARGETS} of ${targets.length} hover and focus states were measured, changed controls first.`,
-    );
-  }
-  if (targets.length > 0) await tab.call(noteResting);
-  const measurements: Measurement[] = [];
-  const { width } = tab.size;
-  for (const { selector, wording, state } of targets.slice(0, MAX_TARGETS)) {
-    const rect = await tab.call(frameElement, selector, wording);
-    if (!rect) continue;
-    await enterState(tab, state, rect);
-    const sightings = await tab.call(measureState);
-    // One state is one fault, however much it disturbs.
-    for (const { key, rule } of sightings.sort((a, b) => a.severity.localeCompare(b.severity)).slice(0, 3)) {
-      const facts = await confirm(tab, key);
-      if (!facts) continue;
-      const message = `On ${state} at ${width} px: ${facts.message}`;
-      measurements.push({ ...facts, rule, message, wording, selector: `${selector}:${state}`, widths: [width, width] });
-      break;
+  const found = new Map<string, Measurement>();
+  // No rule and no script gives these anything to do, so another width would show nothing new.
+  const inert = new Set<string>();
+  let most = 0;
+  for (const width of STATE_WIDTHS) {
+    await tab.resize(width);
+    const all = await tab.call(stateTargets, styles.reactive, changedText.slice(0, 500_000));
+    most = Math.max(most, all.length);
+    const targets = all.slice(0, MAX_TARGETS).filter((target) => !inert.has(nameOf(target)));
+    if (targets.length > 0) await tab.call(noteResting);
+    for (const target of targets) {
+      const { fault, reacts } = await tryState(tab, target);
+      if (!fault && !reacts && !target.styled) inert.add(nameOf(target));
+      if (fault) found.set(fault.selector, widened(found.get(fault.selector), fault));
     }
-    await (state === "hover" ? tab.guard(tab.page.mouse.move(-1, -1)) : tab.call(blurTarget));
   }
-  return measurements;
+  if (most > MAX_TARGETS) {
+    notes.push(`Only ${MAX_TARGETS} of ${most} hover and focus states were measured, changed controls first.`);
+  }
+  return [...found.values()];
+}
+
+function nameOf({ selector, state }: StateTarget): string {
+  return `${selector}:${state}`;
+}
+
+function widened(wider: Measurement | undefined, narrower: Measurement): Measurement {
+  if (!wider) return narrower;
+  const worst = wider.severity === "minor" && narrower.severity !== "minor" ? narrower : wider;
+  return { ...worst, widths: [narrower.widths[0], wider.widths[1]] };
+}
+
+async function tryState(tab: Tab, target: StateTarget): Promise<{ fault?: Measurement; reacts: boolean }> {
+  const { wording, state } = target;
+  const { width } = tab.size;
+  const rect = await tab.call(frameElement, target.selector, wording);
+  if (!rect) return { reacts: true };
+  await enterState(tab, state, rect);
+  const { sightings, reacts } = await tab.call(measureState);
+  let fault: Measurement | undefined;
+  // One state is one fault, however much it disturbs.
+  for (const { key, rule } of sightings.sort((a, b) => a.severity.localeCompare(b.severity)).slice(0, 3)) {
+    const facts = await confirm(tab, key);
+    if (!facts) continue;
+    const message = `On ${state} at ${width} px: ${facts.message}`;
+    fault = { ...facts, rule, message, wording, selector: nameOf(target), widths: [width, width] };
+    break;
+  }
+  await (state === "hover" ? tab.guard(tab.page.mouse.move(-1, -1)) : tab.call(blurTarget));
+  return { fault, reacts };
 }
