@@ -29,18 +29,17 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
 
   const onHost = foldersIn(stateDir, cacheDir);
   const tools = toolsOutsideSystem(policy.hostEnv);
-  // With no host to reach, it would only let tools call their registry for news of updates.
-  const fetching = policy.allowedHosts.length > 0 ? await proxyFetch(onHost.tools, INSIDE.tools) : undefined;
+  const fetching = await proxyFetch(onHost.tools, INSIDE.tools);
   const mounts = [
     ...(await privateMounts(stateDir)),
     ...["--bind", cacheDir, INSIDE.cache, "--ro-bind", onHost.tools, INSIDE.tools],
-    ...(fetching?.mounts ?? []),
+    ...fetching.mounts,
   ];
   const toolchain = readOnly([...policy.toolchains, ...nodePaths(node), ...Object.values(tools)]);
   const proxy = { http: network.proxy, https: network.proxy, bypass: "localhost,127.0.0.1,::1,0.0.0.0,sandbox" };
   const furnishing = { onHost, inside: INSIDE, node, settings, programs: tools, path: SYSTEM_PATH, proxy };
   const furnished = await furnish({ ...furnishing, toolchains: policy.toolchains });
-  const env = { ...furnished, ...fetching?.env, USER: "sandbox", ...policy.env };
+  const env = { ...furnished, USER: "sandbox", ...policy.env };
 
   return {
     shell: programs.bash,
@@ -51,7 +50,7 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
         ...job,
         mounts: [...mounts, ...treeMounts(job), ...toolchain],
         cwd: posix.join(TREE_ROOT, job.cwd),
-        env: { ...env, ...job.env },
+        env: fetching.preload({ ...env, ...job.env }),
       }),
     scratch: (dir, folder) => makeScratch({ confinement, node, mount: programs.mount, redact }, dir, folder),
     browserWrapper: async (executable) => {

@@ -2,7 +2,7 @@ import { lookup } from "node:dns";
 import { request as httpRequest } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { BlockList, connect, type LookupFunction, type Socket } from "node:net";
-import { rootCertificates } from "node:tls";
+import { rootCertificates, connect as tlsConnect } from "node:tls";
 import { authorityOf, type Destination, destinationOf, isLoopback } from "./allow-list.ts";
 import { type HostSettings, systemCertificates } from "./host-settings.ts";
 
@@ -67,9 +67,17 @@ export function askUpstream(
   const options = { ...destinationOf(upstream), method, path, headers: { ...headers, ...authorization }, agent: false };
   if (upstream.protocol !== "https:") return httpRequest(options);
   // Otherwise Node would check the proxy's certificate against the Host header.
-  const servername = /^[\d.]+$|:/.test(options.host) ? "" : options.host;
-  const ca = [...rootCertificates, systemCertificates(), settings.certificates];
-  return httpsRequest({ ...options, servername, ca });
+  return httpsRequest({ ...options, ...trustFor(settings, options.host) });
+}
+
+/** Starts TLS on a connection, and checks the certificate against the destination. */
+export function encrypt(settings: HostSettings, socket: Socket, { host }: Destination): Socket {
+  return tlsConnect({ socket, host, ...trustFor(settings, host) });
+}
+
+function trustFor(settings: HostSettings, host: string): { servername: string; ca: string[] } {
+  const servername = /^[\d.]+$|:/.test(host) ? "" : host;
+  return { servername, ca: [...rootCertificates, systemCertificates(), settings.certificates] };
 }
 
 export function tunnelThrough(settings: HostSettings, upstream: URL, to: Destination): Promise<Socket> {

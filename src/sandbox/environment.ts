@@ -2,7 +2,7 @@ import { mkdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { stringify as stringifyIni } from "ini";
 import { type HostSettings, systemCertificates } from "./host-settings.ts";
-import { shellWords } from "./programs.ts";
+import { launchers } from "./launchers.ts";
 import type { NodeInstallation } from "./toolchain.ts";
 
 /** A sandbox's own folders. */
@@ -39,8 +39,8 @@ export async function furnish(furnishing: Furnishing): Promise<Record<string, st
   const links = Object.entries({ ...programs, node: node.executable });
   await Promise.all([
     ...links.map(([name, target]) => symlink(target, join(bin, name))),
-    ...Object.entries(launchers(node)).map(([name, line]) =>
-      writeFile(join(bin, name), `#!/bin/sh\n${line} "$@"\n`, { mode: 0o755 }),
+    ...Object.entries(launchers(node)).map(([name, script]) =>
+      writeFile(join(bin, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 }),
     ),
     writeFile(join(onHost.tools, "ca.pem"), `${systemCertificates()}\n${settings.certificates}\n`),
     ...Object.entries(homeFiles(furnishing)).map(async ([name, text]) => {
@@ -49,18 +49,6 @@ export async function furnish(furnishing: Furnishing): Promise<Record<string, st
     }),
   ]);
   return variables(furnishing);
-}
-
-function launchers({ executable, npm, corepack }: NodeInstallation): Record<string, string> {
-  const script = (folder: string, file: string): string => `exec ${shellWords([executable, join(folder, file)])}`;
-  // Node 25 and later come without corepack.
-  const start = corepack ? script(corepack, "dist/corepack.js") : "exec npx --yes --package corepack@0.34 -- corepack";
-  const viaCorepack = `NODE_USE_ENV_PROXY=1 ${start}`;
-  return {
-    ...(npm && { npm: script(npm, "bin/npm-cli.js"), npx: script(npm, "bin/npx-cli.js") }),
-    ...(corepack && { corepack: viaCorepack }),
-    ...Object.fromEntries(["pnpm", "pnpx", "yarn", "yarnpkg"].map((name) => [name, `${viaCorepack} ${name}`])),
-  };
 }
 
 /** Files rather than variables: a repository's own settings then win, and no tool warns of another's options. */

@@ -10,7 +10,7 @@ import type { Socket } from "node:net";
 import { pipeline } from "node:stream";
 import { Fault, messageOf } from "../core/fault.ts";
 import { authorityOf, type Destination, destinationOf, findRule, type Rule } from "./allow-list.ts";
-import { askUpstream, dialDirect, PRIVATE_ADDRESS, splice, tunnelThrough, upstreamFor } from "./dial.ts";
+import { askUpstream, dialDirect, encrypt, PRIVATE_ADDRESS, splice, tunnelThrough, upstreamFor } from "./dial.ts";
 import type { HostSettings } from "./host-settings.ts";
 import { errorCode } from "./programs.ts";
 
@@ -48,11 +48,8 @@ export class AllowListProxy {
   }
 
   async #tunnel(request: IncomingMessage, client: Socket, head: Buffer): Promise<void> {
-    const { settings } = this.#options;
     const to = destinationOf(parseTarget(`https://${request.url}`));
-    const rule = await this.#admit(to);
-    const upstream = upstreamFor(settings, to, "https");
-    const remote = await (upstream ? tunnelThrough(settings, upstream, to) : this.#dial(to, rule));
+    const remote = await this.#open(to, await this.#admit(to));
     client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
     remote.write(head);
     splice(client, remote);
@@ -63,13 +60,14 @@ export class AllowListProxy {
     const url = parseTarget(request.url ?? "");
     const to = destinationOf(url);
     const rule = await this.#admit(to);
-    if (url.protocol !== "http:") throw badRequest();
     // The Host header follows the address that was checked, or it could pick another site on the same server.
     const passed = Object.entries(request.headers).filter(([name]) => !name.startsWith("proxy-"));
     const headers = { ...Object.fromEntries(passed), host: url.host, connection: "close" };
     const message = { method: request.method, path: url.pathname + url.search, headers };
-    const upstream = upstreamFor(settings, to, "http");
-    const socket = upstream ? undefined : await this.#dial(to, rule);
+    // Some clients, axios among them, ask for an https address in the clear and leave the encryption to the proxy.
+    const secure = url.protocol === "https:" ? encrypt(settings, await this.#open(to, rule), to) : undefined;
+    const upstream = secure ? undefined : upstreamFor(settings, to, "http");
+    const socket = upstream ? undefined : (secure ?? (await this.#dial(to, rule)));
     const outgoing = upstream
       ? askUpstream(settings, upstream, { ...message, path: url.origin + message.path })
       : httpRequest({ ...message, createConnection: () => socket as Socket });
@@ -85,6 +83,12 @@ export class AllowListProxy {
     response.on("close", () => outgoing.destroy());
     if (request.socket.destroyed) outgoing.destroy();
     else request.pipe(outgoing);
+  }
+
+  #open(to: Destination, rule: Rule): Promise<Socket> {
+    const { settings } = this.#options;
+    const upstream = upstreamFor(settings, to, "https");
+    return upstream ? tunnelThrough(settings, upstream, to) : this.#dial(to, rule);
   }
 
   async #admit(to: Destination): Promise<Rule> {

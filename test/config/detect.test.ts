@@ -38,6 +38,7 @@ test.each([
   [{ packageManager: "npm@10.0.0" }, { "package-lock.json": "", "yarn.lock": "" }, "npm ci", "npm@10.0.0"],
   [{}, { "yarn.lock": "# yarn lockfile v1" }, "yarn install --frozen-lockfile", "yarn@1"],
   [{ packageManager: "yarn@1.22.22" }, {}, "yarn install --no-lockfile", "yarn@1.22.22"],
+  [{}, { "yarn.lock": "__metadata:\r\n  version: 6\r\n" }, "yarn install --immutable", "yarn@3"],
   [{}, { "yarn.lock": "__metadata:\n  version: 8" }, "yarn install --immutable", "yarn@4"],
 ])("%j with %j installs by %s", async (fields, files, install, packageManager) => {
   expect(await detect({ ...manifest(fields), ...files })).toMatchObject({ install: [install], packageManager });

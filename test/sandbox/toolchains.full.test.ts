@@ -47,6 +47,7 @@ test("Vite installs through the proxy, and renews its cache and serves in a scra
 });
 
 test.each([
+  ["npm", "10.9.2"],
   ["pnpm", "9.15.9"],
   ["yarn", "1.22.22"],
   ["yarn", "4.9.2"],
@@ -60,6 +61,18 @@ test.each([
     `await sh("${name} add ms@2"); return sh("${name} --version && ${name} run go");`,
   );
   expect(output.split("\n")).toEqual(expect.arrayContaining([version, "2s"]));
+});
+
+test("without that field, an older lock file chooses the version, also from a folder below it", async () => {
+  const files = {
+    "a/package.json": "{}",
+    "a/pnpm-lock.yaml": "lockfileVersion: '6.0'\n",
+    "a/src/index.js": "",
+    "b/package.json": "{}",
+    "b/yarn.lock": "# Generated\n\n__metadata:\n  version: 6\n",
+  };
+  const output = await withRegistry(files, 'return sh("cd a/src && pnpm --version && cd ../../b && yarn --version");');
+  expect(output).toMatch(/^8\.\d+\.\d+\n3\.\d+\.\d+$/);
 });
 
 test("a Node under a home folder works inside, and shows nothing else of that home", async () => {

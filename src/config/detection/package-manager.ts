@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { LOCKS } from "package-manager-detector/constants";
+import { LOCK_FORMATS } from "../../sandbox/launchers.ts";
 import type { Folder } from "./manifest.ts";
 
 const NAMES = ["pnpm", "yarn", "bun", "npm"] as const;
@@ -40,9 +41,9 @@ async function locksIn(folder: Folder): Promise<Lock[]> {
 }
 
 function versionOf(lock: Lock | undefined): string | undefined {
-  if (lock?.name === "yarn") return /^__metadata:/m.test(lock.text) ? "4" : "1";
-  const format = lock?.name === "pnpm" ? /^lockfileVersion: ['"]?(\d+)/m.exec(lock.text)?.[1] : undefined;
-  return format && { "5": "7", "6": "8" }[format];
+  const start = lock?.text.split("\n", 9).join("\n") ?? "";
+  const format = LOCK_FORMATS.find(({ name, line }) => name === lock?.name && new RegExp(line, "m").test(start));
+  return format?.major ?? (lock?.name === "yarn" ? "1" : undefined);
 }
 
 /** Where the install runs: the app's folder, unless it has no lock file and a workspace lies above it. */
