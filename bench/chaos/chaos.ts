@@ -6,7 +6,7 @@ import { type Scenario, startScenario } from "../../test/support/scenario.ts";
 import type { LogEntry, ServerProcess } from "../../test/support/server-process.ts";
 import { shown } from "../../test/support/shop.ts";
 import { longestTakeover, runsHeldBy } from "./takeover.ts";
-import { billedUsd, duplicatesOf, hasEnded, isDone, type Job, scripts, startJob } from "./workload.ts";
+import { billedUsd, duplicatesOf, hasEnded, isDone, type Job, resumeCrashed, scripts, startJob } from "./workload.ts";
 
 export interface ChaosOptions {
   database: "embedded" | "postgres";
@@ -22,7 +22,7 @@ export interface ChaosResult {
   runs: number;
   kills: number;
   faults: number;
-  /** Runs that were ended by three crashes in a row, as they should be, and were then resumed. */
+  /** How often three crashes in a row ended a run, as they should, and it was resumed. */
   resumed: number;
   /** From a kill until another process had taken a run that the dead one held. */
   longestTakeoverMs: number;
@@ -34,7 +34,7 @@ export interface ChaosResult {
 const FAULT_SHARE = 0.1;
 const WORKERS = 3;
 /** A kill comes after up to this many of the moments just before or after a call to GitHub or the model. */
-const LONGEST_GAP = 80;
+const LONGEST_GAP = 160;
 const MODEL_FAULTS = [httpError(500), httpError(529), httpError(429), cutStream(), streamError()];
 const GITHUB_FAULTS: Failure[] = [{ status: 502 }, { kind: "cut" }, { kind: "rate-limit" }];
 
@@ -48,7 +48,7 @@ function randomFrom(seed: string): () => number {
 export async function runChaos({ database, kills, seed, entry, onKill, onLog }: ChaosOptions): Promise<ChaosResult> {
   const random = randomFrom(`${seed} ${database}`);
   const pick = <T>(choices: readonly T[]) => choices[Math.floor(random() * choices.length)];
-  const tally = { kills: 0, faults: 0 };
+  const tally = { kills: 0, faults: 0, resumed: 0 };
   let moment = () => {};
   let breaking = true;
   const fault = <T>(share: number, choices: readonly T[]) => {
@@ -91,6 +91,7 @@ export async function runChaos({ database, kills, seed, entry, onKill, onLog }: 
         if (victim) deaths.set(victim, Date.now());
       };
       await s.until(async () => {
+        tally.resumed += await resumeCrashed(s, jobs);
         if (!victim && jobs.filter((job) => !hasEnded(job)).length < workers.length + 1)
           jobs.push(await startJob(s, jobs.length + 1));
         return victim;
@@ -103,13 +104,13 @@ export async function runChaos({ database, kills, seed, entry, onKill, onLog }: 
     breaking = false;
     // A request to resend a missed delivery may itself have been broken, and the next is due only minutes later.
     if (!postgres) await s.server.stop().then(() => restartOnItsPort(s));
-    await s.until(() => jobs.every(hasEnded));
-    await s.idle();
-    const crashed = jobs.filter(({ repo }) => shown(repo).status.includes("The worker died 3 times"));
-    for (const { repo } of crashed) await repo.comment(1, "/orchestrate resume");
+    await s.until(async () => {
+      tally.resumed += await resumeCrashed(s, jobs);
+      return jobs.every(hasEnded);
+    });
     await s.idle();
     const longestTakeoverMs = longestTakeover(deaths, s.logs);
-    return { ...tally, runs: jobs.length, resumed: crashed.length, longestTakeoverMs, ...audit(s, jobs) };
+    return { ...tally, runs: jobs.length, longestTakeoverMs, ...audit(s, jobs) };
   } finally {
     await s.close().finally(() => postgres?.close());
   }

@@ -36,6 +36,7 @@ export interface Job {
   title: string;
   repo: StandInRepository;
   budgetUsd: number;
+  resumes: number;
 }
 
 /** A build whose test fails, a fix round, QA and a scan. */
@@ -63,6 +64,7 @@ export async function startJob(s: Scenario, number: number): Promise<Job> {
     title: `Charge for delivery (${number})`,
     repo: openShop(s, { app: false }),
     budgetUsd: number % 4 === 0 ? TIGHT_USD : ROOMY_USD,
+    resumes: 0,
   };
   await job.repo.openIssue({ title: job.title, body: "It is free from 50." });
   await job.repo.comment(1, `/orchestrate --budget ${job.budgetUsd}`);
@@ -70,10 +72,28 @@ export async function startJob(s: Scenario, number: number): Promise<Job> {
 }
 
 export function hasEnded({ repo }: Job): boolean {
-  return repo.botComments(1).some(({ body }) => /^### (?:Success|Partial|Failed)/.test(body));
+  return repo
+    .botComments(1)
+    .some(({ body }) => /^### (?:Success|Partial|Failed)/.test(body) && !body.includes("worker died 3 times"));
 }
 
-/** It reached success, or stopped at its budget. Anything else is a run to resume, and in the end a lost one. */
+/** Resumes the runs that three crashes have ended, as their comments ask, and gives their number. */
+export async function resumeCrashed(s: Scenario, jobs: readonly Job[]): Promise<number> {
+  const crashed = jobs.filter((job) => job.resumes < crashEndings(s, job));
+  for (const job of crashed) {
+    job.resumes += 1;
+    await job.repo.comment(1, "/orchestrate resume");
+  }
+  return crashed.length;
+}
+
+function crashEndings({ logs }: Scenario, { repo }: Job): number {
+  const { owner, name } = repo.address;
+  const id = logs.find(({ repository }) => repository === `${owner}/${name}`)?.run;
+  return logs.filter(({ msg, run, reason }) => msg === "Run ended" && run === id && reason === "crashed").length;
+}
+
+/** It reached success, or stopped at its budget. Anything else is a lost run. */
 export function isDone({ repo, budgetUsd }: Job): boolean {
   const { verdict, status, pull, subjects } = shown(repo);
   if (budgetUsd === TIGHT_USD && verdict.startsWith("Partial") && status.includes("reached its budget")) return true;
