@@ -1,4 +1,4 @@
-import { asks, call, edit, type Script, shell, submit, together, write } from "../test/support/model/index.ts";
+import { asks, call, edit, idsIn, type Script, shell, submit, together, write } from "../test/support/model/index.ts";
 
 // The model's part in the demo. Its first attempt has two real faults: a toolbar too wide for a phone, and a search
 // that treats what is typed as a regular expression. Finding them, proving them and checking the fixes is the product's.
@@ -193,7 +193,6 @@ const buildFrontend = [
 ];
 
 /** The ids of the findings in a prompt. Code assigns them, so the script has to read them. */
-const idsIn = (prompt: string) => [...prompt.matchAll(/<finding id="(F\d+)"/g)].map((match) => match[1]);
 const idOf = (prompt: string, words: string) =>
   new RegExp(`<finding id="(F\\d+)"[^\\n]*\\n[^\\n]*${words}`).exec(prompt)?.[1];
 

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import { markerOf } from "../../src/github/marker.ts";
 import type { StandInRepository } from "../support/github/repository.ts";
 import type { LoggedRequest } from "../support/github/server.ts";
-import { asks, edit, submit } from "../support/model/index.ts";
+import { asks, edit, idsIn, submit } from "../support/model/index.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";
 import {
   assignsScopes,
@@ -12,7 +12,6 @@ import {
   FREE_AT_50,
   fixes,
   goesWell,
-  idsIn,
   NOTICE,
   ON_THE_PAGE,
   openShop,

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
-import { submit, write } from "../support/model/index.ts";
+import { idsIn, submit, write } from "../support/model/index.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";
 import { observe } from "../support/small-runs.ts";
-import { DISCOUNT, debateOf, idsIn, results, SHIPPING, SHOP, suite, swarmFinding } from "../support/swarm.ts";
+import { DISCOUNT, debateOf, results, SHIPPING, SHOP, suite, swarmFinding } from "../support/swarm.ts";
 
 let s: Scenario;
 

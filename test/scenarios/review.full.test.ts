@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
-import { submit } from "../support/model/index.ts";
+import { idsIn, submit } from "../support/model/index.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";
 import { observe } from "../support/small-runs.ts";
 import {
@@ -10,7 +10,6 @@ import {
   debateOf,
   filesOf,
   fixer,
-  idsIn,
   lead,
   plain,
   real,

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "@jest/globals";
 import { DIFF_CHARACTERS } from "../../src/pipeline/briefing.ts";
-import { asks, call, refuse, submit, together, write } from "../support/model/index.ts";
+import { asks, call, idsIn, refuse, submit, together, write } from "../support/model/index.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";
 import { observe, plan } from "../support/small-runs.ts";
 import {
@@ -12,7 +12,6 @@ import {
   debateOf,
   filesOf,
   fixer,
-  idsIn,
   lead,
   notReal,
   plain,

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
-import { call, hang, refuse, shell, submit, together, write } from "../support/model/index.ts";
+import { call, hang, idsIn, refuse, shell, submit, together, write } from "../support/model/index.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";
 import { observe, plan } from "../support/small-runs.ts";
 import {
@@ -7,7 +7,6 @@ import {
   DISCOUNT,
   debateOf,
   filesOf,
-  idsIn,
   lead,
   notReal,
   real,

@@ -2,8 +2,10 @@ import { stringify } from "yaml";
 import { markerOf } from "../../src/github/marker.ts";
 import { reads } from "../report/rendered.ts";
 import type { StandInRepository } from "./github/repository.ts";
-import { call, edit, type Reply, type Script, submit, together, write } from "./model/index.ts";
+import { call, edit, idsIn, type Reply, type Script, submit, together, write } from "./model/index.ts";
 import type { Scenario } from "./scenario.ts";
+
+export { idsIn };
 
 // A repository that needs no install, and the scripts of a run that gives it a delivery charge without a fault.
 
@@ -114,12 +116,6 @@ export function shown(repo: StandInRepository) {
     check: repo.checkRuns.findLast(({ headSha }) => headSha === pull?.headSha),
   };
 }
-
-/** The findings in a prompt whose text has these words. Code assigns the ids, so a script has to read them. */
-export const idsIn = (prompt: string, words = "") =>
-  [...prompt.matchAll(/<finding id="(F\d+)"[\s\S]*?<\/finding>/g)]
-    .filter(([text]) => text.includes(words))
-    .map(([, id]) => id);
 
 /** The calls in one turn, and the answer in the next. */
 const answerAfter = (calls: Reply[], answer: object): Reply[] =>

@@ -1,5 +1,5 @@
 import type { StandInRepository } from "./github/repository.ts";
-import { type AgentRequest, type Reply, type Script, submit, write } from "./model/index.ts";
+import { type AgentRequest, idsIn, type Reply, type Script, submit, write } from "./model/index.ts";
 
 export const suite = (...tests: string[]) =>
   `import assert from "node:assert/strict";\nimport { test } from "node:test";\n${tests.join("\n")}\n`;
@@ -63,7 +63,6 @@ export function reproductionOf(file: string, name: string, expression: string, p
 
 export const DISCOUNT_TEST = reproductionOf("discount.mjs", "discounted", "discounted(200, 10) === 180");
 
-export const idsIn = (prompt: string) => [...prompt.matchAll(/<finding id="(F\d+)"/g)].map(([, id]) => id);
 export const filesOf = ({ prompt }: AgentRequest) => /^Your files: (.*)$/m.exec(prompt)[1].split(", ");
 
 export const real = (extra = {}) => ({ position: "real", argument: "The charge holds.", ...extra });

@@ -1,2 +1,3 @@
+export * from "./findings.ts";
 export * from "./script.ts";
 export * from "./server.ts";
