@@ -1,5 +1,6 @@
 import { LIMITS } from "../../core/limits.ts";
 import type { TestCounts } from "../../core/stage-record.ts";
+import { surplus } from "../../core/surplus.ts";
 
 /** Closing lines in which numbers stand before words: Jest, Vitest, pytest, Cargo, RSpec, Mocha and Playwright. */
 const SUMMARY_LINES = [
@@ -95,13 +96,7 @@ function failureLines(output: string): string[] {
 /** Whether `now` shows a failure that `before` does not, or shows one more often. */
 export function hasNewFailure(now: string, before: string): boolean {
   if ((readTestCounts(now)?.failed ?? 0) > (readTestCounts(before)?.failed ?? 0)) return true;
-  const allowance = new Map<string, number>();
-  for (const line of failureLines(before)) allowance.set(line, (allowance.get(line) ?? 0) + 1);
-  return failureLines(now).some((line) => {
-    const left = allowance.get(line) ?? 0;
-    allowance.set(line, left - 1);
-    return left <= 0;
-  });
+  return surplus(failureLines(now), failureLines(before)).length > 0;
 }
 
 /** The part of a long output that explains it: from the first failure on, and the end. */

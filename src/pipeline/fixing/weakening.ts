@@ -1,4 +1,5 @@
 import picomatch from "picomatch";
+import { surplus } from "../../core/surplus.ts";
 import type { FileDiff } from "../../workspace/workspace.ts";
 
 export interface Weakening {
@@ -15,7 +16,7 @@ export const isTestFile = matcher(
   "**/*.{test,spec,cy}.*",
   "**/{test.*,tests.py,test_*.py,*_test.*,*_spec.rb,*Test.java}",
 );
-const isSnapshot = matcher(
+export const isSnapshot = matcher(
   "**/__snapshots__/**",
   "**/*-snapshots/**",
   "**/*.{snap,snapshot,golden}",
@@ -75,16 +76,7 @@ function changedLines(patch: string): { added: string[]; removed: string[] } {
   const body = bodyOf(patch);
   const side = (sign: string): string[] => body.filter((line) => line.startsWith(sign)).map((line) => line.slice(1));
   const normal = (line: string): string => line.replace(/("[^"]*"|'[^']*'|`[^`]*`)|\s+/g, "$1").replace(/[,;]$/, "");
-  const without = (lines: string[], others: string[]): string[] => {
-    const spare = new Map<string, number>();
-    for (const other of others) spare.set(normal(other), (spare.get(normal(other)) ?? 0) + 1);
-    return lines.filter((line) => {
-      const left = spare.get(normal(line)) ?? 0;
-      spare.set(normal(line), left - 1);
-      return left <= 0;
-    });
-  };
-  return { added: without(side("+"), side("-")), removed: without(side("-"), side("+")) };
+  return { added: surplus(side("+"), side("-"), normal), removed: surplus(side("-"), side("+"), normal) };
 }
 
 /** Whether a new line, such as a `return` or the opening of a comment, stands in the way of code that was there. */
