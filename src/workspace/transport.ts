@@ -13,6 +13,7 @@ const PUSH_TIMEOUT_MS = 5 * 60_000;
 const PASSING_TROUBLE =
   /returned error: (5\d\d|429)|HTTP (5\d\d|429)|Could not resolve|Failed to connect|Couldn't connect|Connection reset|Empty reply|early EOF|unexpected disconnect|Operation too slow|transfer closed|shallow\.lock|shallow file has changed/i;
 const DENIED = /returned error: 40[134]|HTTP 40[13]|Authentication failed|could not read Username|not found/i;
+const TOKEN_REJECTED = /returned error: 401|HTTP 401|Authentication failed|could not read Username/i;
 const LOST_RACE = /but expected|reference already exists|incorrect old value|\.lock': File exists/;
 
 // A push to someone's own clone must not run their hooks or change their files, whatever their settings say.
@@ -71,10 +72,14 @@ async function contact(
   timeoutMs: number,
   signal?: AbortSignal,
 ): Promise<GitResult> {
+  // A token can be revoked at any moment. Each attempt has a new one, so only a second rejection is a denial.
+  let rejections = 0;
   for (let attempt = 0; ; attempt++) {
     const result = await git.attempt(args, { config: await httpConfig(remote), timeoutMs, signal });
     const delay = RETRY_DELAYS_MS[attempt];
-    const mayPass = PASSING_TROUBLE.test(result.stderr) && !DENIED.test(result.stderr);
+    const mayPass = TOKEN_REJECTED.test(result.stderr)
+      ? remote.token !== undefined && ++rejections === 1
+      : PASSING_TROUBLE.test(result.stderr) && !DENIED.test(result.stderr);
     if (result.status === 0 || delay === undefined || !mayPass) return result;
     await sleep(delay, undefined, { signal }).catch(() => signal?.throwIfAborted());
   }

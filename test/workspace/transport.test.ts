@@ -78,6 +78,18 @@ test("a rejected token is a fault, with no prompt and no help from the user's se
   expect(spawnSync("test", ["-e", ran]).status).toBe(1);
 });
 
+test("a token that was revoked is replaced, once", async () => {
+  let issued = 0;
+  let isValid = () => issued % 2 === 0;
+  intercept = (_, response) => !isValid() && response.writeHead(401, { "www-authenticate": "Basic" }).end();
+  const repository = await open(async () => `token-${++issued}`);
+  const head = await repository.fetch("refs/heads/main");
+  expect(await repository.push(head, "refs/heads/copy")).toEqual({ kind: "pushed" });
+  isValid = () => false;
+  await expect(repository.fetch("refs/heads/main")).rejects.toMatchObject({ code: "remote-denied" });
+  expect(issued).toBe(6);
+});
+
 test("a 502 is tried again, and a 403 on a push is a refusal", async () => {
   let requests = 0;
   intercept = (_, response) => ++requests === 1 && response.writeHead(502).end();
