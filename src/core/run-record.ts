@@ -88,6 +88,8 @@ export const runRecordSchema = z.object({
   questions: z.array(z.string()).default([]),
   /** The result of a run that changes nothing, such as the answer to a question. */
   answer: z.string().optional(),
+  /** The feedback turned out to be talk between people, which gets no reply. */
+  wasTalk: z.boolean().optional(),
   /** One for each piece of `task.feedback`. */
   replies: z.array(z.object({ id: z.string(), text: z.string(), commit: z.string().optional() })).default([]),
   stages: z.array(stageRecordSchema).default([]),
@@ -104,7 +106,7 @@ export const runRecordSchema = z.object({
   waivers: z.array(waiverSchema).default([]),
   /** Findings that an earlier review posted and that are still open, to be ruled on and not raised again. */
   earlierFindings: stageRecordSchema.shape.findings.default([]),
-  /** The checks that need no model, from the branch's earlier runs, for a merge to repeat. */
+  /** The checks that need no model, from the branch's earlier runs, for this one to repeat. */
   earlierChecks: z
     .object({
       commands: z.array(z.string()),

@@ -24,6 +24,8 @@ export const taskSchema = z.object({
     .array(z.object({ name: z.string(), blob: z.string().optional(), missing: z.string().optional() }))
     .default([]),
   feedback: z.array(feedbackSchema).default([]),
+  /** Nothing marks the feedback as a request, so the planner says whether it is one. */
+  mayBeTalk: z.boolean().optional(),
   /** The repository's own checks that failed: annotations and the failing part of the log. */
   failedChecks: z.array(z.object({ name: z.string(), output: z.string() })).default([]),
   /** The fix rounds that earlier runs have spent on those checks since a person last acted. */
@@ -46,5 +48,7 @@ export const planSchema = z.object({
   mendsSetup: z.boolean(),
   /** Existing tests or test settings that the task has to change. */
   testChanges: z.array(z.string()),
+  /** Earlier runs' criteria whose steps the task is meant to break. */
+  outdatedCriteria: z.array(z.string()).optional(),
 });
 export type Plan = z.infer<typeof planSchema>;

@@ -11,7 +11,7 @@ const replies = z
   .describe("Only when you were given feedback threads: your reply to each, by its id");
 
 export const planAnswer = z.object({
-  outcome: z.enum(["plan", "questions", "answer"]),
+  outcome: z.enum(["plan", "questions", "answer", "talk"]),
   title: z.string().default("").describe("The pull request's title: imperative, under 70 characters"),
   summary: z
     .string()
@@ -31,6 +31,10 @@ export const planAnswer = z.object({
   test_changes: texts.describe(
     "Files whose existing assertions or check settings must change. Adding tests needs none",
   ),
+  outdated_criteria: z
+    .array(z.number())
+    .default([])
+    .describe("Only when you were given earlier criteria: the numbers of those that this task changes on purpose"),
   questions: texts,
   answer: z.string().default(""),
   replies,

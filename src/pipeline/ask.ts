@@ -9,6 +9,7 @@ import type { AgentRun } from "../core/stage-record.ts";
 import type { TranscriptEntry } from "../core/transcript.ts";
 import type { AppSession } from "./app-session.ts";
 import { delegationTools } from "./delegation.ts";
+import { writersTree } from "./fixing/test-runs.ts";
 import { changeOf, type Run, type StageRun } from "./run.ts";
 import { filesAt } from "./testbed.ts";
 
@@ -57,7 +58,7 @@ export async function ask<Answer>(at: StageRun, question: Question<Answer>): Pro
       runAgent(run.agents, {
         ...question,
         ...log.listeners,
-        tree: scratch ?? run.workspace.tree,
+        tree: scratch ?? writersTree(run),
         access: writes ? "write" : "read",
         prompt: [
           ...(typeof prompt === "string" ? [{ type: "text" as const, text: prompt }] : prompt),

@@ -5,8 +5,10 @@ import type { Redact } from "../core/redact.ts";
 import { openSandbox } from "../sandbox/open.ts";
 import { removeFolder } from "../sandbox/programs.ts";
 import type { Sandbox, ScratchTree, Tree, TreeSource } from "../sandbox/sandbox.ts";
+import { ByProducts } from "./by-products.ts";
 import { checkResolved, checkSecrets, checkSize } from "./commit-checks.ts";
 import { diffTrees } from "./diff.ts";
+import { decodePath } from "./git.ts";
 import { readNotes, writeNotes } from "./memory.ts";
 import { mergeCommits, replayCommits } from "./merging.ts";
 import { neverCommitted } from "./never-committed.ts";
@@ -69,6 +71,7 @@ class Checkout implements Workspace {
   readonly #parts: Parts;
   /** There is one index, so whatever touches the files takes its turn. */
   readonly #inTurn = pLimit(1);
+  readonly #byProducts = new ByProducts();
   #head: string;
   /** What the next commit builds on: the head's tree, or that of the merge under way. */
   #base: string;
@@ -99,8 +102,9 @@ class Checkout implements Workspace {
     const { store, files, protectedPaths } = this.#parts;
     return this.#inTurn(async () => {
       const now = await files.read();
-      const written = await store.edit(this.#base, await store.compare(snapshot, now));
-      const wanted = await this.#withoutIgnored(written);
+      const changed = await store.compare(snapshot, now);
+      const byProducts = changed.filter((change) => this.#byProducts.explain(change)).map(({ path }) => path);
+      const wanted = await this.#withoutIgnored(await store.edit(this.#base, changed), byProducts);
       const held = await findWithheld(store, this.#base, wanted, protectedPaths);
       const undo = held.map(({ before }) => before);
       const allowed = await store.edit(wanted, undo);
@@ -116,13 +120,23 @@ class Checkout implements Workspace {
     });
   }
 
-  restore(snapshot: string): Promise<void> {
+  async asTestRun<T>(work: () => Promise<T>, isWanted: (path: string) => boolean): Promise<T> {
+    const before = await this.snapshot();
+    const result = await work();
+    const changes = await this.#parts.store.compare(before, await this.snapshot());
+    this.#byProducts.record(changes.filter(({ path }) => !isWanted(decodePath(path))));
+    return result;
+  }
+
+  restore(snapshot: string, paths?: readonly string[]): Promise<void> {
     const { store, files } = this.#parts;
     return this.#inTurn(async () => {
       // Putting a .gitignore back can bring to light files that its newer rules hid.
       for (let pass = 0; pass < 2; pass++) {
         const now = await files.read();
-        const entries = await store.compare(now, snapshot);
+        const entries = (await store.compare(now, snapshot)).filter(
+          ({ path }) => paths?.includes(decodePath(path)) ?? true,
+        );
         await files.write(now, entries);
         if (!entries.some(({ path }) => path.endsWith(".gitignore"))) return;
       }
@@ -192,14 +206,14 @@ class Checkout implements Workspace {
     return this.#closed;
   }
 
-  /** Leaves out new files that a snapshot saw before a rule came to ignore them. */
-  async #withoutIgnored(tree: string): Promise<string> {
+  /** Leaves out new files that a snapshot saw before a rule came to ignore them, and those of `byProducts`. */
+  async #withoutIgnored(tree: string, byProducts: readonly string[]): Promise<string> {
     const { store, files } = this.#parts;
     const added = (await store.compare(this.#base, tree))
       .map(({ before }) => before)
       .filter(({ mode }) => mode === ABSENT);
     if (added.length === 0) return tree;
-    const ignored = await files.ignored();
+    const ignored = new Set([...(await files.ignored()), ...byProducts]);
     const removals = added.filter(({ path }) => ignored.has(path));
     return store.edit(tree, removals);
   }

@@ -25,6 +25,8 @@ export const TOOL_FILES = [
   ".venv/",
   ".tox/",
   ".pytest_cache/",
+  ".coverage",
+  ".hypothesis/",
   ".mypy_cache/",
   ".ruff_cache/",
   ".gradle/",

@@ -12,7 +12,7 @@ export async function findWithheld(
   globs: readonly string[],
 ): Promise<EntryChange[]> {
   const changes = await store.compare(from, to);
-  const isProtected = matcher(globs);
+  const isProtected = protectedBy(globs);
   const held = new Set(await rawLfsFiles(store, [from, to], changes));
   for (const { path } of changes) if (isProtected(decodePath(path))) held.add(path);
   // A file cannot take the place of a folder whose contents have to stay, nor a folder that of such a file.
@@ -23,7 +23,7 @@ export async function findWithheld(
 }
 
 /** `infra`, `infra/`, `/infra` and `./infra/**` all protect the folder. */
-function matcher(globs: readonly string[]): (path: string) => boolean {
+export function protectedBy(globs: readonly string[]): (path: string) => boolean {
   const patterns = globs.map((glob) => glob.trim().replace(/^\.?\/|\/$/g, "")).filter(Boolean);
   const matches = picomatch(
     patterns.flatMap((pattern) => [pattern, `${pattern}/**`]),

@@ -98,8 +98,10 @@ export interface Workspace {
   snapshot(): Promise<string>;
   /** What changed since that snapshot, and nothing that an install or an earlier command left behind. */
   changesSince(snapshot: string): Promise<Changes>;
-  /** Undoes what changed since that snapshot. */
-  restore(snapshot: string): Promise<void>;
+  /** Runs tests in the real tree. New files that only such runs have written are no change, unless they are wanted. */
+  asTestRun<T>(work: () => Promise<T>, isWanted: (path: string) => boolean): Promise<T>;
+  /** Undoes what changed since that snapshot, or only at those paths. */
+  restore(snapshot: string, paths?: readonly string[]): Promise<void>;
   /** Throws what `commit` would throw for the size of these changes or for a secret in them, and commits nothing. */
   vet(changes: Changes): Promise<void>;
   /** Throws a `Fault` with code `secret-in-commit` or `commit-too-large`. Completes a merge that is under way. */

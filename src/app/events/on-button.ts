@@ -14,7 +14,8 @@ export async function onButton(services: Services, event: EventOf<"button">): Pr
   if (run?.origin.place.repositoryId !== event.place.repositoryId) {
     return services.log.info({ event: event.key }, "Ignored: the button's run is no longer stored");
   }
-  const { task, pipeline, mayCommit } = run.record;
+  const { pipeline, mayCommit } = run.record;
+  const task = { ...run.record.task, mayBeTalk: undefined };
   const { number, pullNumber } = await getThread(services.database, run.threadId);
   const subject = { number: pullNumber ?? number, isPull: pullNumber !== undefined, title: task.title, body: "" };
   const visit = openVisit(services, event, subject);

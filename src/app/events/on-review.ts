@@ -6,6 +6,7 @@ import { lastRun, resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";
 import type { Command } from "../text/command.ts";
 import { findCommandLine } from "../text/command-line.ts";
+import { isCourtesy } from "../text/courtesy.ts";
 import { visibleText } from "../text/visible.ts";
 import { authorise } from "./authorise.ts";
 import type { EventOf } from "./event.ts";
@@ -20,6 +21,8 @@ interface Remark {
   thread: ReviewComment[];
   /** It is meant for the App even without a command. */
   addressed: boolean;
+  /** Its review requests changes. */
+  requestsChanges: boolean;
   command?: Command;
 }
 
@@ -34,7 +37,9 @@ export async function onReview(visit: Visit, { sender, subject, reviewId }: Even
     remark.command = line && (await readCommand(visit, line));
   }
   const first = remarks.find((remark) => remark.thread.length > 0 && (remark.addressed || remark.command));
-  await acknowledge(visit, first ? { reviewComment: first.written.id } : { issue: subject.number });
+  const mayBeTalk = !hasCommand && !remarks.some((remark) => remark.requestsChanges);
+  if (!(mayBeTalk && first && followsAnotherPerson(first)))
+    await acknowledge(visit, first ? { reviewComment: first.written.id } : { issue: subject.number });
 
   const wanted = remarks.filter(({ command, addressed }) => (command ? command.kind === "task" : addressed));
   for (const { command, written } of remarks) {
@@ -56,7 +61,13 @@ export async function onReview(visit: Visit, { sender, subject, reviewId }: Even
     return answerOutcome(visit, await resumeLast(visit, { budgetUsd, text: feedback.map(asInstruction).join("\n\n") }));
   }
   const pipeline = feedback.length > 0 ? "feature" : "polish";
-  await answerOutcome(visit, await startRun(visit, { pipeline, sender, cause: "review", feedback, budgetUsd }));
+  const outcome = await startRun(visit, { pipeline, sender, cause: "review", feedback, mayBeTalk, budgetUsd });
+  if (!(mayBeTalk && outcome.kind === "queued")) await answerOutcome(visit, outcome);
+}
+
+function followsAnotherPerson({ written, thread }: Remark): boolean {
+  const previous = thread.at(-2);
+  return previous !== undefined && !previous.own && previous.author?.login !== written.author?.login;
 }
 
 function asInstruction({ file, line, messages }: Feedback): string {
@@ -73,17 +84,19 @@ async function readRemarks(visit: Visit, reviewId: number): Promise<Remark[]> {
   const pull = await visit.pull();
   const listens = pull?.state === "open" && (review.state === "COMMENTED" || review.state === "CHANGES_REQUESTED");
   const own = listens && pull.own;
+  const requestsChanges = review.state === "CHANGES_REQUESTED";
   const inline = all
     .filter((comment) => comment.reviewId === reviewId)
     .map((written): Remark => {
       const root = written.inReplyTo ?? written.id;
       const thread = all.filter(({ id, inReplyTo }) => (inReplyTo ?? id) === root && id <= written.id);
       const isOurs = written.inReplyTo === undefined ? own : listens && thread.some((comment) => comment.own);
-      return { written, thread, addressed: isOurs && !turnsToSomeoneElse(written, thread) };
+      const isTalk = isCourtesy(visibleText(written.body)) || turnsToSomeoneElse(written, thread);
+      return { written, thread, requestsChanges, addressed: isOurs && !isTalk };
     });
   const hasNewThreads = inline.some(({ thread, addressed }) => addressed && thread.length === 1);
-  const addressed = own && (review.state === "CHANGES_REQUESTED" || hasNewThreads);
-  return visibleText(review.body) ? [{ written: review, thread: [], addressed }, ...inline] : inline;
+  const addressed = own && (requestsChanges || hasNewThreads);
+  return visibleText(review.body) ? [{ written: review, thread: [], requestsChanges, addressed }, ...inline] : inline;
 }
 
 function turnsToSomeoneElse({ body }: Written, thread: readonly ReviewComment[]): boolean {

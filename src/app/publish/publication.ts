@@ -34,6 +34,7 @@ export class Publication {
   }
 
   async publish(record: RunRecord, occasion: Occasion): Promise<void> {
+    if (staysSilent(record)) return;
     const options = this.#options;
     const state = await this.#load();
     const save = (): Promise<void> => this.#save(state);
@@ -77,6 +78,13 @@ export class Publication {
     await this.#options.onPullRequest(number);
     this.#reportedPull = number;
   }
+}
+
+/** What may be talk between people gets nothing until the planner has found a request in it. */
+function staysSilent({ task, wasTalk, status, stages }: RunRecord): boolean {
+  if (!task.mayBeTalk || hasEnded(status)) return wasTalk === true;
+  const isPlanning = stages.some(({ kind, status }) => kind === "plan" && ["pending", "running"].includes(status));
+  return wasTalk === true || stages.length === 0 || isPlanning;
 }
 
 async function publishEvidence(pass: Pass, pull: PullRequest | undefined): Promise<void> {

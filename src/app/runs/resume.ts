@@ -31,6 +31,7 @@ export async function resumeLast(visit: Visit, resumption: Resumption, runId?: s
     if (resumption.approve && run.record.questions.length > 0) return refused("questionsFirst");
     const record = resumeRun(run.record, resumption);
     record.task.images.push(...images);
+    record.task.mayBeTalk = undefined;
     const write = (): Promise<void> => {
       thread.ciRounds = 0;
       return rewriteRun(sql, record);

@@ -18,6 +18,7 @@ export interface RunRequest {
   reportOnly?: boolean;
   text?: string;
   feedback?: Feedback[];
+  mayBeTalk?: boolean;
   budgetUsd?: number;
   /** Taken as it is, in place of the thread's text. */
   task?: Task;

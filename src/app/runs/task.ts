@@ -15,7 +15,7 @@ export async function composeTask(
   thread: Thread,
   request: RunRequest,
 ): Promise<{ task: Task; notes: string[] }> {
-  const { sender, text, feedback = [] } = request;
+  const { sender, text, feedback = [], mayBeTalk } = request;
   const { subject, services } = visit;
   const issue = await issueAsApproved(visit, thread);
   const brief = issue ?? {
@@ -35,6 +35,7 @@ export async function composeTask(
     requester: { name: sender.login, email },
     images: await fetchImages(visit, thread.id, [...instructions, ...said, brief.text, ...comments], brief.images),
     feedback,
+    mayBeTalk,
     failedChecks: [],
   };
   return { task, notes };

@@ -14,6 +14,9 @@ export async function adoptEarlierChecks(at: StageRun): Promise<void> {
   const { run, stage } = at;
   const earlier = structuredClone(run.record.earlierChecks);
   if (!earlier) return;
+  const outdated = run.record.plan?.outdatedCriteria ?? [];
+  for (const criterion of outdated) note(stage, `The plan changes "${criterion}", so its steps were not repeated.`);
+  earlier.criteria = earlier.criteria.filter(({ criterion }) => !outdated.includes(criterion));
   const older = earlier.criteria.filter(({ commit }) => commit !== run.workspace.head());
   await replay(at, older);
   stage.criteria = earlier.criteria.filter(({ status }) => status === "passed");
@@ -40,7 +43,7 @@ async function replay(at: StageRun, criteria: readonly CriterionResult[]): Promi
 
 /** Repeats the pipeline's commands, the page measurements and the QA steps that the earlier runs went through. */
 export async function repeatEarlierChecks(at: StageRun): Promise<void> {
-  const { run, stage } = at;
+  const { run } = at;
   const earlier = run.record.earlierChecks;
   if (!earlier) return;
   const stages = [...run.config.pipelines.values()].flatMap((pipeline) => pipeline.stages);
@@ -50,7 +53,11 @@ export async function repeatEarlierChecks(at: StageRun): Promise<void> {
     stillWanted.map((command) => ({ purpose: "command", command })),
   );
   await measureEarlierRoutes(at);
-  if (stage.criteria.length > 0) await qaStage.measure?.(at);
+  await replayAdoptedSteps(at);
+}
+
+export async function replayAdoptedSteps(at: StageRun): Promise<void> {
+  if (at.stage.criteria.length > 0) await qaStage.measure?.(at);
 }
 
 export async function measureEarlierRoutes(at: StageRun): Promise<void> {

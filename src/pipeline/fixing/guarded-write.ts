@@ -32,11 +32,13 @@ export async function collectChanges(run: Run, snapshot: string): Promise<Change
 
 /**
  * Lets one agent write, and leaves its work uncommitted in the tree. A change that weakens a check needs the plan's or
- * a reviewer's consent. If the agent fails, its work is taken back. The caller holds the lock on the tree.
+ * a reviewer's consent. If the agent fails, its work is taken back, unless `salvage` says that it has
+ * kept it. The caller holds the lock on the tree.
  */
 export async function guardedWrite<Answer extends { test_change_reason?: string }>(
   at: StageRun,
   question: Question<Answer>,
+  salvage?: (error: unknown) => Promise<boolean>,
 ): Promise<Written<Answer>> {
   const { run } = at;
   await run.testbed.install();
@@ -54,7 +56,8 @@ export async function guardedWrite<Answer extends { test_change_reason?: string 
     const answer = await ask(at, { ...question, writes: true, verify });
     return { answer, changes: changed, testChanges: consent.testChanges, undo };
   } catch (error) {
-    if (!run.signal.aborted) await undo();
+    if (run.signal.aborted || (await salvage?.(error))) throw error;
+    await undo();
     if (!consent.refusal || !isAgentFault(error)) throw error;
     const remedy = "If that change is right, say so in the task and resume.";
     throw new Fault("checks-weakened", `The work was taken back. ${consent.refusal}`, remedy, { reach: "agent" });
@@ -67,7 +70,7 @@ interface Consent {
 }
 
 /** The plan names files or folders. It lets a fix bring their tests up to date, but not switch a check off. */
-function isPlanned({ run, stage }: StageRun, { file, switchesOff }: Weakening): boolean {
+export function isPlanned({ run, stage }: StageRun, { file, switchesOff }: Weakening): boolean {
   if (switchesOff && stage.rounds.length > 0) return false;
   const named = run.record.plan?.testChanges ?? [];
   return named.some((path) => `${file}/`.startsWith(posix.normalize(`${path}/`)));

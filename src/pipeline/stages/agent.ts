@@ -2,9 +2,10 @@ import { buildAnswer, reportAnswer } from "../answers.ts";
 import { ask, profileOf } from "../ask.ts";
 import { brief, describeDiff, taskPictures } from "../briefing.ts";
 import { repositoryChecks, runChecks } from "../checks/commands.ts";
-import { measureEarlierRoutes } from "../checks/earlier-checks.ts";
+import { adoptEarlierChecks, measureEarlierRoutes, replayAdoptedSteps } from "../checks/earlier-checks.ts";
 import { commitSince, recentSubjects } from "../fixing/commit.ts";
 import { guardedWrite } from "../fixing/guarded-write.ts";
+import { keepUnfinished } from "../fixing/unfinished.ts";
 import { announce, changeOf, note, type StageRun, type StageWork } from "../run.ts";
 import { checkAndFix } from "../stage-loop.ts";
 
@@ -23,6 +24,8 @@ export const agentStage: StageWork = {
     const { run, stage, definition } = at;
     const profile = profileOf(run, definition.role ?? "implementer");
     if (!profile.writer || !run.record.mayCommit) return run.lock.read(() => report(at));
+    if (run.record.plan?.size === "trivial" && !stage.built && !committed(at))
+      await run.lock.read(() => adoptEarlierChecks(at));
     if (!stage.built) await run.lock.write(() => build(at, profile.name, "build"));
     await compareSize(at);
     if (committed(at)) await checkAndFix(at, checkBuild);
@@ -58,10 +61,12 @@ export async function build(at: StageRun, role: string, template: string, values
   announce(at, isTests ? "writing tests" : "building");
   await run.testbed.install();
   const before = await run.workspace.snapshot();
-  const { answer, testChanges, undo } = await guardedWrite(at, {
+  const unfinished = record.commits.findLast((commit) => commit.stage === stage.name && !commit.round)?.sha;
+  const question = {
     profile: profileOf(run, role),
     prompt: await brief(at, template, {
       assignment: definition.when && record.plan?.[definition.when],
+      unfinished,
       subjects: await recentSubjects(run),
       bug: record.stages.find((other) => other.reproduction?.status === "proved")?.reproduction,
       diff: describeDiff(await changeOf(run)),
@@ -69,7 +74,8 @@ export async function build(at: StageRun, role: string, template: string, values
     }),
     pictures: isTests ? [] : await taskPictures(run),
     answer: buildAnswer,
-  });
+  };
+  const { answer, testChanges, undo } = await guardedWrite(at, question, (error) => keepUnfinished(at, before, error));
   const subject = answer.commit_subject.trim() || record.plan?.title || record.task.title;
   const type = isTests ? "test" : { feature: "feat", bug: "fix", chore: "chore" }[record.plan?.kind ?? "feature"];
   const commit = await commitSince(at, before, { subject, type }).catch(async (error: unknown) => {
@@ -82,7 +88,7 @@ export async function build(at: StageRun, role: string, template: string, values
   for (const reply of answer.replies.filter(({ id }) => record.task.feedback.some((thread) => thread.id === id))) {
     record.replies = [
       ...record.replies.filter(({ id }) => id !== reply.id),
-      { id: reply.id, text: reply.text, commit: reply.declined ? undefined : commit },
+      { id: reply.id, text: reply.text, commit: reply.declined ? undefined : (commit ?? unfinished) },
     ];
   }
   await run.checkpoint();
@@ -108,6 +114,7 @@ async function checkBuild(at: StageRun): Promise<void> {
   const checks = await (testedLater ? repositoryChecks(run, "check") : repositoryChecks(run, "check", "test"));
   if (checks.length === 0) note(at.stage, "The repository has no check command, so none was run.");
   await runChecks(at, checks);
-  // A trivial follow-up gets no UI review. Earlier QA steps are left out, since it may be meant to change what they expect.
+  // A trivial follow-up gets no UI review and no QA of its own.
   if (run.record.plan?.size === "trivial") await measureEarlierRoutes(at);
+  await replayAdoptedSteps(at);
 }

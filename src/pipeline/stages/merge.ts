@@ -1,3 +1,5 @@
+import { Fault } from "../../core/fault.ts";
+import { protectedBy } from "../../workspace/withhold.ts";
 import { buildAnswer } from "../answers.ts";
 import { ask, profileOf } from "../ask.ts";
 import { requireBranch } from "../branch-tip.ts";
@@ -47,6 +49,11 @@ async function merge(at: StageRun): Promise<void> {
   const message = commitMessage(run, subject);
   await run.testbed.install();
   await adoptEarlierChecks(at);
+  if (await run.repository.isAncestor(tip, run.workspace.head())) {
+    // A person merged it between a failed attempt and the resume.
+    Object.assign(stage, { built: true, summary: `The branch already has all of ${git.baseBranch}.` });
+    return;
+  }
   announce(at, `merging ${git.baseBranch}`);
   const { conflicts } = await run.workspace.merge(tip, message);
   stage.summary =
@@ -64,6 +71,7 @@ async function resolve(at: StageRun, conflicts: string[], message: string): Prom
   const before = await run.workspace.snapshot();
   announce(at, `resolving conflicts in ${conflicts.length === 1 ? conflicts[0] : `${conflicts.length} files`}`);
   try {
+    requireUnprotected(run, conflicts);
     const { summary } = await ask(at, {
       profile: profileOf(run, definition.role ?? "implementer"),
       prompt: await brief(at, "merge", { conflicts, baseBranch: run.record.git.baseBranch }),
@@ -83,6 +91,15 @@ async function resolve(at: StageRun, conflicts: string[], message: string): Prom
     }
     throw error;
   }
+}
+
+/** An agent's resolution of such a file could not be committed, so none is paid for. */
+function requireUnprotected({ config, record }: Run, conflicts: readonly string[]): void {
+  const held = conflicts.filter(protectedBy(config.settings.protectedPaths));
+  if (held.length === 0) return;
+  const { baseBranch, branch } = record.git;
+  const message = `${baseBranch} conflicts with this branch in ${held.join(", ")}, which Orchestrate may not change.`;
+  throw new Fault("protected-conflict", message, `Merge ${baseBranch} into ${branch} yourself.`);
 }
 
 async function unresolved(run: Run, conflicts: readonly string[]): Promise<string | undefined> {

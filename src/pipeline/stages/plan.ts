@@ -1,11 +1,15 @@
 import { Fault } from "../../core/fault.ts";
 import type { RunRecord } from "../../core/run-record.ts";
+import type { CriterionResult } from "../../core/stage-record.ts";
 import type { Plan } from "../../core/task.ts";
 import { type PlanAnswer, planAnswer } from "../answers.ts";
 import { ask, profileOf } from "../ask.ts";
 import { brief, describeDiff, listOf, taskPictures } from "../briefing.ts";
 import { tryApp } from "../checks/running-app.ts";
 import { announce, changeOf, type Run, type StageRun, type StageWork } from "../run.ts";
+
+const STEPS_CHARACTERS = 1500;
+const TALK = "People were talking among themselves, and asked for nothing.";
 
 export const planStage: StageWork = {
   perform: (at) =>
@@ -41,23 +45,34 @@ async function askPlanner(at: StageRun): Promise<PlanAnswer> {
     diff: describeDiff(await changeOf(run)),
     hasApp: await run.testbed.hasApp(),
     asked: run.record.questions,
+    earlierCriteria: earlierCriteria(run.record).map(({ criterion, steps }, index) => {
+      return { number: index + 1, criterion, steps: JSON.stringify(steps).slice(0, STEPS_CHARACTERS) };
+    }),
   };
   return ask(at, {
     profile: profileOf(run, definition.role ?? "planner"),
     prompt: await brief(at, "plan", values),
     pictures: await taskPictures(run),
     answer: planAnswer,
-    verify: (answer) => gapIn(answer, builds),
+    verify: (answer) => gapIn(answer, run.record, builds),
   });
 }
 
-function gapIn(answer: PlanAnswer, builds: boolean): string | undefined {
+function earlierCriteria({ earlierChecks }: RunRecord): CriterionResult[] {
+  return earlierChecks?.criteria ?? [];
+}
+
+function gapIn(answer: PlanAnswer, record: RunRecord, builds: boolean): string | undefined {
+  if (answer.outcome === "talk")
+    return record.task.mayBeTalk ? undefined : "This was asked of you, so it is not `talk`.";
   if (answer.outcome === "questions") return answer.questions.length > 0 ? undefined : "`questions` is empty.";
   if (answer.outcome === "answer") return answer.answer.trim() ? undefined : "`answer` is empty.";
   if (!answer.title.trim() || !answer.summary.trim()) return "A plan needs a `title` and a `summary`.";
   if (answer.criteria.length === 0) return "A plan needs at least one criterion.";
   const hasWork = [answer.backend, answer.frontend, answer.other].some((work) => work?.trim());
   if (builds && !hasWork) return "A plan needs work in `backend`, `frontend` or `other`.";
+  const unknown = answer.outdated_criteria.find((number) => !earlierCriteria(record)[number - 1]);
+  if (unknown !== undefined) return `There is no earlier criterion ${unknown}.`;
   const stray = answer.routes.find((route) => !route.startsWith("/"));
   return stray && `A route is a path that starts with a slash, which "${stray}" is not.`;
 }
@@ -70,10 +85,14 @@ function adopt(record: RunRecord, answer: PlanAnswer): void {
     ...{ backend: work(answer.backend), frontend: work(answer.frontend), other: work(answer.other) },
     mendsSetup: answer.mends_setup,
     testChanges: answer.test_changes,
+    outdatedCriteria: answer.outdated_criteria.flatMap(
+      (number) => earlierCriteria(record)[number - 1]?.criterion ?? [],
+    ),
   };
   record.plan = outcome === "plan" ? plan : undefined;
   record.questions = outcome === "questions" ? answer.questions : [];
   record.answer = outcome === "answer" ? answer.answer : undefined;
+  if (outcome === "talk") Object.assign(record, { wasTalk: true, answer: TALK });
   record.replies = answer.replies
     .filter(({ id }) => record.task.feedback.some((thread) => thread.id === id))
     .map(({ id, text }) => ({ id, text }));
