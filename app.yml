@@ -12,6 +12,7 @@ default_permissions:
   issues: write # comments, reactions, sub-issues
   pull_requests: write # pull requests, reviews, review requests
   checks: write # the verdict and its buttons, and reading failed checks
+  statuses: read # failed checks of a CI that reports commit statuses
   actions: read # the log of a failed job
   members: read # requesting a team's review
 
@@ -22,3 +23,4 @@ default_events:
   - pull_request_review
   - pull_request_review_comment
   - check_run
+  - status

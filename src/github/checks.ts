@@ -3,13 +3,13 @@ import { messageOf } from "../core/fault.ts";
 import { failingPart } from "./job-log.ts";
 import { createOnce } from "./retry.ts";
 import type { Scope } from "./scope.ts";
+import { failedStatuses } from "./statuses.ts";
 import { withDeadline } from "./transport.ts";
 
 export type Conclusion = "success" | "failure" | "neutral" | "cancelled" | "skipped" | "timed_out" | "action_required";
 
-/** A check run of another App: the repository's own CI. */
+/** A check run of another App, or a commit status: the repository's own CI. */
 export interface CheckSummary {
-  id: number;
   name: string;
   completed: boolean;
   failed: boolean;
@@ -56,14 +56,18 @@ export class Checks {
     this.#scope = scope;
   }
 
-  /** The newest attempt of each check on a commit, without this App's own. */
+  /**
+   * The newest attempt of each check on a commit, without this App's own. Of the statuses only the failed ones count,
+   * since many stay pending until a person approves something.
+   */
   async list(commit: string): Promise<CheckSummary[]> {
-    return (await this.#others(commit)).map((run) => ({
-      id: Number(run.id),
+    const runs = (await this.#others(commit)).map((run) => ({
       name: run.name,
       completed: run.status === "completed",
       failed: hasFailed(run),
     }));
+    const statuses = await failedStatuses(this.#scope, commit);
+    return [...runs, ...statuses.map(({ name }) => ({ name, completed: true, failed: true }))];
   }
 
   async failures(commit: string): Promise<FailedCheck[]> {
@@ -73,7 +77,7 @@ export class Checks {
       const parts = [summary.slice(0, SUMMARY_SHOWN), await this.#annotations(run), await this.#log(run)];
       failures.push({ name: run.name, output: parts.filter(Boolean).join("\n\n") || "The check gave no details." });
     }
-    return failures;
+    return [...failures, ...(await failedStatuses(this.#scope, commit))];
   }
 
   /** Makes this App's check run on a commit show that state, and gives its id. */

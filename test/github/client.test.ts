@@ -231,6 +231,22 @@ test("a failed check comes with its annotations and the part of the log that fai
   expect(failed.output.length).toBeLessThan(2000);
 });
 
+test("failed commit statuses count as checks, by their newest report, and are skipped without the permission", async () => {
+  const sha = repo.head("trunk");
+  for (let index = 0; index < 100; index++)
+    repo.state.statuses.push({ id: index, sha, state: "success", context: `job ${index}` });
+  await repo.reportStatus("trunk", "failure", { context: "retried" });
+  await repo.reportStatus("trunk", "success", { context: "retried" });
+  await repo.reportStatus("trunk", "pending", { context: "approval" });
+  await repo.reportStatus("trunk", "error", { context: "lint", description: "2 problems" });
+  expect(await client.checks.list(sha)).toEqual([{ name: "lint", completed: true, failed: true }]);
+  expect(await client.checks.failures(sha)).toEqual([{ name: "lint", output: "2 problems\n\nIt has no log." }]);
+
+  await repo.failCheck("trunk", { name: "build" });
+  hub.fail({ route: "repos/get-combined-status-for-ref", status: 403 });
+  expect(await client.checks.list(sha)).toMatchObject([{ name: "build" }]);
+});
+
 test("a sub-issue is opened and linked once, also when the answers are lost", async () => {
   const parent = await repo.openIssue();
   hub.fail({ route: /^issues\/(create|add-sub-issue)$/, when: "after", times: 2 });

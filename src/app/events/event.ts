@@ -30,7 +30,9 @@ type Happening =
   | { kind: "ready"; sender: Person; subject: Subject }
   | { kind: "closed"; subject: Subject; how: "closed" | "merged" | "deleted" | "transferred" }
   | { kind: "button"; sender: Person; runId: string; button: string }
-  | { kind: "checks"; commit: string; branch?: string; pullNumbers: number[] };
+  | { kind: "checks"; commit: string; branch?: string; pullNumbers: number[] }
+  /** A commit status has failed. `branches` are those that end at its commit. */
+  | { kind: "status"; commit: string; branches: string[] };
 
 /** All that the App acts on. These wait in the queue across an upgrade, so a field is only ever added. */
 export type AppEvent =
@@ -79,6 +81,11 @@ const payloadSchema = z.object({
   check_run: checkSchema.optional(),
   requested_action: z.object({ identifier: z.string() }).optional(),
 });
+const statusSchema = z.object({
+  sha: z.string(),
+  state: z.string(),
+  branches: z.array(z.object({ name: z.string(), commit: z.object({ sha: z.string().nullish() }) })),
+});
 type Payload = z.infer<typeof payloadSchema>;
 
 const NAMES = [
@@ -88,6 +95,7 @@ const NAMES = [
   "pull_request_review",
   "pull_request_review_comment",
   "check_run",
+  "status",
   "installation",
   "installation_repositories",
 ];
@@ -103,7 +111,12 @@ export function readEvent({ name, delivery, payload: raw, appId }: Delivery): Ap
     const repositoryIds = payload.repositories_removed?.map(({ id }) => id);
     return { kind: "removed", key: delivery, installationId: installation.id, repositoryIds };
   }
-  const happening = name === "check_run" ? readCheck(payload, appId) : readConversation(type, payload);
+  const happening =
+    name === "status"
+      ? readStatus(raw)
+      : name === "check_run"
+        ? readCheck(payload, appId)
+        : readConversation(type, payload);
   if (!happening || !repository) return undefined;
   const place = {
     installationId: installation.id,
@@ -162,4 +175,11 @@ function readCheck(payload: Payload, appId: number): Happening | undefined {
   return sender && button && check.external_id
     ? { kind: "button", sender, runId: check.external_id, button }
     : undefined;
+}
+
+function readStatus(raw: unknown): Happening | undefined {
+  const { sha, state, branches: containing } = statusSchema.parse(raw);
+  const branches = containing.filter(({ commit }) => commit.sha === sha).map(({ name }) => name);
+  const hasFailed = state === "failure" || state === "error";
+  return hasFailed && branches.length > 0 ? { kind: "status", commit: sha, branches } : undefined;
 }

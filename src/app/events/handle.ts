@@ -1,7 +1,7 @@
 import type { Services } from "../services.ts";
 import type { AppEvent } from "./event.ts";
 import { onButton } from "./on-button.ts";
-import { onChecks } from "./on-checks.ts";
+import { onChecks, onStatus } from "./on-checks.ts";
 import { onComment } from "./on-command.ts";
 import { onClosed, onRemoved, onUnlabeled } from "./on-ending.ts";
 import { onLabeled, onReady } from "./on-label.ts";
@@ -13,6 +13,7 @@ export function handleEvent(services: Services, event: AppEvent): Promise<void> 
   if (event.kind === "removed") return onRemoved(services, event);
   if (event.kind === "button") return onButton(services, event);
   if (event.kind === "checks") return onChecks(services, event);
+  if (event.kind === "status") return onStatus(services, event);
   const visit = openVisit(services, event, event.subject);
   switch (event.kind) {
     case "labeled":

@@ -4,10 +4,21 @@ import type { PullRequest } from "../../github/pulls.ts";
 import { runOfTrigger, type StoredRun, threadRuns } from "../../store/runs.ts";
 import { findThread, findThreadByBranch, type Thread } from "../../store/threads.ts";
 import { startRun } from "../runs/start.ts";
-import type { Services } from "../services.ts";
+import { addressOf, type Services } from "../services.ts";
 import type { EventOf } from "./event.ts";
 import { ciHandOffReply } from "./replies.ts";
 import { openVisit, type Visit } from "./visit.ts";
+
+/** Unlike a check run, a status does not name its pull requests. */
+export async function onStatus(services: Services, { branches, ...event }: EventOf<"status">): Promise<void> {
+  const { pulls } = services.github.repository(addressOf(event.place));
+  for (const branch of branches) {
+    const pullNumbers = (await pulls.forBranch(branch))
+      .filter(({ state }) => state === "open")
+      .map(({ number }) => number);
+    await onChecks(services, { ...event, kind: "checks", pullNumbers });
+  }
+}
 
 /** One of the repository's own checks has completed, or a run has ended while they may have been failing. */
 export async function onChecks(services: Services, event: EventOf<"checks">): Promise<void> {
@@ -37,7 +48,14 @@ export async function onChecks(services: Services, event: EventOf<"checks">): Pr
   const failedChecks = (await visit.repo.checks.failures(commit))
     .filter(({ name }) => names.includes(name))
     .map(({ name, output }) => ({ name, output: services.redact(output) }));
-  const task = { ...last.record.task, instructions: [], feedback: [], failedChecks, ciRoundsUsed };
+  const task = {
+    ...last.record.task,
+    instructions: [],
+    feedback: [],
+    mayBeTalk: undefined,
+    failedChecks,
+    ciRoundsUsed,
+  };
   await startRun(visit, { pipeline: "ci", task, sender: { login: last.origin.requester }, cause: "ci" });
 }
 

@@ -28,6 +28,14 @@ for rule in $PROTECTED_BRANCHES; do
   esac
 done
 case "$3" in *[!0]*) ;; *) exit 0 ;; esac
+case "$1" in refs/heads/*)
+  if [ -n "$ALLOWED_SIGNERS" ] &&
+    git -c gpg.ssh.allowedSignersFile="$ALLOWED_SIGNERS" log --format=%G? "$3" --not --branches | grep -qv G; then
+    echo "error: GH013: Repository rule violations found for $1."
+    echo "- Commits must have verified signatures."
+    exit 1
+  fi
+esac
 [ -n "$MAY_WRITE_WORKFLOWS" ] && exit 0
 file=$(git log -c --format= --name-only "$3" --not --all -- .github/workflows | grep . | head -n 1)
 [ -z "$file" ] && exit 0

@@ -84,6 +84,15 @@ export interface CheckRun {
   annotations: Annotation[];
 }
 
+export interface CommitStatus {
+  id: number;
+  sha: string;
+  state: "pending" | "success" | "failure" | "error";
+  context: string;
+  description: string | null;
+  target_url: string | null;
+}
+
 export interface Reaction {
   id: number;
   /** An issue's number, or a comment's id. */

@@ -12,6 +12,7 @@ import {
 import {
   type CheckRun,
   type Comment,
+  type CommitStatus,
   type Issue,
   isPull,
   now,
@@ -62,8 +63,11 @@ export class RepositoryState {
   readonly reviews: Review[] = [];
   readonly reviewComments: ReviewComment[] = [];
   readonly checkRuns: CheckRun[] = [];
+  readonly statuses: CommitStatus[] = [];
   readonly reactions: Reaction[] = [];
   archived = false;
+  /** With a rule that requires signatures: the file of the keys that GitHub knows. */
+  allowedSigners: string | undefined;
   readonly #webhooks: Webhooks;
 
   constructor(world: World, webhooks: Webhooks, root: string, settings: RepositorySettings) {
@@ -104,7 +108,7 @@ export class RepositoryState {
     return Object.entries(this.users).find(([name]) => name.toLowerCase() === login.toLowerCase())?.[1];
   }
 
-  emit(event: string, action: string, by: string | null, payload: object): void {
+  emit(event: string, action: string | undefined, by: string | null, payload: object): void {
     const sender = userJson(this.world, by ?? "ghost");
     this.#webhooks.send(event, { action, ...payload, repository: repositoryJson(this), sender });
     this.world.changed();

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { Files } from "./bare-git.ts";
 import { labelJson } from "./payloads.ts";
-import type { Annotation, CheckRun, Issue, Review } from "./records.ts";
+import type { Annotation, CheckRun, CommitStatus, Issue, Review } from "./records.ts";
 import type { Anchor, RepositoryState } from "./repository-state.ts";
 import type { Webhooks } from "./webhooks.ts";
 import { APP, found } from "./world.ts";
@@ -64,6 +64,11 @@ export class StandInRepository {
   /** A branch rule that refuses the App's pushes to the branches that match. */
   protect(glob: string): void {
     this.state.protectedBranches.push(glob);
+  }
+
+  /** A branch rule that takes only commits signed with a key in that file. */
+  requireSignatures(allowedSigners: string): void {
+    this.state.allowedSigners = allowedSigners;
   }
 
   /** Uploads a picture, and gives the address to put in a text. */
@@ -177,6 +182,19 @@ export class StandInRepository {
 
   failCheck = (ref: string, check: Check = {}) => this.#finishCheck(ref, "failure", check);
   passCheck = (ref: string, check: Check = {}) => this.#finishCheck(ref, "success", check);
+
+  /** As a CI does that has no check runs. */
+  reportStatus(ref: string, state: CommitStatus["state"], fields: Partial<CommitStatus> = {}) {
+    const sha = found(this.head(ref));
+    const blank = { context: "default", description: null, target_url: null };
+    const status = { ...blank, id: this.state.world.nextId(), sha, state, ...fields };
+    const branches = Object.entries(this.refs())
+      .filter(([name, tip]) => name.startsWith("refs/heads/") && this.state.git.isAncestor(sha, tip))
+      .map(([name, tip]) => ({ name: name.slice("refs/heads/".length), commit: { sha: tip } }));
+    this.state.statuses.push(status);
+    this.state.emit("status", undefined, "ci", { ...status, name: this.state.fullName, branches });
+    return this.#answered(status);
+  }
 
   /** Presses a button of the App's newest check run. GitHub shows them once it has completed. */
   pressButton(identifier: string, { by = MAINTAINER, check = this.#ownCheck() }: By & { check?: CheckRun } = {}) {

@@ -52,7 +52,15 @@ function listForRef(call: Call): Answer {
   return paged(call, runs, (check_runs) => ({ total_count: runs.length, check_runs }));
 }
 
+function combinedStatus(call: Call): Answer {
+  const sha = found(call.repo.git.commitOf(call.params.ref));
+  const onCommit = call.repo.statuses.filter((status) => status.sha === sha);
+  const newest = [...new Map(onCommit.map(({ sha: _, ...status }) => [status.context, status])).values()];
+  return paged(call, newest, (statuses) => ({ sha, total_count: newest.length, statuses }));
+}
+
 export const checkRoutes: Routes = {
+  "repos/get-combined-status-for-ref": ["statuses:read", combinedStatus],
   "checks/create": ["checks:write", create],
   "checks/list-for-ref": ["checks:read", listForRef],
   "checks/update": [
