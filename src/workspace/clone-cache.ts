@@ -33,6 +33,7 @@ export class CloneCache {
   readonly shallowFile: string;
   readonly #git: Git;
   readonly #ownRefs = `refs/runs/${Date.now()}-${randomUUID()}/`;
+  readonly #seen = new Set<string>();
   #fetches = 0;
 
   constructor(dir: string, hostEnv: HostEnv) {
@@ -44,7 +45,8 @@ export class CloneCache {
   async fetch(remote: Remote, ref: string, signal: AbortSignal): Promise<string | undefined> {
     // A ref for each fetch keeps its commits from being collected, also after a force-push.
     const commit = await fetchRef(this.#git, remote, ref, `${this.#ownRefs}${this.#fetches++}`, signal);
-    if (commit && (ref === "HEAD" || ref.startsWith("refs/heads/"))) {
+    if (commit && !this.#seen.has(commit) && (ref === "HEAD" || ref.startsWith("refs/heads/"))) {
+      this.#seen.add(commit);
       // Lets the next run ask only for what is new. Losing this write to another run does no harm.
       const name = createHash("sha256").update(ref).digest("hex");
       await this.#git.attempt(["update-ref", `refs/seen/${name}`, commit]);

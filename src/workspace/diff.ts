@@ -40,7 +40,7 @@ export async function diffTrees(store: ObjectStore, from: string, to: string): P
 export async function readPatches(store: ObjectStore, from: string, to: string, flags: string[]): Promise<FilePatch[]> {
   if (from === to) return [];
   const args = ["diff-tree", "-r", "-z", "-M", "--raw", "-p", "--no-ext-diff", "--no-textconv", ...flags];
-  const output = await store.git.bytes([...args, objectId(from), objectId(to)]);
+  const output = await store.query([...args, objectId(from), objectId(to)]);
   if (output.length === 0) return [];
   const listEnd = output.indexOf("\0\0");
   const records = output.toString("latin1", 0, listEnd).split("\0").values();

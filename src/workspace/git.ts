@@ -83,10 +83,14 @@ export class Git {
     return (await this.text(args, options)).split("\n").filter(Boolean);
   }
 
-  /** Output of `-z`, one character a byte, so that a name that is not UTF-8 goes back to git as it came. */
   async records(args: readonly string[], options?: GitOptions): Promise<string[]> {
-    return (await this.bytes(args, options)).toString("latin1").split("\0").slice(0, -1);
+    return splitRecords(await this.bytes(args, options));
   }
+}
+
+/** Output of `-z`, one character a byte, so that a name that is not UTF-8 goes back to git as it came. */
+export function splitRecords(output: Buffer): string[] {
+  return output.toString("latin1").split("\0").slice(0, -1);
 }
 
 /** The input for `-z --stdin`. */

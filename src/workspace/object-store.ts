@@ -1,8 +1,9 @@
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { LRUCache } from "lru-cache";
 import { Fault } from "../core/fault.ts";
-import { Git, type GitOptions, gitFault, type HostEnv, joinRecords } from "./git.ts";
+import { Git, type GitOptions, gitFault, type HostEnv, joinRecords, splitRecords } from "./git.ts";
 import type { Identity } from "./workspace.ts";
 
 export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
@@ -11,6 +12,8 @@ export const SUBMODULE = "160000";
 
 /** Outranks the repository's own attributes: bytes are never converted, and no text file can pass as binary. */
 export const ATTRIBUTES = "* -text -ident !eol !working-tree-encoding !diff\n";
+
+const REMEMBERED_BYTES = 8 * 2 ** 20;
 
 /** A file in a git tree. With mode `ABSENT`, its removal. */
 export interface Entry {
@@ -49,6 +52,10 @@ export class ObjectStore {
   readonly borrowed: string | undefined;
   readonly author: Identity;
   readonly #signingKey: string | undefined;
+  readonly #answers = new LRUCache<string, Buffer>({
+    maxSize: REMEMBERED_BYTES,
+    sizeCalculation: (answer, key) => answer.length + key.length,
+  });
 
   constructor({ dir, hostEnv, author, signingKey, borrowed }: StoreOptions) {
     this.dir = dir;
@@ -64,8 +71,13 @@ export class ObjectStore {
     });
   }
 
-  treeOf(commit: string): Promise<string> {
-    return this.git.text(["rev-parse", "--verify", `${objectId(commit)}^{tree}`]);
+  /** For a git command that names objects by id alone. Objects never change, so it is not run twice. */
+  query(args: readonly string[], input: Buffer | string = ""): Promise<Buffer> {
+    return this.#once(args, input, () => this.git.bytes(args, { input }));
+  }
+
+  async treeOf(commit: string): Promise<string> {
+    return String(await this.query(["rev-parse", "--verify", `${objectId(commit)}^{tree}`])).trim();
   }
 
   async isAncestor(ancestor: string, commit: string): Promise<boolean> {
@@ -75,32 +87,45 @@ export class ObjectStore {
   /** The entries that turn one tree into the other. */
   async compare(from: string, to: string): Promise<EntryChange[]> {
     if (from === to) return [];
-    return parseRaw(await this.git.records(["diff-tree", "-r", "-z", "--no-renames", objectId(from), objectId(to)]));
+    const args = ["diff-tree", "-r", "-z", "--no-renames", objectId(from), objectId(to)];
+    return parseRaw(splitRecords(await this.query(args)));
   }
 
   /** The tree that results from putting the entries into another. */
   async edit(tree: string, entries: readonly Entry[]): Promise<string> {
     if (entries.length === 0) return tree;
-    return this.#withIndex(tree, async (options) => {
-      const input = joinRecords(entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}`));
-      await this.git.bytes(["update-index", "-z", "--index-info"], { ...options, input });
-      return this.git.text(["write-tree"], options);
-    });
+    const input = joinRecords(entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}`));
+    const edited = await this.#once(["edit", tree], input, () =>
+      this.#withIndex(tree, async (options) => {
+        await this.git.bytes(["update-index", "-z", "--index-info"], { ...options, input });
+        return this.git.bytes(["write-tree"], options);
+      }),
+    );
+    return String(edited).trim();
   }
 
   /** One attribute's value for each path, by that tree's `.gitattributes` files. */
   async attribute(tree: string, name: string, paths: readonly string[]): Promise<string[]> {
     if (paths.length === 0) return [];
-    const records = await this.#withIndex(tree, (options) =>
-      this.git.records(["check-attr", "--cached", "-z", "--stdin", name], { ...options, input: joinRecords(paths) }),
+    // Asking git takes an index of the whole tree, and most paths have no such file above them.
+    const folders = new Set(["", ...paths.flatMap(foldersOf).map((folder) => `${folder}/`)]);
+    const candidates = joinRecords([...folders].map((folder) => `${objectId(tree)}:${folder}.gitattributes`));
+    if (!/^blob$/m.test(String(await this.query(["cat-file", "-z", "--batch-check=%(objecttype)"], candidates)))) {
+      return paths.map(() => "unspecified");
+    }
+    const input = joinRecords(paths);
+    const args = ["check-attr", "--cached", "-z", "--stdin", name];
+    const answer = await this.#once([tree, ...args], input, () =>
+      this.#withIndex(tree, (options) => this.git.bytes(args, { ...options, input })),
     );
-    return records.filter((_, index) => index % 3 === 2);
+    return splitRecords(answer).filter((_, index) => index % 3 === 2);
   }
 
   async sizes(ids: readonly string[]): Promise<number[]> {
     if (ids.length === 0) return [];
     const input = `${ids.join("\n")}\n`;
-    return (await this.git.lines(["cat-file", "--batch-check=%(objectsize)"], { input })).map(Number);
+    const sizes = await this.query(["cat-file", "--batch-check=%(objectsize)"], input);
+    return String(sizes).trim().split("\n").map(Number);
   }
 
   async commit(
@@ -124,6 +149,13 @@ export class ObjectStore {
     );
   }
 
+  async #once(args: readonly string[], input: Buffer | string, work: () => Promise<Buffer>): Promise<Buffer> {
+    const key = createHash("sha256").update(JSON.stringify(args)).update(input).digest("base64");
+    const answer = this.#answers.get(key) ?? (await work());
+    this.#answers.set(key, answer);
+    return answer;
+  }
+
   async #withIndex<T>(tree: string, use: (options: GitOptions) => Promise<T>): Promise<T> {
     const file = join(this.dir, `index-${randomUUID()}`);
     const options = { env: { GIT_INDEX_FILE: file } };
@@ -134,6 +166,11 @@ export class ObjectStore {
       await rm(file, { force: true });
     }
   }
+}
+
+/** The folders that lead to a path, outermost first. */
+export function foldersOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }
 
 export function isObjectId(text: string): boolean {

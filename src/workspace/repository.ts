@@ -5,7 +5,7 @@ import { removeFolder } from "../sandbox/programs.ts";
 import { checkOut } from "./checkout.ts";
 import { type CloneCache, openCloneCache } from "./clone-cache.ts";
 import { diffTrees } from "./diff.ts";
-import { decodePath, gitFault } from "./git.ts";
+import { decodePath, gitFault, splitRecords } from "./git.ts";
 import { createObjectStore, isObjectId, type ObjectStore, objectId, SUBMODULE } from "./object-store.ts";
 import { deleteRemoteRef, pushRef } from "./transport.ts";
 import type { CheckoutOptions, FileDiff, PushResult, Repository, RepositoryOptions, Workspace } from "./workspace.ts";
@@ -75,7 +75,7 @@ class GitRepository implements Repository {
   }
 
   async listFiles(commit: string): Promise<string[]> {
-    const records = await this.#store.git.records(["ls-tree", "-r", "-z", objectId(commit)]);
+    const records = splitRecords(await this.#store.query(["ls-tree", "-r", "-z", objectId(commit)]));
     return records
       .filter((record) => !record.startsWith(SUBMODULE))
       .map((record) => decodePath(record.slice(record.indexOf("\t") + 1)));
@@ -85,14 +85,17 @@ class GitRepository implements Repository {
     const inside = posix.normalize(path);
     if (/^(\.\.?(\/|$)|\/)|[\n\0]/.test(inside)) return undefined;
     const input = `${objectId(commit)}:${inside}\n`;
-    const output = await this.#store.git.bytes(["cat-file", "--batch", "--follow-symlinks"], { input });
+    const output = await this.#store.query(["cat-file", "--batch", "--follow-symlinks"], input);
     const headerEnd = output.indexOf("\n");
     const isFile = /^[0-9a-f]+ blob \d+$/.test(output.toString("latin1", 0, headerEnd));
     return isFile ? output.subarray(headerEnd + 1, -1) : undefined;
   }
 
   async subjects(commit: string, count: number): Promise<string[]> {
-    return this.#store.git.lines(["log", "--no-merges", `--max-count=${count}`, "--format=%s", objectId(commit)]);
+    const args = ["log", "--no-merges", `--max-count=${count}`, "--format=%s", objectId(commit)];
+    return String(await this.#store.query(args))
+      .split("\n")
+      .filter(Boolean);
   }
 
   async checkout(commit: string, options: CheckoutOptions): Promise<Workspace> {

@@ -43,6 +43,8 @@ export class WorkingFiles {
   readonly #options: WorkingFilesOptions;
   readonly #jail: readonly string[] | undefined;
   readonly #listing: string[];
+  /** The index as a tree, while that is known. */
+  #indexed: string | undefined;
 
   constructor(options: WorkingFilesOptions, jail: readonly string[] | undefined) {
     this.#options = options;
@@ -67,17 +69,26 @@ export class WorkingFiles {
   async #readOnce(): Promise<string> {
     const { git } = this.#options.store;
     const access = this.#access("objects");
-    const changed = parseRaw(await git.records(["diff-files", "-z", "--ignore-submodules=all"], access));
+    const [changed, others] = await Promise.all([
+      git.records(["diff-files", "-z", "--ignore-submodules=all"], access).then(parseRaw),
+      this.#others(),
+    ]);
+    if (this.#indexed && changed.length + others.length === 0) return this.#indexed;
+    this.#indexed = undefined;
     const isGone = ({ mode }: Entry): boolean => mode === ABSENT || mode === SUBMODULE;
     await this.#update(["--force-remove"], changed.filter(isGone).map(pathOf));
     const present = changed.filter((entry) => !isGone(entry)).map(pathOf);
-    await this.#update(["--add", "--remove", "--replace"], [...present, ...(await this.#newFiles())]);
-    return git.text(["write-tree"], access);
+    // What is gone may have hidden a folder of the same name.
+    const added = await this.#newFiles(changed.some(isGone) ? await this.#others() : others);
+    await this.#update(["--add", "--remove", "--replace"], [...present, ...added]);
+    this.#indexed = await git.text(["write-tree"], access);
+    return this.#indexed;
   }
 
   /** Changes these files in the folder. `current` is what `read` has just given. */
   async write(current: string, entries: readonly Entry[]): Promise<void> {
     if (entries.length === 0) return;
+    this.#indexed = undefined;
     const { store } = this.#options;
     const outsideMemory = entries.filter(({ path }) => !isMemoryPath(path));
     const target = await store.edit(current, outsideMemory);
@@ -108,12 +119,11 @@ export class WorkingFiles {
    * Git lists a folder with a `.git` of its own as one item, unless the index has something under it. A placeholder
    * makes it list the files, so that a project scaffolded in a subfolder is committed like any other.
    */
-  async #newFiles(): Promise<string[]> {
+  async #newFiles(others: string[]): Promise<string[]> {
     const { git } = this.#options.store;
     const access = this.#access("objects");
     const placeholders = new Set<string>();
-    for (;;) {
-      const paths = await git.records([...this.#listing, "--others"], access);
+    for (let paths = others; ; paths = await this.#others()) {
       const nested = paths.filter((path) => path.endsWith("/")).map((path) => `${path}.orchestrate-placeholder`);
       if (nested.every((path) => placeholders.has(path))) {
         await this.#update(["--force-remove"], [...placeholders]);
@@ -123,6 +133,10 @@ export class WorkingFiles {
       await git.bytes(["update-index", "-z", "--index-info"], { ...access, input });
       for (const path of nested) placeholders.add(path);
     }
+  }
+
+  #others(): Promise<string[]> {
+    return this.#options.store.git.records([...this.#listing, "--others"], this.#access("objects"));
   }
 
   async #update(flags: string[], paths: string[]): Promise<void> {
