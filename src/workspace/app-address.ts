@@ -1,13 +1,10 @@
 import type { Answer } from "./app-probe.ts";
+import type { Address } from "./app-recipe.ts";
 
 const LOOPBACK_URL = /(https?):\/\/(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]):(\d{1,5})(\/[\w./~%@+-]*)?/g;
 const PATHS_PER_PORT = 3;
 
-export interface Choice {
-  url: string;
-  /** False for an API, and for an error page. */
-  servesPages: boolean;
-}
+export type Choice = Omit<Address, "ports">;
 
 export function printedUrls(output: string): URL[] {
   return [...output.matchAll(LOOPBACK_URL)]

@@ -1,10 +1,13 @@
+import { isDeepStrictEqual } from "node:util";
 import { Fault } from "../core/fault.ts";
 import { type Choice, candidateUrls, chooseAddress, portOf, printedUrls } from "./app-address.ts";
 import { type Answer, probe } from "./app-probe.ts";
 import type { AppProcesses } from "./app-processes.ts";
-import type { AppRecipe } from "./app-recipe.ts";
+import type { Address, AppRecipe } from "./app-recipe.ts";
 
 const POLL_MS = 250;
+/** Listing the ports starts no process, so it can be done more often. */
+const PORT_POLL_MS = 25;
 /** How long after the last sign of life a second process, such as the client beside an API, may still turn up. */
 const PATIENCE_MS = { nothingMissing: 500, noPages: 4000, processMissing: 30_000 };
 const RUNS_SEVERAL = /\b(concurrently|npm-run-all|run-p|turbo|nx run-many|--parallel)\b/;
@@ -17,19 +20,24 @@ export interface Watch {
 }
 
 /** Waits until the address from the settings answers. */
-export async function waitForUrl({ processes, recipe, ports }: Watch, url: URL): Promise<string> {
+export async function waitForUrl(watch: Watch, url: URL): Promise<Address> {
+  const { processes, recipe, ports } = watch;
   const deadline = Date.now() + recipe.startTimeoutMs;
   for (;;) {
+    const open = await ports();
     const [answer] = await probe(processes.tree, [url.href], processes.signal);
     // These three come from a proxy whose app is not up yet.
-    if (answer?.outcome === "answered" && ![502, 503, 504].includes(answer.status)) return url.href;
-    if (Date.now() > deadline) throw timedOut(processes, recipe, `${url.href} did not answer`, await ports());
-    await processes.pause(2 * POLL_MS);
+    if (answer?.outcome === "answered" && ![502, 503, 504].includes(answer.status)) {
+      return { url: url.href, servesPages: answer.html, ports: open };
+    }
+    if (Date.now() > deadline) throw timedOut(processes, recipe, `${url.href} did not answer`, open);
+    await nextChange(watch, open, 2 * POLL_MS);
   }
 }
 
 /** Waits until something answers, and of several servers gives the one with the pages. */
-export async function discoverUrl({ processes, recipe, ports }: Watch): Promise<string> {
+export async function discoverUrl(watch: Watch): Promise<Address> {
+  const { processes, recipe, ports } = watch;
   const deadline = Date.now() + recipe.startTimeoutMs;
   let seen = "";
   let changedAt = Date.now();
@@ -45,12 +53,21 @@ export async function discoverUrl({ processes, recipe, ports }: Watch): Promise<
     const late = Date.now() > deadline;
     if (choice) {
       const expected = Math.max(recipe.dev.length, RUNS_SEVERAL.test([...recipe.dev, output].join("\n")) ? 2 : 1);
-      const waited = askedAt - changedAt >= patience(choice, open.length < expected);
-      if (late || (waited && (choice.servesPages || !isCompiling(answers, output)))) return choice.url;
+      const address = { ...choice, ports: open };
+      const asBefore = open.length >= expected && isDeepStrictEqual(address, recipe.lastAddress);
+      const waited = asBefore || askedAt - changedAt >= patience(choice, open.length < expected);
+      if (late || (waited && (choice.servesPages || !isCompiling(answers, output)))) return address;
     }
     if (late) throw timedOut(processes, recipe, "The app did not answer", open);
-    await processes.pause(POLL_MS);
+    await nextChange(watch, open, POLL_MS);
   }
+}
+
+/** Waits that long, or until the ports are other than `open`. */
+async function nextChange({ processes, ports }: Watch, open: readonly number[], ms: number): Promise<void> {
+  const until = Date.now() + ms;
+  do await processes.pause(PORT_POLL_MS);
+  while (Date.now() < until && isDeepStrictEqual(await ports(), open));
 }
 
 /** A port that the dev commands did not announce may belong to something else, such as a test that is running. */

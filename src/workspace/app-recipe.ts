@@ -1,5 +1,14 @@
 import type { ScratchTree } from "../sandbox/sandbox.ts";
 
+/** Where an app was found. */
+export interface Address {
+  url: string;
+  /** False for an API, and for an error page. */
+  servesPages: boolean;
+  /** All that its dev commands had opened. */
+  ports: number[];
+}
+
 /** How to get the app under test running. */
 export interface AppRecipe {
   /** Relative to the repository's root. */
@@ -14,6 +23,8 @@ export interface AppRecipe {
   staticDir?: string;
   /** Without it, the address is read from the output or the listening ports. */
   url?: string;
+  /** From an earlier start. An app that turns up there again is not given time to open further ports. */
+  lastAddress?: Address;
   env: Record<string, string>;
   startTimeoutMs: number;
   commandTimeoutMs: number;
@@ -24,6 +35,7 @@ export interface AppRecipe {
 export interface RunningApp {
   /** As seen inside the sandbox, base path included, ending in a slash. */
   readonly url: string;
+  readonly address: Address;
   /** The throwaway tree that it runs in. */
   readonly tree: ScratchTree;
   log(): string;

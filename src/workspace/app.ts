@@ -38,7 +38,7 @@ export async function startApp(
     const watch = { processes, recipe, ports: async () => withoutServices(await devPorts(), processes) };
     const address = url ? await waitForUrl(watch, url) : await discoverUrl(watch);
     processes.signal.throwIfAborted();
-    return { url: address, tree, log: () => processes.log(), stop: () => processes.stop() };
+    return { url: address.url, address, tree, log: () => processes.log(), stop: () => processes.stop() };
   } catch (error) {
     const cause: unknown = processes.signal.aborted ? processes.signal.reason : error;
     await processes.stop();
