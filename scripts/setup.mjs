@@ -1,4 +1,4 @@
-// Installs whatever this checkout needs and the machine lacks. `--full` adds PostgreSQL, for the long test suite.
+// Installs whatever this checkout needs and the machine lacks. `--full` adds PostgreSQL and Python, for the long test suite.
 // It runs before the dependencies are there, so it uses Node's own modules only.
 import { spawnSync } from "node:child_process";
 import { accessSync, constants, existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
@@ -130,6 +130,7 @@ function missingParts(full) {
       apk: "font-noto-emoji",
     },
     full && !hasPostgres() && { name: "PostgreSQL", usual: "postgresql", dnf: "postgresql-server" },
+    full && !which("python3") && { name: "Python", usual: "python3" },
   ].filter(Boolean);
 }
 

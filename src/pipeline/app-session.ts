@@ -4,6 +4,7 @@ import type { BrowserStep } from "../core/step.ts";
 import type { ScratchTree, Tree } from "../sandbox/sandbox.ts";
 import { startApp } from "../workspace/app.ts";
 import type { RunningApp } from "../workspace/app-recipe.ts";
+import { failedLookups } from "./failed-lookups.ts";
 import type { Testbed } from "./testbed.ts";
 
 /**
@@ -88,6 +89,7 @@ export class AppSession {
 
   /** Stops everything and lets others have a turn. The session can be used again, and starts afresh. */
   async release(): Promise<void> {
+    for (const text of failedLookups(this.#app?.log() ?? "")) this.#testbed.options.warn(text);
     await Promise.allSettled([this.closePage(), this.#app?.stop(), this.#scratch?.dispose()]);
     this.#endTurn?.();
     this.#endTurn = this.#app = this.#scratch = this.#driver = undefined;

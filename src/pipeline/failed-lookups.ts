@@ -1,6 +1,6 @@
-/** How Node, PostgreSQL's client, Go, Java and Ruby say that a name could not be looked up. */
+/** How Node, PostgreSQL's client, Go and Java say that a name could not be looked up. */
 const FAILED_LOOKUP =
-  /(?<=getaddrinfo (?:EAI_AGAIN|ENOTFOUND) |could not translate host name "|dial tcp: lookup |UnknownHostException: |Failed to open TCP connection to )[a-z][\w.-]*\w/gi;
+  /(?<=getaddrinfo (?:EAI_AGAIN|ENOTFOUND) |could not translate host name "|dial tcp: lookup |UnknownHostException: )[a-z][\w.-]*\w/gi;
 
 /** A client that goes round the proxy, as a database's does, is not among the blocked hosts, and shows only in the log. */
 export function failedLookups(log: string): string[] {

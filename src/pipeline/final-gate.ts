@@ -10,7 +10,7 @@ import { STAGE_WORK } from "./stages/index.ts";
 export const FINAL_GATE = "final-gate";
 
 /** Reasons for a partial stage that a check on a later commit can take away. */
-const CURABLE = ["findings-open", "nothing-checked", "suite-not-run"];
+const CURABLE = ["findings-open", "nothing-checked", "suite-not-run", "route-failed"];
 
 /** An earlier pass of the gate found a fault in this stage, and was stopped before it had dealt with it. */
 function wasInterrupted(record: RunRecord, stage: StageRecord): boolean {

@@ -4,6 +4,7 @@ import type { Redact } from "../core/redact.ts";
 import { openBlockingFindings, type RunRecord, type RunStatus } from "../core/run-record.ts";
 import type { Reason, StageKind, StageRecord } from "../core/stage-record.ts";
 import { excerpt, namesFailedTests } from "./checks/runner-output.ts";
+import { unseenRoutes } from "./route-fault.ts";
 
 /** Faults after which the work so far is sound and saved, and a person can take it on. */
 const HAND_OFFS = ["push-conflict", "push-refused", "outside-pushes"];
@@ -65,7 +66,7 @@ function shortfallOf(record: RunRecord, stage: StageRecord): Reason | undefined 
     return { code: "suite-not-run", message, remedy, log: stage.findings.at(-1)?.evidence };
   }
   const unread = stage.swarm?.unreadFiles.length;
-  if (!unread) return undefined;
+  if (!unread) return unseenRoutes(stage);
   return {
     code: "files-unread",
     message: `Nobody read ${unread} of the changed files.`,

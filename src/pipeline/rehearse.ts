@@ -162,7 +162,7 @@ class Account {
   }
 
   note(text: string): void {
-    this.rehearsal.notes.push(this.redact(text));
+    this.rehearsal.notes = [...new Set([...this.rehearsal.notes, this.redact(text)])];
   }
 
   /** Anything but a fault or a stop is a bug of ours, and is thrown again. */

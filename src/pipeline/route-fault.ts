@@ -1,5 +1,9 @@
 import type { Arrival } from "../browser/browser.ts";
 import { Fault } from "../core/fault.ts";
+import type { Reason, StageRecord } from "../core/stage-record.ts";
+
+/** The kind of key that the finding has of a route that answers with an error. */
+export const ROUTE_KEY = "route";
 
 export function loginWall(route: string, { status, finalUrl }: Arrival, log: string): Fault {
   const message =
@@ -15,4 +19,13 @@ export function loginWall(route: string, { status, finalUrl }: Arrival, log: str
 export function statusRemedy(status: number): string {
   const setting = status === 404 ? "`app.routes` or `app.url`" : "`app.setup` or `app.env`";
   return `If the code is right, set ${setting} in .github/orchestrate.yml.`;
+}
+
+/** That the base fails in the same way spares the fix rounds. It does not make up for the page that nobody saw. */
+export function unseenRoutes({ findings }: StageRecord): Reason | undefined {
+  const old = findings.filter(({ key, status }) => key.startsWith(`${ROUTE_KEY}:`) && status === "preexisting");
+  const last = old.at(-1);
+  if (!last) return undefined;
+  const message = old.map(({ title }) => `${title}, as it does on the base, and was not reviewed.`).join(" ");
+  return { code: "route-failed", message, remedy: last.remedy, log: last.evidence };
 }

@@ -1,6 +1,8 @@
 import { afterAll, beforeAll, beforeEach, describe, expect, jest, test } from "@jest/globals";
+import sharp from "sharp";
 import { stringify } from "yaml";
-import { asks, call, edit, write } from "../support/model/index.ts";
+import { colourAt } from "../browser/browsing.ts";
+import { asks, call, edit, submit, write } from "../support/model/index.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";
 import {
   addRoute,
@@ -49,8 +51,8 @@ const QA = { name: "qa", kind: "qa", on_partial: "continue" };
 const CODE_REVIEW = { name: "code-review", kind: "gate", role: "reviewer" };
 
 /** A shop whose pipeline `pages` plans, builds the frontend, and then has only the stages that a test is about. */
-function shopWith(later: { name: string }[], options: ShopOptions = {}) {
-  const all = [{ name: "plan", kind: "plan" }, { name: "frontend", role: "frontend" }, ...later];
+function shopWith(later: { name: string }[], options: ShopOptions = {}, earlier: { name: string }[] = []) {
+  const all = [{ name: "plan", kind: "plan" }, ...earlier, { name: "frontend", role: "frontend" }, ...later];
   const stages = all.map((stage, index) => ({ ...stage, depends_on: index > 0 ? [all[index - 1].name] : [] }));
   const files = { ".github/orchestrate/pipelines/pages.yml": stringify({ stages }), ...options.files };
   return openShop(s, { ...options, files });
@@ -146,6 +148,73 @@ describe("the UI review", () => {
     expect(seen.calls("ui-review")).toEqual([]);
   });
 
+  test("spends no round on a route that fails on the base too, does not pass, and names the hosts out of reach", async () => {
+    const server = shopFiles()["server.js"].replace(
+      "const routes = {\n",
+      `const routes = {
+  "/orders": () => {
+    fetch("https://staging.invalid/orders").catch(() => {});
+    require("node:net").connect(5432, "db.invalid").on("error", console.error);
+    return console.error("No table orders"), [500, {}, "Sorry"];
+  },\n`,
+    );
+    s.model.script({ planner: plansPage({ routes: ["/orders"] }) });
+    const run = await orchestrate(s, shopWith([UI_REVIEW], { files: { "server.js": server } }), "run pages");
+
+    expect(run.verdict).toMatch(/^Partial/);
+    expect(run.status).toMatch(
+      /The route \/orders gives 500, as it does on the base, and was not reviewed\..*app\.setup/,
+    );
+    expect(run.status).toContain("No table orders");
+    expect(run.status).toContain("The sandbox blocked staging.invalid");
+    expect(run.status).toContain("db.invalid could not be looked up");
+    expect(seen.calls("frontend").filter(({ prompt }) => idsIn(prompt).length > 0)).toEqual([]);
+  });
+
+  test("shows the reviewer all of a 12,000 px page from a Python server, before and after a fix at its foot", async () => {
+    const foot = (notice: string) => `<div style="height: 11750px"></div>${notice}`;
+    const repo = shopWith([UI_REVIEW], {
+      app: false,
+      files: { "index.html": page(foot("")), "style.css": shopFiles()["style.css"] },
+      settings: { commands: { check: [], dev: "python3 -m http.server 8123 --bind 127.0.0.1" } },
+    });
+    s.model.script({
+      frontend: builder(
+        builds("Show the notice", edit("index.html", foot(""), foot(WIDE_NOTICE))),
+        fixes("Narrowed.", edit("index.html", "notice wide", "notice")),
+      ),
+    });
+    const run = await orchestrate(s, repo, "run pages");
+
+    expect(run.verdict).toMatch(/^Success/);
+    expect(run.uiReview).toMatch(/viewport-overflow on .*\nfixed in/);
+    expect(run.uiReview).not.toContain("too tall");
+    const [first, second] = seen.calls("ui-review");
+    expect(first.images.length).toBeGreaterThan(20);
+    const sizes = await Promise.all(second.images.map((png) => sharp(png).metadata()));
+    expect(sizes.map(({ width }) => width)).toEqual([...Array(6).fill(375), ...Array(6).fill(1280)]);
+    expect(await colourAt(second.images.at(-1), 640, sizes.at(-1).height - 30)).toEqual([0xcc, 0xdd, 0xee]);
+  });
+
+  test("blocks on an old fault that became worse, and on a planned page that is blank as on the base", async () => {
+    const tag = (width: number) => `<p id="tag" class="notice" style="width: 80px; overflow: hidden">
+      <span style="display: inline-block; width: ${width}px; text-align: right">Sale</span></p>`;
+    const server = shopFiles()["server.js"].replace(
+      "const routes = {\n",
+      'const routes = {\n  "/offers": () => [200, { "content-type": "text/html" }, "<div id=root></div>"],\n',
+    );
+    const repo = shopWith([UI_REVIEW], { files: { "server.js": server, "page.html": page(tag(90)) } });
+    s.model.script({
+      planner: plansPage({ routes: ["/", "/offers"] }),
+      frontend: builder(builds("Move the tag", edit("page.html", "90px", "105px")), declines("It stays.")),
+    });
+    const run = await orchestrate(s, repo, "run pages");
+
+    expect(run.verdict).toBe("Partial: 2 findings are open");
+    expect(run.status).toMatch(/\(major\) clipped-text on \//);
+    expect(run.status).toMatch(/\(critical\) blank-page on \/offers/);
+  });
+
   test("fails at a login wall, and passes on a resume once the settings say how to log in", async () => {
     const form =
       '<form action="/enter"><label>Password <input type="password" name="word"></label> <button>Log in</button></form>';
@@ -191,6 +260,37 @@ describe("QA", () => {
     expect(run.verdict).toMatch(/^Success/);
     expect(run.status).toContain(`The page tells of free delivery · passed on ${run.pull.headSha.slice(0, 7)}`);
     expect(run.status).toContain("Take note: 1 criterion not checked.");
+  });
+
+  test("has no `probe` when its profile has no shell", async () => {
+    const profile = "---\nname: qa\ndescription: Uses the app\ntools: read, browser\n---\nYou click and type only.\n";
+    s.model.script({ "You click and type only": walks([[openPage, seesText("Delivery")]], ["passed", "not-checked"]) });
+    const run = await orchestrate(
+      s,
+      shopWith([QA], { files: { ".github/orchestrate/agents/qa.md": profile } }),
+      "run pages",
+    );
+
+    expect(run.verdict).toMatch(/^Success/);
+    const [{ tools }] = seen.calls("You click and type only");
+    expect(tools).toEqual(expect.arrayContaining(["criterion", "browser_click"]));
+    expect(tools.filter((name) => name === "probe" || name === "shell")).toEqual([]);
+  });
+
+  test("does not call a bug reproduced because a step finds no target on the base", async () => {
+    const steps = [openPage, call("browser_click", { target: "#more" }), seesText("Delivery is free")];
+    s.model.script({
+      planner: plansPage({ kind: "bug" }),
+      test: submit({ summary: "No test reaches the page." }),
+      frontend: buildsNotice(`${NOTICE}<button id="more">More</button>`),
+      qa: walks([steps], ["passed", "not-checked"]),
+    });
+    const reproduce = { name: "reproduce", kind: "reproduce" };
+    const run = await orchestrate(s, shopWith([QA], {}, [reproduce]), "run pages");
+
+    expect(run.verdict).toMatch(/^Success/);
+    expect(run.pull.body).toContain("Not reproduced");
+    expect(run.pull.body).not.toContain("Reproduced by replay");
   });
 
   test("does not pass when it exercised nothing", async () => {

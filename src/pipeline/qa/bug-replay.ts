@@ -1,6 +1,5 @@
-import { Fault } from "../../core/fault.ts";
 import { announce, type StageRun } from "../run.ts";
-import { Walk } from "./walk.ts";
+import { tryReplays } from "./replay.ts";
 
 /** For a bug that no test reproduced: steps that pass on the head and fail on the base are evidence of the same kind. */
 export async function reproduceByReplay(at: StageRun): Promise<void> {
@@ -9,22 +8,15 @@ export async function reproduceByReplay(at: StageRun): Promise<void> {
   // In a follow-up, the base is older than the bug.
   if (!reproduce || reproduce.reproduction || run.record.git.base !== reproduce.commit) return;
   announce(at, "replaying the steps on the base");
-  const testbed = await run.baseTestbed();
-  const withApp = await testbed.hasApp();
-  try {
-    await testbed.withSession(async (session) => {
-      const walk = new Walk({ testbed, session, withApp, blobs: run.host.blobs });
-      for (const passed of stage.criteria.filter(({ status }) => status === "passed")) {
-        const onBase = structuredClone(passed);
-        const { stoppedAt } = await walk.replay(onBase);
-        // A click on something that only the fix added says nothing about the bug.
-        if (stoppedAt?.action !== "expect" && stoppedAt?.action !== "command") continue;
-        reproduce.summary = `Reproduced by replay: the steps for "${passed.criterion}" fail on the base and pass now. ${onBase.note}`;
-        return;
-      }
-    });
-  } catch (error) {
-    // The bug stays "not reproduced".
-    if (!(error instanceof Fault) || error.reach !== "stage") throw error;
-  }
+  // If the base does not run, the bug stays "not reproduced".
+  await tryReplays(run, await run.baseTestbed(), async (walk) => {
+    for (const passed of stage.criteria.filter(({ status }) => status === "passed")) {
+      const onBase = structuredClone(passed);
+      const { stoppedAt } = await walk.replay(onBase);
+      // A click on something that only the fix added says nothing about the bug.
+      if (stoppedAt?.action !== "expect" && stoppedAt?.action !== "command") continue;
+      reproduce.summary = `Reproduced by replay: the steps for "${passed.criterion}" fail on the base and pass now. ${onBase.note}`;
+      return;
+    }
+  });
 }

@@ -5,11 +5,12 @@ import { type FindingDraft, isAtLeast } from "../../core/finding.ts";
 import type { AppSession } from "../app-session.ts";
 import { excerpt } from "../checks/runner-output.ts";
 import { defaultFixer, keyOf, reconcile } from "../findings.ts";
-import { loginWall, statusRemedy } from "../route-fault.ts";
+import { loginWall, ROUTE_KEY, statusRemedy } from "../route-fault.ts";
 import { announce, changeOf, note, type StageRun } from "../run.ts";
 
 /** A fault counts as old while its range of widths has grown by no more than this. */
 const DRIFT_PX = 8;
+const ON_THE_BASE = { status: "preexisting", resolution: "The base has it too." } as const;
 
 /** The base's app, for one check. Work on it is remembered, so that later checks do not start it again. */
 export type OnBase = <T>(name: string, work: (session: AppSession) => Promise<T>) => Promise<T | undefined>;
@@ -42,12 +43,13 @@ export async function measureRoute(at: StageRun, session: AppSession, onBase: On
   for (const text of notes) note(at.stage, `${route}: ${text}`);
   if (arrival.loginWall) throw loginWall(route, arrival, (await session.app()).log());
 
-  const answerKey = keyOf("route", route);
+  const answerKey = keyOf(ROUTE_KEY, route);
   if (arrival.status >= 400) {
     const draft = {
       ...routeFinding(at, route, arrival),
       key: answerKey,
       evidence: excerpt((await session.app()).log()),
+      ...((await failsOnBaseToo(at, onBase, route, arrival.status)) && ON_THE_BASE),
     };
     reconcile(at, [draft], () => false);
     return false;
@@ -59,6 +61,16 @@ export async function measureRoute(at: StageRun, session: AppSession, onBase: On
     return key === answerKey || (source === "measurement" && location.route === route);
   });
   return true;
+}
+
+/** Then a setting is missing or the fault is old, and no round would help. A route that the task adds or mends is its own. */
+async function failsOnBaseToo({ run }: StageRun, onBase: OnBase, route: string, status: number): Promise<boolean> {
+  const { plan } = run.record;
+  if (plan?.mendsSetup || (plan?.routes.includes(route) && (status === 404 || plan.kind === "bug"))) return false;
+  const before = await onBase(`status ${route}`, async (base) =>
+    (await base.browser()).capture(await base.address(route), { signal: run.signal, viewports: [] }),
+  );
+  return before?.arrival.status === status;
 }
 
 async function inspectOptions({ run }: StageRun, route: string): Promise<InspectOptions> {
@@ -111,6 +123,6 @@ async function measuredFinding(
     location: { route, selector, widths },
     fixAgent: defaultFixer(at),
     picture: picture && (await at.run.host.blobs.put(picture)),
-    ...(wasThere ? { status: "preexisting", resolution: "The base has it too." } : {}),
+    ...(wasThere && ON_THE_BASE),
   };
 }

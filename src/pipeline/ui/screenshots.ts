@@ -1,5 +1,5 @@
 import type { Part } from "../../agent/agent.ts";
-import type { Screenshot } from "../../browser/browser.ts";
+import type { Screenshot, Viewport } from "../../browser/browser.ts";
 import { markChanges, tilesForModel } from "../../browser/pictures.ts";
 import type { Finding } from "../../core/finding.ts";
 import type { Shot } from "../../core/stage-record.ts";
@@ -41,16 +41,31 @@ export async function photograph(
   const head = await (await session.browser()).capture(await session.address(route), { signal, extraWidths });
 
   const pairs: RoutePictures["pairs"] = [];
-  for (const after of head.screenshots) {
-    const { label, width, dark } = after;
-    const before = await onBase(`capture ${route} ${label}`, async (base) => {
-      const viewports = [{ label, width, dark }];
-      const capture = await (await base.browser()).capture(await base.address(route), { signal, viewports });
-      return capture.arrival.status < 400 ? capture.screenshots[0]?.png : undefined;
+  let onTheBase: Promise<Screenshot[]> | undefined;
+  for (const [index, after] of head.screenshots.entries()) {
+    const before = await onBase(`capture ${route} ${after.label}`, async (base) => {
+      // The first picture that no earlier check took brings the rest with it, in one visit.
+      onTheBase ??= captureBase(base, route, head.screenshots.slice(index), signal);
+      return (await onTheBase).find(({ label }) => label === after.label)?.png;
     });
     pairs.push({ after, before });
   }
   return { route, accessibilityTree: head.accessibilityTree, pairs };
+}
+
+async function captureBase(
+  base: AppSession,
+  route: string,
+  wanted: readonly Viewport[],
+  signal: AbortSignal,
+): Promise<Screenshot[]> {
+  // Each change of the colour scheme loads the page again.
+  const viewports = wanted.toSorted((a, b) => Number(a.dark) - Number(b.dark));
+  const { arrival, screenshots } = await (await base.browser()).capture(await base.address(route), {
+    signal,
+    viewports,
+  });
+  return arrival.status < 400 ? screenshots : [];
 }
 
 /** Puts one check's screenshots on the record. Pictures that show nothing new only move to the newer commit. */
