@@ -56,6 +56,7 @@ export const serverVariables = z.object({
   ORCHESTRATE_RUNS_AT_ONCE: wholeNumber(1, 100).default(LIMITS.runsAtOnce),
   ORCHESTRATE_KEEP_RUNS_DAYS: wholeNumber(2, 36_500).default(90),
   ORCHESTRATE_KEEP_CACHE_DAYS: wholeNumber(2, 36_500).default(14),
+  ORCHESTRATE_CACHE_GB: wholeNumber(1, 1_000_000).default(20),
 });
 type Variables = z.infer<typeof serverVariables>;
 
@@ -84,6 +85,7 @@ export interface ServerSettings {
   runsAtOnce: number;
   keepRunsDays: number;
   keepCacheDays: number;
+  cacheBytes: number;
   /** The secret values above, for redaction. */
   secrets: string[];
 }
@@ -119,6 +121,7 @@ export function readServerSettings(env: Environment, role: Role = "all"): Server
     runsAtOnce: variables.ORCHESTRATE_RUNS_AT_ONCE,
     keepRunsDays: variables.ORCHESTRATE_KEEP_RUNS_DAYS,
     keepCacheDays: variables.ORCHESTRATE_KEEP_CACHE_DAYS,
+    cacheBytes: variables.ORCHESTRATE_CACHE_GB * 1024 ** 3,
     secrets: [privateKey, variables.WEBHOOK_SECRET, variables.DATABASE_URL, variables.WEBHOOK_PROXY_URL].filter(
       (secret) => secret !== undefined,
     ),

@@ -1,7 +1,6 @@
-import { createHash } from "node:crypto";
 import type { Blobs } from "../core/blobs.ts";
 import { Fault } from "../core/fault.ts";
-import { LIMITS } from "../core/limits.ts";
+import { blobOf } from "./blob-content.ts";
 import type { Sql } from "./database.ts";
 import { despiteOutage } from "./outage.ts";
 
@@ -9,12 +8,7 @@ import { despiteOutage } from "./outage.ts";
 export function threadBlobs(sql: Sql, threadId: string): Blobs {
   return {
     async put(content: Uint8Array | string): Promise<string> {
-      const bytes = Buffer.from(content);
-      if (bytes.length > LIMITS.blobBytes) {
-        const message = `${bytes.length} bytes cannot be saved with the run: the limit is ${LIMITS.blobBytes}.`;
-        throw new Fault("blob-too-large", message, "Split the task into smaller ones.");
-      }
-      const hash = createHash("sha256").update(bytes).digest("hex");
+      const { bytes, hash } = blobOf(content);
       await despiteOutage(() =>
         sql.query(
           `with stored as (

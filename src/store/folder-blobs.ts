@@ -1,14 +1,9 @@
-import { createHash } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Blobs } from "../core/blobs.ts";
 import { Fault } from "../core/fault.ts";
-import { LIMITS } from "../core/limits.ts";
+import { blobOf, hashOf } from "./blob-content.ts";
 import { readIfPresent, replaceFile } from "./folder-file.ts";
-
-function hashOf(bytes: Buffer): string {
-  return createHash("sha256").update(bytes).digest("hex");
-}
 
 /** One file for each blob, named by its hash. */
 export function folderBlobs(folder: string): Blobs {
@@ -19,12 +14,7 @@ export function folderBlobs(folder: string): Blobs {
 
   return {
     async put(content: Uint8Array | string): Promise<string> {
-      const bytes = Buffer.from(content);
-      if (bytes.length > LIMITS.blobBytes) {
-        const message = `${bytes.length} bytes cannot be saved with the run: the limit is ${LIMITS.blobBytes}.`;
-        throw new Fault("blob-too-large", message, "Split the task into smaller ones.");
-      }
-      const hash = hashOf(bytes);
+      const { bytes, hash } = blobOf(content);
       if (await intact(hash)) return hash;
       await mkdir(folder, { recursive: true, mode: 0o700 });
       await replaceFile(join(folder, hash), bytes);

@@ -9,7 +9,7 @@ const INTERVAL_MS = 10 * 60_000;
 export async function keepTidy({ database, settings, log, stopping }: Services, folders: Folders): Promise<void> {
   const report = (err: unknown): void => log.warn({ err }, "Tidying up failed");
   while (!stopping.aborted) {
-    await folders.sweep(settings.keepCacheDays).catch(report);
+    await folders.sweep(settings).catch(report);
     const runs = await pruneRuns(database, settings.keepRunsDays).catch(report);
     if (runs) log.info({ runs }, "Old runs deleted");
     await pause(INTERVAL_MS, stopping);
