@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { parseRunRecord, type RunRecord } from "../core/run-record.ts";
 import type { Sql } from "./database.ts";
+import { assertRoomForTicket } from "./family.ts";
 
 export const placeSchema = z.object({
   installationId: z.number(),
@@ -91,6 +92,7 @@ export async function insertRun(
   run: Pick<StoredRun, "threadId" | "lineage" | "origin" | "record">,
 ): Promise<void> {
   const { record, origin } = run;
+  if (run.lineage.length > 1) await assertRoomForTicket(sql, run.lineage);
   await sql.query(
     `insert into runs (id, thread_id, repository_id, installation_id, lineage, origin, status, record)
      values ($1, $2, $3, $4, $5, $6, $7, $8)`,

@@ -7,8 +7,9 @@ import type { GitHubRepository } from "../../github/repository.ts";
 import type { Ticket } from "../../pipeline/host.ts";
 import { inline, prose } from "../../report/markdown/text.ts";
 import { cancelRuns } from "../../store/cancel.ts";
+import { assertRoomForTicket } from "../../store/family.ts";
 import { assertLease } from "../../store/leases.ts";
-import { findRun, type Place, runFamily, type StoredRun } from "../../store/runs.ts";
+import { findRun, type Place, type StoredRun } from "../../store/runs.ts";
 import { getThread } from "../../store/threads.ts";
 import { REPLIES } from "../events/replies.ts";
 import { openVisit } from "../events/visit.ts";
@@ -29,9 +30,8 @@ export async function implementTicket(services: Services, parent: StoredRun, tic
     throw refusal("A run that may not commit cannot start others.");
   if (parent.lineage.length > LIMITS.ticketDepth)
     throw refusal(`Runs may delegate only ${LIMITS.ticketDepth} levels deep.`);
-  if ((await runFamily(database, parent.lineage[0] ?? parent.id)).length > LIMITS.tickets) {
-    throw refusal(`One request may lead to at most ${LIMITS.tickets} further runs, and it has.`);
-  }
+  // Storing the run checks this again. Asking now spares a sub-issue that no run would take up.
+  await assertRoomForTicket(database, parent.lineage);
   const repo = github.repository(addressOf(place), { beforeWrite: () => assertLease(database, parent) });
   const { number } = await getThread(database, parent.threadId);
   const issue =
