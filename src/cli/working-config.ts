@@ -21,7 +21,7 @@ function findRoot(start: string): string {
 /** The configuration as it is on disk around `folder`, uncommitted changes included. */
 export async function loadWorkingConfig(folder: string, operator: Operator): Promise<Checked> {
   const root = findRoot(folder);
-  const source = folderSource(root, [AGENTS_FOLDER, PIPELINES_FOLDER, ...FOREIGN_AGENT_FOLDERS]);
+  const source = folderSource(root, [".github", AGENTS_FOLDER, PIPELINES_FOLDER, ...FOREIGN_AGENT_FOLDERS]);
   const config = loadConfig(await freezeConfig(source, operator), operator);
   const commands = await resolveCommands(source, config.settings);
   config.warnings.push(...(commands.warnings ?? []));

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import type { FileSource } from "./config.ts";
 import { folderSource } from "./folder-source.ts";
 import { type Frozen, holdsPipeline, holdsProfile, ORIGINS, type Origin } from "./frozen.ts";
-import { FILE_LIMITS, FOREIGN_AGENT_FOLDERS, SETTINGS_FILES } from "./locations.ts";
+import { FILE_LIMITS, FOREIGN_AGENT_FOLDERS, isStraySettings, SETTINGS_FILES } from "./locations.ts";
 import type { Operator } from "./operator.ts";
 import { packagePath } from "./package-root.ts";
 import { promptFilesOf } from "./profiles/prompt-file.ts";
@@ -20,12 +20,12 @@ function isForeign(path: string): boolean {
 }
 
 async function collect(origin: Origin, source: FileSource): Promise<{ files: TextFile[]; overflowing: boolean }> {
-  const wanted = (await source.list())
-    .filter((path) => holdsPipeline(origin, path) || holdsProfile(origin, path))
-    .sort();
+  const listed = [...new Set(await source.list())].sort();
+  const wanted = listed.filter((path) => holdsPipeline(origin, path) || holdsProfile(origin, path));
+  const settings = origin === "repository" ? [...SETTINGS_FILES, ...listed.filter(isStraySettings).slice(0, 1)] : [];
   // Other tools' profiles are the first to go when there are too many.
   const kept = [...wanted.filter((path) => !isForeign(path)), ...wanted.filter(isForeign)].slice(0, FILE_LIMITS.files);
-  const files = await readAll(source, [...(origin === "repository" ? SETTINGS_FILES : []), ...kept]);
+  const files = await readAll(source, [...settings, ...kept]);
   const prompts = new Set(files.filter(({ path }) => holdsProfile(origin, path)).flatMap(promptFilesOf));
   const more = await readAll(
     source,

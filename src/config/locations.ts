@@ -8,6 +8,12 @@ export const FOREIGN_AGENT_FOLDERS: readonly string[] = [".claude/agents", ".kir
 /** What one repository's, or the operator's, files may amount to. */
 export const FILE_LIMITS = { bytes: 256 * 1024, files: 500, aliases: 100, problems: 25 } as const;
 
+/** A file that is not read, but was surely meant as the settings. */
+export function isStraySettings(path: string): boolean {
+  const pattern = /^\.github\/(\.?orchestrate|orchestrate\/(orchestrate|settings|config))\.(ya?ml|json)(\.txt)?$/i;
+  return pattern.test(path) && !SETTINGS_FILES.includes(path);
+}
+
 export function isPipelineFile(path: string, folder: string): boolean {
   return path.startsWith(`${folder}/`) && /\.(ya?ml|json)$/i.test(path);
 }

@@ -1,7 +1,7 @@
 import type { Settings } from "./config.ts";
 import { isProblem, isRecord, type Parsed, parseFile } from "./document.ts";
 import { validate } from "./fields.ts";
-import { SETTINGS_FILES } from "./locations.ts";
+import { isStraySettings, SETTINGS_FILES } from "./locations.ts";
 import type { Operator } from "./operator.ts";
 import type { Problems } from "./problem.ts";
 import { DEFAULT_BUDGET_USD, type SettingsFile, settingsSchema } from "./settings-schema.ts";
@@ -70,6 +70,11 @@ export function loadSettings(
       file: second.path,
       message: `It is ignored, because ${file.path} exists. Keep one of them.`,
     });
+  }
+  const stray = file ? undefined : files.find(({ path }) => isStraySettings(path));
+  if (stray) {
+    const message = `It is not read, so the default settings apply. Rename it to ${SETTINGS_FILES[0]}.`;
+    problems.warnings.push({ file: stray.path, message });
   }
   const result = file && parseFile(file);
   if (result && isProblem(result)) problems.errors.push(result);

@@ -22,6 +22,16 @@ test("a repository without settings gets the defaults, and the built-in files ar
   });
 });
 
+test.each([".github/orchestrate.YML", ".github/orchestrate.yml.txt", ".github/orchestrate/config.yml"])(
+  "%s is not taken for the settings in silence",
+  async (path) => {
+    const files = { [path]: "approve_plan: true", ".github/workflows/orchestrate.yml": "on: push" };
+    expect(warningsOf(await configured(files))).toEqual([
+      `${path}: It is not read, so the default settings apply. Rename it to ${FILE}.`,
+    ]);
+  },
+);
+
 test("every key reaches the settings", async () => {
   const config = await load(`
 label: Bot
