@@ -93,12 +93,17 @@ const { database, part } = new Command("npm run bench:server --")
   .parse()
   .opts();
 
+// The terminal's signal does not reach the server, which is ended when this process exits.
+process.once("SIGINT", () => process.exit(130));
+
 for (const kind of database ? [database] : ["embedded", "postgres"]) {
   for (const name of part ? [part] : Object.keys(PARTS)) {
     const postgres = kind === "postgres" ? await startPostgres() : undefined;
     const entry = [projectPath("dist/cli/main.js")];
     const s = await startScenario({
       entry,
+      // As for any service, since Linux shares the cores out by session.
+      through: ["setsid"],
       scripts,
       model: { keepRequests: false },
       env: { DATABASE_URL: postgres?.url },

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Between writes. A statement and its flush cost about the same for one row as for many. */
-const SPACING_MS = 20;
+const SPACING_MS = 30;
 const LARGEST = 200;
 
 interface Waiting<Item, Result> {

@@ -1,17 +1,17 @@
-import { setImmediate as nextLoop } from "node:timers/promises";
+import { spareTurns } from "../core/spare-turns.ts";
 
 export type InTurn = <Result>(work: () => Promise<Result>, place?: "first" | "last") => Promise<Result>;
 
 /**
  * Shares one connection whose statements run on this thread. Left to itself it would work through all that is waiting
- * without letting the event loop turn, and Node accepts only one new connection for each turn of that loop.
+ * before anything else could happen.
  */
 export function takeTurns(): InTurn {
   const lines = { first: [] as (() => void)[], last: [] as (() => void)[] };
   let isTaken = false;
 
   async function passOn(): Promise<void> {
-    await nextLoop();
+    await spareTurns();
     const next = lines.first.shift() ?? lines.last.shift();
     if (next) next();
     else isTaken = false;

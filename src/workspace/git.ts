@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { Fault } from "../core/fault.ts";
+import { spareTurns } from "../core/spare-turns.ts";
 
 export type HostEnv = Readonly<Record<string, string | undefined>>;
 
@@ -61,6 +62,8 @@ export class Git {
 
   /** Resolves whatever the exit status. */
   async attempt(args: readonly string[], options: GitOptions = {}): Promise<GitResult> {
+    // Starting a process holds this thread until the program has been loaded.
+    await spareTurns();
     options.signal?.throwIfAborted();
     const env = { ...this.#env, ...configEnv({ ...FIXED_CONFIG, ...options.config }), ...options.env };
     const result = await execute([...(options.launcher ?? []), "git", ...args], env, options);

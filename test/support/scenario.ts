@@ -6,7 +6,7 @@ import { removeFolder } from "../../src/sandbox/programs.ts";
 import { copyEmptyDatabase } from "./database-template.ts";
 import { type GitHubStandIn, type StandInOptions, startGitHub } from "./github/stand-in.ts";
 import { type ModelOptions, type ModelStandIn, type Script, startModel } from "./model/index.ts";
-import { type LogEntry, ServerProcess, SOURCE_ENTRY } from "./server-process.ts";
+import { type Launch, type LogEntry, ServerProcess, SOURCE_ENTRY } from "./server-process.ts";
 
 type Environment = Record<string, string | undefined>;
 
@@ -18,6 +18,7 @@ export interface ScenarioOptions {
   env?: Environment;
   /** Node's arguments before `serve`, such as the path of a built `main.js`. */
   entry?: string[];
+  through?: Launch["through"];
   /** Of the first process. */
   role?: "web" | "worker";
   onLog?(entry: LogEntry): void;
@@ -61,6 +62,7 @@ export class Scenario {
     const own = { HOST: "127.0.0.1", PORT: "0", ORCHESTRATE_DATA_DIR: this.dataDir };
     const launched = new ServerProcess({
       args: [...(this.#options.entry ?? SOURCE_ENTRY), "serve", ...args],
+      through: this.#options.through,
       cwd: this.dir,
       env: { ...this.hub.env, ...this.model.env, ...own, ...this.#options.env, ...env },
       onLog: (entry) => {

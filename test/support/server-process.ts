@@ -20,6 +20,8 @@ export interface LogEntry {
 export interface Launch {
   /** Node's arguments. */
   args: string[];
+  /** A command that prepares something, and then replaces itself with the one that follows its own arguments. */
+  through?: string[];
   cwd: string;
   env: Record<string, string | undefined>;
   onLog?(entry: LogEntry): void;
@@ -38,9 +40,10 @@ export class ServerProcess {
   readonly #child: ChildProcess;
   readonly #changes = new EventEmitter().setMaxListeners(0);
 
-  constructor({ args, cwd, env, onLog }: Launch) {
+  constructor({ args, through = [], cwd, env, onLog }: Launch) {
     const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !OWN_VARIABLES.test(name)));
-    const child = spawn(process.execPath, args, {
+    const [program, ...rest] = [...through, process.execPath, ...args];
+    const child = spawn(program, rest, {
       cwd,
       env: { ...inherited, ...env },
       stdio: ["ignore", "pipe", "pipe"],

@@ -1,5 +1,6 @@
 import type { Services } from "../services.ts";
 import { attemptRun } from "./attempt.ts";
+import { takeBetweenBursts } from "./bursts.ts";
 import { consume } from "./consume.ts";
 import { createEventTaker } from "./event-jobs.ts";
 import { openFolders } from "./folders.ts";
@@ -15,7 +16,7 @@ export async function startWorker(services: Services): Promise<{ stopped(): Prom
     consume(services, {
       queue: "events",
       atOnce: EVENTS_AT_ONCE,
-      take: queues.takeEvents,
+      take: takeBetweenBursts(services),
       work: createEventTaker(services),
     }),
     consume(services, {
