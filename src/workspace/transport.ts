@@ -6,7 +6,8 @@ import { type Git, type GitResult, gitFault } from "./git.ts";
 import { isObjectId, objectId } from "./object-store.ts";
 import type { PushResult, Remote } from "./workspace.ts";
 
-const RETRY_DELAYS_MS = [500, 2000, 6000];
+/** A minute in all, which is how long a rate limit that names no time is meant to last. */
+const RETRY_DELAYS_MS = [500, 1000, 2000, 4000, 8000, 15_000, 30_000];
 const FETCH_TIMEOUT_MS = 30 * 60_000;
 const PUSH_TIMEOUT_MS = 5 * 60_000;
 
@@ -79,10 +80,16 @@ async function contact(
     const delay = RETRY_DELAYS_MS[attempt];
     const mayPass = TOKEN_REJECTED.test(result.stderr)
       ? remote.token !== undefined && ++rejections === 1
-      : PASSING_TROUBLE.test(result.stderr) && !DENIED.test(result.stderr);
+      : isPassing(result.stderr);
     if (result.status === 0 || delay === undefined || !mayPass) return result;
     await sleep(delay, undefined, { signal }).catch(() => signal?.throwIfAborted());
   }
+}
+
+function isPassing(stderr: string): boolean {
+  // A rate limit is a 403 too. A denial comes with its reason, which git shows after `remote:`.
+  if (/returned error: 403|HTTP 403/.test(stderr)) return !/^remote: /m.test(stderr) || /rate limit/i.test(stderr);
+  return PASSING_TROUBLE.test(stderr) && !DENIED.test(stderr);
 }
 
 async function httpConfig(remote: Remote): Promise<Record<string, string>> {

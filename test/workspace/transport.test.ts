@@ -100,6 +100,15 @@ test("a 502 is tried again, and a 403 on a push is a refusal", async () => {
   expect(await repository.push(head, "refs/heads/x")).toEqual({ kind: "refused", message: "It is archived." });
 });
 
+test("a rate limit and a run of failures are waited out", async () => {
+  const failures = [403, 502, 403, 503];
+  intercept = (_, response) => failures.length > 0 && response.writeHead(failures.shift()).end();
+  const repository = await open(async () => "token");
+  const head = await repository.fetch("refs/heads/main");
+  failures.push(403);
+  expect([head, await repository.push(head, "refs/heads/x")]).toEqual([origin.tip(), { kind: "pushed" }]);
+});
+
 test("the token does not follow a redirect", async () => {
   const paths = [];
   intercept = (request, response) => {
