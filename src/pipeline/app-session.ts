@@ -42,7 +42,11 @@ export class AppSession {
     };
     const recipe = { directory, services, setup, dev, staticDir, url, env: this.#testbed.env(), ...timeouts };
     this.#endTurn ??= await this.#testbed.takeTurn();
-    this.#app = await startApp(workspace, { ...recipe, announce }, this.#signal);
+    const last = this.#testbed.lastStart;
+    // A later commit may have put pages beside what was only an API.
+    const lastAddress = last?.address.servesPages || last?.commit === workspace.head() ? last.address : undefined;
+    this.#app = await startApp(workspace, { ...recipe, announce, lastAddress }, this.#signal);
+    this.#testbed.lastStart = { commit: workspace.head(), address: this.#app.address };
     return this.#app;
   }
 

@@ -7,6 +7,7 @@ import type { Operator } from "../config/operator.ts";
 import { expandVariables } from "../config/variables.ts";
 import { Fault } from "../core/fault.ts";
 import type { CommandResult, ScratchTree, Tree } from "../sandbox/sandbox.ts";
+import type { Address } from "../workspace/app-recipe.ts";
 import type { Repository, Workspace } from "../workspace/workspace.ts";
 import { AppSession } from "./app-session.ts";
 
@@ -50,6 +51,8 @@ export interface RunIn {
 /** One checkout's installed packages, commands, app and browser. */
 export class Testbed {
   readonly options: TestbedOptions;
+  /** Where the app was found when it was last started. */
+  lastStart: { commit: string; address: Address } | undefined;
   readonly #remembered = new Map<string, Promise<unknown>>();
   #installed: Promise<{ commit: string; fault: Fault | undefined } | undefined> = Promise.resolve(undefined);
   #lastTurn: Promise<void> = Promise.resolve();

@@ -104,7 +104,8 @@ class Checkout implements Workspace {
       const now = await files.read();
       const changed = await store.compare(snapshot, now);
       const byProducts = changed.filter((change) => this.#byProducts.explain(change)).map(({ path }) => path);
-      const wanted = await this.#withoutIgnored(await store.edit(this.#base, changed), byProducts);
+      const written = snapshot === this.#base ? now : await store.edit(this.#base, changed);
+      const wanted = await this.#withoutIgnored(written, byProducts);
       const held = await findWithheld(store, this.#base, wanted, protectedPaths);
       const undo = held.map(({ before }) => before);
       const allowed = await store.edit(wanted, undo);

@@ -1,6 +1,6 @@
 import picomatch from "picomatch";
 import { decodePath } from "./git.ts";
-import { ABSENT, type EntryChange, type ObjectStore } from "./object-store.ts";
+import { ABSENT, type EntryChange, foldersOf, type ObjectStore } from "./object-store.ts";
 
 const LONGEST_LFS_POINTER = 1024;
 
@@ -30,10 +30,6 @@ export function protectedBy(globs: readonly string[]): (path: string) => boolean
     { dot: true },
   );
   return (path) => matches(path);
-}
-
-function foldersOf(path: string): string[] {
-  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }
 
 /** Filters never run, so such a file would go into git whole instead of as a pointer. */

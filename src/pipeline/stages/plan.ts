@@ -6,7 +6,9 @@ import { type PlanAnswer, planAnswer } from "../answers.ts";
 import { ask, profileOf } from "../ask.ts";
 import { brief, describeDiff, listOf, taskPictures } from "../briefing.ts";
 import { tryApp } from "../checks/running-app.ts";
+import { awaitsPerson } from "../outcome.ts";
 import { announce, changeOf, type Run, type StageRun, type StageWork } from "../run.ts";
+import { showsOnPages } from "../ui/routes.ts";
 
 const STEPS_CHARACTERS = 1500;
 const TALK = "People were talking among themselves, and asked for nothing.";
@@ -26,6 +28,7 @@ export const planStage: StageWork = {
         stage.commit = run.workspace.head();
         announce(at, "installing and starting the app");
         await requireWorkingSetup(run, appTrial);
+        await prepareForPages(run);
       } finally {
         unneeded.abort();
       }
@@ -35,6 +38,16 @@ export const planStage: StageWork = {
 async function tryOutApp(run: Run, signal: AbortSignal): Promise<Fault | undefined> {
   const broken = await run.testbed.install();
   return broken ?? (!signal.aborted && (await run.testbed.hasApp()) ? tryApp(run.testbed, signal) : undefined);
+}
+
+/** The UI review will need the browser and the base's packages, and the machine is idle while the builders think. */
+async function prepareForPages(run: Run): Promise<void> {
+  const { record, testbed } = run;
+  const reviewed = record.plan?.size === "normal" && record.stages.some(({ kind }) => kind === "ui-review");
+  if (!reviewed || awaitsPerson(record, run.config.settings.approvePlan)) return;
+  if (!showsOnPages(run) || !(await testbed.hasApp())) return;
+  // Whoever needs them gets their errors.
+  void Promise.allSettled([testbed.browser(), run.baseTestbed().then((base) => base.install())]);
 }
 
 async function askPlanner(at: StageRun): Promise<PlanAnswer> {
