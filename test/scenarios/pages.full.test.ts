@@ -2,7 +2,7 @@ import { afterAll, beforeAll, beforeEach, describe, expect, jest, test } from "@
 import sharp from "sharp";
 import { stringify } from "yaml";
 import { colourAt } from "../browser/browsing.ts";
-import { asks, call, edit, submit, write } from "../support/model/index.ts";
+import { asks, call, edit, idsIn, submit, write } from "../support/model/index.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";
 import {
   addRoute,
@@ -13,7 +13,6 @@ import {
   declines,
   fixes,
   goesWell,
-  idsIn,
   NOTICE,
   ON_THE_PAGE,
   openShop,

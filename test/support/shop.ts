@@ -5,8 +5,6 @@ import type { StandInRepository } from "./github/repository.ts";
 import { call, edit, idsIn, type Reply, type Script, submit, together, write } from "./model/index.ts";
 import type { Scenario } from "./scenario.ts";
 
-export { idsIn };
-
 // A repository that needs no install, and the scripts of a run that gives it a delivery charge without a fault.
 
 const SERVER = `const { readFileSync } = require("node:fs");
