@@ -9,28 +9,36 @@ const isOwn = (host) => ownHosts.includes(host.toLowerCase()) || /\.localhost$/i
 `;
 
 /**
- * undici is loaded only when a process first asks for the dispatcher that `fetch` uses, and an app can set its own.
+ * undici is loaded only when the dispatcher is first used, and an app can set its own. Loading it any earlier, while
+ * Node is still setting up `Headers` or `Response`, would leave that global undefined.
  * Dev servers ask the public registry for news of updates at every start, and that is no host that the app needs.
  */
 const FETCH = String.raw`
-const keys = [1, 2].map((version) => Symbol.for("undici.globalDispatcher." + version));
-const withoutUpdateChecks = (dispatch) => (request, handler) => {
-  if (/^\/-\/package\/.+\/dist-tags$/.test(request.path)) throw new Error("The sandbox does not check for updates.");
-  return dispatch(request, handler);
-};
-function install() {
-  for (const key of keys) Reflect.deleteProperty(globalThis, key);
-  try {
-    const { EnvHttpProxyAgent, setGlobalDispatcher } = require("./undici");
-    const agent = new EnvHttpProxyAgent({ noProxy: process.env.no_proxy + ",[::1],[::],.localhost" });
-    agent.dispatch = withoutUpdateChecks(agent.dispatch.bind(agent));
-    setGlobalDispatcher(agent);
-  } catch (error) {
-    // A Node that is too old for undici keeps its own dispatcher.
-  }
+let agent;
+function dispatcher() {
+  if (agent) return agent;
+  const { EnvHttpProxyAgent } = require("./undici");
+  const url = "http://" + proxy[1] + ":" + proxy[2];
+  agent = new EnvHttpProxyAgent({ httpProxy: url, httpsProxy: url, noProxy: ownHosts + ",[::1],[::],.localhost" });
+  const dispatch = agent.dispatch.bind(agent);
+  agent.dispatch = (request, handler) => {
+    if (/^\/-\/package\/.+\/dist-tags$/.test(request.path)) throw new Error("The sandbox does not check for updates.");
+    return dispatch(request, handler);
+  };
+  return agent;
 }
-for (const key of keys.filter((key) => proxy && !(key in globalThis))) {
-  Object.defineProperty(globalThis, key, { configurable: true, get: () => (install(), globalThis[key]) });
+const lazy = new Proxy({}, {
+  get(_, name) {
+    const value = dispatcher()[name];
+    return typeof value === "function" && name !== "constructor" ? value.bind(agent) : value;
+  },
+  getPrototypeOf: () => Object.getPrototypeOf(dispatcher()),
+});
+// A Node that is too old for undici keeps its own dispatcher.
+const [major, minor] = process.versions.node.split(".").map(Number);
+for (const version of proxy && major * 100 + minor >= 2018 ? [1, 2] : []) {
+  const key = Symbol.for("undici.globalDispatcher." + version);
+  if (!(key in globalThis)) Object.defineProperty(globalThis, key, { configurable: true, writable: true, value: lazy });
 }
 `;
 

@@ -14,6 +14,8 @@ const CLIENT = `
   import http from "node:http";
   import https from "node:https";
   import { text } from "node:stream/consumers";
+  // Frameworks touch this before any request is made.
+  class Sealed extends Headers {}
   const own = http.createServer((request, response) => request.pipe(response)).listen(4000);
   await once(own, "listening");
   const body = "x".repeat(300_000);
