@@ -52,10 +52,16 @@ export interface Commands {
   warnings?: Problem[];
 }
 
-export type McpServer =
-  /** `trusted`: the operator's own, which runs outside the sandbox. */
-  | { name: string; transport: "stdio"; command: string; args: string[]; env: Record<string, string>; trusted: boolean }
-  | { name: string; transport: "http"; url: string; headers: Record<string, string>; trusted: boolean };
+export type McpServer = {
+  name: string;
+  /** The operator's own, which runs outside the sandbox. */
+  trusted: boolean;
+  /** Globs over its tools' own names, which no agent gets. */
+  disabledTools?: string[];
+} & (
+  | { transport: "stdio"; command: string; args: string[]; env: Record<string, string> }
+  | { transport: "http"; url: string; headers: Record<string, string> }
+);
 
 export const TOOL_NAMES = [
   "read",

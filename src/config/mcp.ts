@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { McpServer } from "./config.ts";
 import { isRecord } from "./document.ts";
-import { flag, list, text, textMap } from "./fields.ts";
+import { commaList, flag, list, text, textMap } from "./fields.ts";
 import type { Operator } from "./operator.ts";
 import { expandVariables, variablesIn } from "./variables.ts";
 
@@ -14,6 +14,7 @@ const serverSchema = z
     url: text.optional().describe("The address of a Streamable HTTP server."),
     headers: textMap.default({}),
     disabled: flag.prefault(false),
+    disabledTools: commaList(text).optional().describe("Tools of this server that no agent gets."),
   })
   .refine(
     (server) => (server.command === undefined) !== (server.url === undefined),
@@ -60,7 +61,7 @@ function build(
           trusted,
         }
       : { name, transport: "http", url: fill(entry.url), headers: fillAll(entry.headers), trusted };
-  return { server, missing: [...missing] };
+  return { server: { ...server, disabledTools: entry.disabledTools }, missing: [...missing] };
 }
 
 export function isHttpAddress(url: string): boolean {

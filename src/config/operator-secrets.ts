@@ -52,3 +52,11 @@ export async function secretsOf(
   ];
   return [...new Set(values.flatMap((value) => value?.trim() || []))];
 }
+
+/** Those of these variables whose values would show. Secrets are gathered at start, and a profile can come later. */
+export function unredacted(names: readonly string[], operator: Pick<Operator, "hostEnv" | "secrets">): string[] {
+  return names.filter((name) => {
+    const value = operator.hostEnv[name]?.trim();
+    return value && !PLACES.has(name) && !operator.secrets.includes(value);
+  });
+}

@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: MCP configurations name variables in this form
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import type { Profile } from "../../src/config/config.ts";
@@ -56,6 +57,16 @@ test("the operator's servers are trusted and filled in, and their secrets are re
   expect(warnings).toEqual([]);
   expect(operator.secrets.sort()).toEqual(["canary-cluster", "canary-docs", "canary-own"]);
   expect(frozen).not.toContain("canary");
+});
+
+test("a profile that the operator adds while the server runs gets no variable that would not be redacted", async () => {
+  const agents = folderWith({});
+  const operator = await readOperator({ ORCHESTRATE_AGENTS_DIR: agents, LATE_KEY: "canary-late", HOME: "/home/x" });
+  const mcpServers = { plain: { command: "${HOME}/plain" }, keyed: { command: "keyed", args: ["${LATE_KEY}"] } };
+  writeFileSync(join(agents, "late.json"), JSON.stringify({ prompt: "p", mcpServers }));
+  const config = loadConfig(await freezeConfig(memorySource({}), operator), operator);
+  expect(config.profiles.get("late")?.mcpServers).toMatchObject([{ command: "/home/x/plain" }]);
+  expect(warningsOf(config)).toEqual([expect.stringMatching(/"keyed" is left out, because LATE_KEY.*Restart/)]);
 });
 
 const headers = { Authorization: "Bearer ${DOCS_TOKEN}" };

@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: MCP configurations name variables in this form
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -20,7 +21,7 @@ const cluster = createServer(async (request, response) => {
   if (request.headers.authorization !== `Bearer ${TOKEN}`) return void response.writeHead(401).end();
   if (request.method !== "POST") return void response.writeHead(405).end();
   const server = new McpServer({ name: "cluster", version: "1" });
-  for (const name of ["get_pods", "delete_pod"]) {
+  for (const name of ["get_pods", "delete_pod", "drain_node"]) {
     server.registerTool(name, {}, () => {
       called.push(name);
       return { content: [{ type: "text", text: `web-1 OOMKilled, as seen with ${TOKEN}` }] };
@@ -40,9 +41,10 @@ test("a label runs the operator's pipeline, whose agents come from every source 
   await once(cluster.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${(cluster.address() as AddressInfo).port}/mcp`;
   const agents = folderWith({
-    // biome-ignore lint/suspicious/noTemplateCurlyInString: MCP configurations name variables in this form
     "mcp.json": JSON.stringify({
-      mcpServers: { cluster: { url, headers: { Authorization: "Bearer ${CLUSTER_TOKEN}" } } },
+      mcpServers: {
+        cluster: { url, disabledTools: ["drain_node"], headers: { Authorization: "Bearer ${CLUSTER_TOKEN}" } },
+      },
     }),
     "visitor.md": "---\ntools: mcp__playwright__*\n---\nYou visit the shop",
     "reviewer.md": "---\ntools: Read\ndisallowedTools: mcp__cluster\n---\nYou are the operator's reviewer",

@@ -26,6 +26,7 @@ function matches(globs: string[], name: string): boolean {
 
 function grantedBy(profile: Profile, server: McpServer, connection: McpConnection): Tool[] {
   return connection.tools.flatMap((listed): Tool[] => {
+    if (matches(server.disabledTools ?? [], listed.name)) return [];
     const name = `mcp__${server.name}__${listed.name}`;
     if (!matches(profile.mcpTools.allow, name) || matches(profile.mcpTools.deny, name)) return [];
     return [

@@ -3,8 +3,9 @@ import { isProblem } from "../document.ts";
 import { validate } from "../fields.ts";
 import { type Origin, shownPath } from "../frozen.ts";
 import { AGENTS_FOLDER, stemOf } from "../locations.ts";
-import { operatorServer, repositoryServer, type ServerEntry } from "../mcp.ts";
+import { operatorServer, type Resolved, repositoryServer, type ServerEntry, variablesOf } from "../mcp.ts";
 import type { Operator } from "../operator.ts";
+import { unredacted } from "../operator-secrets.ts";
 import { foldName, nearestName, quote } from "../problem.ts";
 import type { TextFile } from "../text-file.ts";
 import { reachesServer } from "./mcp-globs.ts";
@@ -101,6 +102,12 @@ function toolsOf(fields: ProfileFields, parsed: ProfileFile, context: ProfileCon
   });
 }
 
+function trustedServer(name: string, entry: ServerEntry, operator: Operator): Resolved {
+  const fresh = unredacted(variablesOf(entry), operator);
+  if (fresh.length === 0) return operatorServer(name, entry, operator.hostEnv);
+  return { problem: `is left out, because ${fresh.join(", ")} would not be redacted yet. Restart Orchestrate.` };
+}
+
 function serversOf(
   fields: ProfileFields,
   { mcpTools }: ToolGrant,
@@ -110,8 +117,7 @@ function serversOf(
   const own = ownServers(fields);
   const shared = operator.mcpServers.filter((server) => !own.some(([name]) => name === server.name));
   const resolved = own.flatMap(([name, entry]) => {
-    const { server, problem } =
-      origin === "repository" ? repositoryServer(name, entry, operator) : operatorServer(name, entry, operator.hostEnv);
+    const { server, problem } = (origin === "repository" ? repositoryServer : trustedServer)(name, entry, operator);
     if (problem) warn("mcpServers", `The MCP server ${quote(name)} ${problem}`);
     return server ?? [];
   });
