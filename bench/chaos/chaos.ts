@@ -34,7 +34,8 @@ export interface ChaosResult {
 const FAULT_SHARE = 0.1;
 const WORKERS = 3;
 /** A kill comes after up to this many of the moments just before or after a call to GitHub or the model. */
-const LONGEST_GAP = 160;
+const LONGEST_GAP = { embedded: 100, postgres: 70 };
+const RUNS_AT_ONCE = { embedded: 1, postgres: 4 };
 const MODEL_FAULTS = [httpError(500), httpError(529), httpError(429), cutStream(), streamError()];
 const GITHUB_FAULTS: Failure[] = [{ status: 502 }, { kind: "cut" }, { kind: "rate-limit" }];
 
@@ -80,7 +81,7 @@ export async function runChaos({ database, kills, seed, entry, onKill, onLog }: 
     const deaths = new Map<ServerProcess, number>();
     while (tally.kills < kills) {
       let victim: ServerProcess | undefined;
-      let left = 1 + Math.floor(random() * LONGEST_GAP);
+      let left = 1 + Math.floor(random() * LONGEST_GAP[database]);
       const choice = random();
       moment = () => {
         if (victim || --left > 0) return;
@@ -92,7 +93,7 @@ export async function runChaos({ database, kills, seed, entry, onKill, onLog }: 
       };
       await s.until(async () => {
         tally.resumed += await resumeCrashed(s, jobs);
-        if (!victim && jobs.filter((job) => !hasEnded(job)).length < workers.length + 1)
+        if (!victim && jobs.filter((job) => !hasEnded(job)).length < RUNS_AT_ONCE[database])
           jobs.push(await startJob(s, jobs.length + 1));
         return victim;
       });

@@ -12,6 +12,9 @@ const { kills, seed, database, log } = new Command("npm run chaos --")
   .parse()
   .opts();
 
+// The servers are ended when this process exits, which a signal alone would not do.
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
+
 for (const kind of database ? [database] : ["embedded", "postgres"]) {
   const started = performance.now();
   const { lost, duplicates, overBudget, ...counts } = await runChaos({
