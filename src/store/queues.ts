@@ -141,7 +141,10 @@ function through(sql: Sql): Db {
 /** Says of each whether it is new. */
 async function storeEvents(boss: PgBoss, sql: Sql, events: NewEvent[]): Promise<boolean[]> {
   const distinct = events.filter(({ id }, index) => events.findIndex((other) => other.id === id) === index);
-  const stored = new Set(await boss.insert("events", distinct, { db: through(sql), returnId: true }));
+  // The sender may give up meanwhile, and the event is still acted on sooner than if it had to be asked for again.
+  const stored = new Set(
+    await despiteOutage(() => boss.insert("events", distinct, { db: through(sql), returnId: true })),
+  );
   return events.map(({ id }) => stored.delete(id));
 }
 

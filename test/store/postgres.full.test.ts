@@ -20,11 +20,13 @@ afterAll(async () => {
 
 storeBehaviours(() => stores[0]);
 
-test("a write waits out a restart of the database, and a start without one says what to check", async () => {
+test("a write and a delivery wait out a restart of the database, and a start without one says what to check", async () => {
   await postgres.stop();
   const putting = threadBlobs(stores[0].database, "thread").put("kept");
+  const adding = stores[0].queues.addEvent("during the restart", "{}");
   await expect(open()).rejects.toMatchObject({ code: "database-unreachable" });
   await postgres.start();
 
   expect(String(await threadBlobs(stores[1].database, "thread").get(await putting))).toBe("kept");
+  expect([await adding, await stores[1].queues.hasEvent("during the restart")]).toEqual([true, true]);
 });
