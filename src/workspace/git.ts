@@ -106,7 +106,8 @@ export function decodePath(record: string): string {
 }
 
 export function gitFault(command: string, { stderr }: GitResult): Fault {
-  if (/No space left on device|Disk quota exceeded/.test(stderr)) {
+  // In a checkout git gives no cause, and nothing else fails a write to a file that it has just made.
+  if (/No space left on device|Disk quota exceeded|^error: unable to write file /m.test(stderr)) {
     return new Fault("disk-full", `The disk is full, so git ${command} failed.`, "Free some space, then resume.", {
       reach: "run",
       log: stderr,
