@@ -56,10 +56,16 @@ export async function fetchImage(scope: Scope, address: string, options: Attachm
 async function signedAddress({ octokit, at }: Scope, thread: number, address: string): Promise<string | undefined> {
   const id = ASSET_ID.exec(address)?.[0];
   if (id === undefined) return undefined;
-  const rendered = { ...at, issue_number: thread, mediaType: { format: "full" } };
-  const { data: issue } = await octokit.issues.get(rendered);
-  const comments = await octokit.paginate(octokit.issues.listComments, { ...rendered, per_page: 100 });
-  return [issue, ...comments]
+  const rendered = { ...at, mediaType: { format: "full" } };
+  const { data: issue } = await octokit.issues.get({ ...rendered, issue_number: thread });
+  const paged = { ...rendered, per_page: 100 };
+  const texts: { body_html?: string }[] = [issue];
+  texts.push(...(await octokit.paginate(octokit.issues.listComments, { ...paged, issue_number: thread })));
+  if (issue.pull_request) {
+    texts.push(...(await octokit.paginate(octokit.pulls.listReviews, { ...paged, pull_number: thread })));
+    texts.push(...(await octokit.paginate(octokit.pulls.listReviewComments, { ...paged, pull_number: thread })));
+  }
+  return texts
     .flatMap(({ body_html }) => [...(body_html ?? "").matchAll(/<img\b[^>]*?\ssrc="([^"]+)"/g)])
     .map(([, source = ""]) => source.replaceAll("&amp;", "&"))
     .find((source) => source.includes(id) && source !== address);

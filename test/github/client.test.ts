@@ -276,6 +276,18 @@ describe("attached pictures", () => {
     expect(await attach(PNG)).toEqual({ bytes: PNG, mediaType: "image/png" });
   });
 
+  test("so is one in a review's text or in an inline comment", async () => {
+    const { number } = await repo.openPull({ branch: "topic", files: { "a.txt": "a\n" } });
+    const [inBody, inline] = [repo.attach(PNG), repo.attach(PNG)];
+    await repo.review(number, {
+      body: `![](${inBody})`,
+      comments: [{ path: "a.txt", line: 1, body: `![](${inline})` }],
+    });
+    for (const address of [inBody, inline]) {
+      expect(await client.fetchImage(address, { thread: number })).toMatchObject({ bytes: PNG });
+    }
+  });
+
   test("one that is too large, or no picture, is said to be missing", async () => {
     expect(await attach(PNG, { maxBytes: 10 })).toEqual({ missing: "It is larger than 10 bytes." });
     expect((await attach(Buffer.from("<svg/>"))).missing).toContain("not a PNG");

@@ -1,20 +1,10 @@
 import { commentJson, issueJson, userJson } from "../payloads.ts";
 import { APP, found, invalid } from "../world.ts";
-import { type Answer, type Call, created, filled, limited, paged, type Routes } from "./route.ts";
+import { type Answer, type Call, created, filled, limited, paged, type Routes, rendered } from "./route.ts";
 
 const issueOf = ({ repo, params }: Call) => repo.issue(Number(params.issue_number));
 const byId = <T extends { id: number }>(all: T[], id: string | number) =>
   found(all.find((one) => one.id === Number(id)));
-
-/** Only the rendered text has the signed addresses of a private repository's pictures. */
-function rendered<T extends { body: string | null }>({ accept, world }: Call, json: T) {
-  if (!accept.includes("full")) return json;
-  const ids = [...(json.body ?? "").matchAll(/user-attachments\/assets\/([\w-]+)/g)].map((match) => match[1]);
-  return {
-    ...json,
-    body_html: ids.map((id) => `<img alt="" src="${world.url}/signed-assets/${id}?a=1&amp;b=2">`).join(""),
-  };
-}
 
 function react({ repo, world, body }: Call, on: number): Answer {
   const existing = repo.reactions.find((reaction) => reaction.on === on && reaction.content === body.content);

@@ -1,7 +1,7 @@
 import { pullJson, reviewCommentJson, reviewJson } from "../payloads.ts";
 import { allows } from "../tokens.ts";
 import { APP, invalid, Refusal } from "../world.ts";
-import { type Answer, type Call, created, filled, limited, paged, type Routes } from "./route.ts";
+import { type Answer, type Call, created, filled, limited, paged, type Routes, rendered } from "./route.ts";
 
 const STATES = { COMMENT: "commented", APPROVE: "approved", REQUEST_CHANGES: "changes_requested" };
 
@@ -98,7 +98,7 @@ export const pullRoutes: Routes = {
       const { number } = pullOf(call);
       return paged(
         call,
-        call.repo.reviews.filter((r) => r.number === number).map((r) => reviewJson(call.repo, r)),
+        call.repo.reviews.filter((r) => r.number === number).map((r) => rendered(call, reviewJson(call.repo, r))),
       );
     },
   ],
@@ -109,7 +109,7 @@ export const pullRoutes: Routes = {
       const comments = call.repo.reviewComments.filter((comment) => comment.number === number);
       return paged(
         call,
-        comments.map((comment) => reviewCommentJson(call.repo, comment)),
+        comments.map((comment) => rendered(call, reviewCommentJson(call.repo, comment))),
       );
     },
   ],

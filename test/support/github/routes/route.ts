@@ -50,3 +50,13 @@ export function filled(text: string): string {
   if (text.trim() === "") throw invalid("It cannot be blank");
   return text;
 }
+
+/** Only the rendered text has the signed addresses of a private repository's pictures. */
+export function rendered<T extends { body: string | null }>({ accept, world }: Call, json: T) {
+  if (!accept.includes("full")) return json;
+  const ids = [...(json.body ?? "").matchAll(/user-attachments\/assets\/([\w-]+)/g)].map((match) => match[1]);
+  return {
+    ...json,
+    body_html: ids.map((id) => `<img alt="" src="${world.url}/signed-assets/${id}?a=1&amp;b=2">`).join(""),
+  };
+}
