@@ -5,8 +5,19 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import sharp from "sharp";
 import { type Scenario, startScenario } from "../support/scenario.ts";
-import { held, observe, plan } from "../support/small-runs.ts";
-import { builds, command, passesReviews, README, SETTINGS } from "../support/whole-runs.ts";
+import { page } from "../support/shop.ts";
+import { changesReadme, held, observe, plan } from "../support/small-runs.ts";
+import {
+  builds,
+  command,
+  done,
+  passesReviews,
+  pipelineFile,
+  README,
+  request,
+  SETTINGS,
+  statusOf,
+} from "../support/whole-runs.ts";
 
 const SIGNER = { name: "Release key", email: "release@example.com" };
 
@@ -37,6 +48,7 @@ afterAll(async () => {
 test("on Enterprise Server, a run outlives its tokens, signs its commits, and links only to its own host", async () => {
   const seen = observe(s);
   const repo = s.repository({ files: { ...README, [SETTINGS]: "commands:\n  test: sh test.sh", "test.sh": "true\n" } });
+  repo.requireSignatures(join(keys, "signers"));
   const sketch = await sharp({ create: { width: 8, height: 8, channels: 3, background: "red" } })
     .png()
     .toBuffer();
@@ -78,4 +90,34 @@ test("on Enterprise Server, a run outlives its tokens, signs its commits, and li
   expect(new Set(apiCalls.map(({ path }) => /^\/\w+\/\w+/.exec(path)[0]))).toEqual(
     new Set(["/api/v3", "/api/graphql"]),
   );
+});
+
+test("the UI review's pictures are on the server's own web address", async () => {
+  const looks =
+    "stages:\n  - { name: build, role: frontend }\n  - { name: look, role: ui-review, depends_on: [build] }";
+  const repo = s.repository({ files: { "index.html": page(""), "style.css": "", [pipelineFile("looks")]: looks } });
+  s.model.script({ frontend: builds({ "index.html": page("<p>Two for one</p>") }), "ui-review": done("It is fine.") });
+  await request(s, repo, "run looks");
+
+  const pictures = repo.botComments(2).flatMap(({ body }) => body.match(/https?:[^\s)"]+\.png[^\s)"]*/g) ?? []);
+  expect(pictures.length).toBeGreaterThan(1);
+  for (const address of pictures) {
+    expect(address.startsWith(`${repo.url}/blob/`)).toBe(true);
+    expect(await sharp(await (await fetch(address)).arrayBuffer()).metadata()).toMatchObject({ format: "png" });
+  }
+});
+
+test("a rule that requires signatures refuses a key that it does not know, which is explained, and the work is kept", async () => {
+  const repo = s.repository();
+  writeFileSync(join(keys, "nobody"), "");
+  repo.requireSignatures(join(keys, "nobody"));
+  s.model.script(changesReadme());
+  await request(s, repo);
+  expect(repo.pulls).toEqual([]);
+  expect(statusOf(repo, 1)).toMatch(/^### Partial[\s\S]*signing key[\s\S]*must have verified signatures/);
+
+  const seen = observe(s);
+  repo.requireSignatures(join(keys, "signers"));
+  await command(s, repo, 1, "resume");
+  expect([seen.endings(), seen.calls(), repo.pulls.length]).toEqual([["success"], [], 1]);
 });

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
-import { edit, shell, together, write } from "../support/model/index.ts";
+import { call, costing, edit, shell, together, write } from "../support/model/index.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";
 import { changesReadme, observe, plan } from "../support/small-runs.ts";
 import {
@@ -135,21 +135,57 @@ test("workflows, protected paths and LFS files are shown and not pushed, and a p
 test("without a .gitignore, what the install and the tests write is not committed, and their hooks stop nothing", async () => {
   const scripts = {
     prepare: "git config core.hooksPath hooks && echo built > generated.txt && echo installed >> log.txt",
-    test: "test -f generated.txt && mkdir -p coverage && echo 1 > coverage/lines && echo ran > report.txt",
+    test: "test -f generated.txt && mkdir -p coverage && echo 1 > coverage/lines && echo ran >> report.txt && touch a.snap expected.txt && echo >> generated.txt && echo >> own.txt",
   };
   const hook = { content: "#!/bin/sh\nexit 1\n", mode: "100755" };
   const manifest = JSON.stringify({ name: "shop", scripts });
   const repo = s.repository({
     files: { ...README, "package.json": manifest, "log.txt": "", "hooks/pre-commit": hook, "hooks/pre-push": hook },
   });
+  await repo.push("main", { [pipelineFile("edit")]: "stages:\n  - { name: edit, role: implementer }" });
   s.model.script({
-    planner: plan(),
-    implementer: [together(write("README.md", "# Shop\n"), shell("mkdir coverage && touch coverage/lines")), done()],
+    implementer: [
+      together(write("README.md", "# Shop\n"), write("own.txt", "Mine"), shell("touch made.txt")),
+      together(shell("npm test"), shell("npm test 2>&1 | tail -n 5"), write("expected.txt", "Meant")),
+      done(),
+    ],
   });
-  await request(s, repo);
+  await request(s, repo, "run edit");
 
-  expect([seen.endings(), changedFiles(repo)]).toEqual([["success"], ["README.md"]]);
+  expect(
+    seen
+      .calls()
+      .at(-1)
+      .allResults.filter(({ isError }) => isError),
+  ).toEqual([]);
+  expect(seen.endings()).toEqual(["success"]);
+  expect(changedFiles(repo)).toEqual(["README.md", "a.snap", "expected.txt", "made.txt", "own.txt"]);
   expect(statusOf(repo, 1)).toContain("`npm test` passed");
+});
+
+test("a builder's edits are pushed when the budget or the turns run out, without a skipped test, and it goes on from them", async () => {
+  const suite = 'test("greets", () => {});\n';
+  const repo = s.repository({
+    files: { ...README, "a.test.js": suite, [pipelineFile("edit")]: "stages:\n  - { name: edit, role: implementer }" },
+  });
+  const begins = together(write("one.txt", "One"), edit("a.test.js", "test(", "test.skip("));
+  const dawdles = call("glob", { pattern: "*.txt" });
+  s.model.script({ implementer: ({ turn }) => (turn === 0 ? begins : costing(1e6, dawdles)) });
+  await request(s, repo, "run edit --budget 1");
+  expect(seen.logged("Run ended")).toMatchObject([{ status: "partial", reason: "budget-reached" }]);
+  expect([changedFiles(repo), repo.pull().draft]).toEqual([["one.txt"], true]);
+  expect(statusOf(repo, 1)).toContain("in a.test.js it skips a test");
+
+  s.model.script({ implementer: ({ turn }) => (turn === 0 ? write("two.txt", "Two") : dawdles) });
+  await command(s, repo, 1, "resume --budget 10");
+  expect(seen.logged("Run ended")[1]).toMatchObject({ status: "failed", reason: "agent-turn-limit" });
+  expect(changedFiles(repo)).toEqual(["one.txt", "two.txt"]);
+
+  s.model.script({ implementer: builds({ "three.txt": "Three" }, { commit_subject: "Finish" }) });
+  await command(s, repo, 1, "resume");
+  expect(seen.prompt("implementer")).toMatch(/\+One[\s\S]*\+Two[\s\S]*was cut short/);
+  expect([seen.endings()[2], repo.pull().draft]).toEqual(["success", false]);
+  expect(subjectsOf(repo)).toEqual([...Array(2).fill("Save unfinished work from edit"), "Finish"]);
 });
 
 test("when the agents change nothing there is one comment, no branch and no claim of success", async () => {

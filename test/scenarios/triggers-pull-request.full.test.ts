@@ -131,6 +131,31 @@ test("a review of ten comments is one run that answers each; talk between people
     inReplyTo: review.comments[1].id,
     body: expect.stringContaining("On purpose."),
   });
+
+  const [writes, calls] = [s.hub.writes.length, seen.calls().length];
+  await repo.reply(review.comments[1].id, "Thanks, Bob", { by: "colleague" });
+  await s.idle();
+  expect(seen.calls()).toHaveLength(calls);
+  s.model.script({ planner: submit({ outcome: "talk" }) });
+  await repo.reply(review.comments[1].id, "Bob showed me that trick last week.");
+  await s.idle();
+  expect(seen.prompt()).toMatch(/that trick[\s\S]*the outcome `talk`/);
+  expect([seen.endings().slice(3), s.hub.writes.slice(writes)]).toEqual([["unchanged"], []]);
+
+  s.model.script({ planner: [submit({ outcome: "talk" }), answers("To be safe.").planner] });
+  await repo.review(2, { body: "Fine so far.\r\n\r\n/orchestrate why the extra line?" });
+  await s.idle();
+  expect(seen.prompt()).toContain("why the extra line?");
+  expect(seen.calls().at(-1).results[0].text).toContain("not `talk`");
+  expect(replies(repo, 2).match(/To be safe\./g)).toHaveLength(1);
+
+  const [posted, asked] = [repo.botComments(2).length, seen.calls("planner").length];
+  s.model.script(neverPlans());
+  await repo.reply(review.comments[2].id, "Merging this now.");
+  await seen.asked("planner", asked + 1);
+  await repo.merge(2);
+  await s.idle();
+  expect([seen.endings().at(-1), repo.botComments(2).length]).toEqual(["cancelled", posted]);
 });
 
 test("failed checks get three attempts and then a person; those of the base or an older commit are left alone", async () => {
@@ -223,6 +248,7 @@ test("a fork is only reviewed, also once it is deleted, and a dismissed finding 
   await s.idle();
   expect(repo.reviewComments(1)).toMatchObject([{ path: "sum.js", body: expect.stringContaining("F001") }]);
 
+  await repo.reply(repo.reviewComments(1)[0].id, "Could you look into this one?");
   await repo.comment(1, "/orchestrate dismiss F001 it is meant to");
   await repo.push("refs/pull/1/head", { "sum.js": `// Sums.\n${SUM["sum.js"]}` }, { by: "outsider" });
   repo.deleteFork(1);
@@ -232,7 +258,7 @@ test("a fork is only reviewed, also once it is deleted, and a dismissed finding 
 
   expect(replies(repo, 1)).toMatch(/is waived by `maintainer`[\s\S]*cannot push to a fork/);
   expect(seen.endings()).toEqual(["partial", "success"]);
-  expect([repo.reviewComments(1).length, repo.head("main")]).toEqual([1, head]);
+  expect([repo.reviewComments(1).length, repo.head("main")]).toEqual([2, head]);
 });
 
 test("the settings map labels to pipelines, and have writers' pull requests reviewed once they are ready", async () => {

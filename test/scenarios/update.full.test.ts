@@ -67,7 +67,25 @@ test("update says when there is nothing to merge, and has conflicts resolved unt
   expect(statusOf(repo, 2)).toContain(`passed on [\`${repo.head(branch).slice(0, 7)}\`]`);
 });
 
-test("a clean merge goes through the pipeline's commands and the QA steps that still held, and is mended", async () => {
+test("a conflict in a protected path is left to a person, with no model call, and a resume accepts their merge", async () => {
+  const { repo, branch } = await built();
+  const before = repo.head(branch);
+  const base = await repo.push("main", {
+    "README.md": "# Store\n\nHello.\n",
+    [SETTINGS]: "protected_paths: [README.md]",
+  });
+  await command(s, repo, 2, "update");
+  expect(statusOf(repo, 2)).toMatch(/conflicts with this branch in README\.md[\s\S]*Merge main into \S+ yourself/);
+  expect([seen.calls(), repo.head(branch)]).toEqual([[], before]);
+
+  const merge = { parents: [before, base], by: "maintainer", message: "Merge by hand" };
+  const theirs = repo.state.git.commit(`refs/heads/${branch}`, merge);
+  repo.state.followBranches("maintainer");
+  await command(s, repo, 2, "resume");
+  expect([seen.endings(), repo.head(branch)]).toEqual([["failed", "unchanged"], theirs]);
+});
+
+test("a clean merge goes through the pipeline's commands and the QA steps that still held, and is mended; so do a trivial follow-up and a fix for CI", async () => {
   const gated = "extends: feature\nstages:\n  - { name: tidy, command: test ! -f litter.txt }";
   const repo = s.repository({ files: { ...README, "name.txt": "shop\n", [pipelineFile("feature")]: gated } });
   const probe = (command: string) => call("probe", { command, output_includes: "" });
@@ -95,9 +113,39 @@ test("a clean merge goes through the pipeline's commands and the QA steps that s
   expect(seen.prompt("fixer")).not.toContain("It is red");
   expect(subjectsOf(repo).slice(-2)).toEqual([`Merge main into ${branch}`, "Address F001, F002 from merge, round 1"]);
   expect(statusOf(repo, 2)).toContain('"It is red" no longer passed before this run');
+
+  s.model.script({
+    planner: plan(),
+    implementer: ({ prompt }) =>
+      prompt.includes("Not met")
+        ? fixes(edit("greet.sh", "Helo", "Hello"))
+        : [edit("greet.sh", "Hello", "Helo"), done()],
+  });
+  await command(s, repo, 2, "tidy the greeting");
+  expect(seen.prompt("implementer")).toContain("Not met: It greets the shop");
+  expect(subjectsOf(repo).at(-1)).toBe("Address F003 from implement, round 1");
+
+  s.model.script({
+    debug: findsCause,
+    fixer: ({ prompt }) => fixes(prompt.includes("Not met") ? write("title.txt", "shop\n") : shell("rm title.txt")),
+  });
+  await repo.failCheck(branch);
+  await s.idle();
+  expect(subjectsOf(repo).slice(-2)).toEqual(["Address F004 from ci, round 1", "Address F005 from ci, round 2"]);
+
+  s.model.script({
+    planner: ({ prompt }) => plan({ outdated_criteria: [Number(/number="(\d)">It greets the shop/.exec(prompt)[1])] }),
+    implementer: [edit("greet.sh", "Hello", "Hi"), done()],
+  });
+  await command(s, repo, 2, "say Hi instead");
+  expect([seen.endings(), repo.file(branch, "greet.sh")]).toEqual([
+    Array(5).fill("success"),
+    "echo Hi $(cat title.txt)\n",
+  ]);
+  expect(statusOf(repo, 2)).toContain('The plan changes "It greets the shop"');
 });
 
-test("a mock-up reaches the planner, the frontend agent and the UI reviewer, and update measures the page again", async () => {
+test("a mock-up reaches the planner, the frontend agent and the UI reviewer, and later runs measure the page again", async () => {
   const page = (body: string) =>
     `<!doctype html><html lang="en"><title>Shop</title><meta name="viewport" content="width=device-width">` +
     `<link rel="icon" href="data:,"><link rel="stylesheet" href="/site.css"><main><h1>Shop</h1>${body}</main></html>`;
@@ -124,7 +172,27 @@ test("a mock-up reaches the planner, the frontend agent and the UI reviewer, and
   await command(s, repo, 2, "update");
   expect(seen.endings()).toEqual(["success", "success"]);
   expect(seen.prompt("fixer")).toMatch(/overflow.* on \/offers\.html/);
-  expect(seen.calls("ui-review")).toHaveLength(1);
+
+  const [breaks, mends] = [
+    edit("site.css", "max-width", "width"),
+    fixes(edit("site.css", "width: 900", "max-width: 800")),
+  ];
+  s.model.script({
+    planner: plan(),
+    implementer: ({ prompt }) => (prompt.includes("<finding") ? mends : [breaks, done()]),
+  });
+  await command(s, repo, 2, "widen the offer");
+  expect(seen.prompt("implementer")).toMatch(/overflow.* on \/offers\.html/);
+
+  const overflows = (prompt: string) => /overflow.* on \/offers\.html/.test(prompt);
+  s.model.script({
+    debug: findsCause,
+    fixer: ({ prompt }) => fixes(overflows(prompt) ? edit("site.css", "width", "max-width") : breaks),
+  });
+  await repo.failCheck(repo.pull().branch);
+  await s.idle();
+  expect(subjectsOf(repo).at(-1)).toMatch(/from ci, round 2$/);
+  expect([seen.endings(), seen.calls("ui-review").length]).toEqual([Array(4).fill("success"), 1]);
 }, 900_000);
 
 test("each thread of a review is answered: with the commit that passed the checks, or with why not", async () => {
@@ -175,4 +243,33 @@ test("a fix for CI has to pass the checks here too, and all its rounds count tow
   }
   expect([seen.endings(), subjectsOf(repo).length]).toEqual([["success", "success"], 4]);
   expect(repo.botComments(2).at(-1).body).toContain("still fail after 3");
+});
+
+test("a failing commit status is mended too, also on a person's pull request after a partial run, which stays partial", async () => {
+  const vet = `stages:
+    - { name: edit, role: implementer }
+    - { name: vet, role: reviewer, gate: true, max_fix_loops: 0, depends_on: [edit] }`;
+  const repo = s.repository({ files: { ...README, [pipelineFile("vet")]: vet } });
+  await repo.openPull({ branch: "topic", files: { "list.txt": "one\n" } });
+  const findings = [{ title: "Too short", severity: "major", problem: "One item.", fix: "Add one." }];
+  s.model.script({ implementer: builds({ "list.txt": "One\n" }), reviewer: done("Short.", { findings }) });
+  await command(s, repo, 1, "run vet");
+  await repo.reportStatus("main", "failure", { context: "ci/old" });
+  await repo.reportStatus("topic", "failure", { context: "ci/old" });
+  await repo.reportStatus("topic", "pending", { context: "ci/approval" });
+  await s.idle();
+  expect(seen.endings()).toEqual(["partial"]);
+
+  s.model.script({ debug: findsCause, fixer: fixes(write("fix.txt", "Mended")) });
+  await repo.reportStatus("topic", "failure", { context: "ci/lint", description: "2 problems in list.txt" });
+  await s.idle();
+  expect(seen.prompt("debug")).toMatch(/ci\/lint[\s\S]*2 problems in list\.txt/);
+  expect(seen.prompt("debug")).not.toContain("ci/old");
+  expect([seen.endings(), repo.file("topic", "fix.txt")]).toEqual([["partial", "partial"], "Mended"]);
+  expect(statusOf(repo, 1)).toContain("Still open from an earlier run: F001");
+
+  s.model.script({ fixer: fixes(write("fix.txt", "Mended again")) });
+  await repo.reportStatus("topic", "failure", { context: "ci/lint" });
+  await s.idle();
+  expect(repo.file("topic", "fix.txt")).toBe("Mended again");
 });

@@ -29,9 +29,8 @@ export async function onChecks(services: Services, event: EventOf<"checks">): Pr
   const last = runs.findLast((run) => run.record.status !== "unchanged" && run.record.mayCommit);
   const isOurs = runs.some(({ record }) => record.commits.some(({ sha }) => sha === commit));
   // After any other ending the money is gone, a person has said stop, or mending the checks has already been given up.
-  const goesOn =
-    last?.record.status === "success" ||
-    (last?.record.reason?.code === "findings-open" && last.record.pipeline !== "ci");
+  const gaveUp = last?.record.stages.some(({ kind, status }) => kind === "ci" && status !== "passed");
+  const goesOn = last?.record.status === "success" || (last?.record.reason?.code === "findings-open" && !gaveUp);
   if (!isOurs || !last || !goesOn || runs.some((run) => !hasEnded(run.record.status))) return;
 
   const key = `ci:${commit}`;

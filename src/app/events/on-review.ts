@@ -9,7 +9,7 @@ import { findCommandLine } from "../text/command-line.ts";
 import { isCourtesy } from "../text/courtesy.ts";
 import { visibleText } from "../text/visible.ts";
 import { authorise } from "./authorise.ts";
-import type { EventOf } from "./event.ts";
+import type { EventOf, Person } from "./event.ts";
 import { obey, readCommand } from "./on-command.ts";
 import { acknowledge, answerOutcome } from "./outcome.ts";
 import type { Visit } from "./visit.ts";
@@ -38,15 +38,23 @@ export async function onReview(visit: Visit, { sender, subject, reviewId }: Even
   }
   const first = remarks.find((remark) => remark.thread.length > 0 && (remark.addressed || remark.command));
   const mayBeTalk = !hasCommand && !remarks.some((remark) => remark.requestsChanges);
-  if (!(mayBeTalk && first && followsAnotherPerson(first)))
-    await acknowledge(visit, first ? { reviewComment: first.written.id } : { issue: subject.number });
+  const isLikelyTalk = mayBeTalk && first !== undefined && followsAnotherPerson(first);
+  if (!isLikelyTalk) await acknowledge(visit, first ? { reviewComment: first.written.id } : { issue: subject.number });
 
   const wanted = remarks.filter(({ command, addressed }) => (command ? command.kind === "task" : addressed));
   for (const { command, written } of remarks) {
     if (command && command.kind !== "task")
       await obey({ ...visit, key: `${visit.key}:${written.id}` }, sender, command);
   }
-  if (wanted.length === 0) return;
+  if (wanted.length > 0) await followUp(visit, sender, wanted, { mayBeTalk, isLikelyTalk });
+}
+
+async function followUp(
+  visit: Visit,
+  sender: Person,
+  wanted: readonly Remark[],
+  { mayBeTalk, isLikelyTalk }: { mayBeTalk: boolean; isLikelyTalk: boolean },
+): Promise<void> {
   const tasks = wanted.flatMap(({ command }) => (command?.kind === "task" ? [command] : []));
   const isBare = ({ command, thread }: Remark): boolean =>
     command?.kind === "task" && !command.text && thread.length === 0;
@@ -56,7 +64,7 @@ export async function onReview(visit: Visit, { sender, subject, reviewId }: Even
   );
   const budgetUsd = tasks.find((task) => task.budgetUsd !== undefined)?.budgetUsd;
   const last = lastRun(await threadRuns(visit.services.database, (await visit.thread()).id));
-  if (last?.record.status === "waiting" && feedback.length > 0) {
+  if (last?.record.status === "waiting" && feedback.length > 0 && !isLikelyTalk) {
     // A second run would strand the one that is waiting for exactly this.
     return answerOutcome(visit, await resumeLast(visit, { budgetUsd, text: feedback.map(asInstruction).join("\n\n") }));
   }
@@ -82,7 +90,9 @@ async function readRemarks(visit: Visit, reviewId: number): Promise<Remark[]> {
   if (review.state === "PENDING") throw new Error("GitHub does not show the review as submitted yet.");
   const all = await repo.reviews.comments(subject.number);
   const pull = await visit.pull();
-  const listens = pull?.state === "open" && (review.state === "COMMENTED" || review.state === "CHANGES_REQUESTED");
+  // A fork can only be reviewed, so what is said in its threads is meant for its author.
+  const listens =
+    pull?.state === "open" && !pull.fromFork && (review.state === "COMMENTED" || review.state === "CHANGES_REQUESTED");
   const own = listens && pull.own;
   const requestsChanges = review.state === "CHANGES_REQUESTED";
   const inline = all

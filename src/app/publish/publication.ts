@@ -82,9 +82,10 @@ export class Publication {
 
 /** What may be talk between people gets nothing until the planner has found a request in it. */
 function staysSilent({ task, wasTalk, status, stages }: RunRecord): boolean {
-  if (!task.mayBeTalk || hasEnded(status)) return wasTalk === true;
-  const isPlanning = stages.some(({ kind, status }) => kind === "plan" && ["pending", "running"].includes(status));
-  return wasTalk === true || stages.length === 0 || isPlanning;
+  if (!task.mayBeTalk || wasTalk) return wasTalk === true;
+  const isJudged = stages.length > 0 && stages.every((stage) => stage.kind !== "plan" || stage.status === "passed");
+  // A last word before merging is common, and the merge cancels its run. A failure is shown, since a request may be lost.
+  return !isJudged && (!hasEnded(status) || status === "cancelled");
 }
 
 async function publishEvidence(pass: Pass, pull: PullRequest | undefined): Promise<void> {

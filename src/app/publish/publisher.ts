@@ -77,8 +77,15 @@ export function createPublisher(options: PublisherOptions): Publisher {
 }
 
 function occasionOf(before: RunRecord | undefined, record: RunRecord): Occasion {
-  if (!before || milestoneOf(before) !== milestoneOf(record)) return "milestone";
+  if (before?.status !== record.status) return "milestone";
+  if (milestoneOf(before) !== milestoneOf(record) && !isAtFinalGate(record)) return "milestone";
   return before.git.pushed === record.git.pushed ? "progress" : "push";
+}
+
+/** The verdict is usually seconds away, and would overwrite an edit for the last stage's end. */
+function isAtFinalGate({ status, stages }: RunRecord): boolean {
+  const left = stages.filter((stage) => ["pending", "running"].includes(stage.status));
+  return status === "running" && left.length === 1 && left[0]?.kind === "final-gate";
 }
 
 /**
