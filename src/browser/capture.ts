@@ -8,14 +8,12 @@ import { enterState, splitState } from "./inspector/states.ts";
 import { readStyles } from "./inspector/styles.ts";
 import { compress, cropAround, markChanges } from "./pictures.ts";
 import { DESKTOP_WIDTH, PHONE_WIDTH, type Tab, VIEWPORT_HEIGHT } from "./tab.ts";
+import { DESKTOP, PHONE } from "./viewports.ts";
 import { completePage, settle, visit } from "./visit.ts";
 
 /** Chromium's largest texture is 16,384 px. */
 const MAX_HEIGHT = 16_000;
 const MAX_TREE_CHARACTERS = 30_000;
-
-const PHONE: Viewport = { label: "phone", width: PHONE_WIDTH, dark: false };
-const DESKTOP: Viewport = { label: "desktop", width: DESKTOP_WIDTH, dark: false };
 
 export async function capture(
   tab: Tab,

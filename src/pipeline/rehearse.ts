@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Browser } from "../browser/browser.ts";
-import { DESKTOP_WIDTH } from "../browser/tab.ts";
+import { DESKTOP } from "../browser/viewports.ts";
 import type { Settings } from "../config/config.ts";
 import type { Operator } from "../config/operator.ts";
 import { sandboxPolicy } from "../config/policy.ts";
@@ -15,7 +15,6 @@ import { loginWall, statusRemedy } from "./route-fault.ts";
 import { Testbed } from "./testbed.ts";
 
 const AUTHOR = { name: "Orchestrate", email: "orchestrate@localhost" };
-const DESKTOP = { label: "desktop", width: DESKTOP_WIDTH, dark: false };
 
 export interface RehearsalStep {
   name: "install" | "service" | "setup" | "dev" | "login" | "open";

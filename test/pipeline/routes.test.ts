@@ -1,5 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { failedLookups } from "../../src/pipeline/failed-lookups.ts";
+import { viewsThatFit } from "../../src/pipeline/ui/gallery.ts";
 import { showsOnPages } from "../../src/pipeline/ui/routes.ts";
 
 test.each([
@@ -24,4 +25,15 @@ test.each([
   "java.net.UnknownHostException: db.invalid: Temporary failure in name resolution",
 ])("the host is read from %s", (line) => {
   expect(failedLookups(`${line}\n${line}`)).toEqual([expect.stringMatching(/^db\.invalid could not be looked up/)]);
+});
+
+test("when the pictures do not fit in one message, each route's plain views go before any extra one", () => {
+  const parts = [{ type: "text" }, { type: "image" }, { type: "image" }];
+  const views = ["/", "/ dark", "/ before", "/cart", "/cart dark"].map((name) => ({
+    name,
+    parts,
+    essential: !name.includes(" "),
+  }));
+
+  expect(viewsThatFit(views, 7).map(({ name }) => name)).toEqual(["/", "/ dark", "/cart"]);
 });

@@ -76,6 +76,27 @@ const PLACEHOLDER = '<p id="example">Your price is NaN</p>';
 const openPage = call("browser_open", { path: "/" });
 const seesText = (text: string) => call("browser_expect", { that: "visible", target: `text=${text}` });
 
+test("the frontend agent sees each of its edits in the browser, also one that needs a restart", async () => {
+  const offer = (text: string) => `() => [200, { "content-type": "text/html" }, "<p>${text}</p>"]`;
+  const looksFor = (text: string) => [call("browser_open", { path: "/offers" }), seesText(text)];
+  const steps = [
+    addRoute("/offers", offer("Soon")),
+    ...looksFor("Soon"),
+    edit("server.js", "Soon", "Now"),
+    ...looksFor("Now"),
+  ];
+  s.model.script({ frontend: builds("Add the offers", ...steps) });
+  await orchestrate(s, shopWith([]), "run pages");
+
+  const results = seen
+    .calls("frontend")
+    .at(-1)
+    .results.filter(({ name }) => name === "browser_expect");
+  expect(results.map(({ text }) => text)).toEqual(
+    ["Soon", "Now"].map((text) => expect.stringContaining(`As expected: text=${text} is visible.`)),
+  );
+});
+
 describe("the UI review", () => {
   test("is not blocked by a fault that the base has too, nor by a rule that the settings ignore", async () => {
     const repo = shopWith([UI_REVIEW], {

@@ -1,6 +1,5 @@
-import { Fault } from "../../core/fault.ts";
 import type { CriterionResult } from "../../core/stage-record.ts";
-import { Walk } from "../qa/walk.ts";
+import { tryReplays } from "../qa/replay.ts";
 import { announce, note, type StageRun } from "../run.ts";
 import { qaStage } from "../stages/qa.ts";
 import { uiReviewStage } from "../stages/ui-review.ts";
@@ -27,18 +26,11 @@ export async function adoptEarlierChecks(at: StageRun): Promise<void> {
 
 async function replay(at: StageRun, criteria: readonly CriterionResult[]): Promise<void> {
   if (criteria.length === 0) return;
-  const { testbed, host } = at.run;
   announce(at, "replaying the earlier QA steps");
-  const withApp = await testbed.hasApp();
-  try {
-    await testbed.withSession(async (session) => {
-      const walk = new Walk({ testbed, session, withApp, blobs: host.blobs });
-      for (const criterion of criteria) await walk.replay(criterion);
-    });
-  } catch (error) {
-    if (!(error instanceof Fault) || error.reach !== "stage") throw error;
-    for (const criterion of criteria) criterion.status = "not-checked";
-  }
+  const ran = await tryReplays(at.run, at.run.testbed, async (walk) => {
+    for (const criterion of criteria) await walk.replay(criterion);
+  });
+  if (!ran) for (const criterion of criteria) criterion.status = "not-checked";
 }
 
 /** Repeats the pipeline's commands, the page measurements and the QA steps that the earlier runs went through. */

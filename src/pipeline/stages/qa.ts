@@ -1,4 +1,5 @@
 import type { Part } from "../../agent/agent.ts";
+import { DESKTOP } from "../../browser/viewports.ts";
 import type { FindingDraft } from "../../core/finding.ts";
 import type { CriterionResult } from "../../core/stage-record.ts";
 import { type QaAnswer, qaAnswer } from "../answers.ts";
@@ -112,7 +113,7 @@ function discloseNewSteps({ stage }: StageRun, criterion: CriterionResult): void
 
 async function freshScreenshots(at: StageRun, session: AppSession): Promise<Part[]> {
   const parts: Part[] = [];
-  const viewports = [{ label: "desktop", width: 1280, dark: false }];
+  const viewports = [DESKTOP];
   for (const route of routesOf(at)) {
     const browser = await session.browser();
     const { screenshots } = await browser.capture(await session.address(route), { signal: at.run.signal, viewports });

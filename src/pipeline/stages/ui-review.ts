@@ -1,4 +1,3 @@
-import type { Part } from "../../agent/agent.ts";
 import { reviewAnswer } from "../answers.ts";
 import type { AppSession } from "../app-session.ts";
 import { ask, profileOf } from "../ask.ts";
@@ -8,9 +7,10 @@ import { openFindings } from "../findings.ts";
 import { applyReview, reviewValues } from "../review.ts";
 import { announce, type StageRun, type StageWork } from "../run.ts";
 import { checkAndFix } from "../stage-loop.ts";
+import { gallery } from "../ui/gallery.ts";
 import { measureRoute, withBase } from "../ui/measure.ts";
 import { routesOf, showsOnPages } from "../ui/routes.ts";
-import { photograph, pictureFindings, type RoutePictures, recordScreenshots, shownToModel } from "../ui/screenshots.ts";
+import { basePictures, photograph, pictureFindings, type RoutePictures, recordScreenshots } from "../ui/screenshots.ts";
 import { nothingToReview } from "./skip.ts";
 
 const TREE_CHARACTERS = 8000;
@@ -49,7 +49,10 @@ function measureAll(at: StageRun, session: AppSession): Promise<RoutePictures[]>
   return withBase(at, async (onBase) => {
     const pictures: RoutePictures[] = [];
     for (const route of routesOf(at)) {
-      if (await measureRoute(at, session, onBase, route)) pictures.push(await photograph(at, session, onBase, route));
+      // The base starts and is photographed while the head is measured. Whoever needs the pictures gets the error.
+      const early = basePictures(at, onBase, route).catch(() => undefined);
+      const hasPage = await measureRoute(at, session, onBase, route).finally(() => early);
+      if (hasPage) pictures.push(await photograph(at, session, onBase, route));
     }
     return pictures;
   });
@@ -59,17 +62,10 @@ async function review(at: StageRun, session: AppSession, routes: readonly RouteP
   const { run, stage, definition } = at;
   const profile = profileOf(run, definition.role ?? "ui-review");
   const first = !stage.conversations[profile.name];
-  const pictures: Part[] = first ? await taskPictures(run) : [];
-  for (const { route, pairs } of routes) {
-    for (const { after, before } of pairs) {
-      const name = `Route ${route} at ${after.width} px${after.dark ? " in dark mode" : ""}`;
-      if (first && before && after.label === "desktop")
-        pictures.push(...(await shownToModel(at, `${name}, before the change`, before)));
-      pictures.push(...(await shownToModel(at, `${name}, now`, after.png)));
-    }
-  }
   const measured = openFindings(stage.findings).filter(({ source }) => source === "measurement");
   const old = first ? stage.findings.filter(({ status }) => status === "preexisting") : [];
+  const [ofTask, ofFindings] = [first ? await taskPictures(run) : [], await findingPictures(run, measured)];
+  const screenshots = await gallery(at, routes, { withBefore: first, others: [...ofTask, ...ofFindings] });
   announce(at, "reviewing the screenshots");
   const answer = await ask(at, {
     profile,
@@ -84,7 +80,7 @@ async function review(at: StageRun, session: AppSession, routes: readonly RouteP
         tree: accessibilityTree.slice(0, TREE_CHARACTERS),
       })),
     }),
-    pictures: [...pictures, ...(await findingPictures(run, measured))],
+    pictures: [...ofTask, ...screenshots, ...ofFindings],
     answer: reviewAnswer,
     resumable: true,
     driver: () => session.driver(),

@@ -1,3 +1,4 @@
+import pLimit from "p-limit";
 import picomatch from "picomatch";
 import type { Arrival, Inspection, InspectOptions, Measurement } from "../../browser/browser.ts";
 import { Fault } from "../../core/fault.ts";
@@ -12,25 +13,24 @@ import { announce, changeOf, note, type StageRun } from "../run.ts";
 const DRIFT_PX = 8;
 const ON_THE_BASE = { status: "preexisting", resolution: "The base has it too." } as const;
 
-/** The base's app, for one check. Work on it is remembered, so that later checks do not start it again. */
+/** The base's app, for one check. Work on it takes turns, and is remembered so that later checks do not start it again. */
 export type OnBase = <T>(name: string, work: (session: AppSession) => Promise<T>) => Promise<T | undefined>;
 
 export async function withBase<T>(at: StageRun, use: (onBase: OnBase) => Promise<T>): Promise<T> {
   const base = await at.run.baseTestbed();
-  return base.withSession((session) =>
-    use((name, work) =>
-      base.once(name, async () => {
-        if (!(await base.hasApp())) return undefined;
-        try {
-          return await work(session);
-        } catch (error) {
-          if (!(error instanceof Fault)) throw error;
-          note(at.stage, `The base could not be shown, so every fault counts as new. ${error.message}`);
-          return undefined;
-        }
-      }),
-    ),
-  );
+  const inTurn = pLimit(1);
+  return base.withSession((session) => {
+    const attempt = async <R>(work: (session: AppSession) => Promise<R>): Promise<R | undefined> => {
+      try {
+        return (await base.hasApp()) ? await work(session) : undefined;
+      } catch (error) {
+        if (!(error instanceof Fault)) throw error;
+        note(at.stage, `The base could not be shown, so every fault counts as new. ${error.message}`);
+        return undefined;
+      }
+    };
+    return use((name, work) => base.once(name, () => inTurn(() => attempt(work))));
+  });
 }
 
 /** Inspects one route, and brings its measured findings up to date. False when the route shows no page to review. */

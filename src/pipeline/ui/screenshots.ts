@@ -1,6 +1,7 @@
 import type { Part } from "../../agent/agent.ts";
 import type { Screenshot, Viewport } from "../../browser/browser.ts";
 import { markChanges, tilesForModel } from "../../browser/pictures.ts";
+import { DESKTOP, PHONE } from "../../browser/viewports.ts";
 import type { Finding } from "../../core/finding.ts";
 import type { Shot } from "../../core/stage-record.ts";
 import type { AppSession } from "../app-session.ts";
@@ -11,7 +12,7 @@ import type { OnBase } from "./measure.ts";
 
 const FAULT_WIDTHS = 4;
 const TILES_PER_SHOT = 6;
-const DESKTOP_PX = 1280;
+const DESKTOP_PX = DESKTOP.width;
 
 export interface RoutePictures {
   route: string;
@@ -40,17 +41,29 @@ export async function photograph(
     note(at.stage, `${route} has faults at ${widths.length} widths, of which ${FAULT_WIDTHS} are shown whole.`);
   const head = await (await session.browser()).capture(await session.address(route), { signal, extraWidths });
 
-  const pairs: RoutePictures["pairs"] = [];
-  let onTheBase: Promise<Screenshot[]> | undefined;
-  for (const [index, after] of head.screenshots.entries()) {
-    const before = await onBase(`capture ${route} ${after.label}`, async (base) => {
-      // The first picture that no earlier check took brings the rest with it, in one visit.
-      onTheBase ??= captureBase(base, route, head.screenshots.slice(index), signal);
-      return (await onTheBase).find(({ label }) => label === after.label)?.png;
-    });
-    pairs.push({ after, before });
-  }
+  const before = await basePictures(at, onBase, route, head.screenshots);
+  const pairs = head.screenshots.map((after, index) => ({ after, before: before[index] }));
   return { route, accessibilityTree: head.accessibilityTree, pairs };
+}
+
+/** The base on one route, at the sizes that every review shows unless others are given. */
+export async function basePictures(
+  { run }: StageRun,
+  onBase: OnBase,
+  route: string,
+  viewports: readonly Viewport[] = [PHONE, DESKTOP],
+): Promise<(Buffer | undefined)[]> {
+  const pictures: (Buffer | undefined)[] = [];
+  let taken: Promise<Screenshot[]> | undefined;
+  for (const [index, { label }] of viewports.entries()) {
+    const picture = await onBase(`capture ${route} ${label}`, async (base) => {
+      // The first picture that is still missing brings the rest with it, in one visit.
+      taken ??= captureBase(base, route, viewports.slice(index), run.signal);
+      return (await taken).find((shot) => shot.label === label)?.png;
+    });
+    pictures.push(picture);
+  }
+  return pictures;
 }
 
 async function captureBase(
