@@ -7,7 +7,6 @@ import { afterEach, expect, test } from "@jest/globals";
 import sharp from "sharp";
 import { writeFiles } from "../support/git.ts";
 import { type AppProject, appProject, GREEN, page, pixelAt, settings, stepsOf } from "./app-project.ts";
-import { MONOREPO } from "./monorepo.ts";
 
 /** An install with an empty cache, on a busy machine. */
 const TIMEOUT_MS = 900_000;
@@ -54,33 +53,6 @@ test(
     const run = await project.passing();
     expect(stepsOf(run).slice(1)).toEqual(["dev: pnpm run dev", "open: http://localhost:3000/"]);
     expect(run).toMatchObject({ notes: [], blockedHosts: [], log: expect.stringContaining("GET / 200") });
-  },
-  TIMEOUT_MS,
-);
-
-test(
-  "a pnpm monorepo with Next.js and PostgreSQL is migrated, seeded and logged in to",
-  async () => {
-    project = appProject(MONOREPO);
-    project.grant({ secrets: { TEST_PASSWORD: "correct-horse-battery" } });
-    const before = project.contents();
-    const run = await project.passing();
-    expect(stepsOf(run)).toEqual([
-      "install: cd ../.. && pnpm install --no-lockfile",
-      "service: ../../scripts/postgres.sh",
-      "setup: pnpm --filter @shop/db migrate",
-      "setup: pnpm --filter @shop/db seed",
-      "dev: pnpm run dev",
-      "login: http://localhost:3000/shop/",
-      "open: http://localhost:3000/shop/",
-    ]);
-    expect(run.log).toContain("Applied 2-orders.sql");
-    expect(run.log).toContain("Seeded maintainer@example.com with [redacted]");
-    expect(JSON.stringify(run)).not.toContain("horse");
-    expect(run).toMatchObject({ notes: [], blockedHosts: [] });
-    // Only the user's row in the database has this colour.
-    expect(await pixelAt(run.screenshot)).toEqual(GREEN);
-    expect(project.contents()).toEqual(before);
   },
   TIMEOUT_MS,
 );

@@ -1,9 +1,8 @@
-import type { Files } from "../support/git.ts";
 import { GREEN, settings } from "./app-project.ts";
 
 const json = (value) => JSON.stringify(value, null, 2);
 
-const DATABASE: Files = {
+const DATABASE = {
   "packages/db/package.json": json({
     name: "@shop/db",
     type: "module",
@@ -35,14 +34,15 @@ await query("insert into users (email, password, colour) values ($1, $2, $3)", u
 await query("insert into orders (item) values ('Teapot'), ('Two cups'), ('Green tea')");
 console.log("Seeded " + user[0] + " with " + user[1]);`,
   "scripts/postgres.sh": {
-    executable: `#!/bin/sh
+    mode: "100755",
+    content: `#!/bin/sh
 PATH=$PATH:$(echo /usr/lib/postgresql/*/bin | tr ' ' :)
 initdb --no-sync --auth=trust --username=shop .postgres && exec postgres -D .postgres -k /tmp
 `,
   },
 };
 
-const WEB: Files = {
+const WEB = {
   "apps/web/package.json": json({
     name: "@shop/web",
     scripts: { dev: "next dev" },
@@ -50,6 +50,7 @@ const WEB: Files = {
   }),
   "apps/web/next.config.mjs": 'export default { basePath: "/shop" };',
   "apps/web/app/layout.js": `
+export const metadata = { title: "Shop" };
 export default function Layout({ children }) {
   return <html lang="en"><body style={{ margin: 0, fontFamily: "sans-serif" }}>{children}</body></html>;
 }`,
@@ -98,7 +99,7 @@ export default function Login() {
 const PASSWORD = `\${TEST_PASSWORD}`;
 
 /** A pnpm workspace: Next.js under a base path, behind a login, with its users and orders in PostgreSQL. */
-export const MONOREPO: Files = {
+export const MONOREPO = {
   ...DATABASE,
   ...WEB,
   "package.json": json({ private: true, packageManager: "pnpm@10.34.10" }),
