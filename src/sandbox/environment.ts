@@ -59,7 +59,7 @@ function homeFiles({ inside, settings, proxy }: Furnishing): Record<string, stri
       .join("");
   const yarn = { npmRegistryServer: settings.yarnRegistry, httpProxy: proxy.http, httpsProxy: proxy.https };
   return {
-    ".npmrc": stringifyIni({ fund: false, "update-notifier": false, ...settings.npm }),
+    ".npmrc": stringifyIni({ audit: false, fund: false, "update-notifier": false, ...settings.npm }),
     ".config/pnpm/rc": stringifyIni({ "store-dir": join(inside.cache, "pnpm") }),
     ".yarnrc": `disable-self-update-check true\n${lines({ registry: settings.yarnRegistry }, " ")}`,
     ".yarnrc.yml": `enableTelemetry: false\n${lines({ ...yarn, globalFolder: join(inside.cache, "yarn-berry") }, ": ")}`,
