@@ -3,6 +3,7 @@ import type { Driver } from "../browser/browser.ts";
 import type { FileSource, Profile } from "../config/config.ts";
 import type { Blobs } from "../core/blobs.ts";
 import type { Ledger, Usage } from "../core/budget.ts";
+import type { Environment } from "../core/environment.ts";
 import type { Redact } from "../core/redact.ts";
 import type { TranscriptEntry } from "../core/transcript.ts";
 import type { ModelClient } from "../model/client.ts";
@@ -34,7 +35,7 @@ export interface AgentRuntime {
   blobs: Blobs;
   redact: Redact;
   /** The operator's environment, of which a trusted MCP server gets PATH and HOME. */
-  hostEnv: Readonly<Record<string, string | undefined>>;
+  hostEnv: Environment;
   /** Records a warning about the run, such as an MCP server that is down. */
   warn(note: string): void;
 }

@@ -1,4 +1,4 @@
-import { Fault, messageOf, Stop } from "../core/fault.ts";
+import { Fault, messageOf, stopsRun } from "../core/fault.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { CallBlock, ResultBlock } from "../model/request.ts";
 import type { ToolResult } from "./agent.ts";
@@ -13,9 +13,8 @@ function refusal(content: string): ToolResult {
 
 /** A tool's failure is for the model to deal with, unless it ends the whole run. */
 function failureResult(error: unknown): ToolResult {
-  if (error instanceof Stop) throw error;
+  if (stopsRun(error)) throw error;
   if (!(error instanceof Fault)) return refusal(messageOf(error));
-  if (error.reach === "run" || error.reach === "budget") throw error;
   return refusal([`${error.message} ${error.remedy}`, error.log].filter(Boolean).join("\n\n"));
 }
 

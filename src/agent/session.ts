@@ -1,5 +1,6 @@
 import { renderPrompt } from "../config/prompts.ts";
 import { LIMITS } from "../core/limits.ts";
+import { onlyOnce } from "../core/only-once.ts";
 import type { Model } from "../model/catalog.ts";
 import type { Reply, ToolDefinition } from "../model/request.ts";
 import type { AgentRuntime, AgentTask, Part, Tool } from "./agent.ts";
@@ -58,14 +59,6 @@ async function addPrompt(session: Session, prompt: Part[]): Promise<void> {
   await session.transcript.prompt(blocks);
 }
 
-function once(action: (() => void) | undefined): () => void {
-  let done = false;
-  return () => {
-    if (!done) action?.();
-    done = true;
-  };
-}
-
 export async function openSession(
   runtime: AgentRuntime,
   task: Task,
@@ -82,9 +75,9 @@ export async function openSession(
     ledger: runtime.ledger,
     signal: deadline.signal,
     onUsage: task.onUsage.bind(task),
-    onStreaming: once(task.onStreaming?.bind(task)),
+    onStreaming: onlyOnce(() => task.onStreaming?.()),
   };
-  const warnOfPictures = once(() =>
+  const warnOfPictures = onlyOnce(() =>
     runtime.warn(
       `The ${name} agent was not shown every picture: one message holds at most ${LIMITS.imagesPerMessage}, ` +
         `and ${LIMITS.imageBytesPerMessage / 1024 / 1024} MB.`,

@@ -1,9 +1,8 @@
 import { readFileSync } from "node:fs";
 import { z } from "zod";
+import type { Environment } from "../core/environment.ts";
 import { Fault, messageOf } from "../core/fault.ts";
 import { LIMITS } from "../core/limits.ts";
-
-export type Environment = Readonly<Record<string, string | undefined>>;
 
 /** `web` takes deliveries in, and `worker` acts on them. */
 export type Role = "web" | "worker" | "all";

@@ -1,9 +1,8 @@
 import type { Browser as Chromium } from "playwright-core";
+import type { Environment } from "../core/environment.ts";
 import { Fault, messageOf } from "../core/fault.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { CHROMIUM_REMEDY } from "./find-chromium.ts";
-
-export type HostEnv = Readonly<Record<string, string | undefined>>;
 
 /** The browser shows untrusted pages, so it is given none of the operator's secrets. */
 const PASSED_ON = /^(PATH|HOME|TMPDIR|LANG|LC_\w+|TZ|FONTCONFIG_\w+|LD_LIBRARY_PATH|(https?|no|all)_proxy)$/i;
@@ -52,7 +51,11 @@ export interface Launched {
   unconfined: boolean;
 }
 
-export async function launch(executable: string, hostEnv: HostEnv, sandbox: Sandbox | undefined): Promise<Launched> {
+export async function launch(
+  executable: string,
+  hostEnv: Environment,
+  sandbox: Sandbox | undefined,
+): Promise<Launched> {
   const { chromium } = await import("playwright-core");
   const wrapper = await sandbox?.browserWrapper(executable);
   const start = (chromiumSandbox: boolean): Promise<Chromium> =>

@@ -1,17 +1,18 @@
+import type { Environment } from "../core/environment.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Browser } from "./browser.ts";
 import { capture, pictureOf } from "./capture.ts";
 import { PageDriver } from "./driver.ts";
 import { findChromium } from "./find-chromium.ts";
 import { inspect } from "./inspector/inspect.ts";
-import { type HostEnv, launch } from "./launch.ts";
+import { launch } from "./launch.ts";
 import { logIn } from "./log-in.ts";
 import { type Session, Tab } from "./tab.ts";
 
 export interface BrowserOptions {
   /** Chromium's path or name. Without it, the PATH and Playwright's own download are searched. */
   executable?: string;
-  hostEnv: HostEnv;
+  hostEnv: Environment;
   sandbox?: Sandbox;
   /** How long a page may be unresponsive. A first answer may take three times as long, a step's target a third. */
   patienceMs?: number;

@@ -1,4 +1,5 @@
-import { type Environment, textVariable } from "../config/environment.ts";
+import { textVariable } from "../config/environment.ts";
+import type { Environment } from "../core/environment.ts";
 
 /** Which of an App's credentials are set. With none, no App has been set up. */
 export function appVariablesIn(env: Environment): string[] {

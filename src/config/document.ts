@@ -1,5 +1,6 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type YAMLError } from "yaml";
 import { messageOf } from "../core/fault.ts";
+import { isRecord } from "../core/json.ts";
 import type { Problem } from "./config.ts";
 import { FILE_LIMITS } from "./locations.ts";
 import { quote } from "./problem.ts";
@@ -81,10 +82,6 @@ function withoutEmpty(value: unknown): unknown {
   if (!isRecord(value)) return value ?? undefined;
   const entries = Object.entries(value).filter(([, item]) => item !== null);
   return Object.fromEntries(entries.map(([key, item]) => [key, withoutEmpty(item)]));
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function selectorProblem(file: TextFile, document: Document, lineAt: (offset: number) => number): Problem | undefined {

@@ -1,7 +1,6 @@
+import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
 import { quote } from "./problem.ts";
-
-export type Environment = Readonly<Record<string, string | undefined>>;
 
 export function badSetting(message: string, remedy: string): Fault {
   return new Fault("operator-setting", message, remedy, { reach: "run" });

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { isRecord } from "../core/json.ts";
 import type { Problem } from "./config.ts";
-import { isRecord, type Parsed, type Path } from "./document.ts";
+import type { Parsed, Path } from "./document.ts";
 import { FILE_LIMITS } from "./locations.ts";
 import { nearestName, quote, suggest } from "./problem.ts";
 

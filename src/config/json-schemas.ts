@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isRecord } from "./document.ts";
+import { isRecord } from "../core/json.ts";
 import { operatorFileSchema } from "./operator-files.ts";
 import { pipelineSchema } from "./pipelines/pipeline-schema.ts";
 import { profileSchema } from "./profiles/profile-file.ts";

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import type { Environment } from "../core/environment.ts";
+import { isRecord } from "../core/json.ts";
 import type { McpServer } from "./config.ts";
-import { isRecord } from "./document.ts";
 import { commaList, flag, list, text, textMap } from "./fields.ts";
 import type { Operator } from "./operator.ts";
 import { expandVariables, variablesIn } from "./variables.ts";
@@ -28,8 +29,6 @@ export const mcpServersSchema = z.preprocess(
   z.record(z.string(), serverSchema),
 );
 
-type Values = Readonly<Record<string, string | undefined>>;
-
 /** A server that can be used, a reason why it cannot or is not whole, or both. */
 export interface Resolved {
   server?: McpServer;
@@ -39,7 +38,7 @@ export interface Resolved {
 function build(
   name: string,
   entry: ServerEntry,
-  values: Values,
+  values: Environment,
   trusted: boolean,
 ): { server: McpServer; missing: string[] } {
   const missing = new Set<string>();
@@ -88,7 +87,7 @@ export function variablesOf(entry: ServerEntry): string[] {
 }
 
 /** The operator's own server gets any of the operator's variables. */
-export function operatorServer(name: string, entry: ServerEntry, env: Values): Resolved {
+export function operatorServer(name: string, entry: ServerEntry, env: Environment): Resolved {
   const { server, missing } = build(name, entry, env, true);
   if (missing.length > 0) return { problem: `needs ${missing.join(", ")}. Set it in the operator's environment.` };
   return usable(server, entry);
@@ -107,7 +106,7 @@ type McpPolicy = Pick<Operator, "hostEnv" | "mcpVariables" | "mcpServers">;
 
 function repositoryHttpServer(name: string, entry: ServerEntry, operator: McpPolicy): Resolved {
   const rules = Object.entries(operator.mcpVariables);
-  const valuesOf = (allowed: typeof rules): Values =>
+  const valuesOf = (allowed: typeof rules): Environment =>
     Object.fromEntries(allowed.map(([variable]) => [variable, operator.hostEnv[variable]]));
   // Variables can change the address, so it is the address with them filled in that must be allowed.
   const { text: url } = expandVariables(entry.url ?? "", valuesOf(rules));

@@ -1,9 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
+import type { Environment } from "../core/environment.ts";
 import { messageOf } from "../core/fault.ts";
 import type { McpServer, Problem } from "./config.ts";
 import { isProblem, type Parsed, parseFile } from "./document.ts";
-import { badSetting, type Environment } from "./environment.ts";
+import { badSetting } from "./environment.ts";
 import { commaList, count, list, text, textMap, validate } from "./fields.ts";
 import { isHttpAddress, mcpServersSchema, operatorServer, variablesOf } from "./mcp.ts";
 import type { Operator } from "./operator.ts";

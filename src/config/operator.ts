@@ -1,3 +1,4 @@
+import type { Environment } from "../core/environment.ts";
 import type { ModelSettings } from "../model/model-settings.ts";
 import type { SandboxPolicy } from "../sandbox/sandbox.ts";
 import type { Identity } from "../workspace/workspace.ts";
@@ -14,7 +15,7 @@ export interface Grant {
 /** The environment and the operator's files, read once. Its numbers are ceilings that a repository cannot raise. */
 export interface Operator {
   dataDir: string;
-  hostEnv: Readonly<Record<string, string | undefined>>;
+  hostEnv: Environment;
   model: ModelSettings;
   /** The browser's path, when it is not to be looked for. */
   browser?: string;

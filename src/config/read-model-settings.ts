@@ -1,7 +1,8 @@
 import { z } from "zod";
+import type { Environment } from "../core/environment.ts";
 import type { ModelSettings, Price } from "../model/model-settings.ts";
 import { isProblem, parseFile } from "./document.ts";
-import { badSetting, type Environment, listVariable, numberVariable, textVariable } from "./environment.ts";
+import { badSetting, listVariable, numberVariable, textVariable } from "./environment.ts";
 import { nonNegative, validate } from "./fields.ts";
 import { isHttpAddress } from "./mcp.ts";
 

@@ -1,7 +1,8 @@
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { badSetting, type Environment, listVariable, numberVariable, textVariable } from "./environment.ts";
+import type { Environment } from "../core/environment.ts";
+import { badSetting, listVariable, numberVariable, textVariable } from "./environment.ts";
 import type { Operator } from "./operator.ts";
 import { HOST_PATTERN, readMcpFile, readOperatorFile } from "./operator-files.ts";
 import { secretsOf } from "./operator-secrets.ts";

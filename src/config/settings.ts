@@ -1,5 +1,6 @@
+import { isRecord } from "../core/json.ts";
 import type { Settings } from "./config.ts";
-import { isProblem, isRecord, type Parsed, parseFile } from "./document.ts";
+import { isProblem, type Parsed, parseFile } from "./document.ts";
 import { validate } from "./fields.ts";
 import { isStraySettings, SETTINGS_FILES } from "./locations.ts";
 import type { Operator } from "./operator.ts";

@@ -1,3 +1,5 @@
+import type { Environment } from "../core/environment.ts";
+
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 
 export function variablesIn(text: string): string[] {
@@ -5,10 +7,7 @@ export function variablesIn(text: string): string[] {
 }
 
 /** Fills in `${NAME}` and `${NAME:-default}`. One that has no value stays as written, and is listed. */
-export function expandVariables(
-  text: string,
-  values: Readonly<Record<string, string | undefined>>,
-): { text: string; missing: string[] } {
+export function expandVariables(text: string, values: Environment): { text: string; missing: string[] } {
   const missing: string[] = [];
   const expanded = text.replace(VARIABLE, (written: string, name: string, fallback: string | undefined) => {
     const value = (Object.hasOwn(values, name) && values[name]) || fallback;

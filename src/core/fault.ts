@@ -46,3 +46,13 @@ export class Stop extends Error {
 export function messageOf(error: unknown): string {
   return typeof error === "object" && error !== null && "message" in error ? String(error.message) : String(error);
 }
+
+/** The code of a system's, a driver's or our own error, or the empty text. */
+export function codeOf(error: unknown): string {
+  return typeof error === "object" && error !== null && "code" in error ? String(error.code) : "";
+}
+
+/** Nothing more can be done in the run, so neither an agent nor a stage may deal with it. */
+export function stopsRun(error: unknown): boolean {
+  return error instanceof Stop || (error instanceof Fault && (error.reach === "run" || error.reach === "budget"));
+}

@@ -4,7 +4,7 @@ export const SEVERITIES = ["critical", "major", "minor"] as const;
 export const severitySchema = z.enum(SEVERITIES);
 export type Severity = z.infer<typeof severitySchema>;
 
-export const locationSchema = z.object({
+const locationSchema = z.object({
   file: z.string().optional(),
   line: z.number().optional(),
   endLine: z.number().optional(),
@@ -14,7 +14,7 @@ export const locationSchema = z.object({
 });
 export type Location = z.infer<typeof locationSchema>;
 
-export const fixAttemptSchema = z.object({
+const fixAttemptSchema = z.object({
   round: z.number(),
   agent: z.string(),
   /** `fixed` is the fixer's claim, backed by a change in the tree. The next check decides the finding's status. */
@@ -24,7 +24,7 @@ export const fixAttemptSchema = z.object({
 });
 export type FixAttempt = z.infer<typeof fixAttemptSchema>;
 
-export const argumentSchema = z.object({
+const argumentSchema = z.object({
   round: z.number(),
   side: z.enum(["prosecutor", "defender"]),
   position: z.enum(["real", "not-real"]),
@@ -48,7 +48,7 @@ export const reproductionSchema = z.object({
 });
 export type Reproduction = z.infer<typeof reproductionSchema>;
 
-export const debateSchema = z.object({
+const debateSchema = z.object({
   label: z.enum(["proved", "agreed", "disputed", "dismissed"]),
   scanners: z.array(z.string()),
   arguments: z.array(argumentSchema),

@@ -36,3 +36,9 @@ export function graphProblems(nodes: readonly GraphNode[]): GraphProblem[] {
   for (const node of byName.values()) visit(node, []);
   return problems;
 }
+
+/** The names of the nodes that nothing depends on. */
+export function lastNodes(nodes: readonly GraphNode[]): string[] {
+  const needed = new Set(nodes.flatMap(({ dependsOn }) => dependsOn));
+  return nodes.map(({ name }) => name).filter((name) => !needed.has(name));
+}

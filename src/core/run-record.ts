@@ -19,7 +19,7 @@ export const runStatusSchema = z.enum([
 ]);
 export type RunStatus = z.infer<typeof runStatusSchema>;
 
-export const fileChangeSchema = z.object({
+const fileChangeSchema = z.object({
   path: z.string(),
   status: z.enum(["added", "modified", "deleted", "renamed"]),
   oldPath: z.string().optional(),
@@ -61,7 +61,7 @@ const gitSchema = z.object({
   outsidePushes: z.number().default(0),
 });
 
-export const runRecordSchema = z.object({
+const runRecordSchema = z.object({
   version: z.literal(RECORD_VERSION),
   id: z.string(),
   pipeline: z.string(),
@@ -159,6 +159,10 @@ export function hasEnded(status: RunStatus): boolean {
 
 export function canResume(record: RunRecord): boolean {
   return ["waiting", "partial", "failed", "cancelled"].includes(record.status);
+}
+
+export function hasUnpushedWork({ git, commits }: RunRecord): boolean {
+  return commits.length > 0 && git.head !== git.pushed;
 }
 
 export function allFindings(record: RunRecord): Finding[] {

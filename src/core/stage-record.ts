@@ -19,7 +19,10 @@ export const STAGE_KINDS = [
 ] as const;
 export type StageKind = (typeof STAGE_KINDS)[number];
 
-export const stageStatusSchema = z.enum(["pending", "running", "passed", "partial", "failed", "skipped", "blocked"]);
+/** They give a verdict on code that is already there, so that passing one is a result without a commit. */
+export const CHECKING_KINDS: readonly StageKind[] = ["ui-review", "tests", "qa", "swarm", "gate", "command"];
+
+const stageStatusSchema = z.enum(["pending", "running", "passed", "partial", "failed", "skipped", "blocked"]);
 export type StageStatus = z.infer<typeof stageStatusSchema>;
 
 /** Why a stage or a run did not simply pass. */
@@ -31,10 +34,10 @@ export const reasonSchema = z.object({
 });
 export type Reason = z.infer<typeof reasonSchema>;
 
-export const testCountsSchema = z.object({ passed: z.number(), failed: z.number(), skipped: z.number() });
+const testCountsSchema = z.object({ passed: z.number(), failed: z.number(), skipped: z.number() });
 export type TestCounts = z.infer<typeof testCountsSchema>;
 
-export const commandRunSchema = z.object({
+const commandRunSchema = z.object({
   purpose: z.enum(["check", "test", "command"]),
   command: z.string(),
   commit: z.string(),
@@ -46,7 +49,7 @@ export const commandRunSchema = z.object({
 });
 export type CommandRun = z.infer<typeof commandRunSchema>;
 
-export const roundSchema = z.object({
+const roundSchema = z.object({
   /** Counts through the stage's whole life, also across a person's resume. */
   number: z.number(),
   findings: z.array(z.string()),
@@ -62,7 +65,7 @@ export const checkSchema = z.object({
   open: z.array(z.string()),
 });
 
-export const agentRunSchema = z.object({
+const agentRunSchema = z.object({
   /** `scanner-2`, or the profile's name. */
   label: z.string(),
   model: z.string(),
@@ -74,7 +77,7 @@ export const agentRunSchema = z.object({
 export type AgentRun = z.infer<typeof agentRunSchema>;
 
 /** `before`, `after` and `changed` are PNG blobs: the base, the head, and the head with the changed area marked. */
-export const shotSchema = z.object({
+const shotSchema = z.object({
   route: z.string(),
   label: z.string(),
   width: z.number(),
@@ -84,7 +87,7 @@ export const shotSchema = z.object({
 });
 export type Shot = z.infer<typeof shotSchema>;
 
-export const criterionResultSchema = z.object({
+const criterionResultSchema = z.object({
   criterion: z.string(),
   status: z.enum(["passed", "failed", "not-checked"]),
   note: z.string(),
@@ -95,7 +98,7 @@ export const criterionResultSchema = z.object({
 });
 export type CriterionResult = z.infer<typeof criterionResultSchema>;
 
-export const scopeSchema = z.object({
+const scopeSchema = z.object({
   scanner: z.string(),
   lens: z.string(),
   focus: z.string(),
@@ -109,7 +112,7 @@ export const scopeSchema = z.object({
 });
 export type Scope = z.infer<typeof scopeSchema>;
 
-export const swarmSchema = z.object({
+const swarmSchema = z.object({
   /** The last step that is complete. Each is paid for once. */
   phase: z.enum(["assigned", "scanned", "debated", "ruled"]),
   /** The commit that was scanned, which the findings' line numbers refer to. */

@@ -29,7 +29,7 @@ export const browserStepSchema = z.discriminatedUnion("action", [
 export type BrowserStep = z.infer<typeof browserStepSchema>;
 
 /** An assertion about an API or a command line. */
-export const commandStepSchema = z.object({
+const commandStepSchema = z.object({
   action: z.literal("command"),
   command: z.string(),
   exitCode: z.number(),

@@ -1,7 +1,7 @@
 import { z } from "zod";
 
 /** A place in the code where a person left feedback. */
-export const feedbackSchema = z.object({
+const feedbackSchema = z.object({
   id: z.string(),
   file: z.string().optional(),
   line: z.number().optional(),

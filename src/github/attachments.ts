@@ -1,4 +1,5 @@
 import { messageOf } from "../core/fault.ts";
+import { pictureType } from "../core/picture-type.ts";
 import type { Scope } from "./scope.ts";
 import { withDeadline } from "./transport.ts";
 
@@ -17,12 +18,6 @@ const PUBLIC_IMAGE_HOSTS = /^(?:user-images|private-user-images|raw|objects|medi
 /** Anyone can name a bucket like this, so it is followed only when GitHub itself redirects there. */
 const UPLOAD_BUCKET = /^github-production-user-asset-\w+\.s3\.amazonaws\.com$/;
 const ASSET_ID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/;
-const SIGNATURES: [mediaType: string, hex: RegExp][] = [
-  ["image/png", /^89504e470d0a1a0a/],
-  ["image/jpeg", /^ffd8ff/],
-  ["image/gif", /^47494638/],
-  ["image/webp", /^52494646.{8}57454250/],
-];
 
 export function isGitHubHost(url: URL, serverUrl: string): boolean {
   const server = new URL(serverUrl);
@@ -95,6 +90,6 @@ async function readImage(body: AsyncIterable<Uint8Array>, maxBytes: number): Pro
     chunks.push(chunk);
   }
   const bytes = Buffer.concat(chunks);
-  const [mediaType] = SIGNATURES.find(([, hex]) => hex.test(bytes.toString("hex", 0, 12))) ?? [];
+  const mediaType = pictureType(bytes);
   return mediaType ? { bytes, mediaType } : { missing: "It is not a PNG, JPEG, GIF or WebP picture." };
 }

@@ -1,5 +1,5 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError } from "@anthropic-ai/sdk";
-import { Fault, messageOf } from "../core/fault.ts";
+import { codeOf, Fault, messageOf } from "../core/fault.ts";
 import type { Redact } from "../core/redact.ts";
 
 /** One failed attempt. */
@@ -22,10 +22,6 @@ function rootCause(error: unknown): unknown {
   return typeof error === "object" && error !== null && "cause" in error && error.cause
     ? rootCause(error.cause)
     : error;
-}
-
-function codeOf(error: unknown): string {
-  return typeof error === "object" && error !== null && "code" in error ? String(error.code) : "";
 }
 
 function retryAfterMs(headers: Headers | undefined): number | undefined {

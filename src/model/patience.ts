@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../core/fault.ts";
+import { wait } from "../core/wait.ts";
 import type { Failure } from "./failure.ts";
 
 export interface Clock {
@@ -9,7 +9,7 @@ export interface Clock {
 
 export const systemClock: Clock = {
   now: () => performance.now(),
-  sleep: (ms, signal) => sleep(ms, undefined, { signal }).catch(() => signal.throwIfAborted()),
+  sleep: wait,
 };
 
 const FIRST_WAIT_MS = 500;

@@ -1,6 +1,6 @@
 import { Fault } from "../core/fault.ts";
 import { LIMITS } from "../core/limits.ts";
-import type { RunRecord } from "../core/run-record.ts";
+import { hasUnpushedWork, type RunRecord } from "../core/run-record.ts";
 import type { StageRecord } from "../core/stage-record.ts";
 import { tipOf } from "./branch-tip.ts";
 import { recordHead } from "./fixing/commit.ts";
@@ -111,10 +111,6 @@ export function requireSteadyHead({ git }: RunRecord): void {
   if (git.outsidePushes < LIMITS.outsidePushes) return;
   const message = `The branch was pushed to ${git.outsidePushes} times during the run, so its head is not checked.`;
   throw new Fault("outside-pushes", message, "Resume when the pushes are done.", { reach: "run" });
-}
-
-export function hasUnpushedWork({ git, commits }: RunRecord): boolean {
-  return commits.length > 0 && git.head !== git.pushed;
 }
 
 /** Moves the branch to the head. The caller holds the lock on the tree. */

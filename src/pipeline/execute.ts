@@ -1,10 +1,10 @@
 import { codeOwners } from "../config/codeowners.ts";
 import { messageOf, Stop } from "../core/fault.ts";
 import { createRedactor, type Redact } from "../core/redact.ts";
-import { openBlockingFindings, type RunRecord } from "../core/run-record.ts";
+import { hasUnpushedWork, openBlockingFindings, type RunRecord } from "../core/run-record.ts";
 import { openRepository } from "../workspace/repository.ts";
 import type { Repository } from "../workspace/workspace.ts";
-import { hasUnpushedWork, PushConflict, pushBranch, takeInPushes } from "./branch.ts";
+import { PushConflict, pushBranch, takeInPushes } from "./branch.ts";
 import { tipOf } from "./branch-tip.ts";
 import { applyWaivers } from "./findings.ts";
 import { recordHead } from "./fixing/commit.ts";

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../core/digest.ts";
 import { type Finding, type FindingDraft, isAtLeast, SEVERITIES, type Severity } from "../core/finding.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { RunRecord, Waiver } from "../core/run-record.ts";
@@ -8,7 +8,7 @@ import { note, type StageRun } from "./run.ts";
 /** A key from text that may differ in spacing and case. */
 export function keyOf(kind: string, ...parts: (string | undefined)[]): string {
   const normal = parts.join("\n").toLowerCase().replace(/\s+/g, " ");
-  return `${kind}:${createHash("sha256").update(normal).digest("hex").slice(0, 16)}`;
+  return `${kind}:${sha256(normal, 16)}`;
 }
 
 export function addFinding({ run, stage }: StageRun, draft: FindingDraft): Finding {

@@ -1,7 +1,9 @@
-import type { Config, Pipeline, Problem } from "../config/config.ts";
+import type { Config, Pipeline } from "../config/config.ts";
 import { freezeConfig } from "../config/freeze.ts";
 import { loadConfig } from "../config/load.ts";
+import { formatProblem } from "../config/problem.ts";
 import { Fault } from "../core/fault.ts";
+import { lastNodes } from "../core/graph.ts";
 import type { RunRecord } from "../core/run-record.ts";
 import { newStageRecord } from "../core/stage-record.ts";
 import type { Repository } from "../workspace/workspace.ts";
@@ -10,8 +12,6 @@ import { FINAL_GATE } from "./final-gate.ts";
 import type { RunHost } from "./host.ts";
 import { note } from "./run.ts";
 import { filesAt } from "./testbed.ts";
-
-const describe = ({ file, line, message }: Problem): string => `${file}${line ? `:${line}` : ""}: ${message}`;
 
 /**
  * The run's settings, profiles and pipeline. They are read from the default branch when a person starts or resumes the
@@ -44,7 +44,7 @@ export async function configFor(
 
 function load(frozen: string, record: RunRecord, host: RunHost): { config: Config; pipeline: Pipeline } {
   const config = loadConfig(frozen, host.operator);
-  const [first, ...more] = config.errors.map(describe);
+  const [first, ...more] = config.errors.map(formatProblem);
   if (first) {
     const remedy = `Correct it on ${record.git.defaultBranch}; \`orchestrate check\` shows the same errors.`;
     const log = more.length > 0 ? [first, ...more].join("\n") : undefined;
@@ -68,14 +68,12 @@ function apply(record: RunRecord, host: RunHost, { settings, warnings }: Config,
   if (record.budgetUsd < wanted) note(record, `The budget is $${record.budgetUsd}, the operator's ceiling.`);
   record.blockingSeverity = settings.blockingSeverity;
   record.reviewers.configured = settings.reviewers;
-  for (const warning of warnings) note(record, describe(warning));
+  for (const warning of warnings) note(record, formatProblem(warning));
 
   if (record.stages.length === 0) {
-    const awaited = new Set(pipeline.stages.flatMap(({ dependsOn }) => dependsOn));
-    const last = pipeline.stages.map(({ name }) => name).filter((name) => !awaited.has(name));
     record.stages = [
       ...pipeline.stages.map(({ name, kind, dependsOn }) => newStageRecord(name, kind, dependsOn, 0)),
-      newStageRecord(FINAL_GATE, "final-gate", last, 0),
+      newStageRecord(FINAL_GATE, "final-gate", lastNodes(pipeline.stages), 0),
     ];
   }
   for (const [index, { maxFixLoops }] of pipeline.stages.entries()) {

@@ -2,7 +2,7 @@ import { Fault, messageOf, Stop } from "../core/fault.ts";
 import { blockingFindings } from "../core/finding.ts";
 import type { Redact } from "../core/redact.ts";
 import { openBlockingFindings, type RunRecord, type RunStatus } from "../core/run-record.ts";
-import type { Reason, StageKind, StageRecord } from "../core/stage-record.ts";
+import { CHECKING_KINDS, type Reason, type StageRecord } from "../core/stage-record.ts";
 import { excerpt, namesFailedTests } from "./checks/runner-output.ts";
 import { unseenRoutes } from "./route-fault.ts";
 
@@ -88,9 +88,6 @@ export function awaitsPerson(record: RunRecord, approvePlan: boolean): boolean {
   return record.questions.length > 0 || (approvePlan && record.plan !== undefined && !record.planApproved);
 }
 
-/** Stages that give a verdict on code that is already there, so that passing them is a result without a commit. */
-const VERDICTS: StageKind[] = ["ui-review", "tests", "qa", "swarm", "gate", "command"];
-
 /** The status of a run whose stages all had their turn. */
 export function verdictOf(record: RunRecord): { status: RunStatus; reason?: Reason } {
   for (const status of ["failed", "partial"] as const) {
@@ -107,7 +104,7 @@ export function verdictOf(record: RunRecord): { status: RunStatus; reason?: Reas
       reason: { code: "withheld", message, remedy: "Apply the patch yourself, then resume." },
     };
   }
-  const judged = record.stages.some(({ kind, status }) => status === "passed" && VERDICTS.includes(kind));
+  const judged = record.stages.some(({ kind, status }) => status === "passed" && CHECKING_KINDS.includes(kind));
   if (record.commits.length === 0 && !judged) return { status: "unchanged" };
   const inherited = blockingFindings(record.earlierFindings, record.blockingSeverity).map(({ id }) => id);
   if (inherited.length === 0) return { status: "success" };

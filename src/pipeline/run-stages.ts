@@ -1,9 +1,10 @@
 import type { StageDefinition } from "../config/config.ts";
-import { Fault, Stop } from "../core/fault.ts";
+import { stopsRun } from "../core/fault.ts";
 import type { GraphNode } from "../core/graph.ts";
 import { type Onward, runGraph } from "../core/run-graph.ts";
+import { hasUnpushedWork } from "../core/run-record.ts";
 import type { StageRecord } from "../core/stage-record.ts";
-import { hasUnpushedWork, pushBranch } from "./branch.ts";
+import { pushBranch } from "./branch.ts";
 import { FINAL_GATE, passFinalGate } from "./final-gate.ts";
 import { awaitsPerson, endingOf, settle } from "./outcome.ts";
 import type { Run, StageRun } from "./run.ts";
@@ -73,8 +74,7 @@ async function attend(run: Run, stage: StageRecord, work: () => Promise<void>): 
     const { status, reason } = endingOf(error, run.agents.redact);
     stage.status = status === "failed" ? "failed" : "partial";
     stage.reason = reason;
-    if (error instanceof Stop || (error instanceof Fault && (error.reach === "run" || error.reach === "budget")))
-      throw error;
+    if (stopsRun(error)) throw error;
     await publishCommits(run);
   } finally {
     stage.activity = undefined;

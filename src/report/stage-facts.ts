@@ -1,6 +1,14 @@
 import type { Finding } from "../core/finding.ts";
 import type { RunRecord } from "../core/run-record.ts";
-import type { CommandRun, CriterionResult, Round, StageRecord, StageStatus, Swarm } from "../core/stage-record.ts";
+import {
+  CHECKING_KINDS,
+  type CommandRun,
+  type CriterionResult,
+  type Round,
+  type StageRecord,
+  type StageStatus,
+  type Swarm,
+} from "../core/stage-record.ts";
 import type { Step } from "../core/step.ts";
 import { findingTally } from "./finding-facts.ts";
 import { count, duration, present, tally } from "./format.ts";
@@ -27,8 +35,7 @@ export function hasBegun(stage: StageRecord): boolean {
 
 /** Skipped stages that would have checked the work, grouped by reason. A builder with nothing to do is no gap. */
 export function skippedChecks({ stages }: RunRecord): string[] {
-  const checking = ["ui-review", "tests", "qa", "swarm", "gate", "command"];
-  const skipped = stages.filter(({ status, kind }) => status === "skipped" && checking.includes(kind));
+  const skipped = stages.filter(({ status, kind }) => status === "skipped" && CHECKING_KINDS.includes(kind));
   return [...new Set(skipped.map(({ reason }) => reason?.message))].map((why) => {
     const names = skipped.filter(({ reason }) => reason?.message === why).map(({ name }) => name);
     return present([`Skipped ${names.join(", ")}`, why]).join(": ");

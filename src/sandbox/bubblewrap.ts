@@ -1,5 +1,6 @@
 import { realpathSync } from "node:fs";
 import { posix } from "node:path";
+import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
 import { writeBrowserWrapper } from "./browser-wrapper.ts";
 import { type Confinement, confine } from "./confine.ts";
@@ -12,7 +13,7 @@ import { INSIDE, isSystemPath, privateMounts, readOnly, systemMounts, TREE_ROOT 
 import { openNetwork } from "./network.ts";
 import { makeScratch } from "./overlay.ts";
 import { ascending, listeners } from "./ports.ts";
-import { findProgram, type HostEnv, requireProgram, SYSTEM_PATH } from "./programs.ts";
+import { findProgram, requireProgram, SYSTEM_PATH } from "./programs.ts";
 import type { SandboxOptions } from "./sandbox.ts";
 import { makeMountPoints } from "./shared-folders.ts";
 import { findNode, nodePaths } from "./toolchain.ts";
@@ -69,7 +70,7 @@ function treeMounts({ source }: Job): string[] {
   return ["--bind", source.dir, TREE_ROOT, ...shared];
 }
 
-function findPrograms(env: HostEnv): Record<"bwrap" | "bash" | "nsenter" | "mount" | "setsid" | "prlimit", string> {
+function findPrograms(env: Environment): Record<"bwrap" | "bash" | "nsenter" | "mount" | "setsid" | "prlimit", string> {
   if (process.platform !== "linux") {
     throw new Fault(
       "sandbox-unavailable",
@@ -90,7 +91,7 @@ function findPrograms(env: HostEnv): Record<"bwrap" | "bash" | "nsenter" | "moun
 }
 
 /** The agents' tools need these two, which some operators have only in a folder of their own. */
-function toolsOutsideSystem(env: HostEnv): Record<string, string> {
+function toolsOutsideSystem(env: Environment): Record<string, string> {
   const found = ["git", "rg"].flatMap((name) => {
     const system = findProgram(name, SYSTEM_PATH);
     const path = system && isSystemPath(realpathSync(system)) ? undefined : findProgram(name, env.PATH);

@@ -1,9 +1,8 @@
 import { constants } from "node:fs";
 import { type FileHandle, lstat, open } from "node:fs/promises";
 import { getSystemErrorMap } from "node:util";
-import { Fault, messageOf } from "../core/fault.ts";
+import { codeOf, Fault, messageOf } from "../core/fault.ts";
 import { LIMITS } from "../core/limits.ts";
-import { errorCode } from "./programs.ts";
 import { atPath, type Place } from "./resolve-path.ts";
 import type { FileInfo } from "./sandbox.ts";
 
@@ -63,14 +62,14 @@ function withFile<T>(
 }
 
 function unlessMissing(error: unknown, path: string): undefined {
-  if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return undefined;
+  if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
   throw asFault(error, path);
 }
 
 /** Node's own message would name the host's path. */
 function asFault(error: unknown, path: string): Fault {
   if (error instanceof Fault) return error;
-  const code = errorCode(error);
+  const code = codeOf(error);
   if (code === "EISDIR" || code === "ENXIO") return notAFile(path, code === "EISDIR");
   if (code === "ENOSPC" || code === "EDQUOT") {
     const remedy = "Free some space on the disk that holds the workspace, then resume.";

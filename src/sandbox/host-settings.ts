@@ -1,7 +1,8 @@
 import { X509Certificate } from "node:crypto";
 import { dirname, join } from "node:path";
 import { parse as parseIni } from "ini";
-import { findProgram, type HostEnv, runProgram } from "./programs.ts";
+import type { Environment } from "../core/environment.ts";
+import { findProgram, runProgram } from "./programs.ts";
 import type { NodeInstallation } from "./toolchain.ts";
 import { readOrEmpty } from "./usage.ts";
 
@@ -22,7 +23,7 @@ const CARRIED_OVER = ["strict-ssl", "omit-lockfile-registry-resolved", "replace-
 const CA_VARIABLES = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE"];
 const SYSTEM_BUNDLES = ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 
-export function readHostSettings(env: HostEnv, node: NodeInstallation): HostSettings {
+export function readHostSettings(env: Environment, node: NodeInstallation): HostSettings {
   const config = readNpmConfig(env, node);
   const text = (key: string): string | undefined => (config[key] ? String(config[key]) : undefined);
   const npm: Record<string, string> = {};
@@ -57,7 +58,7 @@ export function readHostSettings(env: HostEnv, node: NodeInstallation): HostSett
  * Where npm, and the package managers that corepack fetches, go when the operator has named no registry. Starting npm
  * takes a while, so this is asked only when the proxy first needs it.
  */
-export async function defaultRegistries(env: HostEnv, node: NodeInstallation): Promise<URL[]> {
+export async function defaultRegistries(env: Environment, node: NodeInstallation): Promise<URL[]> {
   const npm = node.npm ? [node.executable, join(node.npm, "bin/npm-cli.js")] : [findProgram("npm", env.PATH) ?? "npm"];
   const answer = await runProgram([...npm, "config", "get", "registry"], { PATH: env.PATH, HOME: env.HOME });
   const corepack = node.corepack ? readOrEmpty(join(node.corepack, "dist/lib/corepack.cjs")) : "";
@@ -65,7 +66,7 @@ export async function defaultRegistries(env: HostEnv, node: NodeInstallation): P
   return [answer.trim(), ...downloads].filter((address) => URL.canParse(address)).map((address) => new URL(address));
 }
 
-function readNpmConfig(env: HostEnv, node: NodeInstallation): Record<string, unknown> {
+function readNpmConfig(env: Environment, node: NodeInstallation): Record<string, unknown> {
   const fromEnv = Object.fromEntries(
     Object.entries(env)
       .filter(([name, value]) => /^npm_config_/i.test(name) && value)
@@ -82,7 +83,7 @@ function readNpmConfig(env: HostEnv, node: NodeInstallation): Record<string, unk
   return Object.assign({}, ...layers, fromEnv);
 }
 
-function readYarnRegistry(env: HostEnv): string | undefined {
+function readYarnRegistry(env: Environment): string | undefined {
   const files = env.HOME ? [".yarnrc.yml", ".yarnrc"].map((name) => readOrEmpty(`${env.HOME}/${name}`)) : [];
   const inFiles = /^"?(?:npmRegistryServer:|registry)"?\s+["']?([^"'\s]+)/m.exec(files.join("\n"))?.[1];
   return env.YARN_NPM_REGISTRY_SERVER || env.YARN_REGISTRY || inFiles;

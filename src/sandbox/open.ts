@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { onlyOnce } from "../core/only-once.ts";
 import { createRedactor, type Redact } from "../core/redact.ts";
 import { openBubblewrap } from "./bubblewrap.ts";
 import type { Enclosure } from "./enclosure.ts";
@@ -21,7 +22,7 @@ export async function openSandbox(given: SandboxOptions): Promise<Sandbox> {
   const stateDir = await realpath(await mkdtemp(join(options.stateDir, "s")));
 
   const steps = [() => removeFolder(options.stateDir)];
-  const close = once(async () => {
+  const close = onlyOnce(async () => {
     for (let step = steps.pop(); step; step = steps.pop()) await step();
   });
   const open = policy.mode === "none" ? openUnconfined : openBubblewrap;
@@ -48,7 +49,7 @@ export async function openSandbox(given: SandboxOptions): Promise<Sandbox> {
     browserWrapper: (executable) => prepare(() => enclosure.browserWrapper(executable)),
     listeningPorts: enclosure.listeningPorts,
     blockedHosts: enclosure.blockedHosts,
-    close: once(async () => {
+    close: onlyOnce(async () => {
       await Promise.allSettled([running.close(), ...preparing]);
       await close();
     }),
@@ -92,7 +93,7 @@ async function openScratch(
   });
   const own = new Running();
   const tree = new EnclosedTree({ enclosure, source: { ...source, dir }, hostDir, owners: [running, own], redact });
-  const dispose = once(async () => {
+  const dispose = onlyOnce(async () => {
     await own.close();
     await release();
   });
@@ -102,12 +103,4 @@ async function openScratch(
 function absoluteSource({ dir, shared = {} }: TreeSource): TreeSource {
   const folders = Object.entries(shared).map(([name, folder]) => [name, resolve(folder)]);
   return { dir: resolve(dir), shared: Object.fromEntries(folders) };
-}
-
-function once(work: () => Promise<void>): () => Promise<void> {
-  let done: Promise<void> | undefined;
-  return () => {
-    done ??= work();
-    return done;
-  };
 }

@@ -1,10 +1,8 @@
 import { execFile } from "node:child_process";
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
+import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
-import type { SandboxPolicy } from "./sandbox.ts";
-
-export type HostEnv = SandboxPolicy["hostEnv"];
 
 export const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -38,7 +36,7 @@ export function requireProgram(name: string, systemPackage: string, path: string
 }
 
 /** Runs one of the host's own programs, never a repository's, and gives its standard output. */
-export function runProgram(argv: readonly string[], env: HostEnv = { PATH: SYSTEM_PATH }): Promise<string> {
+export function runProgram(argv: readonly string[], env: Environment = { PATH: SYSTEM_PATH }): Promise<string> {
   const [program = "", ...args] = argv;
   return new Promise((resolve, reject) => {
     execFile(program, args, { env, cwd: "/", timeout: 600_000 }, (error, stdout, stderr) =>
@@ -56,8 +54,4 @@ export async function removeFolder(folder: string): Promise<void> {
 
 export function shellWords(words: readonly string[]): string {
   return words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
-}
-
-export function errorCode(error: unknown): string | undefined {
-  return typeof error === "object" && error !== null && "code" in error ? String(error.code) : undefined;
 }

@@ -8,11 +8,10 @@ import {
 } from "node:http";
 import type { Socket } from "node:net";
 import { pipeline } from "node:stream";
-import { Fault, messageOf } from "../core/fault.ts";
+import { codeOf, Fault, messageOf } from "../core/fault.ts";
 import { authorityOf, type Destination, destinationOf, findRule, type Rule } from "./allow-list.ts";
 import { askUpstream, dialDirect, encrypt, PRIVATE_ADDRESS, splice, tunnelThrough, upstreamFor } from "./dial.ts";
 import type { HostSettings } from "./host-settings.ts";
-import { errorCode } from "./programs.ts";
 
 const MOST_BLOCKED_HOSTS = 100;
 
@@ -103,7 +102,7 @@ export class AllowListProxy {
   /** Anyone may be able to make a name under a wildcard, and point it at the operator's own network. */
   #dial(to: Destination, rule: Rule): Promise<Socket> {
     return dialDirect(to, rule.wildcard).catch((error: unknown) => {
-      throw errorCode(error) === PRIVATE_ADDRESS ? this.#block(to, "has a private address") : error;
+      throw codeOf(error) === PRIVATE_ADDRESS ? this.#block(to, "has a private address") : error;
     });
   }
 

@@ -1,7 +1,6 @@
 import { constants } from "node:fs";
 import { type FileHandle, lstat, mkdir, open, readlink } from "node:fs/promises";
-import { Fault } from "../core/fault.ts";
-import { errorCode } from "./programs.ts";
+import { codeOf, Fault } from "../core/fault.ts";
 
 const MOST_LINKS = 40;
 
@@ -91,7 +90,7 @@ async function openFolder(path: string, flags: number): Promise<Folder> {
 }
 
 export function unlessExists(error: unknown): void {
-  if (errorCode(error) !== "EEXIST") throw error;
+  if (codeOf(error) !== "EEXIST") throw error;
 }
 
 function outside(path: string): Fault {

@@ -1,4 +1,5 @@
 import type { Readable, Writable } from "node:stream";
+import type { Environment } from "../core/environment.ts";
 import type { Redact } from "../core/redact.ts";
 
 /** What the operator allows one repository's code. */
@@ -15,7 +16,7 @@ export interface SandboxPolicy {
   memoryMb: number;
   processes: number;
   /** The operator's environment. Only PATH, registry, proxy and CA settings are read from it. */
-  hostEnv: Readonly<Record<string, string | undefined>>;
+  hostEnv: Environment;
 }
 
 export interface SandboxOptions {

@@ -1,10 +1,6 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../core/digest.ts";
 import { Fault } from "../core/fault.ts";
 import { LIMITS } from "../core/limits.ts";
-
-export function hashOf(bytes: Buffer): string {
-  return createHash("sha256").update(bytes).digest("hex");
-}
 
 /** Throws a `Fault` when it is too large to keep. */
 export function blobOf(content: Uint8Array | string): { bytes: Buffer; hash: string } {
@@ -13,5 +9,5 @@ export function blobOf(content: Uint8Array | string): { bytes: Buffer; hash: str
     const message = `${bytes.length} bytes cannot be saved with the run: the limit is ${LIMITS.blobBytes}.`;
     throw new Fault("blob-too-large", message, "Split the task into smaller ones.");
   }
-  return { bytes, hash: hashOf(bytes) };
+  return { bytes, hash: sha256(bytes) };
 }

@@ -1,15 +1,16 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Blobs } from "../core/blobs.ts";
+import { sha256 } from "../core/digest.ts";
 import { Fault } from "../core/fault.ts";
-import { blobOf, hashOf } from "./blob-content.ts";
+import { blobOf } from "./blob-content.ts";
 import { readIfPresent, replaceFile } from "./folder-file.ts";
 
 /** One file for each blob, named by its hash. */
 export function folderBlobs(folder: string): Blobs {
   async function intact(hash: string): Promise<Buffer | undefined> {
     const bytes = /^[0-9a-f]{64}$/.test(hash) ? await readIfPresent(join(folder, hash)) : undefined;
-    return bytes && hashOf(bytes) === hash ? bytes : undefined;
+    return bytes && sha256(bytes) === hash ? bytes : undefined;
   }
 
   return {

@@ -26,12 +26,3 @@ export function readIfPresent(path: string): Promise<Buffer | undefined> {
     throw error;
   });
 }
-
-/** Text that is no JSON gives undefined, which the caller's schema then refuses. */
-export function parseJson(bytes: Buffer): unknown {
-  try {
-    return JSON.parse(bytes.toString().replace(/^\ufeff/, ""));
-  } catch {
-    return undefined;
-  }
-}

@@ -3,7 +3,8 @@ import pLimit from "p-limit";
 import { z } from "zod";
 import { type CallBound, fitCall, type Ledger, type Reservation } from "../core/budget.ts";
 import { Fault } from "../core/fault.ts";
-import { parseJson, readIfPresent, replaceFile } from "./folder-file.ts";
+import { parseJson } from "../core/json.ts";
+import { readIfPresent, replaceFile } from "./folder-file.ts";
 
 const accountSchema = z.object({ chargedUsd: z.number().nonnegative(), reservedUsd: z.number().nonnegative() });
 

@@ -1,13 +1,15 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import pLimit from "p-limit";
 import type { Blobs } from "../core/blobs.ts";
 import type { Ledger } from "../core/budget.ts";
+import { sha256 } from "../core/digest.ts";
 import { Fault, messageOf } from "../core/fault.ts";
+import { parseJson } from "../core/json.ts";
 import { parseRunRecord, type RunRecord } from "../core/run-record.ts";
 import { folderBlobs } from "./folder-blobs.ts";
-import { parseJson, readIfPresent, replaceFile } from "./folder-file.ts";
+import { readIfPresent, replaceFile } from "./folder-file.ts";
 import { openFolderLedger } from "./folder-ledger.ts";
 import { announcePresence } from "./presence.ts";
 
@@ -39,7 +41,7 @@ export class FolderRuns {
     const name = basename(root)
       .replaceAll(/[^\w.-]/g, "_")
       .slice(0, 40);
-    const home = join(dataDir, "local", `${name}-${createHash("sha256").update(root).digest("hex").slice(0, 8)}`);
+    const home = join(dataDir, "local", `${name}-${sha256(root, 8)}`);
     this.cacheDir = join(home, "cache");
     this.#folder = join(home, "runs");
   }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Fault, messageOf } from "../core/fault.ts";
+import { codeOf, Fault, messageOf } from "../core/fault.ts";
 
 const PATIENCE_MS = 120_000;
 const PAUSE_MS = 500;
@@ -9,10 +9,6 @@ const OUTAGE_CODES = /^(08...|57P0[1-3]|25P03|53300|ECONNREFUSED|ECONNRESET|EPIP
 // The driver gives these no code.
 const OUTAGE_MESSAGES = /^(Connection terminated|Client has encountered a connection error|timeout exceeded when)/;
 const DISK_FULL_CODES = ["53100", "ENOSPC"];
-
-function codeOf(error: unknown): string {
-  return typeof error === "object" && error !== null && "code" in error ? String(error.code) : "";
-}
 
 /** Waits out a restart of the database. `work` must be safe to repeat, as its answer may be all that was lost. */
 export async function despiteOutage<Result>(work: () => Promise<Result>): Promise<Result> {

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { type Job as BossJob, type Db, type FetchOptions, PgBoss } from "pg-boss";
+import { sha256 } from "../core/digest.ts";
 import { inBatches } from "./batches.ts";
 import type { Database, Sql } from "./database.ts";
 import { despiteOutage } from "./outage.ts";
@@ -168,7 +168,7 @@ function taker(boss: PgBoss, name: QueueName): (options: FetchOptions) => Promis
 
 /** A job's id has to be a UUID. */
 function jobId(key: string): string {
-  const hex = createHash("sha256").update(key).digest("hex");
+  const hex = sha256(key);
   return hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, "$1-$2-$3-$4-$5");
 }
 

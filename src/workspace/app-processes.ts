@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../core/fault.ts";
+import { wait } from "../core/wait.ts";
 import type { BackgroundProcess, Command, CommandResult, ScratchTree } from "../sandbox/sandbox.ts";
 import type { AppRecipe } from "./app-recipe.ts";
 
@@ -64,7 +64,7 @@ export class AppProcesses {
   }
 
   async pause(ms: number): Promise<void> {
-    await sleep(ms, undefined, { signal: this.signal }).catch(() => this.signal.throwIfAborted());
+    await wait(ms, this.signal);
   }
 
   stop(): Promise<void> {

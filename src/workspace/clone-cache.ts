@@ -1,15 +1,17 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { Git, type HostEnv } from "./git.ts";
+import { sha256 } from "../core/digest.ts";
+import type { Environment } from "../core/environment.ts";
+import { Git } from "./git.ts";
 import { fetchRef } from "./transport.ts";
 import type { Remote } from "./workspace.ts";
 
 /** No run lasts this long, so older refs are those of a run that crashed. */
 const ABANDONED_AFTER_MS = 7 * 24 * 3_600_000;
 
-export async function openCloneCache(cacheDir: string, hostEnv: HostEnv): Promise<CloneCache> {
+export async function openCloneCache(cacheDir: string, hostEnv: Environment): Promise<CloneCache> {
   const dir = resolve(cacheDir, "clone.git");
   if (!existsSync(dir)) {
     await mkdir(cacheDir, { recursive: true });
@@ -36,7 +38,7 @@ export class CloneCache {
   readonly #seen = new Set<string>();
   #fetches = 0;
 
-  constructor(dir: string, hostEnv: HostEnv) {
+  constructor(dir: string, hostEnv: Environment) {
     this.objects = join(dir, "objects");
     this.shallowFile = join(dir, "shallow");
     this.#git = new Git(hostEnv, { GIT_DIR: dir });
@@ -48,7 +50,7 @@ export class CloneCache {
     if (commit && !this.#seen.has(commit) && (ref === "HEAD" || ref.startsWith("refs/heads/"))) {
       this.#seen.add(commit);
       // Lets the next run ask only for what is new. Losing this write to another run does no harm.
-      const name = createHash("sha256").update(ref).digest("hex");
+      const name = sha256(ref);
       await this.#git.attempt(["update-ref", `refs/seen/${name}`, commit]);
     }
     return commit;

@@ -1,8 +1,7 @@
 import { spawn } from "node:child_process";
+import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
 import { spareTurns } from "../core/spare-turns.ts";
-
-export type HostEnv = Readonly<Record<string, string | undefined>>;
 
 export interface GitOptions {
   input?: Buffer | string;
@@ -51,9 +50,9 @@ const FIXED_CONFIG = {
 
 /** Runs git with no configuration but ours, and with no terminal to prompt on. */
 export class Git {
-  readonly #env: HostEnv;
+  readonly #env: Environment;
 
-  constructor(hostEnv: HostEnv, env: HostEnv = {}) {
+  constructor(hostEnv: Environment, env: Environment = {}) {
     const inherited = Object.entries(hostEnv).flatMap(([name, value]) =>
       value !== undefined && INHERITED.test(name) ? [[name, value] as const] : [],
     );
@@ -127,7 +126,7 @@ function configEnv(config: Record<string, string>): Record<string, string> {
   return env;
 }
 
-function execute([program = "git", ...args]: string[], env: HostEnv, options: GitOptions): Promise<GitResult> {
+function execute([program = "git", ...args]: string[], env: Environment, options: GitOptions): Promise<GitResult> {
   const { signal, timeoutMs = TIMEOUT_MS } = options;
   return new Promise((resolve, reject) => {
     // A session of its own has no terminal, and lets git's helpers be ended along with it.

@@ -1,7 +1,8 @@
 import { lstatSync } from "node:fs";
 import { resolve } from "node:path";
+import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
-import { decodePath, Git, gitFault, type HostEnv } from "./git.ts";
+import { decodePath, Git, gitFault } from "./git.ts";
 import { TOOL_FILES } from "./never-committed.ts";
 import type { Identity } from "./workspace.ts";
 
@@ -22,7 +23,7 @@ export interface LocalRepository {
 }
 
 /** Throws a `Fault` with code `not-a-repository` when no working tree holds the folder. */
-export async function findLocalRepository(folder: string, hostEnv: HostEnv): Promise<LocalRepository> {
+export async function findLocalRepository(folder: string, hostEnv: Environment): Promise<LocalRepository> {
   const git = usersGit(hostEnv);
   const top = await git.attempt(["-C", resolve(folder), "rev-parse", "--show-toplevel"]);
   if (top.status !== 0) {
@@ -57,7 +58,7 @@ export async function findLocalRepository(folder: string, hostEnv: HostEnv): Pro
 }
 
 /** The files that are there now, committed or not, without the ignored ones. */
-export async function listWorkingFiles(root: string, hostEnv: HostEnv): Promise<string[]> {
+export async function listWorkingFiles(root: string, hostEnv: Environment): Promise<string[]> {
   const excludes = TOOL_FILES.map((glob) => `--exclude=${glob}`);
   const args = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", ...excludes];
   const paths = new Set((await usersGit(hostEnv).records(args, { cwd: root })).map(decodePath));
@@ -65,7 +66,7 @@ export async function listWorkingFiles(root: string, hostEnv: HostEnv): Promise<
 }
 
 /** Commits those files to a new repository at `gitDir`, as its HEAD. The user's own repository is only read. */
-export async function commitWorkingFiles(root: string, gitDir: string, hostEnv: HostEnv): Promise<void> {
+export async function commitWorkingFiles(root: string, gitDir: string, hostEnv: Environment): Promise<void> {
   const paths = await listWorkingFiles(root, hostEnv);
   await new Git(hostEnv).bytes(["init", "--quiet", "--bare", "--template=", gitDir]);
   const git = new Git(hostEnv, { GIT_DIR: gitDir, GIT_WORK_TREE: root });
@@ -77,13 +78,13 @@ export async function commitWorkingFiles(root: string, gitDir: string, hostEnv: 
 }
 
 /** Paths that differ from HEAD or are new, which a run would not see. */
-export async function listUncommitted(root: string, hostEnv: HostEnv): Promise<string[]> {
+export async function listUncommitted(root: string, hostEnv: Environment): Promise<string[]> {
   const args = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=all"];
   return (await usersGit(hostEnv).records(args, { cwd: root })).map((record) => decodePath(record.slice(3)));
 }
 
 /** These only ask about the user's own clone, so their settings apply: identity, ignore rules, trusted folders. */
-function usersGit(hostEnv: HostEnv): Git {
+function usersGit(hostEnv: Environment): Git {
   const settings = Object.entries(hostEnv).filter(([name]) => USER_SETTINGS.test(name));
   return new Git(hostEnv, {
     GIT_CONFIG_GLOBAL: undefined,

@@ -2,8 +2,9 @@ import { createHash, randomUUID } from "node:crypto";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { LRUCache } from "lru-cache";
+import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
-import { Git, type GitOptions, gitFault, type HostEnv, joinRecords, splitRecords } from "./git.ts";
+import { Git, type GitOptions, gitFault, joinRecords, splitRecords } from "./git.ts";
 import type { Identity } from "./workspace.ts";
 
 export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
@@ -29,7 +30,7 @@ export interface EntryChange extends Entry {
 
 export interface StoreOptions {
   dir: string;
-  hostEnv: HostEnv;
+  hostEnv: Environment;
   author: Identity;
   signingKey?: string;
   /** Another git directory's `objects`, to read from. */

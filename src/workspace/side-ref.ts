@@ -1,9 +1,9 @@
 import { mkdir, mkdtemp } from "node:fs/promises";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
 import { removeFolder } from "../sandbox/programs.ts";
-import type { HostEnv } from "./git.ts";
 import { createObjectStore, EMPTY_TREE, type Entry, type ObjectStore } from "./object-store.ts";
 import { fetchRef, pushRef } from "./transport.ts";
 import type { Identity, Remote } from "./workspace.ts";
@@ -19,7 +19,7 @@ export interface PushFilesOptions {
   /** A temporary folder is made in it and removed again. */
   workDir: string;
   author: Identity;
-  hostEnv: HostEnv;
+  hostEnv: Environment;
   signal?: AbortSignal;
 }
 

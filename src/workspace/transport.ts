@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../core/fault.ts";
+import { wait } from "../core/wait.ts";
 import { type Git, type GitResult, gitFault } from "./git.ts";
 import { isObjectId, objectId } from "./object-store.ts";
 import type { PushResult, Remote } from "./workspace.ts";
@@ -82,7 +82,7 @@ async function contact(
       ? remote.token !== undefined && ++rejections === 1
       : isPassing(result.stderr);
     if (result.status === 0 || delay === undefined || !mayPass) return result;
-    await sleep(delay, undefined, { signal }).catch(() => signal?.throwIfAborted());
+    await wait(delay, signal);
   }
 }
 

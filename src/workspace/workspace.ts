@@ -1,3 +1,4 @@
+import type { Environment } from "../core/environment.ts";
 import type { Redact } from "../core/redact.ts";
 import type { FileChange } from "../core/run-record.ts";
 import type { Sandbox, SandboxPolicy, ScratchTree, Tree } from "../sandbox/sandbox.ts";
@@ -26,7 +27,7 @@ export interface RepositoryOptions {
   /** The path of an SSH key for git's own signing. */
   signingKey?: string;
   /** The operator's environment, for PATH, proxy and CA settings. */
-  hostEnv: Readonly<Record<string, string | undefined>>;
+  hostEnv: Environment;
   redact: Redact;
   signal: AbortSignal;
 }

@@ -1,5 +1,6 @@
-import { createHash } from "node:crypto";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/sdk/types.js";
+import { sha256 } from "../../core/digest.ts";
+import { isRecord } from "../../core/json.ts";
 import type { Part, ToolResult } from "../agent.ts";
 
 const LONGEST_NAME = 64;
@@ -11,21 +12,17 @@ const DATA = ["default", "const", "enum", "examples"];
 export function apiName(name: string): string {
   const plain = name.replace(/[^\w-]/g, "_");
   if (plain === name && name.length <= LONGEST_NAME) return name;
-  return `${plain.slice(0, LONGEST_NAME - 7)}_${createHash("sha256").update(name).digest("hex").slice(0, 6)}`;
-}
-
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return `${plain.slice(0, LONGEST_NAME - 7)}_${sha256(name, 6)}`;
 }
 
 function standardOnly(schema: unknown): unknown {
   if (Array.isArray(schema)) return schema.map(standardOnly);
-  if (!isObject(schema)) return schema;
+  if (!isRecord(schema)) return schema;
   const kept = Object.entries(schema).filter(([key]) => !key.startsWith("x-") && key !== "$schema");
   return Object.fromEntries(
     kept.map(([key, value]) => {
       if (DATA.includes(key)) return [key, value];
-      if (!NAME_MAPS.includes(key) || !isObject(value)) return [key, standardOnly(value)];
+      if (!NAME_MAPS.includes(key) || !isRecord(value)) return [key, standardOnly(value)];
       return [key, Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, standardOnly(inner)]))];
     }),
   );
@@ -34,7 +31,7 @@ function standardOnly(schema: unknown): unknown {
 /** Without vendor keywords, and without alternatives at the top, which the API refuses. The server still validates. */
 export function apiSchema(schema: Record<string, unknown>): Record<string, unknown> {
   const { anyOf, oneOf, allOf, ...rest } = standardOnly(schema) as Record<string, unknown>;
-  const branches = [anyOf, oneOf, allOf, rest].flat().filter(isObject);
+  const branches = [anyOf, oneOf, allOf, rest].flat().filter(isRecord);
   return { ...rest, properties: Object.assign({}, ...branches.map((branch) => branch.properties)) };
 }
 

@@ -1,5 +1,6 @@
 import { loadSettingsOnly } from "../../config/load-settings.ts";
 import { PIPELINES_FOLDER } from "../../config/locations.ts";
+import { onlyOnce } from "../../core/only-once.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import type { GitHubRepository, RepositoryDetails } from "../../github/repository.ts";
 import type { Place } from "../../store/runs.ts";
@@ -26,22 +27,14 @@ export interface Visit extends EventSource {
   reply(text: string, key?: string): Promise<void>;
 }
 
-function once<Value>(load: () => Promise<Value>): () => Promise<Value> {
-  let loading: Promise<Value> | undefined;
-  return () => {
-    loading ??= load();
-    return loading;
-  };
-}
-
 export function openVisit(services: Services, { key, receivedAt, place }: EventSource, subject: Subject): Visit {
   const repo = services.github.repository(addressOf(place));
   const writers = new Map<string, Promise<boolean>>();
-  const pull = once(async () => (subject.isPull ? repo.pulls.get(subject.number) : undefined));
+  const pull = onlyOnce(async () => (subject.isPull ? repo.pulls.get(subject.number) : undefined));
   return {
     ...{ services, repo, subject, key, receivedAt, place, pull },
-    details: once(() => repo.get()),
-    config: once(() => readConfig(services, repo)),
+    details: onlyOnce(() => repo.get()),
+    config: onlyOnce(() => readConfig(services, repo)),
     canWrite(login: string): Promise<boolean> {
       const answer = writers.get(login) ?? repo.canWrite(login);
       writers.set(login, answer);

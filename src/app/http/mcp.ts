@@ -1,3 +1,4 @@
+import { parseJson } from "../../core/json.ts";
 import type { Services } from "../services.ts";
 import { behindToken } from "./access.ts";
 import { type Exchange, type Route, readBody, sendText } from "./server.ts";
@@ -32,12 +33,4 @@ async function answer(services: Services, exchange: Exchange): Promise<void> {
   response.once("close", () => server.close().catch(() => {}));
   await server.connect(transport);
   await transport.handleRequest(request, response, message);
-}
-
-function parseJson(body: Buffer): unknown {
-  try {
-    return JSON.parse(new TextDecoder().decode(body));
-  } catch {
-    return undefined;
-  }
 }

@@ -1,4 +1,5 @@
 import { Fault } from "../../core/fault.ts";
+import { pictureType } from "../../core/picture-type.ts";
 import { hasEnded } from "../../core/run-record.ts";
 import { html } from "../../report/html/markup.ts";
 import { CONTENT_SECURITY_POLICY, page } from "../../report/html/page.ts";
@@ -20,14 +21,6 @@ import { sendPage } from "./send-page.ts";
 import { type Exchange, type Route, sendText } from "./server.ts";
 
 const LISTED_RUNS = 100;
-
-/** By their first bytes. Blobs also hold conversations and settings, which are never served. */
-const PICTURE_TYPES: readonly [RegExp, string][] = [
-  [/^\x89PNG/, "image/png"],
-  [/^\xFF\xD8\xFF/, "image/jpeg"],
-  [/^GIF8[79]a/, "image/gif"],
-  [/^RIFF.{4}WEBP/s, "image/webp"],
-];
 
 export function runPageRoutes(services: Services): Route[] {
   const signed =
@@ -91,8 +84,8 @@ async function showPicture({ database }: Services, run: StoredRun, { params, res
     .catch((error: unknown) => {
       if (!(error instanceof Fault && error.code === "blob-missing")) throw error;
     });
-  const start = bytes?.toString("latin1", 0, 12) ?? "";
-  const type = PICTURE_TYPES.find(([mark]) => mark.test(start))?.[1];
+  // Blobs also hold conversations and settings, which are never served.
+  const type = bytes && pictureType(bytes);
   if (!type) return sendText(response, 404, "This run has no such picture.");
   response.writeHead(200, {
     "content-type": type,

@@ -1,4 +1,4 @@
-import { allFindings } from "../../core/run-record.ts";
+import { allFindings, hasUnpushedWork } from "../../core/run-record.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import type { GitHubRepository } from "../../github/repository.ts";
 import type { ReviewThread } from "../../github/reviews.ts";
@@ -36,8 +36,7 @@ export async function resolveFixedThreads({ repo, record }: Pass, pull: PullRequ
   const findings = [...record.earlierFindings, ...allFindings(record)];
   // For a finding that is in both lists, this run's word counts.
   const statuses = new Map(findings.map(({ key, status }) => [key, status]));
-  const unpushed = record.commits.length > 0 && record.git.head !== record.git.pushed;
-  if (unpushed || ![...statuses.values()].includes("fixed")) return;
+  if (hasUnpushedWork(record) || ![...statuses.values()].includes("fixed")) return;
   for (const { key, thread } of await findingThreads(repo, pull.number)) {
     if (!thread.resolved && statuses.get(key) === "fixed") await repo.reviews.resolve(thread);
   }

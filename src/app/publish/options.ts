@@ -1,4 +1,5 @@
 import type { Blobs } from "../../core/blobs.ts";
+import type { Environment } from "../../core/environment.ts";
 import type { Redact } from "../../core/redact.ts";
 import type { GitHubApp } from "../../github/app.ts";
 import type { RepositoryAddress } from "../../github/repository.ts";
@@ -21,7 +22,7 @@ export interface PublisherOptions {
   extras?(): Promise<Extras> | Extras;
   blobs: Blobs;
   redact: Redact;
-  hostEnv: Readonly<Record<string, string | undefined>>;
+  hostEnv: Environment;
   /** Pictures are pushed from a temporary folder in here. */
   workDir: string;
   /** Called before each write. A `Stop` ends the publisher, and any other error holds that write back. */

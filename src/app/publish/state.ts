@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
+import { sha256 } from "../../core/digest.ts";
 
 const stateSchema = z.object({
   pull: z.object({ number: z.number(), url: z.string(), openedByRun: z.boolean() }).optional(),
@@ -27,5 +27,5 @@ export function parseState(stored: unknown): PublishState {
 }
 
 export function digest(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 10);
+  return sha256(text, 10);
 }

@@ -1,4 +1,5 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
+import { sha256 } from "../../core/digest.ts";
 import { Fault } from "../../core/fault.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { RunRecord } from "../../core/run-record.ts";
@@ -77,7 +78,7 @@ function openSubIssue(
   parent: number,
   ticket: { title: string; body: string },
 ): Promise<Issue> {
-  const key = `ticket:${runId}:${createHash("sha256").update(ticket.title).digest("hex").slice(0, 12)}`;
+  const key = `ticket:${runId}:${sha256(ticket.title, 12)}`;
   const body = `${prose(redact(ticket.body.slice(0, 30_000)))}\n\nSplit off from #${parent} by run ${inline(runId)}.`;
   return repo.issues.createSubIssue(parent, { key, title: redact(ticket.title), body });
 }

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { readdir, rename, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { errorCode, removeFolder, runProgram } from "../../sandbox/programs.ts";
+import { codeOf } from "../../core/fault.ts";
+import { removeFolder, runProgram } from "../../sandbox/programs.ts";
 
 export interface CacheLimits {
   keepCacheDays: number;
@@ -49,5 +50,5 @@ async function measure(folder: string, name: string): Promise<Cache[]> {
 
 /** Another worker on the machine may be pruning too. */
 function unlessGone(error: unknown): undefined {
-  if (errorCode(error) !== "ENOENT") throw error;
+  if (codeOf(error) !== "ENOENT") throw error;
 }

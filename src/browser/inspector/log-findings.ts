@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../../core/digest.ts";
 import type { Severity } from "../../core/finding.ts";
 import { isLoopback, stableAddress, withoutVolatileParts } from "../address.ts";
 import type { Measurement } from "../browser.ts";
@@ -111,7 +111,7 @@ function errorFinding(
   const isNotice = entry.kind === "console" && DEV_NOTICE.test(text) && !REACT_CRASH.test(text);
   const severity: Severity = isNotice || reach.explains(text) ? "minor" : "major";
   // Long errors often differ only near their end.
-  const digest = stable.length > 120 ? ` #${createHash("sha256").update(stable).digest("hex").slice(0, 6)}` : "";
+  const digest = stable.length > 120 ? ` #${sha256(stable, 6)}` : "";
   return {
     rule: "console-error",
     severity,

@@ -1,6 +1,7 @@
-import { type Environment, readServerSettings, type ServerSettings } from "../../app/server-settings.ts";
+import { readServerSettings, type ServerSettings } from "../../app/server-settings.ts";
 import type { Operator } from "../../config/operator.ts";
 import { readOperator } from "../../config/read-operator.ts";
+import type { Environment } from "../../core/environment.ts";
 import { createRedactor } from "../../core/redact.ts";
 import { appVariablesIn } from "../app-variables.ts";
 import { type Check, check, checkLines, failureOf, redactedCheck, skipped, warning } from "../doctor/check.ts";

@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { startServer } from "../../app/serve.ts";
-import { type Environment, type Role, readServerSettings } from "../../app/server-settings.ts";
+import { type Role, readServerSettings } from "../../app/server-settings.ts";
 import { sandboxPolicy } from "../../config/policy.ts";
 import { readOperator } from "../../config/read-operator.ts";
+import type { Environment } from "../../core/environment.ts";
 import { Fault } from "../../core/fault.ts";
 import { checkSandbox } from "../../sandbox/open.ts";
 

@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
 import { createLog } from "../../app/log.ts";
-import { type Environment, serverVariables } from "../../app/server-settings.ts";
+import { serverVariables } from "../../app/server-settings.ts";
 import { readOrganisation } from "../../app/setup/answers.ts";
 import { type SetupOptions, startSetup } from "../../app/setup/setup-server.ts";
 import { badSetting, textVariable } from "../../config/environment.ts";
+import type { Environment } from "../../core/environment.ts";
 import { Fault } from "../../core/fault.ts";
 import { createRedactor } from "../../core/redact.ts";
 import { resolveHosts } from "../../github/hosts.ts";

@@ -7,10 +7,11 @@ import { findChromium } from "../../browser/find-chromium.ts";
 import { launch } from "../../browser/launch.ts";
 import type { Operator } from "../../config/operator.ts";
 import { sandboxPolicy } from "../../config/policy.ts";
+import type { Environment } from "../../core/environment.ts";
 import { Fault } from "../../core/fault.ts";
 import { createRedactor } from "../../core/redact.ts";
 import { checkSandbox, openSandbox } from "../../sandbox/open.ts";
-import { findProgram, type HostEnv, removeFolder, runProgram } from "../../sandbox/programs.ts";
+import { findProgram, removeFolder, runProgram } from "../../sandbox/programs.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { failed, ok, type Result, warning } from "./check.ts";
 
@@ -18,7 +19,7 @@ const OLDEST_GIT = "2.38.0";
 /** A checkout with its dependencies, its base and their scratch copies. */
 const ENOUGH_GB = 5;
 
-export async function checkGit({ PATH }: HostEnv): Promise<Result> {
+export async function checkGit({ PATH }: Environment): Promise<Result> {
   const fix = "Install git 2.38 or later, and put it on the PATH.";
   const git = findProgram("git", PATH);
   if (!git) return failed("git is not on the PATH.", fix);

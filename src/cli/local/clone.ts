@@ -1,11 +1,12 @@
-import { Git, type HostEnv } from "../../workspace/git.ts";
+import type { Environment } from "../../core/environment.ts";
+import { Git } from "../../workspace/git.ts";
 
 /** The few things that local mode asks of, and does to, the refs of the user's own clone. */
 export class Clone {
   readonly #git: Git;
   readonly #root: string;
 
-  constructor(root: string, hostEnv: HostEnv) {
+  constructor(root: string, hostEnv: Environment) {
     this.#git = new Git(hostEnv);
     this.#root = root;
   }

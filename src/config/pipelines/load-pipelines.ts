@@ -1,3 +1,4 @@
+import { lastNodes } from "../../core/graph.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Pipeline } from "../config.ts";
 import { isProblem, type Parsed, parseFile } from "../document.ts";
@@ -7,7 +8,7 @@ import { pipelineNameOf } from "../locations.ts";
 import { type Problems, quote, suggest } from "../problem.ts";
 import type { TextFile } from "../text-file.ts";
 import { type PipelineFields, pipelineSchema } from "./pipeline-schema.ts";
-import { agentProblems, defineStage, lastStages, type PlacedStage, stageProblems } from "./stages.ts";
+import { agentProblems, defineStage, type PlacedStage, stageProblems } from "./stages.ts";
 
 interface PipelineFile {
   source: string;
@@ -55,7 +56,7 @@ function readOrigin(origin: Origin, frozen: Frozen, problems: Problems): ByName<
 /** The base's stages, changed by name, and then the added ones. One added without `depends_on` follows the base. */
 function mergeStages(file: PipelineFile, base: readonly PlacedStage[]): PlacedStage[] {
   const merged = [...base];
-  const after = lastStages(base.map(({ stage }) => stage));
+  const after = lastNodes(base.map(({ stage }) => stage));
   for (const [index, fields] of file.fields.stages.entries()) {
     const position = base.findIndex((entry, at) => entry.stage.name === fields.name && merged[at] === entry);
     const placed: PlacedStage = {

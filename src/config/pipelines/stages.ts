@@ -44,12 +44,6 @@ export function defineStage(fields: StageFields, base: StageDefinition | undefin
   };
 }
 
-/** The stages that nothing depends on. */
-export function lastStages(stages: readonly StageDefinition[]): string[] {
-  const needed = new Set(stages.flatMap(({ dependsOn }) => dependsOn));
-  return stages.map(({ name }) => name).filter((name) => !needed.has(name));
-}
-
 function shapeProblems({ stage, problemAt }: PlacedStage): Problem[] {
   const lead = `The stage ${quote(stage.name)}`;
   if ((stage.kind === "agent" || stage.kind === "gate") && !stage.role) {

@@ -1,5 +1,6 @@
+import { isRecord } from "../../core/json.ts";
 import type { Problem } from "../config.ts";
-import { isProblem, isRecord, type Parsed, parseFile } from "../document.ts";
+import { isProblem, type Parsed, parseFile } from "../document.ts";
 import { foldName } from "../problem.ts";
 import type { TextFile } from "../text-file.ts";
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { isRecord } from "../../core/json.ts";
 import type { Problem } from "../config.ts";
-import { isProblem, isRecord, type Parsed, parseFile } from "../document.ts";
+import { isProblem, type Parsed, parseFile } from "../document.ts";
 import { choice, flag, list, text } from "../fields.ts";
 import { mcpServersSchema } from "../mcp.ts";
 import { foldName } from "../problem.ts";
