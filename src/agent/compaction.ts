@@ -1,8 +1,8 @@
 import { renderPrompt } from "../config/prompts.ts";
 import { LIMITS } from "../core/limits.ts";
-import type { Reply, UserBlock } from "../model/request.ts";
+import type { UserBlock } from "../model/request.ts";
 import { blocksOf, imagesIn, measureTokens } from "../model/size.ts";
-import { textBlock } from "./content.ts";
+import { textBlock, textIn } from "./content.ts";
 import { type Conversation, nextContext } from "./conversation.ts";
 import { agentFault } from "./faults.ts";
 import { notice } from "./notice.ts";
@@ -26,10 +26,6 @@ export async function isNearlyFull(conversation: Conversation, windowTokens: num
   );
 }
 
-function textOf(reply: Reply): string {
-  return reply.content.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n\n");
-}
-
 /** The pending message is what no longer fits, so the summary is written without it. */
 async function summarise(session: Session): Promise<string> {
   const deferred = session.conversation.pending
@@ -39,7 +35,7 @@ async function summarise(session: Session): Promise<string> {
   for (const textOnly of [false, true]) {
     const reply = await session.send(asking, { maxTokens: SUMMARY_TOKENS, textOnly });
     if (reply.stopReason === "refusal") throw agentFault("agent-refused", session.name, reply.stopDetails);
-    if (reply.stopReason !== "tool_use" && textOf(reply)) return textOf(reply);
+    if (reply.stopReason !== "tool_use" && textIn(reply.content)) return textIn(reply.content);
   }
   throw agentFault("context-full", session.name, "it wrote no summary to go on from");
 }

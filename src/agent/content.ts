@@ -1,6 +1,6 @@
 import { LIMITS } from "../core/limits.ts";
 import type { Redact } from "../core/redact.ts";
-import type { ImageBlock, TextBlock } from "../model/request.ts";
+import type { ImageBlock, ReplyBlock, TextBlock } from "../model/request.ts";
 import type { Part } from "./agent.ts";
 import { notice } from "./notice.ts";
 
@@ -13,6 +13,10 @@ const FORMATS = ["png", "jpeg", "gif", "webp"] as const;
 export function textBlock(text: string): TextBlock {
   // The round trip mends a character that was cut in half, which the API would refuse as invalid JSON.
   return { type: "text", text: Buffer.from(text).toString() };
+}
+
+export function textIn(blocks: readonly (ImageBlock | ReplyBlock)[]): string {
+  return blocks.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n\n");
 }
 
 /** Keeps the head and the tail, and says how much is missing. */

@@ -4,11 +4,11 @@ import { onlyOnce } from "../core/only-once.ts";
 import type { Model } from "../model/catalog.ts";
 import type { Reply, ToolDefinition } from "../model/request.ts";
 import type { AgentRuntime, AgentTask, Part, Tool } from "./agent.ts";
-import { type Admit, createAdmitter, textBlock } from "./content.ts";
+import { type Admit, createAdmitter, textBlock, textIn } from "./content.ts";
 import { newConventions, readConventions } from "./conventions.ts";
 import { type Conversation, loadConversation, newConversation, nextContext } from "./conversation.ts";
 import type { Deadline } from "./deadline.ts";
-import { createTranscript, type Transcript, textIn } from "./transcript.ts";
+import { createTranscript, type Transcript } from "./transcript.ts";
 
 /** A conversation under way, tied to its model, its tools and its caller. */
 export interface Session {

@@ -3,16 +3,13 @@ import type { Redact } from "../core/redact.ts";
 import type { TranscriptEntry } from "../core/transcript.ts";
 import type { CallBlock, ImageBlock, ResultBlock, TextBlock } from "../model/request.ts";
 import { imagesIn } from "../model/size.ts";
+import { textIn } from "./content.ts";
 
 /** Records what the model was really shown, after cutting and scaling. */
 export interface Transcript {
   prompt(blocks: (TextBlock | ImageBlock)[]): Promise<void>;
   text(text: string): void;
   tool(call: CallBlock, result: ResultBlock): Promise<void>;
-}
-
-export function textIn(blocks: readonly (TextBlock | ImageBlock)[]): string {
-  return blocks.flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n\n");
 }
 
 export function createTranscript(blobs: Blobs, redact: Redact, record: (entry: TranscriptEntry) => void): Transcript {

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { withEnvFile } from "./env-file.ts";
-import { createProgram, dollars, examples, runProgram } from "./program.ts";
+import { createProgram, dollars, examples, runCommandLine } from "./program.ts";
 
 const program = createProgram();
 
@@ -91,4 +91,4 @@ program
   )
   .action(async (url, options) => exitWith((await import("./commands/inspect.ts")).run(url, options, process.env)));
 
-await runProgram(program, process.argv.slice(2));
+await runCommandLine(program, process.argv.slice(2));

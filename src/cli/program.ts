@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
 import { Command, CommanderError, InvalidArgumentError } from "commander";
-import { packagePath } from "../config/package-root.ts";
+import { packageVersion } from "../config/package-root.ts";
 import { Fault, messageOf, Stop } from "../core/fault.ts";
 
 /** The closing part of a command's `--help`. */
@@ -16,10 +15,9 @@ export function dollars(text: string): number {
 }
 
 export function createProgram(): Command {
-  const manifest: { version: string } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
   return new Command("orchestrate")
     .description("Turns an issue into a built, inspected, tested and debated pull request.")
-    .version(manifest.version)
+    .version(packageVersion())
     .addHelpText("after", examples("orchestrate check", "orchestrate help check"))
     .exitOverride()
     .configureOutput({ outputError: () => {} });
@@ -45,7 +43,7 @@ function describeFailure(error: unknown, helpCommand: string): string {
 }
 
 /** Runs the command that `args` name. A failure is reported on standard error, with exit status 1. */
-export async function runProgram(program: Command, args: string[]): Promise<void> {
+export async function runCommandLine(program: Command, args: string[]): Promise<void> {
   // A reader that has seen enough, such as `head`, is no failure.
   process.stdout.on("error", (error: NodeJS.ErrnoException) => {
     if (error.code !== "EPIPE") throw error;

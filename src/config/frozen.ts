@@ -15,7 +15,7 @@ export const frozenSchema = z.object({
 });
 export type Frozen = z.infer<typeof frozenSchema>;
 
-export function pipelinesFolder(origin: Origin): string {
+function pipelinesFolder(origin: Origin): string {
   return origin === "repository" ? PIPELINES_FOLDER : "pipelines";
 }
 

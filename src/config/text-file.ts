@@ -8,7 +8,7 @@ export const textFileSchema = z.object({ path: z.string(), text: z.string(), ref
 export type TextFile = z.infer<typeof textFileSchema>;
 
 /** Text without its byte-order mark, and with plain line feeds. */
-export function decodeText(bytes: Uint8Array): string {
+function decodeText(bytes: Uint8Array): string {
   return legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
 }
 

@@ -15,8 +15,6 @@ export interface Issue extends Written {
 
 export interface Comment extends Written {
   id: number;
-  createdAt: string;
-  updatedAt: string;
 }
 
 export type ReactionTarget = { issue: number } | { comment: number } | { reviewComment: number };
@@ -139,5 +137,5 @@ function toIssue(raw: Raw<"get">, app: AppIdentity): Issue {
 }
 
 function toComment(raw: Raw<"getComment">, app: AppIdentity): Comment {
-  return { ...toWritten(raw, app), id: Number(raw.id), createdAt: raw.created_at, updatedAt: raw.updated_at };
+  return { ...toWritten(raw, app), id: Number(raw.id) };
 }

@@ -12,7 +12,6 @@ export interface ReviewComment extends Written {
   /** On the newest commit, or where it was written when that code has changed. */
   line: number | undefined;
   diffHunk: string;
-  createdAt: string;
 }
 
 export interface ReviewThread {
@@ -164,6 +163,5 @@ function toReviewComment(raw: RawComment, app: AppIdentity): ReviewComment {
     path: raw.path,
     line: raw.line ?? raw.original_line ?? undefined,
     diffHunk: raw.diff_hunk,
-    createdAt: raw.created_at,
   };
 }

@@ -14,6 +14,7 @@ export interface Model {
 }
 
 const DEFAULT_ALIASES = { opus: "claude-opus-5-5", sonnet: "claude-sonnet-5-5", haiku: "claude-haiku-5-5" };
+export const ALIASES = Object.keys(DEFAULT_ALIASES);
 const LARGE = { windowTokens: 1_000_000, maxOutputTokens: 128_000 };
 const SMALL = { windowTokens: 200_000, maxOutputTokens: 64_000 };
 

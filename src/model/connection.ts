@@ -1,8 +1,7 @@
 import Anthropic from "@anthropic-ai/sdk";
-import { Fault } from "../core/fault.ts";
 import { createRedactor } from "../core/redact.ts";
 import { explainFailure, type Failure, misconfigured } from "./failure.ts";
-import type { ModelSettings } from "./model-settings.ts";
+import { type ModelSettings, requireCredential } from "./model-settings.ts";
 
 export type Attempt = { message: Anthropic.Message } | { failure: Failure };
 export type Connection = (
@@ -13,15 +12,7 @@ export type Connection = (
 
 function openSdk(settings: ModelSettings): Anthropic {
   const credential = settings.apiKey || settings.authToken;
-  const headerNames = Object.keys(settings.headers).map((name) => name.toLowerCase());
-  if (!credential && !settings.baseUrl && headerNames.length === 0) {
-    throw new Fault(
-      "model-key",
-      "There is no key for the model API.",
-      "Set ANTHROPIC_API_KEY, or ANTHROPIC_BASE_URL and ANTHROPIC_AUTH_TOKEN for a gateway.",
-      { reach: "run" },
-    );
-  }
+  requireCredential(settings);
   return new Anthropic({
     // Keys and tokens travel in the same header. With neither, the SDK would look for credentials of its own.
     apiKey: credential || "none",

@@ -1,3 +1,5 @@
+import { Fault } from "../core/fault.ts";
+
 /** US dollars per million tokens. */
 export interface Price {
   input: number;
@@ -18,4 +20,11 @@ export interface ModelSettings {
   prices: Record<string, Price>;
   /** How long an overloaded or unreachable API is waited for. */
   patienceMs: number;
+}
+
+/** A gateway may need no key, so only the public API's lack of one is known before a call. */
+export function requireCredential({ apiKey, authToken, baseUrl, headers }: ModelSettings): void {
+  if (apiKey || authToken || baseUrl || Object.keys(headers).length > 0) return;
+  const remedy = "Set ANTHROPIC_API_KEY, or ANTHROPIC_BASE_URL and ANTHROPIC_AUTH_TOKEN for a gateway.";
+  throw new Fault("model-key", "There is no key for the model API.", remedy, { reach: "run" });
 }

@@ -9,9 +9,9 @@ import type { AgentRun } from "../core/stage-record.ts";
 import type { TranscriptEntry } from "../core/transcript.ts";
 import type { AppSession } from "./app-session.ts";
 import { delegationTools } from "./delegation.ts";
+import { filesAt } from "./files-at.ts";
 import { writersTree } from "./fixing/test-runs.ts";
 import { changeOf, type Run, type StageRun } from "./run.ts";
-import { filesAt } from "./testbed.ts";
 
 /** How stale the run page's copy of a transcript may get. */
 const TRANSCRIPT_INTERVAL_MS = 10_000;

@@ -6,16 +6,16 @@ import { openRepository } from "../workspace/repository.ts";
 import type { Repository } from "../workspace/workspace.ts";
 import { PushConflict, pushBranch, takeInPushes } from "./branch.ts";
 import { tipOf } from "./branch-tip.ts";
+import { filesAt } from "./files-at.ts";
 import { applyWaivers } from "./findings.ts";
 import { recordHead } from "./fixing/commit.ts";
-import { configFor } from "./freeze.ts";
 import type { RunHost } from "./host.ts";
 import { type OpenRun, openRun } from "./open-run.ts";
 import { awaitsPerson, endingOf, verdictOf } from "./outcome.ts";
 import { answerEveryThread, resultOf, withdrawResults } from "./results.ts";
 import { note, type Run } from "./run.ts";
+import { configFor } from "./run-config.ts";
 import { block, runStages } from "./run-stages.ts";
-import { filesAt } from "./testbed.ts";
 
 /**
  * Takes a run from wherever its record stands to its end, and saves it. Every ending is a value. It rejects only when

@@ -14,6 +14,7 @@ export interface RunHost {
   /** False for a fork's code, which gets no grants and no shared package cache. */
   trusted: boolean;
   remote: Remote;
+  /** Unless the operator signs commits, under the key's own identity. */
   author: Identity;
   /** This repository's cache, and a folder that only this attempt at the run uses. */
   cacheDir: string;

@@ -11,10 +11,11 @@ import { createModelClient } from "../model/client.ts";
 import type { Repository } from "../workspace/workspace.ts";
 import { requireBranch } from "./branch-tip.ts";
 import { checkpointer } from "./checkpoint.ts";
+import { filesAt } from "./files-at.ts";
 import type { RunHost } from "./host.ts";
 import { forgetCommits } from "./lost-work.ts";
 import { note, type Run } from "./run.ts";
-import { filesAt, Testbed } from "./testbed.ts";
+import { Testbed } from "./testbed.ts";
 
 /** In the order in which GitHub looks. */
 const TEMPLATE_FOLDERS = [".github/", "", "docs/"];

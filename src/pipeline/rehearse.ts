@@ -7,14 +7,12 @@ import { sandboxPolicy } from "../config/policy.ts";
 import { expandVariables } from "../config/variables.ts";
 import { Fault, Stop } from "../core/fault.ts";
 import { createRedactor, type Redact } from "../core/redact.ts";
-import { commitWorkingFiles } from "../workspace/local.ts";
+import { commitWorkingFiles, NAMELESS_AUTHOR } from "../workspace/local.ts";
 import { openRepository } from "../workspace/repository.ts";
 import type { AppSession } from "./app-session.ts";
 import { failedLookups } from "./failed-lookups.ts";
 import { loginWall, statusRemedy } from "./route-fault.ts";
 import { Testbed } from "./testbed.ts";
-
-const AUTHOR = { name: "Orchestrate", email: "orchestrate@localhost" };
 
 export interface RehearsalStep {
   name: "install" | "service" | "setup" | "dev" | "login" | "open";
@@ -57,7 +55,7 @@ export async function rehearse(options: RehearsalOptions): Promise<Rehearsal> {
   const account = new Account(createRedactor(options.operator.secrets), options.onStep);
   try {
     await withTestbed(options, account, (testbed) =>
-      testbed.withSession((session) => tryApp(testbed, session, account)),
+      testbed.withSession((session) => visitRoutes(testbed, session, account)),
     );
   } catch (thrown) {
     account.fail(options.signal.aborted ? options.signal.reason : thrown);
@@ -77,7 +75,7 @@ async function withTestbed(
   await commitWorkingFiles(root, remote.url, hostEnv);
   const folders = { cacheDir: join(workDir, "clone"), runDir: join(workDir, "run") };
   const { redact } = account;
-  const repository = await openRepository({ remote, ...folders, author: AUTHOR, hostEnv, redact, signal });
+  const repository = await openRepository({ remote, ...folders, author: NAMELESS_AUTHOR, hostEnv, redact, signal });
   try {
     const start = await repository.fetch("HEAD");
     if (!start) throw new Error("The copy of the working tree has no commit.");
@@ -104,7 +102,7 @@ function ungranted({ app }: Settings, secrets: Record<string, string>): string[]
   return [...new Set(expandVariables(JSON.stringify([app.env, app.login]), secrets).missing)];
 }
 
-async function tryApp(testbed: Testbed, session: AppSession, account: Account): Promise<void> {
+async function visitRoutes(testbed: Testbed, session: AppSession, account: Account): Promise<void> {
   const { login, routes } = testbed.options.settings.app;
   const app = await session.app();
   account.rehearsal.url = account.redact(app.url);

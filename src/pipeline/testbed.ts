@@ -1,7 +1,7 @@
 import picomatch from "picomatch";
 import semver from "semver";
 import type { Browser } from "../browser/browser.ts";
-import type { Commands, FileSource, Settings } from "../config/config.ts";
+import type { Commands, Settings } from "../config/config.ts";
 import { resolveCommands } from "../config/detect.ts";
 import type { Operator } from "../config/operator.ts";
 import { expandVariables } from "../config/variables.ts";
@@ -10,6 +10,7 @@ import type { CommandResult, ScratchTree, Tree } from "../sandbox/sandbox.ts";
 import type { Address } from "../workspace/app-recipe.ts";
 import type { Repository, Workspace } from "../workspace/workspace.ts";
 import { AppSession } from "./app-session.ts";
+import { filesAt } from "./files-at.ts";
 
 const isManifest = picomatch(
   "**/{package.json,package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,pnpm-workspace.yaml,yarn.lock,.npmrc," +
@@ -19,10 +20,6 @@ const isManifest = picomatch(
 
 /** Enough for the runner's list of failures to survive. The record keeps less. */
 const COMMAND_OUTPUT_BYTES = 1024 * 1024;
-
-export function filesAt(repository: Repository, commit: string): FileSource {
-  return { list: () => repository.listFiles(commit), read: (path) => repository.readFile(commit, path) };
-}
 
 export interface TestbedOptions {
   repository: Repository;

@@ -155,3 +155,8 @@ export function describeStep(step: Step): string {
       return `run ${step.command}, expect exit status ${step.exitCode}${step.outputIncludes && ` and "${step.outputIncludes}"`}`;
   }
 }
+
+/** When a set of screenshots was taken. */
+export function lookName(afterRound: number): string {
+  return afterRound === 0 ? "First look" : `After fix round ${afterRound}`;
+}

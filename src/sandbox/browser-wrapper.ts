@@ -5,8 +5,9 @@ import { Fault } from "../core/fault.ts";
 import { bubblewrapInHolder, type Confinement, capThreads } from "./confine.ts";
 import { INSIDE, ISOLATION, privateMounts, readOnly, SEAL, setVariables } from "./mounts.ts";
 import { isExecutable, runProgram, SYSTEM_PATH, shellWords } from "./programs.ts";
+import { readOrEmpty } from "./read-or-empty.ts";
 import { WATCH_INTERVAL_MS } from "./supervise.ts";
-import { excessOf, isAlive, parseInit, readOrEmpty } from "./usage.ts";
+import { excessOf, isAlive, parseInit } from "./usage.ts";
 
 const BROWSER_SETTINGS = ["/etc/chromium", "/var/cache/fontconfig"];
 

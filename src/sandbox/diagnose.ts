@@ -1,5 +1,5 @@
 import { Fault } from "../core/fault.ts";
-import { readOrEmpty } from "./usage.ts";
+import { readOrEmpty } from "./read-or-empty.ts";
 
 const DOCKER =
   "In Docker, start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`.";

@@ -1,9 +1,9 @@
-import { lookup } from "node:dns";
 import { request as httpRequest } from "node:http";
 import { request as httpsRequest } from "node:https";
-import { BlockList, connect, type LookupFunction, type Socket } from "node:net";
+import { BlockList, connect, type Socket } from "node:net";
 import { rootCertificates, connect as tlsConnect } from "node:tls";
 import { authorityOf, type Destination, destinationOf, isLoopback } from "./allow-list.ts";
+import { checkedLookup } from "./checked-lookup.ts";
 import { type HostSettings, systemCertificates } from "./host-settings.ts";
 
 const CONNECT_TIMEOUT_MS = 30_000;
@@ -25,14 +25,10 @@ export function isPrivateAddress(address: string): boolean {
   return list.check(address, address.includes(":") ? "ipv6" : "ipv4");
 }
 
-/** Checks the very addresses that the socket then uses, so that a name cannot change its answer in between. */
-const publicLookup: LookupFunction = (host, options, callback) => {
-  lookup(host, options, (error, found, family) => {
-    const addresses = typeof found === "string" ? [found] : (found ?? []).map((entry) => entry.address);
-    const refusal = Object.assign(new Error(`${host} has a private address`), { code: PRIVATE_ADDRESS });
-    callback(error ?? (addresses.some(isPrivateAddress) ? refusal : null), found, family);
-  });
-};
+const publicLookup = checkedLookup(
+  (address) => !isPrivateAddress(address),
+  (host) => Object.assign(new Error(`${host} has a private address`), { code: PRIVATE_ADDRESS }),
+);
 
 export function dialDirect(to: Destination, publicOnly: boolean): Promise<Socket> {
   return new Promise((resolve, reject) => {

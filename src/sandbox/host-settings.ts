@@ -3,8 +3,8 @@ import { dirname, join } from "node:path";
 import { parse as parseIni } from "ini";
 import type { Environment } from "../core/environment.ts";
 import { findProgram, runProgram } from "./programs.ts";
+import { readOrEmpty } from "./read-or-empty.ts";
 import type { NodeInstallation } from "./toolchain.ts";
-import { readOrEmpty } from "./usage.ts";
 
 /** What the sandbox takes over from the operator's package managers. Credentials for a registry are never among it. */
 export interface HostSettings {

@@ -1,6 +1,6 @@
 import { readdirSync, readlinkSync } from "node:fs";
 import { runProgram } from "./programs.ts";
-import { readOrEmpty } from "./usage.ts";
+import { readOrEmpty } from "./read-or-empty.ts";
 
 const LISTEN = "0A";
 

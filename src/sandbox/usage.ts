@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { readdirSync, readlinkSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
+import { readOrEmpty } from "./read-or-empty.ts";
 import type { SandboxPolicy } from "./sandbox.ts";
 
 export type Limits = Pick<SandboxPolicy, "memoryMb" | "processes">;
@@ -62,15 +63,6 @@ function processesOf(init: Init): string[] {
     return readdirSync(proc).flatMap((name) => (/^\d+$/.test(name) ? [`${proc}/${name}`] : []));
   } catch {
     return [];
-  }
-}
-
-/** A process may end between any two reads. */
-export function readOrEmpty(path: string): string {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return "";
   }
 }
 

@@ -3,7 +3,7 @@ import { parseRunRecord, type RunRecord } from "../core/run-record.ts";
 import type { Sql } from "./database.ts";
 import { assertRoomForTicket } from "./family.ts";
 
-export const placeSchema = z.object({
+const placeSchema = z.object({
   installationId: z.number(),
   repositoryId: z.number(),
   owner: z.string(),
@@ -75,16 +75,6 @@ export async function findRun(sql: Sql, id: string): Promise<StoredRun | undefin
 /** Oldest first. With `for update`, no worker can take one of them until the transaction ends. */
 export function threadRuns(sql: Sql, threadId: string, lock: "for update" | "" = ""): Promise<StoredRun[]> {
   return selectRuns(sql, `where thread_id = $1 order by position ${lock}`, [threadId]);
-}
-
-/** Newest first. */
-export function recentRuns(sql: Sql, count: number): Promise<StoredRun[]> {
-  return selectRuns(sql, "order by position desc limit $1", [count]);
-}
-
-/** The run and all that it started, at any depth. */
-export function runFamily(sql: Sql, id: string): Promise<StoredRun[]> {
-  return selectRuns(sql, "where $1 = any(lineage) order by position", [id]);
 }
 
 export async function insertRun(

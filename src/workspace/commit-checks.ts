@@ -50,8 +50,7 @@ export async function checkResolved(store: ObjectStore, tree: string, conflicts:
   const unresolved: string[] = [];
   for (const path of conflicts) {
     const { stdout } = await store.git.attempt(["cat-file", "blob", `${tree}:${path}`]);
-    // The sides are merged by id, which tells these markers from any that a file holds as an example.
-    if (/^(<{7}|>{7}) [0-9a-f]{40}/m.test(stdout.toString())) unresolved.push(path);
+    if (hasConflictMarkers(stdout)) unresolved.push(path);
   }
   if (unresolved.length === 0) return;
   throw new Fault(
@@ -63,4 +62,14 @@ export async function checkResolved(store: ObjectStore, tree: string, conflicts:
 
 function megabytes(bytes: number): string {
   return `${(bytes / 2 ** 20).toFixed(1)} MB`;
+}
+
+/** The sides are merged by id, which tells these markers from any that a file holds as an example. */
+export function hasConflictMarkers(content: Buffer | undefined): boolean {
+  return /^(?:<{7}|>{7}) [0-9a-f]{40}/m.test(String(content));
+}
+
+/** The change holds a secret or is too large. */
+export function isUncommittable(error: unknown): error is Fault {
+  return error instanceof Fault && ["secret-in-commit", "commit-too-large"].includes(error.code);
 }

@@ -9,6 +9,9 @@ import type { Identity } from "./workspace.ts";
 const USER_SETTINGS =
   /^(HOME|XDG_CONFIG_HOME|EMAIL|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|GIT_CEILING_DIRECTORIES|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
 
+/** For commits that are made where git has been given no name. */
+export const NAMELESS_AUTHOR: Identity = { name: "Orchestrate", email: "orchestrate@localhost" };
+
 export interface LocalRepository {
   /** The top of the working tree. It serves as a `Remote`'s `url`. */
   root: string;
@@ -70,7 +73,7 @@ export async function commitWorkingFiles(root: string, gitDir: string, hostEnv: 
   const paths = await listWorkingFiles(root, hostEnv);
   await new Git(hostEnv).bytes(["init", "--quiet", "--bare", "--template=", gitDir]);
   const git = new Git(hostEnv, { GIT_DIR: gitDir, GIT_WORK_TREE: root });
-  const config = { "core.bare": "false", "user.name": "Orchestrate", "user.email": "orchestrate@localhost" };
+  const config = { "core.bare": "false", "user.name": NAMELESS_AUTHOR.name, "user.email": NAMELESS_AUTHOR.email };
   const input = paths.map((path) => `${path}\0`).join("");
   await git.bytes(["update-index", "--add", "--remove", "-z", "--stdin"], { cwd: root, config, input });
   const commit = await git.text(["commit-tree", "-m", "The working tree", await git.text(["write-tree"])], { config });

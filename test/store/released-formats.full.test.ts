@@ -13,7 +13,7 @@ import { statusComment } from "../../src/report/markdown/status.ts";
 import { threadBlobs } from "../../src/store/blobs.ts";
 import { runCostUsd } from "../../src/store/ledger.ts";
 import { openStore } from "../../src/store/open.ts";
-import { recentRuns } from "../../src/store/runs.ts";
+import { readableRuns } from "../../src/store/overview.ts";
 import { getThread } from "../../src/store/threads.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { githubView } from "../support/records.ts";
@@ -44,7 +44,7 @@ describe.each(formats)("what was stored in %s", (format) => {
       const errors = [];
       const store = await openStore({ dataDir, databaseUrl: postgres.url, onError: (error) => errors.push(error) });
       try {
-        const [{ record, threadId }] = await recentRuns(store.database, 10);
+        const [{ record, threadId }] = await readableRuns(store.database, 10);
         const blobs = threadBlobs(store.database, threadId);
         const operator = await readOperator({ ORCHESTRATE_DATA_DIR: dataDir });
         const config = loadConfig(String(await blobs.get(record.frozenConfig)), operator);

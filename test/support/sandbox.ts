@@ -7,8 +7,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createRedactor } from "../../src/core/redact.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { removeFolder } from "../../src/sandbox/programs.ts";
+import { readOrEmpty } from "../../src/sandbox/read-or-empty.ts";
 import type { SandboxPolicy } from "../../src/sandbox/sandbox.ts";
-import { readOrEmpty } from "../../src/sandbox/usage.ts";
 
 export function testPolicy(overrides: Partial<SandboxPolicy> = {}): SandboxPolicy {
   return {

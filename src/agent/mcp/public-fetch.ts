@@ -1,8 +1,8 @@
-import { lookup } from "node:dns";
-import { isIP, type LookupFunction } from "node:net";
+import { isIP } from "node:net";
 import { networkInterfaces } from "node:os";
 import ipaddr from "ipaddr.js";
 import { Agent, type RequestInit as AgentRequestInit, fetch } from "undici";
+import { checkedLookup } from "../../sandbox/checked-lookup.ts";
 
 export interface PublicFetch {
   fetch(url: string | URL, init?: RequestInit): Promise<Response>;
@@ -24,23 +24,15 @@ function refusal(host: string): Error {
   return new Error(`${host} is not a public address, and only the operator can allow a private one`);
 }
 
-/** The socket connects to the very addresses that were checked, so a name cannot change its answer in between. */
-function checkedLookup(allows: (address: string) => boolean): LookupFunction {
-  return (host, options, done) =>
-    lookup(host, { ...options, all: true }, (error, addresses) => {
-      const first = addresses?.[0];
-      if (error || !first || !addresses.every(({ address }) => allows(address))) done(error ?? refusal(host), []);
-      else if (options.all) done(null, addresses);
-      else done(null, first.address, first.family);
-    });
-}
-
 /**
  * For an address that a repository chose. It never follows a redirect itself: whoever does has to come back through
  * it, and the new address is checked like the first.
  */
 export function createPublicFetch(allows: (address: string) => boolean = isPublicAddress): PublicFetch {
-  const dispatcher = new Agent({ connect: { lookup: checkedLookup(allows) }, maxResponseSize: LARGEST_RESPONSE_BYTES });
+  const dispatcher = new Agent({
+    connect: { lookup: checkedLookup(allows, refusal) },
+    maxResponseSize: LARGEST_RESPONSE_BYTES,
+  });
   return {
     async fetch(url, init) {
       const host = new URL(url).hostname.replace(/^\[|\]$/g, "");

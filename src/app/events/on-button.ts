@@ -1,5 +1,6 @@
 import { findRun } from "../../store/runs.ts";
 import { getThread } from "../../store/threads.ts";
+import { BUTTONS } from "../publish/check-run.ts";
 import { resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";
 import type { Services } from "../services.ts";
@@ -21,7 +22,7 @@ export async function onButton(services: Services, event: EventOf<"button">): Pr
   const visit = openVisit(services, event, subject);
   if (!(await authorise(visit, event.sender))) return;
   const outcome =
-    event.button === "resume"
+    event.button === BUTTONS.resume
       ? await resumeLast(visit, {}, run.id)
       : await startRun(visit, { pipeline, task, reportOnly: !mayCommit, sender: event.sender, cause: "button" });
   await answerOutcome(visit, outcome);

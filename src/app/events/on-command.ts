@@ -1,8 +1,8 @@
-import { allFindings, canResume, hasEnded } from "../../core/run-record.ts";
+import { allFindings, canResume } from "../../core/run-record.ts";
 import { cancelRuns } from "../../store/cancel.ts";
 import { threadRuns } from "../../store/runs.ts";
 import { changeThread, otherRunsCostUsd } from "../../store/threads.ts";
-import type { Outcome } from "../runs/admit.ts";
+import { isUnderWay, type Outcome } from "../runs/admit.ts";
 import { lastRun, resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";
 import { type Command, parseCommand, startsWork, type WorkCommand } from "../text/command.ts";
@@ -67,8 +67,8 @@ async function startWork(visit: Visit, sender: Person, command: WorkCommand): Pr
     return startRun(visit, { ...asked, text, pipeline: command.pipeline, reportOnly: command.pipeline === "review" });
   }
   const last = lastRun(await threadRuns(visit.services.database, (await visit.thread()).id));
-  const isUnderWay = last !== undefined && !hasEnded(last.record.status) && last.cancelReason === undefined;
-  const resumes = command.kind === "resume" ? !(text && isUnderWay) : text !== "" && last?.record.status === "waiting";
+  const resumes =
+    command.kind === "resume" ? !(text && last && isUnderWay(last)) : text !== "" && last?.record.status === "waiting";
   if (resumes) return resumeLast(visit, { budgetUsd, text });
   return startRun(visit, { ...asked, text, pipeline: visit.subject.isPull && !text ? "polish" : "feature" });
 }

@@ -1,6 +1,6 @@
 import { LIMITS } from "../../core/limits.ts";
 import { hasEnded, openBlockingFindings } from "../../core/run-record.ts";
-import { code, inline } from "../../report/markdown/text.ts";
+import { code, inline } from "../../report/markdown/escape.ts";
 import type { StoredRun } from "../../store/runs.ts";
 
 export const REPLIES = {

@@ -51,8 +51,7 @@ export function openVisit(services: Services, { key, receivedAt, place }: EventS
 }
 
 function readConfig({ operator }: Services, repo: GitHubRepository): Promise<Loaded> {
-  const list = async (): Promise<string[]> =>
-    (await repo.contents.folder(PIPELINES_FOLDER.replace(/\/$/, ""))).map((entry) => entry.path);
+  const list = async (): Promise<string[]> => (await repo.contents.folder(PIPELINES_FOLDER)).map((entry) => entry.path);
   return loadSettingsOnly({ list, read: (path) => repo.contents.read(path) }, operator);
 }
 

@@ -1,8 +1,7 @@
-import { readFileSync } from "node:fs";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
-import { packagePath } from "../../config/package-root.ts";
+import { packageVersion } from "../../config/package-root.ts";
 import { Fault } from "../../core/fault.ts";
 import { cancelRun, describeRun, startForOutsider } from "../runs/outside.ts";
 import type { Services } from "../services.ts";
@@ -42,8 +41,7 @@ const CANCEL_RUN = {
 };
 
 export function createMcpServer(services: Services): McpServer {
-  const { version }: { version: string } = JSON.parse(readFileSync(packagePath("package.json"), "utf8"));
-  const server = new McpServer({ name: "orchestrate", version });
+  const server = new McpServer({ name: "orchestrate", version: packageVersion() });
   const reply = (work: Promise<object>): Promise<CallToolResult> => resultOf(services, work);
   server.registerTool("implement_ticket", IMPLEMENT_TICKET, ({ budget_usd: budgetUsd, ...ticket }) =>
     reply(startForOutsider(services, { ...ticket, budgetUsd })),

@@ -14,7 +14,7 @@ import { findRun, type StoredRun } from "../../store/runs.ts";
 import { otherRunsCostUsd } from "../../store/threads.ts";
 import { repositoryLinks } from "../publish/pass.ts";
 import { redacted } from "../publish/publisher.ts";
-import { runAddresses } from "../runs/addresses.ts";
+import { parentLink, runAddresses } from "../runs/addresses.ts";
 import type { Services } from "../services.ts";
 import { behindToken, runPagePath, runSignature, sameSecret } from "./access.ts";
 import { sendPage } from "./send-page.ts";
@@ -60,16 +60,14 @@ async function showRun(services: Services, run: StoredRun, { response }: Exchang
 }
 
 async function viewOf(services: Services, run: StoredRun): Promise<RunView> {
-  const { database, settings, redact } = services;
+  const { database, settings } = services;
   const { repository, pullRequest } = await runAddresses(services, run);
-  const parentId = run.lineage.at(-2);
-  const parent = parentId === undefined ? undefined : await findRun(database, parentId);
   const signature = runSignature(settings, run.id);
   return {
     commands: "github",
     requester: run.origin.requester,
     totalCostUsd: run.record.costUsd + (await otherRunsCostUsd(database, run.threadId, run.id)),
-    parent: parent && { title: redact(parent.record.task.title), url: (await runAddresses(services, parent)).thread },
+    parent: await parentLink(services, run),
     links: {
       ...repositoryLinks(repository),
       pullRequest,

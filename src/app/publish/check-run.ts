@@ -5,7 +5,7 @@ import type { PullRequest } from "../../github/pulls.ts";
 import { checkRun } from "../../report/markdown/check-run.ts";
 import type { Pass } from "./pass.ts";
 
-export const CHECK_NAME = "Orchestrate";
+const CHECK_NAME = "Orchestrate";
 /** What a press sends as `requested_action.identifier`. The check run's `external_id` is the run's id. */
 export const BUTTONS = { resume: "resume", rerun: "rerun" } as const;
 

@@ -1,9 +1,9 @@
 import { Fault } from "../../core/fault.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { withoutMarker } from "../../github/marker.ts";
+import { inline } from "../../report/markdown/escape.ts";
 import { statusComment } from "../../report/markdown/status.ts";
 import { swarmComment } from "../../report/markdown/swarm.ts";
-import { inline } from "../../report/markdown/text.ts";
 import { uiReviewComment } from "../../report/markdown/ui-review.ts";
 import type { Pass } from "./pass.ts";
 

@@ -1,5 +1,6 @@
-import type { StoredRun } from "../../store/runs.ts";
-import { getThread } from "../../store/threads.ts";
+import type { RunView } from "../../report/view.ts";
+import { findRun, type StoredRun } from "../../store/runs.ts";
+import { getThread, type Thread } from "../../store/threads.ts";
 import type { Services } from "../services.ts";
 
 export interface RunAddresses {
@@ -9,16 +10,27 @@ export interface RunAddresses {
   pullRequest?: string;
 }
 
+/** An issue moves on to a new branch when its pull request was closed, and an older run has no part in the next one. */
+export function pullNumberOf(run: StoredRun, { branch, pullNumber }: Thread): number | undefined {
+  return branch === undefined || branch === run.record.git.branch ? pullNumber : undefined;
+}
+
+/** The run that delegated this one, if there is one. */
+export async function parentLink(services: Services, run: StoredRun): Promise<RunView["parent"]> {
+  const id = run.lineage.at(-2);
+  const parent = id === undefined ? undefined : await findRun(services.database, id);
+  if (!parent) return undefined;
+  return { title: services.redact(parent.record.task.title), url: (await runAddresses(services, parent)).thread };
+}
+
 /** Where a run is on GitHub, from the database alone. */
 export async function runAddresses({ database, github }: Services, run: StoredRun): Promise<RunAddresses> {
   const { place, number } = run.origin;
   const repository = `${github.hosts.serverUrl}/${place.owner}/${place.repo}`;
-  const { branch, pullNumber } = await getThread(database, run.threadId);
-  // An issue moves on to a new branch and pull request when its old one was closed.
-  const isCurrent = pullNumber !== undefined && (branch === undefined || branch === run.record.git.branch);
+  const pullNumber = pullNumberOf(run, await getThread(database, run.threadId));
   return {
     repository,
     thread: `${repository}/issues/${number}`,
-    pullRequest: isCurrent ? `${repository}/pull/${pullNumber}` : undefined,
+    pullRequest: pullNumber === undefined ? undefined : `${repository}/pull/${pullNumber}`,
   };
 }

@@ -13,10 +13,11 @@ import { diskFullFault } from "../../store/outage.ts";
 import type { Job } from "../../store/queues.ts";
 import { findRun, type StoredRun } from "../../store/runs.ts";
 import { pause } from "../pause.ts";
+import type { Publisher } from "../publish/publisher.ts";
 import type { Services } from "../services.ts";
 import type { Folders } from "./folders.ts";
 import { createHost } from "./host.ts";
-import { openPublisher, type RunPublisher } from "./publishing.ts";
+import { openPublisher } from "./publishing.ts";
 import { inheritFromThread, passOnToThread } from "./thread-state.ts";
 import { watchRun } from "./watch.ts";
 
@@ -26,7 +27,7 @@ interface Attempt {
   services: Services;
   run: StoredRun;
   folders: Folders;
-  publisher: RunPublisher;
+  publisher: Publisher;
   signal: AbortSignal;
 }
 

@@ -8,12 +8,12 @@ import { openLedger } from "../../store/ledger.ts";
 import { despiteOutage } from "../../store/outage.ts";
 import type { StoredRun } from "../../store/runs.ts";
 import { getThread } from "../../store/threads.ts";
+import type { Publisher } from "../publish/publisher.ts";
 import { implementTicket } from "../runs/tickets.ts";
 import { addressOf, type Services } from "../services.ts";
-import type { RunPublisher } from "./publishing.ts";
 
 export interface Surroundings extends Pick<RunHost, "cacheDir" | "runDir" | "signal"> {
-  publisher: RunPublisher;
+  publisher: Publisher;
 }
 
 export async function createHost(
@@ -35,7 +35,7 @@ export async function createHost(
     trusted,
     repositoryName: `${place.owner}/${place.repo}`,
     remote: github.repository(addressOf(place)).remote,
-    author: operator.signing?.identity ?? { name: login, email },
+    author: { name: login, email },
     blobs: threadBlobs(database, run.threadId),
     ledger: (runUsd) => openLedger(database, run, { runUsd, dailyUsd: operator.dailyBudgetUsd }),
     save(live: RunRecord): Promise<void> {

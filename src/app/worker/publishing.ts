@@ -2,28 +2,25 @@ import { threadBlobs } from "../../store/blobs.ts";
 import { assertLease, loadPublished, savePublished } from "../../store/leases.ts";
 import { runCostUsd } from "../../store/ledger.ts";
 import { despiteOutage } from "../../store/outage.ts";
-import { findRun, type StoredRun } from "../../store/runs.ts";
+import type { StoredRun } from "../../store/runs.ts";
 import { changeThread, getThread, otherRunsCostUsd } from "../../store/threads.ts";
 import { runPageUrl } from "../http/access.ts";
-import { createPublisher } from "../publish/publisher.ts";
+import { createPublisher, type Publisher } from "../publish/publisher.ts";
+import { parentLink, pullNumberOf } from "../runs/addresses.ts";
 import { addressOf, type Services } from "../services.ts";
 
-export type RunPublisher = ReturnType<typeof createPublisher>;
-
 /** The publisher of a run whose lease this worker holds. */
-export async function openPublisher(services: Services, run: StoredRun, workDir: string): Promise<RunPublisher> {
+export async function openPublisher(services: Services, run: StoredRun, workDir: string): Promise<Publisher> {
   const { database, github, redact, operator, log } = services;
   const { place, number, requester } = run.origin;
   const thread = await getThread(database, run.threadId);
-  // An issue moves on to a new branch when its pull request was closed, and an older run has no part in that one.
-  const isCurrent = thread.branch === undefined || thread.branch === run.record.git.branch;
   const parent = await parentLink(services, run);
   return createPublisher({
     github,
     repository: addressOf(place),
     thread: number,
     issueNumber: thread.number === thread.pullNumber ? undefined : thread.number,
-    pullNumber: isCurrent ? thread.pullNumber : undefined,
+    pullNumber: pullNumberOf(run, thread),
     requester,
     extras: async () => ({
       parent,
@@ -46,18 +43,4 @@ export async function openPublisher(services: Services, run: StoredRun, workDir:
       ),
     onError: (err) => log.warn({ err }, "Publishing failed, and will be tried again"),
   });
-}
-
-async function parentLink(
-  { database, github }: Services,
-  run: StoredRun,
-): Promise<{ title: string; url: string } | undefined> {
-  const parentId = run.lineage.at(-2);
-  const parent = parentId === undefined ? undefined : await findRun(database, parentId);
-  if (!parent) return undefined;
-  const { place, number } = parent.origin;
-  return {
-    title: parent.record.task.title,
-    url: `${github.hosts.serverUrl}/${place.owner}/${place.repo}/issues/${number}`,
-  };
 }

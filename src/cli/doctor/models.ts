@@ -1,10 +1,10 @@
 import type { Ledger } from "../../core/budget.ts";
 import { Fault } from "../../core/fault.ts";
+import { ALIASES } from "../../model/catalog.ts";
 import { createModelClient, type ModelClient } from "../../model/client.ts";
 import type { ModelSettings } from "../../model/model-settings.ts";
 import { type Check, check, failed, ok, type Result, skipped } from "./check.ts";
 
-const ALIASES = ["opus", "sonnet", "haiku"];
 const MOST_TOKENS = 16;
 const ANSWER_MS = 90_000;
 

@@ -4,10 +4,9 @@ import type { RunHost } from "../../pipeline/host.ts";
 import { createProgress, type Progress } from "../../report/progress.ts";
 import { removeFolder } from "../../sandbox/programs.ts";
 import type { RunFolder } from "../../store/folder-runs.ts";
+import { NAMELESS_AUTHOR } from "../../workspace/local.ts";
 import { localName, type Project } from "./project.ts";
 import { watchForStop } from "./stop-signal.ts";
-
-const NAMELESS_AUTHOR = { name: "Orchestrate", email: "orchestrate@localhost" };
 
 /** Runs the record to its end, with progress on standard error. */
 export async function carryOut(record: RunRecord, project: Project, folder: RunFolder): Promise<RunRecord> {
@@ -25,7 +24,7 @@ export async function carryOut(record: RunRecord, project: Project, folder: RunF
     repositoryName: localName(root),
     trusted: true,
     remote: { url: root },
-    author: operator.signing?.identity ?? project.identity ?? NAMELESS_AUTHOR,
+    author: project.identity ?? NAMELESS_AUTHOR,
     cacheDir: project.runs.cacheDir,
     runDir,
     blobs: folder.blobs,

@@ -6,7 +6,7 @@ import { readOperator } from "../../config/read-operator.ts";
 import { branchName } from "../../core/branch-name.ts";
 import { Fault } from "../../core/fault.ts";
 import { hasEnded, type NewRun, newRunRecord, type RunRecord } from "../../core/run-record.ts";
-import type { ModelSettings } from "../../model/model-settings.ts";
+import { requireCredential } from "../../model/model-settings.ts";
 import { count } from "../../report/format.ts";
 import { FolderRuns, newRunId } from "../../store/folder-runs.ts";
 import { findLocalRepository, type LocalRepository, listUncommitted } from "../../workspace/local.ts";
@@ -41,13 +41,6 @@ export async function localRuns(operator: Operator, root: string): Promise<Folde
     throw new Fault("data-dir-unusable", message, "Set ORCHESTRATE_DATA_DIR to a folder outside it.");
   }
   return new FolderRuns(dataDir, root);
-}
-
-/** A gateway may need no key, so only the public API's lack of one is known before a call. */
-function requireCredential({ apiKey, authToken, baseUrl, headers }: ModelSettings): void {
-  if (apiKey || authToken || baseUrl || Object.keys(headers).length > 0) return;
-  const remedy = "Set ANTHROPIC_API_KEY, or ANTHROPIC_BASE_URL and ANTHROPIC_AUTH_TOKEN for a gateway.";
-  throw new Fault("model-key", "There is no key for the model API.", remedy);
 }
 
 /** A name that no branch has, and that no unfinished run is going to use. */

@@ -1,9 +1,8 @@
 import { Fault } from "../../core/fault.ts";
-import { findModel } from "../../model/catalog.ts";
+import { ALIASES, findModel } from "../../model/catalog.ts";
 import type { ModelSettings } from "../../model/model-settings.ts";
 import { nearestName, quote } from "../problem.ts";
 
-const ALIASES = ["opus", "sonnet", "haiku"];
 const UNSPECIFIED = ["", "inherit", "default", "auto"];
 
 /** An alias, or the id as the API takes it. `name` is unset when the choice is left to us. */

@@ -35,7 +35,7 @@ export async function attempt(testbed: Testbed, { purpose, command }: Check, fil
 }
 
 /** A check's result on the head. It is run once for each commit, however many stages ask. */
-export function trialOfHead(testbed: Testbed, check: Check): Promise<Trial> {
+function trialOfHead(testbed: Testbed, check: Check): Promise<Trial> {
   return testbed.once(`${check.purpose} ${check.command}`, () => attempt(testbed, check));
 }
 

@@ -2,6 +2,7 @@ import { Fault } from "../../core/fault.ts";
 import type { Finding, FixAttempt } from "../../core/finding.ts";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { Round } from "../../core/stage-record.ts";
+import { isUncommittable } from "../../workspace/commit-checks.ts";
 import { debugAnswer, fixAnswer } from "../answers.ts";
 import { ask, isAgentFault, profileOf } from "../ask.ts";
 import { brief, describeDiff, describeFinding, findingPictures } from "../briefing.ts";
@@ -128,7 +129,7 @@ async function commitRound(at: StageRun, before: string, round: Round, outcomes:
     for (const [, attempt] of fixed) attempt.commit = commit;
     at.run.record.testChanges.push(...outcomes.flatMap((outcome) => outcome.testChanges));
   } catch (error) {
-    if (!(error instanceof Fault) || !["secret-in-commit", "commit-too-large"].includes(error.code)) throw error;
+    if (!isUncommittable(error)) throw error;
     await at.run.workspace.restore(before);
     for (const [, attempt] of fixed) Object.assign(attempt, { outcome: "failed", note: error.message });
   }

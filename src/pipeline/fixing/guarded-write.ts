@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { renderPrompt } from "../../config/prompts.ts";
 import { Fault } from "../../core/fault.ts";
 import type { RunRecord } from "../../core/run-record.ts";
+import { isUncommittable } from "../../workspace/commit-checks.ts";
 import type { Changes } from "../../workspace/workspace.ts";
 import { upholdAnswer } from "../answers.ts";
 import { ask, isAgentFault, profileOf, type Question } from "../ask.ts";
@@ -82,7 +83,7 @@ export async function whyUncommittable(run: Run, changes: Changes): Promise<stri
     await run.workspace.vet(changes);
     return undefined;
   } catch (error) {
-    if (error instanceof Fault && ["secret-in-commit", "commit-too-large"].includes(error.code)) return error.message;
+    if (isUncommittable(error)) return error.message;
     throw error;
   }
 }

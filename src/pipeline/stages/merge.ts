@@ -1,4 +1,5 @@
 import { Fault } from "../../core/fault.ts";
+import { hasConflictMarkers } from "../../workspace/commit-checks.ts";
 import { protectedBy } from "../../workspace/withhold.ts";
 import { buildAnswer } from "../answers.ts";
 import { ask, profileOf } from "../ask.ts";
@@ -11,9 +12,6 @@ import { collectChanges } from "../fixing/guarded-write.ts";
 import { findWeakenings } from "../fixing/weakening.ts";
 import { announce, type Run, type StageRun, type StageWork } from "../run.ts";
 import { checkAndFix } from "../stage-loop.ts";
-
-/** The sides are merged by id, which tells these markers from any that a file holds as an example. */
-const MARKER = /^(?:<{7}|>{7}) [0-9a-f]{40}/m;
 
 /** Merges the base branch in, and has an agent resolve the conflicts. */
 export const mergeStage: StageWork = {
@@ -106,7 +104,7 @@ async function unresolved(run: Run, conflicts: readonly string[]): Promise<strin
   const snapshot = await run.workspace.snapshot();
   const marked: string[] = [];
   for (const path of conflicts) {
-    if (MARKER.test((await run.repository.readFile(snapshot, path))?.toString() ?? "")) marked.push(path);
+    if (hasConflictMarkers(await run.repository.readFile(snapshot, path))) marked.push(path);
   }
   return marked.length > 0 ? `Conflict markers are still in ${marked.join(", ")}.` : undefined;
 }

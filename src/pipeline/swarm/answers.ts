@@ -4,7 +4,7 @@ import { reproductionAnswer } from "../answers.ts";
 
 const text = z.string().trim().min(1);
 
-export const LENSES = ["correctness", "security", "data and concurrency", "tests", "fit to the issue"] as const;
+const LENSES = ["correctness", "security", "data and concurrency", "tests", "fit to the issue"] as const;
 
 export const scopesAnswer = z.object({
   scopes: z

@@ -30,7 +30,7 @@ function positionOf({ debate }: Debated, side: Side): Argument["position"] | und
 }
 
 /** Code sets the label from the positions. A proved finding cannot be argued away. */
-export function labelOf(finding: Debated): Debate["label"] {
+function labelOf(finding: Debated): Debate["label"] {
   if (finding.debate.reproduction?.status === "proved") return "proved";
   const [charge, defence] = [positionOf(finding, "prosecutor"), positionOf(finding, "defender")];
   if (charge === undefined || charge !== defence) return "disputed";

@@ -61,7 +61,7 @@ export async function writeConsensus(at: StageRun, findings: Debated[], files: r
 }
 
 /** Its fixer declined, and nobody has pushed or resumed since, so nothing can have mended it. */
-function awaitsPerson({ run, stage }: StageRun, finding: Finding): boolean {
+function standsDeclined({ run, stage }: StageRun, finding: Finding): boolean {
   return wasDeclined(finding, stage) && run.record.git.outsidePushes === 0;
 }
 
@@ -77,7 +77,7 @@ export async function ruleOnFixes(at: StageRun, swarm: Swarm): Promise<void> {
     if (!finding) continue;
     const stillFails = finding.debate.label === "proved" && !finding.debate.reproduction?.passesAfter;
     if (ruling.verdict === "open") finding.fix = ruling.fix || finding.fix;
-    else if (!stillFails && !awaitsPerson(at, finding))
+    else if (!stillFails && !standsDeclined(at, finding))
       Object.assign(finding, { status: "fixed", resolution: ruling.reason });
   }
   for (const finding of debated(await admitCharges(at, swarm, LEAD, answer.findings))) {

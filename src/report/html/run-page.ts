@@ -1,6 +1,7 @@
 import { sumUsage } from "../../core/budget.ts";
-import { hasEnded, type RunRecord, stageUsage } from "../../core/run-record.ts";
+import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { number, USAGE_COLUMNS, usageCells, usd } from "../format.ts";
+import { plannedWork, usageByStage } from "../run-facts.ts";
 import { commandResult, latestCommands, workTime } from "../stage-facts.ts";
 import { blockers, nextSteps, problems, reservations, runTitle, verdict } from "../verdict.ts";
 import type { RunView } from "../view.ts";
@@ -110,12 +111,13 @@ function task({ task: asked, plan, replies, status }: RunRecord, view: RunView):
     asked.instructions.map(prose),
     asked.images.map(({ name, blob, missing }) => picture(blob, name, view) ?? muted([name, missing])),
   ];
-  const work = Object.entries({ Backend: plan?.backend, Frontend: plan?.frontend, "Other work": plan?.other });
   return [
     prose(plan?.summary),
     titled(3, "Acceptance criteria", list(plan?.criteria.map(phrase) ?? [])),
     fold("request", "The request", request, !plan),
-    work.map(([title, text], index) => fold(`plan-${index}`, `Plan: ${title}`, prose(text), status === "waiting")),
+    plannedWork(plan).map(([title, text], index) =>
+      fold(`plan-${index}`, `Plan: ${title}`, prose(text), status === "waiting"),
+    ),
     titled(3, "Replies to feedback", list(replies.map((reply) => [prose(reply.text), commitLink(reply.commit, view)]))),
   ];
 }
@@ -144,9 +146,7 @@ function changes({ commits, files, testChanges, withheld, git }: RunRecord, view
 }
 
 function cost(record: RunRecord, view: RunView): Content {
-  const used = record.stages
-    .map((stage) => ({ name: stage.name, usage: stageUsage(stage) }))
-    .filter(({ usage }) => usage.calls > 0);
+  const used = usageByStage(record);
   if (used.length === 0) return undefined;
   const rows = [...used, { name: html`<strong>Total</strong>`, usage: sumUsage(used.map(({ usage }) => usage)) }];
   return [

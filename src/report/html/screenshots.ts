@@ -1,5 +1,6 @@
 import type { Shot, StageRecord } from "../../core/stage-record.ts";
 import { shortSha } from "../format.ts";
+import { lookName } from "../stage-facts.ts";
 import type { RunView } from "../view.ts";
 import { code, fold, image, titled } from "./elements.ts";
 import { type Content, html } from "./markup.ts";
@@ -14,7 +15,7 @@ export function screenshots(stage: StageRecord, id: string, view: RunView): Cont
       const label = [code(shot.route), " ", shot.label, shot.before && !shot.changed && ", no visible change"];
       return fold(shotId, label, comparison(shot, shotId, view), newest && shot === widest);
     });
-    const when = afterRound === 0 ? "First look" : `After fix round ${afterRound}`;
+    const when = lookName(afterRound);
     return newest ? views : fold(`${id}-shots-${index}`, `${when}, at ${shortSha(commit)}`, views);
   });
   const commit = stage.screenshots.at(-1)?.commit ?? "";

@@ -1,5 +1,6 @@
 import type { RunRecord } from "../../core/run-record.ts";
 import { present, shorten } from "../format.ts";
+import { plannedWork } from "../run-facts.ts";
 import { CRITERION_STATES } from "../stage-facts.ts";
 import { runTitle } from "../verdict.ts";
 import type { RunView } from "../view.ts";
@@ -34,8 +35,7 @@ export function pullRequestBody(record: RunRecord, view: RunView): string {
 function parts(record: RunRecord, write: Writer): Part[] {
   const { plan } = record;
   const { issueNumber } = write.view;
-  const work = Object.entries({ Backend: plan?.backend, Frontend: plan?.frontend, "Other work": plan?.other });
-  const steps = work.map(([title, text]) => section(`**${title}**`, [write.prose(text)]));
+  const steps = plannedWork(plan).map(([title, text]) => section(`**${title}**`, [write.prose(text)]));
   return [
     { topic: "summary", body: write.prose(plan?.summary) || write.line(record.task.title) },
     { topic: "criteria", heading: "Acceptance criteria", body: criteria(record, write) },

@@ -1,7 +1,8 @@
 import { sumUsage } from "../../core/budget.ts";
 import type { Finding } from "../../core/finding.ts";
-import { hasEnded, type RunRecord, stageUsage } from "../../core/run-record.ts";
+import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { count, number, present, shorten, USAGE_COLUMNS, usageCells, usd } from "../format.ts";
+import { plannedWork, usageByStage } from "../run-facts.ts";
 import { workTime } from "../stage-facts.ts";
 import { blockers, nextSteps, problems, reservations, verdict } from "../verdict.ts";
 import type { RunView } from "../view.ts";
@@ -100,12 +101,11 @@ function checklistItem(finding: Finding, record: RunRecord, write: Writer): stri
 
 function planSection({ plan }: RunRecord, write: Writer): string {
   if (!plan) return "";
-  const work = Object.entries({ Backend: plan.backend, Frontend: plan.frontend, "Other work": plan.other });
   return section(`#### Plan: ${write.line(plan.title)}`, [
     write.prose(plan.summary),
     section("**Acceptance criteria**", [write.list(plan.criteria, (criterion) => write.line(criterion))]),
     section("**Existing tests that will change**", [write.list(plan.testChanges, (change) => write.line(change))]),
-    ...work.map(([title, text]) => fold(title, [write.prose(text)])),
+    ...plannedWork(plan).map(([title, text]) => fold(title, [write.prose(text)])),
   ]);
 }
 
@@ -149,9 +149,7 @@ function filesFold({ files, git }: RunRecord, write: Writer): string {
 }
 
 function costFold(record: RunRecord, write: Writer): string {
-  const rows = record.stages
-    .map((stage) => ({ label: write.line(stage.name), usage: stageUsage(stage) }))
-    .filter((row) => row.usage.calls > 0);
+  const rows = usageByStage(record).map(({ name, usage }) => ({ label: write.line(name), usage }));
   if (rows.length === 0) return "";
   const total = sumUsage(rows.map((row) => row.usage));
   const lost = record.costUsd - total.costUsd;

@@ -3,7 +3,7 @@ import type { RunRecord } from "../../core/run-record.ts";
 import type { Shot, StageRecord } from "../../core/stage-record.ts";
 import { byUrgency, findingState, findingTally } from "../finding-facts.ts";
 import { count, present, shortSha } from "../format.ts";
-import { hasBegun } from "../stage-facts.ts";
+import { hasBegun, lookName } from "../stage-facts.ts";
 import type { RunView } from "../view.ts";
 import { type Block, commitLink, fold, image, paragraphs, section, table } from "./elements.ts";
 import { attemptLine, findingHeadline, findingOutcome, problemBeyondTitle } from "./finding.ts";
@@ -105,7 +105,7 @@ function findingBlock(finding: Finding, record: RunRecord, write: Writer): strin
 
 function earlierCheck(stage: StageRecord, check: StageRecord["screenshots"][number], write: Writer): string {
   const result = stage.checks.find((it) => it.afterRound === check.afterRound && it.commit === check.commit);
-  const when = check.afterRound === 0 ? "First look" : `After fix round ${check.afterRound}`;
+  const when = lookName(check.afterRound);
   const open = result?.open.length ? `: ${result.open.join(", ")} open` : "";
   return fold(`${when}, at ${shortSha(check.commit)}${open}`, [
     write.prose(result?.summary),

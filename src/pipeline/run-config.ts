@@ -8,10 +8,10 @@ import type { RunRecord } from "../core/run-record.ts";
 import { newStageRecord } from "../core/stage-record.ts";
 import type { Repository } from "../workspace/workspace.ts";
 import { requireBranch } from "./branch-tip.ts";
+import { filesAt } from "./files-at.ts";
 import { FINAL_GATE } from "./final-gate.ts";
 import type { RunHost } from "./host.ts";
 import { note } from "./run.ts";
-import { filesAt } from "./testbed.ts";
 
 /**
  * The run's settings, profiles and pipeline. They are read from the default branch when a person starts or resumes the

@@ -1,2 +1,0 @@
-export { code, codeBlock, inline, phrase } from "./escape.ts";
-export { prose } from "./prose.ts";
