@@ -49,6 +49,14 @@ test("finds a silent server on IPv6 by its port, and frees the port for the next
   }
 });
 
+test("an app that has moved since its last start is found where it is now", async () => {
+  const { address: lastAddress } = await start({ dev: ["node server.js page 4100"] });
+  expect(lastAddress).toEqual({ url: "http://localhost:4100/", servesPages: true, ports: [4100] });
+  await app.stop();
+  await start({ dev: ["node server.js api 4100", "sleep 1; node server.js page 4101"], lastAddress });
+  expect(app.url).toBe("http://localhost:4101/");
+});
+
 test("takes the base path from the output, but not from a redirect to a login page", async () => {
   expect((await start({ dev: ["node server.js shop 4100"] })).url).toBe("http://localhost:4100/shop/");
   await app.stop();

@@ -1,0 +1,80 @@
+import { issue, scripts } from "../../demo/script.ts";
+import type { RecordedRequest } from "../../test/support/model/index.ts";
+import { projectPath } from "../../test/support/server-process.ts";
+import { longestChain } from "./chain.ts";
+import { judge, medians, percent, printTable, repeated, seconds, sum } from "./figures.ts";
+import { inputTokens } from "./tokens.ts";
+import { type Span, type TracedRun, withServer } from "./traced-run.ts";
+
+const TURN_MS = 2000;
+
+const length = (spans: readonly Span[]): number => sum(spans.map(({ start, end }) => end - start));
+
+function cachedShare(requests: readonly RecordedRequest[]): number {
+  return sum(requests.map(({ usage }) => usage.cache_read_input_tokens)) / inputTokens(requests);
+}
+
+function isLaterTurn({ turn, ask, images, results }: RecordedRequest): boolean {
+  const added = turn === 0 ? images : results.flatMap((result) => result.images);
+  return turn + ask > 0 && added.length === 0;
+}
+
+function figuresOf({ wallMs, spans, requests }: TracedRun) {
+  const chain = longestChain(spans.filter(({ kind }) => kind !== "own"));
+  const part = (kind: Span["kind"]): number => length(chain.filter((span) => span.kind === kind));
+  const planned = spans.findLast(({ name }) => name === "planner").end;
+  const install = spans.find(({ name }) => name === "npm ci");
+  const scanners = requests.filter(({ agent, turn }) => agent === "scanner" && turn === 0);
+  return {
+    wallMs,
+    ratio: wallMs / length(chain),
+    model: part("model"),
+    command: part("command"),
+    browser: part("browser"),
+    rest: wallMs - length(chain),
+    installLeadMs: planned - install.start,
+    laterTurns: cachedShare(requests.filter(isLaterTurn)),
+    laterScanners: cachedShare(scanners.slice(1)),
+    wholeRun: cachedShare(requests),
+  };
+}
+
+/** What ran in the gaps of the chain, which is where to look for time to save. */
+function printTimeline({ wallMs, spans }: TracedRun): void {
+  let reached = 0;
+  const last: Span = { kind: "own", name: "published", start: wallMs, end: wallMs };
+  for (const span of [...longestChain(spans.filter(({ kind }) => kind !== "own")), last]) {
+    const inGap = spans.filter(({ start }) => start >= reached && start < span.start).map(({ name }) => name);
+    if (span.start - reached > 100)
+      console.log(`${"".padEnd(9)}  gap of ${span.start - reached} ms: ${inGap.join(", ")}`);
+    console.log(`${seconds(span.start).padStart(9)}  ${span.kind} ${span.name.slice(0, 60)}, ${length([span])} ms`);
+    reached = span.end;
+  }
+}
+
+/** The demo's run, on a new server each time, so that its install and its clone are cold. */
+export async function feature(repeats: number, timeline: boolean): Promise<void> {
+  const runs = await repeated(repeats, () =>
+    withServer(TURN_MS, ({ scenario, run }) =>
+      run(scenario.repository({ folder: projectPath("examples/tasks") }), { ...issue, scripts }),
+    ),
+  );
+  if (timeline) printTimeline(runs[0]);
+  const found = medians(runs.map(figuresOf));
+  printTable([
+    ["Wall time", seconds(found.wallMs)],
+    ["Model turns in the longest chain", seconds(found.model)],
+    ["Repository commands in it", seconds(found.command)],
+    ["Browser work in it", seconds(found.browser)],
+    ["All else", seconds(found.rest)],
+    ["Cache reads, whole run", percent(found.wholeRun)],
+    ["Cache reads, scanners after the first", percent(found.laterScanners)],
+  ]);
+  judge(`Wall time is ${found.ratio.toFixed(3)} times the chain`, "at most 1.15", found.ratio <= 1.15);
+  judge(
+    `The install begins ${seconds(found.installLeadMs)} before the plan is done`,
+    "before",
+    found.installLeadMs > 0,
+  );
+  judge(`${percent(found.laterTurns)} of later turns' input is read from the cache`, "85%", found.laterTurns >= 0.85);
+}

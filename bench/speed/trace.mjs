@@ -1,0 +1,56 @@
+// Preloaded into the built server. It appends a span to BENCH_TRACE for each child process and each browser call.
+import childProcess from "node:child_process";
+import { appendFileSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
+
+/**
+ * @param {string} kind
+ * @param {string} name
+ * @returns {() => void} Ends the span. Only its first call counts.
+ */
+function begin(kind, name) {
+  const start = Date.now();
+  let open = true;
+  return () => {
+    if (open) appendFileSync(process.env.BENCH_TRACE, `${JSON.stringify({ kind, name, start, end: Date.now() })}\n`);
+    open = false;
+  };
+}
+
+const { spawn } = childProcess;
+childProcess.spawn = (program, args, options) => {
+  const child = spawn(program, args, options);
+  const words = [program, ...args];
+  // The sandbox gives a repository's or an agent's command to bash, and runs its own programs directly.
+  const isCommand = words.at(-2) === "-c" && words.at(-3).endsWith("/bash");
+  const end = isCommand
+    ? begin("command", words.at(-1))
+    : begin("own", words.includes("git") ? `git ${words[words.indexOf("git") + 1]}` : program);
+  child.once("exit", end);
+  // A dev server's work is done when it says where it listens. Noticing that is Orchestrate's time.
+  if (isCommand) child.stdout.on("data", (chunk) => String(chunk).includes("http://localhost:") && end());
+  return child;
+};
+syncBuiltinESMExports();
+
+/**
+ * @param {object} target The browser, or one of its pages.
+ * @returns {object}
+ */
+function traced(target) {
+  return new Proxy(target, {
+    get: (_, name) =>
+      typeof target[name] !== "function" || name === "console"
+        ? target[name]?.bind?.(target)
+        : async (...args) => {
+            const result = await target[name](...args).finally(begin("browser", name));
+            return name === "drive" ? traced(result) : result;
+          },
+  });
+}
+
+const { Testbed } = await import("../../dist/pipeline/testbed.js");
+const { browser } = Testbed.prototype;
+Testbed.prototype.browser = async function () {
+  return traced(await browser.call(this).finally(begin("browser", "launch")));
+};

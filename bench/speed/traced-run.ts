@@ -1,0 +1,87 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { StandInRepository } from "../../test/support/github/stand-in.ts";
+import type { RecordedRequest, Script } from "../../test/support/model/index.ts";
+import { type Scenario, startScenario } from "../../test/support/scenario.ts";
+import { projectPath } from "../../test/support/server-process.ts";
+
+/** Times are milliseconds since the run was asked for. `own` is a process of Orchestrate's, such as git. */
+export interface Span {
+  kind: "model" | "command" | "browser" | "own";
+  name: string;
+  start: number;
+  end: number;
+}
+
+export interface TracedRun {
+  /** From the command's delivery until the result is published. */
+  wallMs: number;
+  spans: Span[];
+  requests: RecordedRequest[];
+}
+
+export interface Order {
+  title: string;
+  body?: string;
+  /** With these, the command is given on a pull request that adds them, and not on an issue. */
+  pull?: Record<string, string>;
+  /** After `/orchestrate`. */
+  words?: string;
+  scripts: Record<string, Script>;
+  /** The status that the run has to end with. */
+  ends?: string;
+}
+
+export interface Bench {
+  scenario: Scenario;
+  run(repo: StandInRepository, order: Order): Promise<TracedRun>;
+}
+
+/** The built server between the stand-ins, with a model that takes `turnMs` for each reply. */
+export async function withServer<T>(turnMs: number, work: (bench: Bench) => Promise<T>): Promise<T> {
+  const dir = mkdtempSync(join(tmpdir(), "orchestrate-bench-"));
+  const traceFile = join(dir, "trace.jsonl");
+  let turns: Span[] = [];
+  let ended = { at: 0, status: "" };
+  const scenario = await startScenario({
+    entry: ["--import", projectPath("bench/speed/trace.mjs"), projectPath("dist/cli/main.js")],
+    env: { BENCH_TRACE: traceFile },
+    model: {
+      latencyMs({ agent }) {
+        turns.push({ kind: "model", name: agent, start: Date.now(), end: Date.now() + turnMs });
+        return turnMs;
+      },
+    },
+    onLog({ msg, status }) {
+      if (msg === "Run ended") ended = { at: Date.now(), status: String(status) };
+    },
+  });
+
+  const run: Bench["run"] = async (repo, { title, body = "", pull, words = "", scripts, ends = "success" }) => {
+    scenario.model.script(scripts);
+    const { number } = await (pull
+      ? repo.openPull({ title, body, branch: "work", files: pull })
+      : repo.openIssue({ title, body }));
+    await scenario.idle();
+    scenario.model.requests.length = 0;
+    turns = [];
+    writeFileSync(traceFile, "");
+    const asked = Date.now();
+    await repo.comment(number, `/orchestrate ${words}`.trim());
+    // Asking the server whether it is idle would take some of its time.
+    await scenario.until(() => ended.at > asked);
+    await scenario.idle();
+    if (ended.status !== ends) throw new Error(`"${title}" ended otherwise:\n${repo.botComments(number).at(-1)?.body}`);
+    const lines = readFileSync(traceFile, "utf8").split("\n").filter(Boolean);
+    const spans = [...turns, ...lines.map((line): Span => JSON.parse(line))]
+      .map((span) => ({ ...span, start: span.start - asked, end: span.end - asked }))
+      .sort((a, b) => a.start - b.start);
+    return { wallMs: ended.at - asked, spans, requests: [...scenario.model.requests] };
+  };
+  try {
+    return await work({ scenario, run });
+  } finally {
+    await scenario.close().finally(() => rmSync(dir, { recursive: true }));
+  }
+}
