@@ -2,7 +2,7 @@ import { z } from "zod";
 import { sumUsage, type Usage } from "./budget.ts";
 import { Fault } from "./fault.ts";
 import { blockingFindings, type Finding, findingSchema, severitySchema } from "./finding.ts";
-import { reasonSchema, type StageRecord, stageRecordSchema } from "./stage-record.ts";
+import { CHECKING_KINDS, reasonSchema, type StageRecord, stageRecordSchema } from "./stage-record.ts";
 import { planSchema, taskSchema } from "./task.ts";
 
 export const RECORD_VERSION = 1;
@@ -116,6 +116,8 @@ const runRecordSchema = z.object({
       dismissed: stageRecordSchema.shape.findings,
     })
     .optional(),
+  /** An earlier run pushed work and stopped before its last stage, and no review has covered that work since. */
+  earlierUnfinished: z.boolean().optional(),
   /** What earlier runs' swarms dismissed. The comment is edited in place, and has to keep them readable. */
   earlierDismissed: z.array(findingSchema).optional(),
   /** Logins, and teams as `org/slug`. `owners` are the CODEOWNERS of the files with open findings. */
@@ -163,6 +165,11 @@ export function canResume(record: RunRecord): boolean {
 
 export function hasUnpushedWork({ git, commits }: RunRecord): boolean {
   return commits.length > 0 && git.head !== git.pushed;
+}
+
+/** One of its stages gave a verdict on the code as it stands, and passed it. */
+export function wasReviewed({ stages }: RunRecord): boolean {
+  return stages.some(({ kind, status }) => status === "passed" && CHECKING_KINDS.includes(kind));
 }
 
 export function allFindings(record: RunRecord): Finding[] {

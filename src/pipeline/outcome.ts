@@ -1,8 +1,8 @@
 import { Fault, messageOf, Stop } from "../core/fault.ts";
 import { blockingFindings } from "../core/finding.ts";
 import type { Redact } from "../core/redact.ts";
-import { openBlockingFindings, type RunRecord, type RunStatus } from "../core/run-record.ts";
-import { CHECKING_KINDS, type Reason, type StageRecord } from "../core/stage-record.ts";
+import { openBlockingFindings, type RunRecord, type RunStatus, wasReviewed } from "../core/run-record.ts";
+import type { Reason, StageRecord } from "../core/stage-record.ts";
 import { excerpt, namesFailedTests } from "./checks/runner-output.ts";
 import { unseenRoutes } from "./route-fault.ts";
 
@@ -104,11 +104,22 @@ export function verdictOf(record: RunRecord): { status: RunStatus; reason?: Reas
       reason: { code: "withheld", message, remedy: "Apply the patch yourself, then resume." },
     };
   }
-  const judged = record.stages.some(({ kind, status }) => status === "passed" && CHECKING_KINDS.includes(kind));
-  if (record.commits.length === 0 && !judged) return { status: "unchanged" };
-  const inherited = blockingFindings(record.earlierFindings, record.blockingSeverity).map(({ id }) => id);
-  if (inherited.length === 0) return { status: "success" };
-  const message = `Still open from an earlier run: ${inherited.join(", ")}.`;
-  const remedy = "Fix or dismiss each, then comment `/orchestrate`.";
-  return { status: "partial", reason: { code: "findings-open", message, remedy } };
+  if (record.commits.length === 0 && !wasReviewed(record)) return { status: "unchanged" };
+  const reason = inheritedShortfall(record);
+  return reason ? { status: "partial", reason } : { status: "success" };
+}
+
+/** What earlier runs on the branch left, which a small change on top must not turn green. */
+function inheritedShortfall(record: RunRecord): Reason | undefined {
+  const open = blockingFindings(record.earlierFindings, record.blockingSeverity).map(({ id }) => id);
+  if (open.length > 0) {
+    const remedy = "Fix or dismiss each, then comment `/orchestrate`.";
+    return { code: "findings-open", message: `Still open from an earlier run: ${open.join(", ")}.`, remedy };
+  }
+  if (!record.earlierUnfinished || wasReviewed(record)) return undefined;
+  return {
+    code: "earlier-unfinished",
+    message: "An earlier run on this branch stopped before its last stage, and this one did not review that work.",
+    remedy: "Comment `/orchestrate` on the issue to have it finished, or on the pull request to have it reviewed.",
+  };
 }

@@ -112,8 +112,8 @@ export function nextSteps(record: RunRecord, view: RunView): NextStep[] {
       step(resumeWith("what to change"), "revises the plan"),
     ];
   }
-  // Resuming alone cures neither of these, and their own remedy says what does.
-  if (/budget|withheld/.test(record.reason?.code ?? "")) return [];
+  // Resuming alone cures none of these, and their own remedy says what does.
+  if (/budget|withheld|earlier-unfinished/.test(record.reason?.code ?? "")) return [];
   const [open] = blockers(record);
   if (record.status !== "partial" || !open) return [step("resume", "goes on from the first unfinished stage")];
   const dismiss = !local && step(`dismiss ${open.id} <reason>`, "waives a finding, under your name");

@@ -103,9 +103,12 @@ class Checkout implements Workspace {
     return this.#inTurn(async () => {
       const now = await files.read();
       const changed = await store.compare(snapshot, now);
-      const byProducts = changed.filter((change) => this.#byProducts.explain(change)).map(({ path }) => path);
+      const byProducts = changed.filter((change) => this.#byProducts.explain(change)).map(({ before }) => before);
       const written = snapshot === this.#base ? now : await store.edit(this.#base, changed);
-      const wanted = await this.#withoutIgnored(written, byProducts);
+      const wanted = await this.#withoutIgnored(
+        written,
+        byProducts.map(({ path }) => path),
+      );
       const held = await findWithheld(store, this.#base, wanted, protectedPaths);
       const undo = held.map(({ before }) => before);
       const allowed = await store.edit(wanted, undo);
@@ -114,7 +117,8 @@ class Checkout implements Workspace {
         files: await diffTrees(store, this.#base, allowed),
         withheld: await diffTrees(store, allowed, wanted),
       };
-      await files.write(now, undo);
+      // What is not committed must not be there for the checks either.
+      await files.write(now, [...undo, ...byProducts.filter(({ mode }) => mode === ABSENT)]);
       // A withheld patch is published without passing the checks of a commit.
       for (const file of changes.withheld) file.patch = this.#parts.redact(file.patch);
       return changes;

@@ -1,5 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { carryOver } from "../../src/app/runs/carry-over.ts";
+import { lastRun } from "../../src/app/runs/resume.ts";
+import { verdictOf } from "../../src/pipeline/outcome.ts";
 import { swarmComment } from "../../src/report/markdown/swarm.ts";
 import { finding, githubView, record, stage } from "../support/records.ts";
 
@@ -64,6 +66,29 @@ test("a follow-up inherits earlier requests, and the blocking findings that no c
 
   expect(carried.earlierFindings.map(({ id }) => id)).toEqual(["F001"]);
   expect(carried.task.earlierRequests).toEqual(["Use red, not blue"]);
+});
+
+test("a small follow-up does not turn unfinished work green, and a reviewed one does", () => {
+  const commits = [{ sha: "c1", subject: "Save unfinished work from backend", stage: "backend" }];
+  const run = (...stages) => record({ commits, stages, git: { ...record().git, head: "c1", pushed: "c1" } });
+  const stopped = run(stage("backend", "agent", { status: "partial" }), stage("qa", "qa", { status: "blocked" }));
+  const small = run(stage("backend", "agent"), stage("qa", "qa", { status: "skipped" }));
+  const whole = run(stage("backend", "agent"), stage("qa", "qa"));
+  const verdict = ({ stages }, ...before) =>
+    verdictOf({ ...carryOver(record({ stages: [] }), thread, before), commits, stages });
+
+  expect(verdict(small, stopped)).toMatchObject({ status: "partial", reason: { code: "earlier-unfinished" } });
+  expect(verdict(small, stopped, small).status).toBe("partial");
+  expect(verdict(whole, stopped).status).toBe("success");
+  expect(verdict(small, stopped, whole).status).toBe("success");
+});
+
+test("what may be talk is not the run to resume, until it has a plan", () => {
+  const work = { record: record({ status: "cancelled" }) };
+  const talk = { record: { ...work.record, plan: undefined, task: { ...work.record.task, mayBeTalk: true } } };
+  const request = { record: { ...talk.record, plan: { title: "Rename it" } } };
+  expect(lastRun([work, talk])).toBe(work);
+  expect(lastRun([work, request])).toBe(request);
 });
 
 test("a finding that an earlier swarm dismissed stays readable in the comment of a later one", () => {

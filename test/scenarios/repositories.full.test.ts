@@ -135,7 +135,7 @@ test("workflows, protected paths and LFS files are shown and not pushed, and a p
 test("without a .gitignore, what the install and the tests write is not committed, and their hooks stop nothing", async () => {
   const scripts = {
     prepare: "git config core.hooksPath hooks && echo built > generated.txt && echo installed >> log.txt",
-    test: "test -f generated.txt && mkdir -p coverage && echo 1 > coverage/lines && echo ran >> report.txt && touch a.snap expected.txt && echo >> generated.txt && echo >> own.txt",
+    test: "test -f generated.txt && mkdir -p coverage fixtures && touch fixtures/seed.json && echo 1 > coverage/lines && echo ran >> report.txt && touch a.snap expected.txt && echo >> generated.txt && echo >> own.txt",
   };
   const hook = { content: "#!/bin/sh\nexit 1\n", mode: "100755" };
   const manifest = JSON.stringify({ name: "shop", scripts });
@@ -159,7 +159,14 @@ test("without a .gitignore, what the install and the tests write is not committe
       .allResults.filter(({ isError }) => isError),
   ).toEqual([]);
   expect(seen.endings()).toEqual(["success"]);
-  expect(changedFiles(repo)).toEqual(["README.md", "a.snap", "expected.txt", "made.txt", "own.txt"]);
+  expect(changedFiles(repo)).toEqual([
+    "README.md",
+    "a.snap",
+    "expected.txt",
+    "fixtures/seed.json",
+    "made.txt",
+    "own.txt",
+  ]);
   expect(statusOf(repo, 1)).toContain("`npm test` passed");
 });
 

@@ -124,7 +124,7 @@ test("a review of ten comments is one run that answers each; talk between people
 
   s.model.script(answers("On purpose."));
   await repo.reply(review.comments[0].id, "@colleague what do you think?");
-  await repo.reply(review.comments[1].id, "Was that on purpose?");
+  await repo.reply(review.comments[1].id, "@ts-ignore again: was that on purpose?");
   await s.idle();
   expect(seen.endings()).toHaveLength(3);
   expect(repo.reviewComments(2).at(-1)).toMatchObject({

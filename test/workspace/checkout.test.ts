@@ -74,6 +74,23 @@ describe.each(["bubblewrap", "none"])("with sandbox mode %s", (mode) => {
   });
 });
 
+test("a file that only a test run wrote is gone once the changes are collected", async () => {
+  const made = await temporaryWorkspace({ "a.txt": "a" });
+  try {
+    const { workspace } = made;
+    const before = await workspace.snapshot();
+    await workspace.tree.writeFile("b.txt", "work");
+    await workspace.asTestRun(
+      () => workspace.tree.writeFile("report.xml", "report"),
+      () => false,
+    );
+    expect((await workspace.changesSince(before)).files.map(({ path }) => path)).toEqual(["b.txt"]);
+    expect(await workspace.tree.stat("report.xml")).toBeUndefined();
+  } finally {
+    await made.close();
+  }
+});
+
 test("what an install leaves is committed only once a writer changes it", async () => {
   const prepare =
     "cp package.json .git/hooks/pre-commit && git config core.hooksPath .husky && echo 1 | tee made.txt a.txt";

@@ -6,6 +6,7 @@ import { findThread, findThreadByBranch, type Thread } from "../../store/threads
 import { startRun } from "../runs/start.ts";
 import { addressOf, type Services } from "../services.ts";
 import type { EventOf } from "./event.ts";
+import { answerOutcome } from "./outcome.ts";
 import { ciHandOffReply } from "./replies.ts";
 import { openVisit, type Visit } from "./visit.ts";
 
@@ -30,7 +31,9 @@ export async function onChecks(services: Services, event: EventOf<"checks">): Pr
   const isOurs = runs.some(({ record }) => record.commits.some(({ sha }) => sha === commit));
   // After any other ending the money is gone, a person has said stop, or mending the checks has already been given up.
   const gaveUp = last?.record.stages.some(({ kind, status }) => kind === "ci" && status !== "passed");
-  const goesOn = last?.record.status === "success" || (last?.record.reason?.code === "findings-open" && !gaveUp);
+  const goesOn =
+    last?.record.status === "success" ||
+    (["findings-open", "earlier-unfinished"].includes(last?.record.reason?.code ?? "") && !gaveUp);
   if (!isOurs || !last || !goesOn || runs.some((run) => !hasEnded(run.record.status))) return;
 
   const key = `ci:${commit}`;
@@ -55,7 +58,13 @@ export async function onChecks(services: Services, event: EventOf<"checks">): Pr
     failedChecks,
     ciRoundsUsed,
   };
-  await startRun(visit, { pipeline: "ci", task, sender: { login: last.origin.requester }, cause: "ci" });
+  const outcome = await startRun(visit, {
+    pipeline: "ci",
+    task,
+    sender: { login: last.origin.requester },
+    cause: "ci",
+  });
+  if (outcome.kind === "refused" && outcome.reason === "tooMany") await answerOutcome(visit, outcome);
 }
 
 /** One attempt may have taken several rounds, and its count goes on from those before it. */

@@ -95,24 +95,25 @@ async function readRemarks(visit: Visit, reviewId: number): Promise<Remark[]> {
     pull?.state === "open" && !pull.fromFork && (review.state === "COMMENTED" || review.state === "CHANGES_REQUESTED");
   const own = listens && pull.own;
   const requestsChanges = review.state === "CHANGES_REQUESTED";
-  const inline = all
-    .filter((comment) => comment.reviewId === reviewId)
-    .map((written): Remark => {
-      const root = written.inReplyTo ?? written.id;
-      const thread = all.filter(({ id, inReplyTo }) => (inReplyTo ?? id) === root && id <= written.id);
-      const isOurs = written.inReplyTo === undefined ? own : listens && thread.some((comment) => comment.own);
-      const isTalk = isCourtesy(visibleText(written.body)) || turnsToSomeoneElse(written, thread);
-      return { written, thread, requestsChanges, addressed: isOurs && !isTalk };
-    });
+  const inline: Remark[] = [];
+  for (const written of all.filter((comment) => comment.reviewId === reviewId)) {
+    const root = written.inReplyTo ?? written.id;
+    const thread = all.filter(({ id, inReplyTo }) => (inReplyTo ?? id) === root && id <= written.id);
+    const isOurs = written.inReplyTo === undefined ? own : listens && thread.some((comment) => comment.own);
+    const addressed =
+      isOurs && !isCourtesy(visibleText(written.body)) && !(await turnsToSomeoneElse(visit, written, thread));
+    inline.push({ written, thread, requestsChanges, addressed });
+  }
   const hasNewThreads = inline.some(({ thread, addressed }) => addressed && thread.length === 1);
   const addressed = own && (requestsChanges || hasNewThreads);
   return visibleText(review.body) ? [{ written: review, thread: [], requestsChanges, addressed }, ...inline] : inline;
 }
 
-function turnsToSomeoneElse({ body }: Written, thread: readonly ReviewComment[]): boolean {
-  const name = /^\s*@([\w-]+)/.exec(body)?.[1]?.toLowerCase();
+/** Code begins with `@` too, as in `@ts-ignore`, so the name has to be that of a person in the thread or of a writer. */
+async function turnsToSomeoneElse(visit: Visit, { body }: Written, thread: readonly ReviewComment[]): Promise<boolean> {
+  const name = /^\s*@([\w-]+)(?![\w/-])/.exec(body)?.[1]?.toLowerCase();
   if (name === undefined || name === "orchestrate") return false;
-  return !thread.some(({ own, author }) => own && author?.login.toLowerCase() === `${name}[bot]`);
+  return thread.some(({ author }) => author?.login.toLowerCase() === name) || visit.canWrite(name);
 }
 
 async function feedbackOf(visit: Visit, remarks: readonly Remark[]): Promise<Feedback[]> {

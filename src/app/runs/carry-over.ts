@@ -1,5 +1,5 @@
 import { blockingFindings, type Finding } from "../../core/finding.ts";
-import { allFindings, type RunRecord, type Waiver } from "../../core/run-record.ts";
+import { allFindings, type RunRecord, type Waiver, wasReviewed } from "../../core/run-record.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
 import type { Thread } from "../../store/threads.ts";
 
@@ -24,7 +24,8 @@ export function carryOver(
     const before = others.filter(({ git, stages }) => git.branch === record.git.branch && stages.length > 0);
     if (before.length === 0) return carried;
     const task = { ...record.task, earlierRequests: requestsOf(before) };
-    return { ...carried, task, earlierChecks: checksOf(before), earlierFindings: leftOpenBy(before) };
+    const left = { earlierFindings: leftOpenBy(before), earlierUnfinished: leftUnfinished(before) };
+    return { ...carried, ...left, task, earlierChecks: checksOf(before) };
   }
   const earlier = others.findLast(
     (other) => other.pipeline === "review" && other.git.branch === record.git.branch && ruledSwarm(other),
@@ -67,6 +68,20 @@ function leftOpenBy(runs: readonly RunRecord[]): Finding[] {
     }
   }
   return [...open.values()];
+}
+
+/** Open findings are carried over by themselves, so a stage that ended with nothing worse has done its work. */
+function leftUnfinished(runs: readonly RunRecord[]): boolean {
+  const stopped = ({ stages }: RunRecord): boolean =>
+    stages.some(
+      ({ kind, status, reason }) =>
+        kind !== "final-gate" && status !== "passed" && status !== "skipped" && reason?.code !== "findings-open",
+    );
+  const pushedWork = ({ commits, git }: RunRecord): boolean => commits.some(({ sha }) => sha === git.pushed);
+  const deciding = runs.findLast(
+    (run) => run.pipeline !== "review" && (stopped(run) ? pushedWork(run) : wasReviewed(run)),
+  );
+  return deciding !== undefined && stopped(deciding);
 }
 
 /** For a criterion or a measurement that several runs had, the last one's result counts. */

@@ -6,9 +6,12 @@ import { admit, type Decision, type Outcome, refused } from "./admit.ts";
 import { fetchImages } from "./images.ts";
 import { obstacle } from "./target.ts";
 
-/** The run that `resume` is about. A question that was answered in between does not take its place. */
+/** The run that `resume` is about. Neither a question that was answered nor what may be talk takes its place. */
 export function lastRun(runs: readonly StoredRun[]): StoredRun | undefined {
-  return runs.findLast((run) => run.record.status !== "unchanged");
+  return runs.findLast(({ record: { status, task, plan, questions } }) => {
+    const mayBeTalk = task.mayBeTalk && !plan && questions.length === 0 && status !== "failed";
+    return status !== "unchanged" && !mayBeTalk;
+  });
 }
 
 /** Queues the thread's last run again, or the one given: a resume, an answer, or the approval of its plan. */

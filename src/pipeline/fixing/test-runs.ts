@@ -11,6 +11,10 @@ const RUNNER =
 /** They go with a test run, and write nothing of their own. */
 const ONLOOKER = /^(?:cd|true|(?:cat|echo|grep|head|ls|tail)(?!.*>))(?: |$)/;
 
+/** What a test run writes there is for later runs to compare with. */
+const isKept = (path: string): boolean =>
+  isSnapshot(path) || /(?:^|\/)(?:testdata|_*fixtures_*|cassettes)\//.test(path);
+
 function partsOf(command: string): string[] {
   return command
     .split(/&&|[|;\n]/)
@@ -43,7 +47,7 @@ export function writersTree({ workspace, testbed }: Run): Tree {
     writeFile: tree.writeFile.bind(tree),
     async run(command, options) {
       const isTestRun = typeof command === "string" && onlyRunsTests(command, (await testbed.commands()).test);
-      return isTestRun ? workspace.asTestRun(() => tree.run(command, options), isSnapshot) : tree.run(command, options);
+      return isTestRun ? workspace.asTestRun(() => tree.run(command, options), isKept) : tree.run(command, options);
     },
   };
 }
