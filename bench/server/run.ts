@@ -55,6 +55,8 @@ async function memory(s: Scenario): Promise<string> {
 
 async function deliveries(s: Scenario): Promise<string> {
   const sender = fork(projectPath("bench/server/send.ts"));
+  // A process's first run loads libraries, and nothing is answered meanwhile.
+  await startRun(s);
   const repo = s.repository();
   await repo.openIssue({ title: "A busy thread", body: "" });
   await repo.comment(1, "/orchestrate status", { by: "outsider" });

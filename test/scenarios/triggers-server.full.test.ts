@@ -200,12 +200,16 @@ describe("a web process and workers on PostgreSQL", () => {
     await s.addWorker();
     await s.idle();
     const [calls, head] = [seen.calls().length, repo.head(repo.pull().branch)];
+    const requests = s.hub.requests.length;
     frozen.signal("SIGCONT");
     await frozen.logged("Run handed back");
+    const written = s.hub.requests.slice(requests).filter(({ isWrite, route }) => isWrite || route === "git/push");
 
     expect(seen.endings()).toEqual(["success"]);
     expect([seen.calls("planner").length, seen.calls().length]).toEqual([1, calls]);
     expect([repo.pulls.length, repo.head(repo.pull().branch)]).toEqual([1, head]);
+    // The status comment may have been in the middle of an edit.
+    expect([[], ["issues/update-comment"]]).toContainEqual(written.map(({ route }) => route));
   });
 
   test("a run outlives a restart of the database, and can be cancelled afterwards", async () => {
