@@ -143,7 +143,7 @@ test("no program of a repository's, and no tool, reaches the host's files, varia
 });
 
 test("a repository's cache is its own, and a fork's code neither fills it nor gets its grants", async () => {
-  const install = 'echo "$(cat name)${TEST_PASSWORD:+ with grants}" >> /cache/users';
+  const install = `echo "$(cat name)\${TEST_PASSWORD:+ with grants}" >> /cache/users`;
   const named = (name: string) => ({ ...README, name, [SETTINGS]: JSON.stringify({ commands: { install } }) });
   const [shop, other] = [s.repository({ files: named("shop") }), s.repository({ files: named("other") })];
   const reading = (answer) => [shell("cat /cache/users"), answer];
