@@ -88,7 +88,10 @@ export class GitHubApp {
     const identity = (): Promise<AppIdentity> => this.identity(installation_id);
     const gitToken = async (): Promise<string> => {
       const narrowed = { installation_id, repositories: [repo], permissions: { contents: "write" as const } };
-      return (await this.#octokit.apps.createInstallationAccessToken(narrowed)).data.token;
+      const { token } = (await this.#octokit.apps.createInstallationAccessToken(narrowed)).data;
+      // Git asks for a token just before each attempt at a push.
+      await options.beforeWrite?.();
+      return token;
     };
     return new GitHubRepository({ ...transport, octokit, at: { owner, repo }, hosts: this.hosts, identity }, gitToken);
   }

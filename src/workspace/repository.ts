@@ -49,11 +49,11 @@ class GitRepository implements Repository {
   }
 
   push(commit: string, ref: string): Promise<PushResult> {
-    return pushRef(this.#store.git, this.#options.remote, commit, ref);
+    return pushRef(this.#store.git, this.#options.remote, commit, ref, this.#options.signal);
   }
 
   deleteRef(ref: string): Promise<void> {
-    return deleteRemoteRef(this.#store.git, this.#options.remote, ref);
+    return deleteRemoteRef(this.#store.git, this.#options.remote, ref, this.#options.signal);
   }
 
   async has(commit: string): Promise<boolean> {

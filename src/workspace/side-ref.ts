@@ -37,7 +37,7 @@ export async function pushFiles(options: PushFilesOptions): Promise<string> {
       const tree = await store.edit(before, entries);
       if (tip && tree === before) return tip;
       const commit = await store.commit(tree, tip ? [tip] : [], "Add files");
-      const result = await pushRef(store.git, remote, commit, ref);
+      const result = await pushRef(store.git, remote, commit, ref, signal);
       if (result.kind === "pushed") return commit;
       if (result.kind === "refused") {
         const remedy = "Give the App write access to the repository's contents.";

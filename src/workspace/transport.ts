@@ -8,6 +8,8 @@ import type { PushResult, Remote } from "./workspace.ts";
 
 /** A minute in all, which is how long a rate limit that names no time is meant to last. */
 const RETRY_DELAYS_MS = [500, 1000, 2000, 4000, 8000, 15_000, 30_000];
+/** A run that was stopped still waits this long for another try, so that one hiccup does not keep its work back. */
+const BRIEF_DELAY_MS = 1000;
 const FETCH_TIMEOUT_MS = 30 * 60_000;
 const PUSH_TIMEOUT_MS = 5 * 60_000;
 
@@ -32,14 +34,21 @@ export async function fetchRef(
   const source = ref === "HEAD" || isObjectId(ref) ? ref : refName(ref);
   const flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow"];
   const args = ["fetch", ...flags, "--", address(remote), `+${source}:${destination}`];
-  const result = await contact(git, remote, args, FETCH_TIMEOUT_MS, signal);
+  const result = await contact(git, remote, args, { timeoutMs: FETCH_TIMEOUT_MS, signal }, signal);
   if (result.status === 0) return git.text(["rev-parse", "--verify", `${destination}^{commit}`]);
   if (/couldn't find remote ref|not our ref/.test(result.stderr)) return undefined;
   throw remoteFault("fetch", remote, result);
 }
 
-export async function pushRef(git: Git, remote: Remote, commit: string, ref: string): Promise<PushResult> {
-  const result = await send(git, remote, `${objectId(commit)}:${refName(ref)}`);
+/** `stop` lets a push that is under way finish, and ends the long waits between attempts. */
+export async function pushRef(
+  git: Git,
+  remote: Remote,
+  commit: string,
+  ref: string,
+  stop?: AbortSignal,
+): Promise<PushResult> {
+  const result = await send(git, remote, `${objectId(commit)}:${refName(ref)}`, stop);
   if (result.status === 0) return { kind: "pushed" };
   const verdict = /^!\t[^\t]*\t(.*)$/m.exec(result.stdout.toString())?.[1] ?? "";
   if (/^\[rejected\] \((fetch first|non-fast-forward)/.test(verdict)) return { kind: "behind" };
@@ -53,36 +62,37 @@ export async function pushRef(git: Git, remote: Remote, commit: string, ref: str
 }
 
 /** A ref that is already gone counts as deleted. */
-export async function deleteRemoteRef(git: Git, remote: Remote, ref: string): Promise<void> {
-  const result = await send(git, remote, `:${refName(ref)}`);
+export async function deleteRemoteRef(git: Git, remote: Remote, ref: string, stop?: AbortSignal): Promise<void> {
+  const result = await send(git, remote, `:${refName(ref)}`, stop);
   if (result.status !== 0 && !result.stderr.includes("remote ref does not exist")) {
     throw remoteFault("push", remote, result);
   }
 }
 
-function send(git: Git, remote: Remote, refspec: string): Promise<GitResult> {
+function send(git: Git, remote: Remote, refspec: string, stop: AbortSignal | undefined): Promise<GitResult> {
   const isClone = !isHttp(remote) && existsSync(join(remote.url, ".git"));
   const receiver = isClone ? [`--receive-pack=${QUIET_RECEIVER}`] : [];
-  return contact(git, remote, ["push", "--porcelain", ...receiver, "--", address(remote), refspec], PUSH_TIMEOUT_MS);
+  const args = ["push", "--porcelain", ...receiver, "--", address(remote), refspec];
+  return contact(git, remote, args, { timeoutMs: PUSH_TIMEOUT_MS }, stop);
 }
 
 async function contact(
   git: Git,
   remote: Remote,
   args: string[],
-  timeoutMs: number,
-  signal?: AbortSignal,
+  limits: { timeoutMs: number; signal?: AbortSignal },
+  stop: AbortSignal | undefined,
 ): Promise<GitResult> {
   // A token can be revoked at any moment. Each attempt has a new one, so only a second rejection is a denial.
   let rejections = 0;
   for (let attempt = 0; ; attempt++) {
-    const result = await git.attempt(args, { config: await httpConfig(remote), timeoutMs, signal });
+    const result = await git.attempt(args, { config: await httpConfig(remote), ...limits });
     const delay = RETRY_DELAYS_MS[attempt];
     const mayPass = TOKEN_REJECTED.test(result.stderr)
       ? remote.token !== undefined && ++rejections === 1
       : isPassing(result.stderr);
     if (result.status === 0 || delay === undefined || !mayPass) return result;
-    await wait(delay, signal);
+    await wait(delay, delay > BRIEF_DELAY_MS ? stop : limits.signal);
   }
 }
 

@@ -51,7 +51,7 @@ export type PushResult =
 export interface Repository {
   /** Fetches a full ref name, and gives its commit, or undefined when the remote has no such ref. */
   fetch(ref: string): Promise<string | undefined>;
-  /** Never forced. It has its own timeout and ignores the run's signal, so that a cancelled run keeps its work. */
+  /** Never forced. It outlasts the run's signal by a few brief attempts, so that a cancelled run keeps its work. */
   push(commit: string, ref: string): Promise<PushResult>;
   deleteRef(ref: string): Promise<void>;
   has(commit: string): Promise<boolean>;

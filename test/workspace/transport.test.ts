@@ -109,6 +109,20 @@ test("a rate limit and a run of failures are waited out", async () => {
   expect([head, await repository.push(head, "refs/heads/x")]).toEqual([origin.tip(), { kind: "pushed" }]);
 });
 
+test("a stopped run's push gets over a hiccup, but does not wait out an outage", async () => {
+  const run = new AbortController();
+  let failures = 0;
+  intercept = (_, response) => failures-- > 0 && response.writeHead(502).end();
+  const repository = await open(async () => "token", { signal: run.signal });
+  const head = await repository.fetch("refs/heads/main");
+  run.abort(new Error("Stopped"));
+
+  failures = 2;
+  expect(await repository.push(head, "refs/heads/x")).toEqual({ kind: "pushed" });
+  failures = 3;
+  await expect(repository.push(head, "refs/heads/y")).rejects.toThrow("Stopped");
+});
+
 test("the token does not follow a redirect", async () => {
   const paths = [];
   intercept = (request, response) => {

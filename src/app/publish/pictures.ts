@@ -10,14 +10,8 @@ export async function ensurePictures({ record, repo, state, options, signal }: P
   const files: Record<string, Buffer> = {};
   for (const hash of hashes) files[`${hash}.png`] = await blobs.get(hash);
   const { login, email } = await github.identity(repository.installationId);
-  // Git asks for a token just before each fetch and push.
-  const token = async (): Promise<string> => {
-    const fresh = await repo.remote.token();
-    await options.guard();
-    return fresh;
-  };
   const ref = `refs/orchestrate/pictures/${options.issueNumber ?? options.thread}`;
-  const remote = { url: repo.remote.url, token };
+  const { remote } = repo;
   const commit = await pushFiles({ remote, ref, files, workDir, author: { name: login, email }, hostEnv, signal });
   for (const hash of hashes) state.pictures[hash] = commit;
 }

@@ -3,7 +3,7 @@ import type { Logger } from "pino";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { RunHost } from "../../pipeline/host.ts";
 import { threadBlobs } from "../../store/blobs.ts";
-import { saveCheckpoint } from "../../store/leases.ts";
+import { assertLease, saveCheckpoint } from "../../store/leases.ts";
 import { openLedger } from "../../store/ledger.ts";
 import { despiteOutage } from "../../store/outage.ts";
 import type { StoredRun } from "../../store/runs.ts";
@@ -34,7 +34,7 @@ export async function createHost(
     operator,
     trusted,
     repositoryName: `${place.owner}/${place.repo}`,
-    remote: github.repository(addressOf(place)).remote,
+    remote: github.repository(addressOf(place), { beforeWrite: () => assertLease(database, run) }).remote,
     author: { name: login, email },
     blobs: threadBlobs(database, run.threadId),
     ledger: (runUsd) => openLedger(database, run, { runUsd, dailyUsd: operator.dailyBudgetUsd }),
