@@ -13,8 +13,15 @@ const DAY_SECONDS = 86_400;
 const HEARTBEAT_SECONDS = 10;
 
 const QUEUE_OPTIONS = {
-  // GitHub resends a delivery for up to 7 days, and a kept job is what shows it to be a repeat.
-  events: { retryLimit: 8, retryDelay: 2, retryBackoff: true, retryDelayMax: 600, deleteAfterSeconds: 8 * DAY_SECONDS },
+  events: {
+    // Three days' worth. GitHub counts a stored event as delivered, so nothing else would bring it back.
+    retryLimit: 440,
+    retryDelay: 2,
+    retryBackoff: true,
+    retryDelayMax: 600,
+    // GitHub resends a delivery for up to 7 days, and a kept job is what shows it to be a repeat.
+    deleteAfterSeconds: 8 * DAY_SECONDS,
+  },
   // A job that ran out of retries would block its key for good, so the worker decides when to give up on a run.
   runs: {
     policy: "key_strict_fifo",

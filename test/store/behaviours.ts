@@ -78,6 +78,26 @@ export function storeBehaviours(store: () => Store) {
     expect((await queues.backlog()).events).toBe(0);
   });
 
+  test("an event that keeps failing is still there after a day of tries", async () => {
+    const { database, queues } = store();
+    await queues.addEvent("outage", "outage");
+    let waitedSeconds = 0;
+    while (waitedSeconds < 86_400) {
+      const [job] = await queues.takeEvents(1);
+      await job.retry();
+      const waiting = "name = 'events' and state = 'retry'";
+      const [{ seconds }] = await database.query(
+        `select extract(epoch from start_after - now())::float as seconds from pgboss.job where ${waiting}`,
+      );
+      await database.query(`update pgboss.job set start_after = now() - interval '1 s' where ${waiting}`);
+      waitedSeconds += seconds;
+    }
+    const [job] = await queues.takeEvents(1);
+    await job.complete();
+
+    expect(job.body).toBe("outage");
+  });
+
   test("a thread's runs go one at a time, and one that is handed back keeps its place", async () => {
     const { queues } = store();
     const first = await addRun({ repositoryId: 9000, queued: true });
