@@ -3,6 +3,8 @@ import { Command, Option } from "commander";
 import { projectPath } from "../../test/support/server-process.ts";
 import { runChaos } from "./chaos.ts";
 
+const TAKEOVER_TARGET_MS = 30_000;
+
 const { kills, seed, database, log } = new Command("npm run chaos --")
   .description("Kills workers at random moments and breaks a tenth of all calls, then audits every run.")
   .option("--kills <count>", "kills on each database", Number, 100)
@@ -31,7 +33,8 @@ for (const kind of database ? [database] : ["embedded", "postgres"]) {
       `${lost.length} lost, ${duplicates.length} duplicates, ${overBudget.length} over budget, ${counts.resumed} resumed. ` +
       `The longest takeover was ${(counts.longestTakeoverMs / 1000).toFixed(1)} s.`,
   );
-  for (const problem of [...lost, ...duplicates, ...overBudget]) {
+  const slow = counts.longestTakeoverMs > TAKEOVER_TARGET_MS ? ["A takeover took longer than the target."] : [];
+  for (const problem of [...lost, ...duplicates, ...overBudget, ...slow]) {
     console.log(`- ${problem}`);
     process.exitCode = 1;
   }

@@ -9,7 +9,10 @@ const FIRST_REPEAT_MS = 3000;
 const ATTEMPTS = 10;
 
 /** GitHub never repeats a failed delivery by itself. This asks for those that were missed, until the server stops. */
-export async function catchUpOnDeliveries({ github, queues, log, stopping }: Services): Promise<void> {
+export async function catchUpOnDeliveries(
+  { github, queues, log, stopping }: Services,
+  intervalMs: number = INTERVAL_MS,
+): Promise<void> {
   let since = Date.now() - WINDOW_MS;
   let attempts = new Map<string, number>();
   let repeatMs = FIRST_REPEAT_MS;
@@ -33,7 +36,7 @@ export async function catchUpOnDeliveries({ github, queues, log, stopping }: Ser
       unsettled = true;
       if (!stopping.aborted) log.warn({ err }, "Missed deliveries could not be listed");
     }
-    await pause(unsettled ? repeatMs : INTERVAL_MS, stopping);
-    repeatMs = unsettled ? Math.min(repeatMs * 2, INTERVAL_MS) : FIRST_REPEAT_MS;
+    await pause(unsettled ? repeatMs : intervalMs, stopping);
+    repeatMs = unsettled ? Math.min(repeatMs * 2, intervalMs) : FIRST_REPEAT_MS;
   }
 }
