@@ -112,7 +112,12 @@ function repositoryHttpServer(name: string, entry: ServerEntry, operator: McpPol
   const { text: url } = expandVariables(entry.url ?? "", valuesOf(rules));
   const allowed = rules.filter(([, addresses]) => addresses.some((address) => isWithin(url, address)));
   const trusted = allowed.length > 0 || operator.mcpServers.some((own) => own.transport === "http" && own.url === url);
-  const { server, missing } = build(name, entry, valuesOf(allowed), trusted);
+  // Declaring the operator's server again must not bring back the tools that the operator took away.
+  const forbidden = operator.mcpServers.flatMap((own) =>
+    own.transport === "http" && isWithin(url, own.url) ? (own.disabledTools ?? []) : [],
+  );
+  const disabledTools = forbidden.length > 0 ? [...forbidden, ...(entry.disabledTools ?? [])] : entry.disabledTools;
+  const { server, missing } = build(name, { ...entry, disabledTools }, valuesOf(allowed), trusted);
   const stable = server.transport === "http" && server.url === url;
   if (stable && missing.length === 0) return usable(server, entry);
   const variables = (missing.length > 0 ? missing : variablesIn(entry.url ?? "")).join(", ");

@@ -133,11 +133,11 @@ function usableBy({ mcpServers, mcpTools }: Profile) {
 }
 
 test.each([
-  [{ tools: ["read"] }, TOOLS],
+  [{ tools: ["read", "@Docs*"] }, TOOLS],
   [{ tools: ["*"] }, TOOLS],
-  [{ tools: ["@cluster/get"] }, TOOLS.toSpliced(1, 1)],
+  [{ tools: ["@cluster/get", "@Docs*"] }, TOOLS.toSpliced(1, 1)],
   [{ tools: ["mcp__*__get"] }, [TOOLS[0], TOOLS[2]]],
-  [{ tools: ["read"], disallowedTools: ["mcp__*__delete"] }, TOOLS.toSpliced(1, 1)],
+  [{ tools: ["@Docs*"], disallowedTools: ["mcp__*__delete"] }, TOOLS.toSpliced(1, 1)],
   [{ disallowedTools: ["@cluster"] }, TOOLS.slice(2)],
   [{ disallowedTools: ["mcp__*"] }, []],
 ])("the operator's servers and its own reach a profile with %j, as far as it allows", async (lists, tools) => {
@@ -146,8 +146,38 @@ test.each([
   expect(profile.mcpServers).toHaveLength(new Set(tools.map((tool) => tool.split("__")[1])).size);
 });
 
+test("in Kiro's format a profile's own server must be among its tools, and in Markdown it need not", async () => {
+  const { config, profile } = await withLists({ tools: ["read"] });
+  expect(usableBy(profile)).toEqual(TOOLS.slice(0, 2));
+  expect(warningsOf(config)).toEqual([expect.stringContaining('"Docs (v2)" is not among the tools')]);
+
+  const markdown = "---\ntools: Read\nmcpServers:\n  docs:\n    command: node\n---\nLook.";
+  const { profiles } = await configured({ ".claude/agents/x.md": markdown });
+  expect(profiles.get("x").mcpTools.allow).toEqual(["mcp__docs__*"]);
+});
+
+test("a repository that declares the operator's server again does not get the tools that were disabled", async () => {
+  const url = "https://cluster.example.com/mcp";
+  const agents = folderWith({
+    "mcp.json": JSON.stringify({ mcpServers: { cluster: { url, disabledTools: ["drain"] } } }),
+  });
+  const mcpServers = { cluster: { url }, other: { url: `${url}/?x`, disabledTools: ["own"] } };
+  const files = { ".kiro/agents/x.json": JSON.stringify({ prompt: "p", mcpServers }) };
+  const { profiles } = await configured(files, { ORCHESTRATE_AGENTS_DIR: agents });
+
+  expect(profiles.get("x").mcpServers.map(({ disabledTools }) => disabledTools)).toEqual([["drain"], ["drain", "own"]]);
+});
+
+test("naming one of Playwright's tools is said to grant the whole browser", async () => {
+  const config = await configured({
+    ".claude/agents/x.md": "---\ntools: mcp__playwright__browser_snapshot\n---\nLook.",
+  });
+  expect(config.profiles.get("x").tools).toEqual(["browser"]);
+  expect(warningsOf(config)).toEqual([expect.stringContaining('"browser_snapshot" grants them all')]);
+});
+
 test("a slip in a server's name is pointed out, since that server would come whole", async () => {
-  const { config } = await withLists({ tools: ["@clustr/get"] });
+  const { config } = await withLists({ tools: ["@clustr/get", "@Docs*"] });
   expect(warningsOf(config)).toEqual([expect.stringContaining('no MCP server "clustr". Did you mean "cluster"?')]);
 });
 

@@ -55,7 +55,7 @@ test("a committed pipeline runs its readers together, hands on results and notes
   const repo = s.repository({ files: { ...README, "api/AGENTS.md": "Routes are plural.", "api/routes.txt": "/item" } });
   const licences = {
     prompt: "You audit licences",
-    tools: ["read", "write"],
+    tools: ["read", "write", "@tracker", "@catalogue"],
     writes: false,
     mcpServers: { tracker: { command: "false" }, catalogue: { command: "node", args: ["catalogue.cjs"] } },
   };

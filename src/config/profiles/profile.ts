@@ -95,9 +95,11 @@ function ownServers({ mcpServers = {} }: ProfileFields): [string, ServerEntry][]
 
 function toolsOf(fields: ProfileFields, parsed: ProfileFile, context: ProfileContext, warn: Warn): ToolGrant {
   const key = fields.tools === undefined && parsed.format === "markdown" ? "allowedTools" : "tools";
+  const own = ownServers(fields).map(([name]) => name);
   return grantTools(fields[key] ?? ["*"], fields.disallowedTools ?? [], {
     format: parsed.format,
-    servers: [...context.operator.mcpServers.map(({ name }) => name), ...ownServers(fields).map(([name]) => name)],
+    servers: [...context.operator.mcpServers.map(({ name }) => name), ...own],
+    ownServers: own,
     warn: (list, message) => warn(list === "tools" ? key : list, message),
   });
 }

@@ -26,6 +26,8 @@ export interface ToolContext {
   format: "markdown" | "json";
   /** The names of the MCP servers that are configured for this profile. */
   servers: readonly string[];
+  /** Those of them that the profile itself declares. */
+  ownServers: readonly string[];
   warn(key: "tools" | "disallowedTools", message: string): void;
 }
 
@@ -35,6 +37,8 @@ interface Meaning {
   mcp?: string;
   server?: string;
   scope?: string;
+  /** The one tool of Playwright's server that was named, where our browser stands in for that server. */
+  browserTool?: string;
 }
 
 /** Splits at commas and spaces, except inside brackets as in `Agent(a, b)`, which a YAML list cuts in two. */
@@ -43,7 +47,8 @@ function splitEntries(written: readonly string[]): string[] {
 }
 
 function mcpMeaning(server: string, tool: string | undefined, context: ToolContext): Meaning {
-  if (server === "playwright" && !context.servers.includes(server)) return { tools: ["browser"] };
+  if (server === "playwright" && !context.servers.includes(server))
+    return { tools: ["browser"], browserTool: tool && tool !== "*" ? tool : undefined };
   return { tools: [], mcp: server === "*" && !tool ? "mcp__*" : `mcp__${server}__${tool || "*"}`, server };
 }
 
@@ -76,6 +81,11 @@ function meaningsOf(key: "tools" | "disallowedTools", written: readonly string[]
     );
   }
   const meanings = entries.flatMap(({ meaning }) => meaning ?? []);
+  const single = meanings.find(({ browserTool }) => browserTool)?.browserTool;
+  if (single) {
+    const effect = key === "tools" ? "grants them all" : "takes them all away";
+    context.warn(key, `The browser tools go together, so ${quote(single)} ${effect}. Write mcp__playwright__*.`);
+  }
   // Other unknown servers are left unsaid: they may be the operator's, which `orchestrate check` does not see.
   for (const server of new Set(meanings.flatMap((meaning) => meaning.server ?? []))) {
     const nearest = server.includes("*") ? undefined : nearestName(server, context.servers);
@@ -85,12 +95,19 @@ function meaningsOf(key: "tools" | "disallowedTools", written: readonly string[]
   return meanings;
 }
 
-/** A configured server comes whole, unless the lists speak of it. */
-function mcpToolsOf(grants: Meaning[], denials: Meaning[], servers: readonly string[]): Profile["mcpTools"] {
+/** A configured server comes whole, unless the lists speak of it. In Kiro's format the list also limits a profile's own. */
+function mcpToolsOf(grants: Meaning[], denials: Meaning[], context: ToolContext): Profile["mcpTools"] {
   const globs = (meanings: Meaning[]): string[] => [...new Set(meanings.flatMap(({ mcp }) => mcp ?? []))];
   const named = globs(grants);
-  const unnamed = [...new Set(servers)].filter((server) => !namesServer(named, server));
-  return { allow: [...named, ...unnamed.map(allToolsOf)], deny: globs(denials) };
+  const unnamed = [...new Set(context.servers)].filter((server) => !namesServer(named, server));
+  const unlisted = unnamed.filter((server) => context.format === "json" && context.ownServers.includes(server));
+  for (const server of unlisted)
+    context.warn(
+      "tools",
+      `The MCP server ${quote(server)} is not among the tools. Add ${quote(`@${server}`)} to use it.`,
+    );
+  const whole = unnamed.filter((server) => !unlisted.includes(server));
+  return { allow: [...named, ...whole.map(allToolsOf)], deny: globs(denials) };
 }
 
 /** The command prefixes or roles in a scope, when it is of a sort that can be enforced. */
@@ -130,6 +147,6 @@ export function grantTools(allowed: readonly string[], denied: readonly string[]
     tools,
     shellPrefixes: limits("shell"),
     subagentRoles: limits("subagent"),
-    mcpTools: mcpToolsOf(grants, denials, context.servers),
+    mcpTools: mcpToolsOf(grants, denials, context),
   };
 }
