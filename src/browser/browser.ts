@@ -13,6 +13,8 @@ export interface Measurement {
   picture?: Buffer;
   /** The start of the element's text, which tells it from others that the selector matches. */
   wording?: string;
+  /** How large a layout fault is at its worst, in a unit of the rule's own. */
+  amount?: number;
 }
 
 /** What became of a request for a page. */

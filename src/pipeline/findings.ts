@@ -48,6 +48,7 @@ function update(finding: Finding, draft: FindingDraft): void {
     finding.status = draft.status ?? "open";
     finding.resolution = draft.resolution;
   }
+  if (finding.source === "measurement") Object.assign(finding, { severity: draft.severity, problem: draft.problem });
   finding.evidence = draft.evidence;
   finding.location = { ...finding.location, ...draft.location };
   finding.picture = draft.picture ?? finding.picture;

@@ -52,6 +52,13 @@ test("a review whose findings were over the limit has not covered its commit", (
   expect(carryOver(fresh(), thread, [earlier]).git.reviewedCommit).toBeUndefined();
 });
 
+test("a follow-up looks again at a route that gave an error, though it has no screenshot", () => {
+  const findings = [finding({ key: "route:1", source: "command", status: "open", location: { route: "/offers" } })];
+  const earlier = record({ stages: [stage("ui-review", "ui-review", { findings })] });
+
+  expect(carryOver(record({ stages: [] }), thread, [earlier]).earlierChecks.routes).toEqual(["/offers"]);
+});
+
 test("a follow-up inherits earlier requests, and the blocking findings that no check would raise again", () => {
   const at = (id, extra) => finding({ id, key: id, status: "open", severity: "major", source: "model", ...extra });
   const findings = [at("F001"), at("F002"), at("F003", { severity: "minor" }), at("F004", { source: "command" })];

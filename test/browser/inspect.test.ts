@@ -94,6 +94,13 @@ test("ignores by rule, by an enclosing selector and by a finding's own selector"
   expect(identities(await web.inspect(soundPage(body), { ignore }))).toEqual(["placeholder-text #kept"]);
 });
 
+test("ignores an item that pushes its row past the viewport", async () => {
+  const body = `<div id="row" style="display: flex"><p>Offers</p><p class="ad" style="flex: 0 0 600px">Sale</p></div>`;
+
+  expect(identities(await web.inspect(soundPage(body)))).toEqual(["viewport-overflow #row"]);
+  expect(identities(await web.inspect(soundPage(body), { ignore: [{ selector: ".ad" }] }))).toEqual([]);
+});
+
 test.each([404, 500])("a page that gives %i is said to, even with an empty body", async (status) => {
   const url = `${await web.serve({})}status/${status}`;
 

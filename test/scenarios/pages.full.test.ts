@@ -235,6 +235,19 @@ describe("the UI review", () => {
     expect(run.status).toMatch(/\(critical\) blank-page on \/offers/);
   });
 
+  test("blocks on an old fault that grew over the same widths", async () => {
+    const banner = (width: number) => `<p id="banner" class="notice" style="width: ${width}px">Sale</p>`;
+    s.model.script({ frontend: builder(builds("Widen it", edit("page.html", "1500px", "3000px")), declines("No.")) });
+    const run = await orchestrate(
+      s,
+      shopWith([UI_REVIEW], { files: { "page.html": page(banner(1500)) } }),
+      "run pages",
+    );
+
+    expect(run.verdict).toBe("Partial: 1 finding is open");
+    expect(run.status).toMatch(/\(major\) viewport-overflow on \//);
+  });
+
   test("fails at a login wall, and passes on a resume once the settings say how to log in", async () => {
     const form =
       '<form action="/enter"><label>Password <input type="password" name="word"></label> <button>Log in</button></form>';
@@ -362,17 +375,21 @@ describe("the final gate", () => {
     expect(seen.calls("qa").map(({ ask }) => ask)).toEqual([0, 0]);
   });
 
-  test("has a page reviewed that only a later fix made answer", async () => {
-    s.model.script({
-      planner: plansPage({ routes: ["/offers"] }),
-      frontend: builder(builds("Show the notice", addToPage(NOTICE)), declines("Routes are not mine.")),
-      reviewer: findsOneFault,
-      implementer: fixes("Added the route.", addRoute("/offers", '() => file("page.html", "text/html")')),
-    });
-    const run = await orchestrate(s, shopWith([UI_REVIEW, CODE_REVIEW]), "run pages");
+  test.each([[["/offers"]], [["/", "/offers"]]])(
+    "has a page of %j reviewed that only a later fix made answer",
+    async (routes) => {
+      s.model.script({
+        planner: plansPage({ routes }),
+        frontend: builder(builds("Show the notice", addToPage(NOTICE)), declines("Routes are not mine.")),
+        reviewer: findsOneFault,
+        implementer: fixes("Added the route.", addRoute("/offers", '() => file("page.html", "text/html")')),
+      });
+      const run = await orchestrate(s, shopWith([UI_REVIEW, CODE_REVIEW]), "run pages");
 
-    expect(run.verdict).toMatch(/^Success/);
-    expect(seen.calls("ui-review")).toHaveLength(1);
-    expect(run.uiReview).toContain("with no picture of the base");
-  });
+      expect(run.verdict).toMatch(/^Success/);
+      const sawOffers = seen.calls("ui-review").map(({ prompt }) => prompt.includes("Route /offers at"));
+      expect([sawOffers.at(-1), sawOffers.filter(Boolean).length]).toEqual([true, 1]);
+      expect(run.uiReview).toContain("with no picture of the base");
+    },
+  );
 });

@@ -1,6 +1,7 @@
 import { blockingFindings, type Finding } from "../../core/finding.ts";
 import { allFindings, type RunRecord, type Waiver, wasReviewed } from "../../core/run-record.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
+import { isRouteFinding } from "../../pipeline/route-fault.ts";
 import type { Thread } from "../../store/threads.ts";
 
 function ruledSwarm(record: RunRecord): StageRecord | undefined {
@@ -92,9 +93,11 @@ function checksOf(runs: readonly RunRecord[]): RunRecord["earlierChecks"] {
   const checked = stages.flatMap((stage) => stage.criteria).filter(({ status }) => status !== "not-checked");
   const criteria = new Map(checked.map((result) => [result.criterion, result]));
   const findings = new Map(stages.flatMap((stage) => stage.findings).map((finding) => [finding.key, finding]));
+  // A route that answered with an error has no screenshot.
+  const unseen = [...findings.values()].filter(isRouteFinding).flatMap(({ location }) => location.route ?? []);
   return {
     commands: [...new Set(commands.map(({ command }) => command))],
-    routes: [...new Set(shots.map(({ route }) => route))],
+    routes: [...new Set([...shots.map(({ route }) => route), ...unseen])],
     criteria: [...criteria.values()].filter(({ status }) => status === "passed"),
     dismissed: [...findings.values()].filter(
       ({ source, status }) => source === "measurement" && status === "dismissed",

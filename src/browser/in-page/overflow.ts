@@ -1,5 +1,5 @@
 import { groupOf, widestItem } from "./groups.ts";
-import type { Suspect } from "./measure.ts";
+import { isIgnored, memory, type Suspect } from "./measure.ts";
 import { mention } from "./naming.ts";
 import { enclose, heightOf, plain, type Rect } from "./rect.ts";
 import { allElements } from "./stillness.ts";
@@ -17,10 +17,16 @@ export function findSidewaysScroll(boxes: Box[]): Suspect[] {
   const rightToLeft = getComputedStyle(document.body ?? root.element).direction === "rtl";
   const past = (rect: Rect): number => pastViewport(rect, rightToLeft);
   const culprits = new Map<Box, { reach: Rect; content: number }>();
+  let excused = false;
   for (const box of boxes) {
     const own = box.frame.widensPage && heightOf(box.rect) > 0 && past(box.rect) >= 0.5 ? [box.rect] : [];
     const lines = box.inner.widensPage ? box.lines.filter((line) => past(line) >= 0.5) : [];
     if (own.length + lines.length === 0) continue;
+    // The blame may go to a row or a grid, which lies outside what the settings ignore.
+    if (isIgnored(memory().ignore, "viewport-overflow", "", box.element)) {
+      excused = true;
+      continue;
+    }
     const culprit = outermostPast(box, past);
     const known = culprits.get(culprit);
     const content = [...lines, ...(box.kind === "plain" || !box.shown ? [] : own)].map(past);
@@ -29,7 +35,7 @@ export function findSidewaysScroll(boxes: Box[]): Suspect[] {
       content: Math.max(known?.content ?? 0, ...content),
     });
   }
-  if (culprits.size === 0) return [unseenCause(boxes, root, distance, rightToLeft)];
+  if (culprits.size === 0 && !excused) return [unseenCause(boxes, root, distance, rightToLeft)];
   return [...culprits].map(([box, { reach, content }]) =>
     scrollSuspect(box, reach, Math.min(distance, past(reach)), content),
   );

@@ -47,12 +47,12 @@ export class Sweep {
     if (this.#samples.size >= MAX_WIDTHS) {
       this.#notes.push(`Some ranges are approximate: at most ${MAX_WIDTHS} widths are measured.`);
     }
-    return confirmed.map(({ sighting: { key, rule, selector }, width, facts }) => {
+    return confirmed.map(({ sighting: { key, rule, selector, amount }, width, facts }) => {
       const ranges = rangesWhere([...this.#samples.keys()], (sample) => this.#holds(key, sample));
       const at = /broken-image|placeholder-text/.test(rule) ? "" : `At ${width} px: `;
       const gaps = ranges.length > 1 ? ` It occurs at ${describeRanges(ranges)}.` : "";
       const widths: [number, number] = [ranges[0]?.[0] ?? width, ranges.at(-1)?.[1] ?? width];
-      return { ...facts, rule, selector, widths, message: `${at}${facts.message}${gaps}` };
+      return { ...facts, rule, selector, amount, widths, message: `${at}${facts.message}${gaps}` };
     });
   }
 

@@ -1,3 +1,4 @@
+import type { StageRecord } from "../../core/stage-record.ts";
 import { reviewAnswer } from "../answers.ts";
 import type { AppSession } from "../app-session.ts";
 import { ask, profileOf } from "../ask.ts";
@@ -25,9 +26,16 @@ export const uiReviewStage: StageWork = {
       : "The repository has no UI.";
   },
   perform: (at) => checkAndFix(at, () => look(at, review)),
-  // A page that only a later fix made answer has not been reviewed yet.
-  measure: (at) => look(at, at.stage.kind === "ui-review" && !at.stage.judgedCommit ? review : undefined),
+  measure: (at) => look(at, at.stage.kind === "ui-review" ? reviewIfNew(at.stage) : undefined),
 };
+
+/** A page that only a later fix made answer has not been reviewed yet. */
+function reviewIfNew({ judgedCommit, screenshots }: StageRecord): typeof review {
+  const seen = judgedCommit ? screenshots.flatMap(({ shots }) => shots.map(({ route }) => route)) : [];
+  return async (at, session, routes) => {
+    if (routes.some(({ route }) => !seen.includes(route))) await review(at, session, routes);
+  };
+}
 
 /** Code measures and photographs every route. Only then, and only with pictures, is anyone asked to judge. */
 function look(at: StageRun, judge?: typeof review): Promise<void> {

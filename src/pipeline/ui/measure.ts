@@ -11,6 +11,8 @@ import { announce, changeOf, note, type StageRun } from "../run.ts";
 
 /** A fault counts as old while its range of widths has grown by no more than this. */
 const DRIFT_PX = 8;
+/** And while it is no more than this many times as large, give or take the drift. */
+const GROWTH = 1.5;
 const ON_THE_BASE = { status: "preexisting", resolution: "The base has it too." } as const;
 
 /** The base's app, for one check. Work on it takes turns, and is remembered so that later checks do not start it again. */
@@ -96,7 +98,7 @@ function routeFinding(at: StageRun, route: string, { status }: Arrival): Omit<Fi
 async function measuredFinding(
   at: StageRun,
   route: string,
-  { rule, severity, message, selector, widths, picture }: Measurement,
+  { rule, severity, message, selector, widths, picture, amount = 0 }: Measurement,
   old: readonly Measurement[],
 ): Promise<FindingDraft> {
   // A route that the change adds to a single-page app is blank on the base too.
@@ -108,6 +110,7 @@ async function measuredFinding(
         other.rule === rule &&
         isAtLeast(other.severity, severity) &&
         other.selector === selector &&
+        amount <= (other.amount ?? amount) * GROWTH + DRIFT_PX &&
         other.widths[0] - DRIFT_PX <= widths[0] &&
         widths[1] <= other.widths[1] + DRIFT_PX,
     );
