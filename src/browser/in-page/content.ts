@@ -1,6 +1,6 @@
 import type { Suspect } from "./measure.ts";
 import { mention, shorten, shownText } from "./naming.ts";
-import { areaOf, enclose, intersect, type Rect } from "./rect.ts";
+import { areaOf, enclose, intersect, type Rect, viewportRect } from "./rect.ts";
 import { allElements } from "./stillness.ts";
 import { type Box, surveyPage } from "./survey.ts";
 
@@ -65,7 +65,7 @@ export function isEmpty(): boolean {
 
 /** Whether the top of the page ought to show something. */
 export function hasContentInView(): boolean {
-  const view = { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
+  const view = viewportRect();
   return surveyPage().some((box) =>
     box.lines.some((line) => areaOf(intersect(intersect(line, box.inner.visible), view)) > 0),
   );

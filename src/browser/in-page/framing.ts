@@ -1,7 +1,7 @@
 import type { Severity } from "../../core/finding.ts";
 import { describeSuspect, memory, type Proof } from "./measure.ts";
 import { parentOf, selectorOf, wordingOf } from "./naming.ts";
-import { heightOf, plain, type Rect, shift } from "./rect.ts";
+import { heightOf, isRightToLeft, plain, type Rect, shift, viewportRect } from "./rect.ts";
 import { allElements } from "./stillness.ts";
 
 /** A suspect that has been scrolled into view. */
@@ -37,7 +37,7 @@ export function reveal(element: Element, measuredAt: Rect, part: Rect): { x: num
     const [sideways, down] = [/auto|scroll/.test(overflowX), /auto|scroll/.test(overflowY)];
     if (sideways || down) centre(outer, outer.getBoundingClientRect(), sideways, down);
   }
-  centre(window, { left: 0, top: 0, right: innerWidth, bottom: innerHeight }, false, true);
+  centre(window, viewportRect(), false, true);
   return moved();
 }
 
@@ -71,8 +71,7 @@ export function showScene(index: number): void {
 }
 
 export function scrollSideways(distance: number): void {
-  const rightToLeft = getComputedStyle(document.body).direction === "rtl";
-  scrollTo({ left: rightToLeft ? -distance : distance, behavior: "instant" });
+  scrollTo({ left: isRightToLeft() ? -distance : distance, behavior: "instant" });
 }
 
 /** Scrolls to the element that the selector names, and returns where it is. */

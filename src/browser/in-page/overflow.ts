@@ -1,7 +1,7 @@
 import { groupOf, widestItem } from "./groups.ts";
 import { isIgnored, memory, type Suspect } from "./measure.ts";
 import { mention } from "./naming.ts";
-import { enclose, heightOf, plain, type Rect } from "./rect.ts";
+import { enclose, heightOf, isRightToLeft, plain, type Rect } from "./rect.ts";
 import { allElements } from "./stillness.ts";
 import { type Box, lineage } from "./survey.ts";
 
@@ -14,7 +14,7 @@ export function findSidewaysScroll(boxes: Box[]): Suspect[] {
   const [root] = boxes;
   const distance = (document.scrollingElement?.scrollWidth ?? 0) - innerWidth;
   if (!root?.frame.widensPage || distance < 1) return [];
-  const rightToLeft = getComputedStyle(document.body ?? root.element).direction === "rtl";
+  const rightToLeft = isRightToLeft();
   const past = (rect: Rect): number => pastViewport(rect, rightToLeft);
   const culprits = new Map<Box, { reach: Rect; content: number }>();
   let excused = false;

@@ -12,6 +12,7 @@ import {
   type Rect,
   shift,
   thicknessOf,
+  viewportRect,
   widthOf,
 } from "./rect.ts";
 import { type Box, commonAncestor, lineage } from "./survey.ts";
@@ -165,7 +166,7 @@ export function isAbove(cover: Box, victim: Box, shared: Rect): boolean {
   if (known !== undefined) return known;
   const [left, top] = [scrollX, scrollY];
   const { x, y } = reveal(victim.element, victim.rect, shared);
-  const at = intersect(shift(shared, x, y), { left: 0, top: 0, right: innerWidth, bottom: innerHeight });
+  const at = intersect(shift(shared, x, y), viewportRect());
   const root = victim.element.getRootNode() as Document | ShadowRoot;
   const stack = root.elementsFromPoint((at.left + at.right) / 2, (at.top + at.bottom) / 2);
   scrollTo({ left, top, behavior: "instant" });

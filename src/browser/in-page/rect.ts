@@ -9,6 +9,14 @@ export function plane(): Rect {
   return { left: -1e9, top: -1e9, right: 1e9, bottom: 1e9 };
 }
 
+export function viewportRect(): Rect {
+  return { left: 0, top: 0, right: innerWidth, bottom: innerHeight };
+}
+
+export function isRightToLeft(): boolean {
+  return getComputedStyle(document.body ?? document.documentElement).direction === "rtl";
+}
+
 export function plain({ left, top, right, bottom }: Rect): Rect {
   return { left, top, right, bottom };
 }

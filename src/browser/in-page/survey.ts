@@ -1,5 +1,5 @@
 import { isPopup } from "./intent.ts";
-import { heightOf, intersect, plain, plane, type Rect, thicknessOf, widthOf } from "./rect.ts";
+import { heightOf, intersect, isRightToLeft, plain, plane, type Rect, thicknessOf, widthOf } from "./rect.ts";
 
 /** What the clipping ancestors leave visible. A direction that the user can scroll in is unbounded. */
 export interface Frame {
@@ -147,7 +147,7 @@ export function frameFor(position: string, parent: Box | undefined): Frame {
 
 /** Even a page that scrolls sideways cannot be scrolled past the edge where its lines start. */
 export function viewportFrame(clips: boolean): Frame {
-  const rightToLeft = getComputedStyle(document.body ?? document.documentElement).direction === "rtl";
+  const rightToLeft = isRightToLeft();
   const own = plane();
   if (clips || !rightToLeft) own.left = -scrollX;
   if (clips || rightToLeft) own.right = innerWidth - scrollX;

@@ -1,3 +1,4 @@
+import { isInFlow } from "./groups.ts";
 import { type Suspect, without } from "./measure.ts";
 import { mention } from "./naming.ts";
 import { enclose, heightOf, thicknessOf, widthOf } from "./rect.ts";
@@ -9,9 +10,7 @@ export function findWrapping(boxes: Box[]): Suspect[] {
     if (row.children.length < 3 || row.children.length > 16 || /\w/.test(row.text) || /grid|table/.test(row.display)) {
       return [];
     }
-    const items = row.children.filter(
-      (item) => item.shown && thicknessOf(item.rect) > 2 && item.position !== "absolute" && item.position !== "fixed",
-    );
+    const items = row.children.filter((item) => item.shown && thicknessOf(item.rect) > 2 && isInFlow(item));
     const last = items.pop();
     const [first] = items;
     if (!first || !last || items.length < 2 || !hasDropped(row, items, first, last)) return [];
