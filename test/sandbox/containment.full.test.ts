@@ -122,7 +122,12 @@ test("no program of a repository's, and no tool, reaches the host's files, varia
     ),
     submit({ summary: "Done." }),
   ];
-  s.model.script({ planner: plan(), implementer, "You are the prober": implementer });
+  // The app is tried while the planner works, and given up once the plan has no use for it.
+  const planner = async () => {
+    await until(() => reports.some(({ who }) => who === "dev"));
+    return plan();
+  };
+  s.model.script({ planner, implementer, "You are the prober": implementer });
   await request(s, repo);
 
   expect(seen.endings()).toEqual(["success"]);
