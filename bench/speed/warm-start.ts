@@ -4,11 +4,11 @@ import { judge, medians, printTable, repeated, seconds, whole } from "./figures.
 import { faultyApp, TYPO } from "./small-tasks.ts";
 import { type TracedRun, withServer } from "./traced-run.ts";
 
-/** Git's objects and npm's package contents, each with when it was written. */
+/** Git's objects and npm's package contents, each with when it was created. Git touches an object that it meets again. */
 function downloads(caches: string): string[] {
   return readdirSync(caches, { recursive: true, encoding: "utf8" })
     .filter((path) => /clone\.git\/objects\/|\/content-v2\//.test(path) && statSync(join(caches, path)).isFile())
-    .map((path) => `${path} ${statSync(join(caches, path)).mtimeMs}`);
+    .map((path) => `${path} ${statSync(join(caches, path)).birthtimeMs}`);
 }
 
 function figuresOf({ wallMs, spans }: TracedRun) {
