@@ -105,6 +105,8 @@ export async function runChaos({ database, kills, seed, entry, onKill, onLog }: 
     breaking = false;
     // A request to resend a missed delivery may itself have been broken, and the next is due only minutes later.
     if (!postgres) await s.server.stop().then(() => restartOnItsPort(s));
+    // Whatever the kills have left must not be in the way of new work.
+    jobs.push(await startJob(s, jobs.length + 1));
     await s.until(async () => {
       tally.resumed += await resumeCrashed(s, jobs);
       return jobs.every(hasEnded);

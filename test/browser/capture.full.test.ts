@@ -73,5 +73,5 @@ test("pictures the very item that a finding was about, and nothing once it is go
 
   expect(await colourAt(await web.browser.picture(url, selector, 400, signal), 200, 300)).toEqual([204, 204, 255]);
   expect(await web.browser.picture(`${url}gone`, selector, 400, signal)).toBeUndefined();
-  expect(await web.browser.picture(url, "GET /api/books", 400, signal)).toBeUndefined();
+  expect(await web.browser.picture(url, "the /api/books list", 400, signal)).toBeUndefined();
 });
