@@ -60,7 +60,7 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
       return { executablePath, proxy: network.proxy };
     },
     listeningPorts: async () =>
-      ascending(listeners(holder.pid).flatMap(({ port }) => (network.ports.includes(port) ? [] : [port]))),
+      ascending((await listeners(holder.pid)).flatMap(({ port }) => (network.ports.includes(port) ? [] : [port]))),
     blockedHosts: network.blockedHosts,
   };
 }

@@ -1,4 +1,4 @@
-import { mkdir, symlink } from "node:fs/promises";
+import { mkdir, rmdir, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { Fault } from "../core/fault.ts";
 import type { Redact } from "../core/redact.ts";
@@ -52,7 +52,7 @@ export async function makeScratch(parts: OverlayParts, dir: string, folder: stri
     hostDir: mounted ? holder.root + tree : tree,
     release: async () => {
       // Out here the mount point is an empty folder, and the kernel unmounts it in the holder when it is removed.
-      await removeFolder(tree);
+      if (mounted) await rmdir(tree).catch(() => undefined);
       await removeFolder(folder);
     },
   };

@@ -1,13 +1,15 @@
 import { readdirSync, readlinkSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { runProgram } from "./programs.ts";
 import { readOrEmpty } from "./read-or-empty.ts";
 
 const LISTEN = "0A";
 
-/** The listening TCP sockets in that process's network namespace. */
-export function listeners(pid: number): { port: number; inode: string }[] {
-  return ["tcp", "tcp6"]
-    .flatMap((table) => readOrEmpty(`/proc/${pid}/net/${table}`).split("\n"))
+/** The listening TCP sockets in that process's network namespace. The kernel takes milliseconds to list them. */
+export async function listeners(pid: number): Promise<{ port: number; inode: string }[]> {
+  const read = (table: string): Promise<string> => readFile(`/proc/${pid}/net/${table}`, "utf8").catch(() => "");
+  return (await Promise.all([read("tcp"), read("tcp6")]))
+    .flatMap((table) => table.split("\n"))
     .map((line) => line.trim().split(/\s+/))
     .filter((fields) => fields[3] === LISTEN)
     .map((fields) => ({ port: Number.parseInt(fields[1]?.split(":")[1] ?? "", 16), inode: fields[9] ?? "" }));
@@ -28,7 +30,8 @@ export async function portsOfGroups(groups: number[]): Promise<number[]> {
   }
   const members = readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && groups.includes(groupOf(pid)));
   const held = new Set(members.flatMap(openFiles));
-  return ascending(listeners(process.pid).flatMap(({ port, inode }) => (held.has(`socket:[${inode}]`) ? [port] : [])));
+  const open = await listeners(process.pid);
+  return ascending(open.flatMap(({ port, inode }) => (held.has(`socket:[${inode}]`) ? [port] : [])));
 }
 
 function groupOf(pid: string): number {

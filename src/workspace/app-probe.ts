@@ -21,7 +21,9 @@ export type Answer = z.infer<typeof answerSchema>;
 export async function probe(tree: Tree, urls: readonly string[], signal: AbortSignal): Promise<Answer[]> {
   if (urls.length === 0) return [];
   const script = `(${probeInside})(require, ${JSON.stringify(urls)}, ${ANSWER_TIMEOUT_MS})`;
-  const result = await tree.run(["node", "-e", script], { signal, timeoutMs: 12 * ANSWER_TIMEOUT_MS });
+  // It needs neither the proxy nor certificates, and loading them would take most of its time.
+  const node = ["env", "-u", "NODE_OPTIONS", "-u", "NODE_EXTRA_CA_CERTS", "node"];
+  const result = await tree.run([...node, "-e", script], { signal, timeoutMs: 12 * ANSWER_TIMEOUT_MS });
   const line = /^answers (.*)$/m.exec(result.output)?.[1];
   if (line) return z.array(answerSchema).parse(JSON.parse(line));
   const message = `The app could not be asked whether it is up: node ${result.ending}.`;

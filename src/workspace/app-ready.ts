@@ -6,8 +6,8 @@ import type { AppProcesses } from "./app-processes.ts";
 import type { Address, AppRecipe } from "./app-recipe.ts";
 
 const POLL_MS = 250;
-/** Listing the ports starts no process, so it can be done more often. */
-const PORT_POLL_MS = 25;
+/** Looking at the output costs next to nothing, so it can be done more often. */
+const OUTPUT_POLL_MS = 20;
 /** How long after the last sign of life a second process, such as the client beside an API, may still turn up. */
 const PATIENCE_MS = { nothingMissing: 500, noPages: 4000, processMissing: 30_000 };
 const RUNS_SEVERAL = /\b(concurrently|npm-run-all|run-p|turbo|nx run-many|--parallel)\b/;
@@ -24,6 +24,7 @@ export async function waitForUrl(watch: Watch, url: URL): Promise<Address> {
   const { processes, recipe, ports } = watch;
   const deadline = Date.now() + recipe.startTimeoutMs;
   for (;;) {
+    const output = processes.output("dev");
     const open = await ports();
     const [answer] = await probe(processes.tree, [url.href], processes.signal);
     // These three come from a proxy whose app is not up yet.
@@ -31,7 +32,7 @@ export async function waitForUrl(watch: Watch, url: URL): Promise<Address> {
       return { url: url.href, servesPages: answer.html, ports: open };
     }
     if (Date.now() > deadline) throw timedOut(processes, recipe, `${url.href} did not answer`, open);
-    await nextChange(watch, open, 2 * POLL_MS);
+    await nextAddress(watch, output, 2 * POLL_MS);
   }
 }
 
@@ -42,9 +43,10 @@ export async function discoverUrl(watch: Watch): Promise<Address> {
   let seen = "";
   let changedAt = Date.now();
   for (;;) {
+    // In this order, a server that has printed its address has its port in the list.
+    const output = processes.output("dev");
     const open = await ports();
     const askedAt = Date.now();
-    const output = processes.output("dev");
     const urls = candidateUrls(output, open);
     const answers = await probe(processes.tree, urls, processes.signal);
     const choice = choose(answers, output);
@@ -59,15 +61,16 @@ export async function discoverUrl(watch: Watch): Promise<Address> {
       if (late || (waited && (choice.servesPages || !isCompiling(answers, output)))) return address;
     }
     if (late) throw timedOut(processes, recipe, "The app did not answer", open);
-    await nextChange(watch, open, POLL_MS);
+    await nextAddress(watch, output, POLL_MS);
   }
 }
 
-/** Waits that long, or until the ports are other than `open`. */
-async function nextChange({ processes, ports }: Watch, open: readonly number[], ms: number): Promise<void> {
+/** Waits that long, or until the dev commands have printed an address that is not in `output`. */
+async function nextAddress({ processes }: Watch, output: string, ms: number): Promise<void> {
   const until = Date.now() + ms;
-  do await processes.pause(PORT_POLL_MS);
-  while (Date.now() < until && isDeepStrictEqual(await ports(), open));
+  const known = printedUrls(output).length;
+  do await processes.pause(OUTPUT_POLL_MS);
+  while (Date.now() < until && printedUrls(processes.output("dev")).length === known);
 }
 
 /** A port that the dev commands did not announce may belong to something else, such as a test that is running. */

@@ -84,6 +84,9 @@ class GitRepository implements Repository {
   async readFile(commit: string, path: string): Promise<Buffer | undefined> {
     const inside = posix.normalize(path);
     if (/^(\.\.?(\/|$)|\/)|[\n\0]/.test(inside)) return undefined;
+    // Detection asks for many files that are not there, and one remembered listing answers for them all.
+    const top = await this.#store.query(["ls-tree", "-z", "--name-only", objectId(commit)]).catch(() => undefined);
+    if (top && !splitRecords(top).some((name) => decodePath(name) === inside.split("/")[0])) return undefined;
     const input = `${objectId(commit)}:${inside}\n`;
     const output = await this.#store.query(["cat-file", "--batch", "--follow-symlinks"], input);
     const headerEnd = output.indexOf("\n");

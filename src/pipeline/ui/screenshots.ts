@@ -84,14 +84,15 @@ async function captureBase(
 /** Puts one check's screenshots on the record. Pictures that show nothing new only move to the newer commit. */
 export async function recordScreenshots({ run, stage }: StageRun, routes: readonly RoutePictures[]): Promise<void> {
   const put = async (png: Buffer | undefined): Promise<string | undefined> => png && run.host.blobs.put(png);
+  const earlier = run.record.stages.flatMap(({ screenshots }) => screenshots).flatMap((check) => check.shots);
+  const shotOf = async (route: string, { after, before }: RoutePictures["pairs"][number]): Promise<Shot> => {
+    const pictures = { before: await put(before), after: await run.host.blobs.put(after.png) };
+    const same = earlier.find((shot) => shot.before === pictures.before && shot.after === pictures.after);
+    const changed = same ? same.changed : await put(before && (await markChanges(before, after.png)));
+    return { route, label: after.label, width: after.width, ...pictures, changed };
+  };
   const shots: Shot[] = [];
-  for (const { route, pairs } of routes) {
-    for (const { after, before } of pairs) {
-      const changed = await put(before && (await markChanges(before, after.png)));
-      const pictures = { before: await put(before), after: await run.host.blobs.put(after.png), changed };
-      shots.push({ route, label: after.label, width: after.width, ...pictures });
-    }
-  }
+  for (const { route, pairs } of routes) shots.push(...(await Promise.all(pairs.map((pair) => shotOf(route, pair)))));
   if (shots.length === 0) return;
   const last = stage.screenshots.at(-1);
   const sameRound = last?.afterRound === stage.rounds.length;
