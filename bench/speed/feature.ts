@@ -2,11 +2,13 @@ import { issue, scripts } from "../../demo/script.ts";
 import type { RecordedRequest } from "../../test/support/model/index.ts";
 import { projectPath } from "../../test/support/server-process.ts";
 import { longestChain } from "./chain.ts";
-import { judge, medians, percent, printTable, repeated, seconds, sum } from "./figures.ts";
+import { judge, medians, percent, printTable, repeated, seconds, sum, whole } from "./figures.ts";
 import { inputTokens } from "./tokens.ts";
 import { type Span, type TracedRun, withServer } from "./traced-run.ts";
 
 const TURN_MS = 2000;
+/** What lasts longer is a sandbox's holder or a browser, for which nothing waits. */
+const SHORT_PROCESS_MS = 3000;
 
 const length = (spans: readonly Span[]): number => sum(spans.map(({ start, end }) => end - start));
 
@@ -17,6 +19,18 @@ function cachedShare(requests: readonly RecordedRequest[]): number {
 function isLaterTurn({ turn, ask, images, results }: RecordedRequest): boolean {
   const added = turn === 0 ? images : results.flatMap((result) => result.images);
   return turn + ask > 0 && added.length === 0;
+}
+
+/** How much of the time outside the chain passed in short processes of Orchestrate's own, by their sort. */
+function ownTime(spans: readonly Span[], chain: readonly Span[], wallMs: number) {
+  const own = spans.filter((span) => span.kind === "own" && length([span]) < SHORT_PROCESS_MS);
+  const sortOf = ({ name }: Span) =>
+    /^git (fetch|push)$/.test(name) ? "remote" : /^git /.test(name) ? "git" : "sandbox";
+  const moments = new Array<string>(wallMs);
+  for (const span of own) moments.fill(sortOf(span), Math.max(0, span.start), span.end);
+  for (const { start, end } of chain) moments.fill("chain", start, end);
+  const total = (sort: string): number => moments.filter((moment) => moment === sort).length;
+  return { processes: own.length, remote: total("remote"), git: total("git"), sandbox: total("sandbox") };
 }
 
 function figuresOf({ wallMs, spans, requests }: TracedRun) {
@@ -32,6 +46,7 @@ function figuresOf({ wallMs, spans, requests }: TracedRun) {
     command: part("command"),
     browser: part("browser"),
     rest: wallMs - length(chain),
+    ...ownTime(spans, chain, wallMs),
     installLeadMs: planned - install.start,
     laterTurns: cachedShare(requests.filter(isLaterTurn)),
     laterScanners: cachedShare(scanners.slice(1)),
@@ -67,6 +82,10 @@ export async function feature(repeats: number, timeline: boolean): Promise<void>
     ["Repository commands in it", seconds(found.command)],
     ["Browser work in it", seconds(found.browser)],
     ["All else", seconds(found.rest)],
+    ["  in fetches and pushes", seconds(found.remote)],
+    ["  in other git processes", seconds(found.git)],
+    ["  in scratch trees and probes", seconds(found.sandbox)],
+    ["Processes started for those", whole(found.processes)],
     ["Cache reads, whole run", percent(found.wholeRun)],
     ["Cache reads, scanners after the first", percent(found.laterScanners)],
   ]);
