@@ -14,7 +14,7 @@ import { isDone, turnsOf } from "./tool-task.ts";
 const AT_ONCE = 8;
 const SIX_TOOLS = ["Read", "Write", "Edit", "Grep", "Glob", "Bash"];
 
-type Contender = Pick<Job, "module" | "sandboxEach" | "peerDir" | "tools"> & { name: string };
+type Contender = Pick<Job, "module" | "sandboxEach" | "unconfined" | "peerDir" | "tools"> & { name: string };
 type Figures = { ms: number; mib: number; kb: number };
 
 /** One pass in a fresh process. With `weigh`, all conversations wait before their last reply while memory is read. */
@@ -71,6 +71,7 @@ const [repeats, peerDir] = process.argv.slice(2);
 const contenders: Contender[] = [
   { name: "Orchestrate, one sandbox as in a run", module: "orchestrate.mjs" },
   { name: "Orchestrate, a sandbox each", module: "orchestrate.mjs", sandboxEach: true },
+  { name: "Orchestrate, no sandbox", module: "orchestrate.mjs", unconfined: true },
   ...(peerDir ? await peers(peerDir) : []),
 ];
 // They take turns, so that a slow spell of the machine falls on all alike.
@@ -91,7 +92,7 @@ printTable([
     `${whole(kb)} KB`,
   ]),
 ]);
-const [ours, , peer] = figures;
+const [ours, , , peer] = figures;
 if (peer) {
   judge(`${(peer.ms / ours.ms).toFixed(2)} times as fast as the peer`, "at least 3", peer.ms >= 3 * ours.ms);
   judge(`${(ours.mib / peer.mib).toFixed(2)} of its memory`, "at most a third", 3 * ours.mib <= peer.mib);

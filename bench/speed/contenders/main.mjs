@@ -7,6 +7,7 @@
  * @property {string} workDir An empty folder.
  * @property {{ folder: string, baseUrl: string }[]} conversations
  * @property {boolean} [sandboxEach]
+ * @property {boolean} [unconfined] Without a sandbox, as the peer runs.
  * @property {string} [peerDir] Where the peer is installed.
  * @property {string[]} [tools] The peer's tools. Without a list it has its default ones.
  */

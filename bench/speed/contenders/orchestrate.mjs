@@ -17,8 +17,8 @@ const ledger = { reserve: async ({ maxTokens }) => ({ maxTokens, usd: 0, settle:
  * @param {import("./main.mjs").Job} job
  * @returns {Promise<() => Promise<void>>}
  */
-export async function load({ prompt, workDir, conversations, sandboxEach }) {
-  const operator = await readOperator(process.env);
+export async function load({ prompt, workDir, conversations, sandboxEach, unconfined }) {
+  const operator = await readOperator({ ...process.env, ...(unconfined && { ORCHESTRATE_SANDBOX: "none" }) });
   const frozen = await freezeConfig({ list: async () => [], read: async () => undefined }, operator);
   const profile = loadConfig(frozen, operator).profiles.get("implementer");
   const redact = createRedactor(operator.secrets);
