@@ -10,7 +10,12 @@ beforeAll(async () => {
 });
 afterAll(() => s.close());
 
-const scopes = ["correctness", "security", "tests"].map((lens) => ({ lens, focus: lens, files: ["delivery.js"] }));
+const scopes = ["correctness", "correctness", "security", "tests"].map((lens, index) => ({
+  lens,
+  focus: `Aspect ${index}`,
+  files: ["delivery.js"],
+  hard: index === 0,
+}));
 const charge = {
   ...{ title: "The charge has no name", severity: "minor", problem: "It is a bare 5.", fix: "Name it." },
   ...{ file: "delivery.js", line: 1, quote: "? 0 : 5" },
@@ -24,7 +29,7 @@ test("a run does not wait for its comments, and its reviewers are cached as they
     prosecutor: advocate(),
     defender: advocate(),
   });
-  const repo = openShop(s);
+  const repo = openShop(s, { settings: { swarm: { scanners: 4 } } });
   const gatePassed = s.server.logged(({ stage, status }) => stage === "final-gate" && status === "passed");
   const held: string[] = [];
   s.hub.intercept(async ({ method, path }, when) => {
@@ -39,7 +44,7 @@ test("a run does not wait for its comments, and its reviewers are cached as they
   await s.idle();
   expect(shown(repo).verdict).toMatch(/^Success/);
 
-  const [first, ...followers] = s.model.requestsOf("scanner");
+  const [first, ...followers] = s.model.requestsOf("scanner").filter(({ body }) => !body.model.includes("opus"));
   expect(followers).toHaveLength(2);
   for (const { body, usage } of followers) {
     expect([body.tools, body.system]).toEqual([first.body.tools, first.body.system]);

@@ -52,19 +52,19 @@ async function runScanners(at: StageRun, swarm: Swarm, scopes: Scope[], files: r
   if (scopes.length === 0) return;
   announce(at, scopes.length === 1 ? "1 scanner is reading" : `${scopes.length} scanners are reading`);
   const limit = pLimit(at.run.config.settings.swarm.scanners);
-  // A cache entry can be read only once the reply that writes it has begun, so the others wait for the first.
-  let cached = (): void => undefined;
-  const warm = new Promise<void>((resolve) => {
-    cached = resolve;
-  });
-  const settled = await Promise.allSettled(
-    scopes.map((scope, index) =>
-      limit(async () => {
-        if (index > 0) await warm;
-        return runScanner(at, scope, files, cached).finally(cached);
-      }),
-    ),
-  );
+  // A cache entry can be read only once the reply that writes it has begun, so the others wait for the first. Hard
+  // scopes go to another model, which has a cache of its own.
+  const warm = new Map<boolean, Promise<void>>();
+  const scan = async (scope: Scope): Promise<Charge[]> => {
+    let cached = (): void => undefined;
+    const streaming = new Promise<void>((resolve) => {
+      cached = resolve;
+    });
+    if (warm.has(scope.hard)) await warm.get(scope.hard);
+    else warm.set(scope.hard, streaming);
+    return runScanner(at, scope, files, cached).finally(cached);
+  };
+  const settled = await Promise.allSettled(scopes.map((scope) => limit(scan, scope)));
   // In the order of the scopes, so that ids do not depend on who was quickest.
   for (const [index, scope] of scopes.entries()) {
     const outcome = settled[index];
