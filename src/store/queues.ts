@@ -131,6 +131,9 @@ async function startBoss(database: Database, onError: (error: unknown) => void):
   const heartbeat = database.exclusive ? {} : { heartbeatSeconds: HEARTBEAT_SECONDS };
   for (const [name, options] of Object.entries(QUEUE_OPTIONS)) {
     await boss.createQueue(name, { ...options, ...heartbeat });
+    // Creating leaves a queue as an earlier release made it.
+    const { policy: _, ...changeable } = { policy: undefined, ...options };
+    await boss.updateQueue(name, changeable);
     if (!database.exclusive) continue;
     const cutShort = await database.query<{ id: string }>(
       "select id from pgboss.job where name = $1 and state = 'active'",
