@@ -69,7 +69,7 @@ async function peers(peerDir: string): Promise<Contender[]> {
 
 const [repeats, peerDir] = process.argv.slice(2);
 const contenders: Contender[] = [
-  { name: "Orchestrate, one sandbox as in a run", module: "orchestrate.mjs" },
+  { name: "Orchestrate, one sandbox for all", module: "orchestrate.mjs" },
   { name: "Orchestrate, a sandbox each", module: "orchestrate.mjs", sandboxEach: true },
   { name: "Orchestrate, no sandbox", module: "orchestrate.mjs", unconfined: true },
   ...(peerDir ? await peers(peerDir) : []),
@@ -92,9 +92,9 @@ printTable([
     `${whole(kb)} KB`,
   ]),
 ]);
-const [ours, , , peer] = figures;
-if (peer) {
-  judge(`${(peer.ms / ours.ms).toFixed(2)} times as fast as the peer`, "at least 3", peer.ms >= 3 * ours.ms);
-  judge(`${(ours.mib / peer.mib).toFixed(2)} of its memory`, "at most a third", 3 * ours.mib <= peer.mib);
-  judge(`${(ours.kb / peer.kb).toFixed(2)} of its request bytes`, "at most 0.6", ours.kb <= 0.6 * peer.kb);
+const [shared, each, , peer] = figures;
+for (const [how, ours] of peer ? Object.entries({ "In one sandbox": shared, "In a sandbox each": each }) : []) {
+  judge(`${how}, ${(peer.ms / ours.ms).toFixed(2)} times as fast as the peer`, "at least 3", peer.ms >= 3 * ours.ms);
+  judge(`${how}, ${(ours.mib / peer.mib).toFixed(2)} of its memory`, "at most a third", 3 * ours.mib <= peer.mib);
 }
+if (peer) judge(`${(each.kb / peer.kb).toFixed(2)} of its request bytes`, "at most 0.6", each.kb <= 0.6 * peer.kb);

@@ -1,14 +1,25 @@
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { judge, medians, printTable, repeated, seconds, whole } from "./figures.ts";
 import { faultyApp, TYPO } from "./small-tasks.ts";
 import { type TracedRun, withServer } from "./traced-run.ts";
 
-/** Git's objects and npm's package contents, each with when it was created. Git touches an object that it meets again. */
-function downloads(caches: string): string[] {
-  return readdirSync(caches, { recursive: true, encoding: "utf8" })
-    .filter((path) => /clone\.git\/objects\/|\/content-v2\//.test(path) && statSync(join(caches, path)).isFile())
-    .map((path) => `${path} ${statSync(join(caches, path)).birthtimeMs}`);
+const filesIn = (caches: string, pattern: RegExp): string[] =>
+  readdirSync(caches, { recursive: true, encoding: "utf8" })
+    .map((path) => join(caches, path))
+    .filter((path) => pattern.test(path) && statSync(path).isFile());
+
+/** Each with when it was created, since git touches an object that it meets again. */
+function gitObjects(caches: string): string[] {
+  return filesIn(caches, /clone\.git\/objects\//).map((path) => `${path} ${statSync(path).birthtimeMs}`);
+}
+
+/** How many packages npm has fetched since this was last asked, by its own logs. */
+function takeDownloads(caches: string): number {
+  const logs = filesIn(caches, /\/npm\/_logs\//);
+  const text = logs.map((path) => readFileSync(path, "utf8")).join("\n");
+  for (const path of logs) rmSync(path);
+  return text.match(/ http fetch GET 200 \S+\.tgz .*\(cache miss\)/g)?.length ?? 0;
 }
 
 function figuresOf({ wallMs, spans }: TracedRun) {
@@ -22,10 +33,15 @@ export function warmStart(repeats: number): Promise<void> {
     const repo = await faultyApp(bench, "README.md");
     const caches = join(bench.scenario.dataDir, "caches");
     const cold = figuresOf(await bench.run(repo, TYPO));
-    const first = new Set(downloads(caches));
-    const warm = medians((await repeated(repeats, () => bench.run(repo, TYPO))).map(figuresOf));
-    const again = downloads(caches).filter((file) => !first.has(file) && file.includes("/content-v2/")).length;
-    const kept = downloads(caches).filter((file) => first.has(file)).length;
+    const [objects, downloaded] = [gitObjects(caches), takeDownloads(caches)];
+    let again = 0;
+    const later = await repeated(repeats, async () => {
+      const run = await bench.run(repo, TYPO);
+      again += takeDownloads(caches);
+      return run;
+    });
+    const warm = medians(later.map(figuresOf));
+    const kept = gitObjects(caches).filter((file) => objects.includes(file)).length;
     printTable([
       ["A typo", "First model call", "Install", "Whole run"],
       ["First run", ...Object.values(cold).map(seconds)],
@@ -33,9 +49,10 @@ export function warmStart(repeats: number): Promise<void> {
     ]);
     judge(`A later run calls the model after ${whole(warm.firstCall)} ms`, "within 2 s", warm.firstCall <= 2000);
     judge(
-      `It keeps ${kept} of the ${first.size} cached git objects and packages, and downloads ${again} packages`,
-      "all, and none",
-      first.size > 0 && kept === first.size && again === 0,
+      `Later runs keep ${kept} of the clone's ${objects.length} object files`,
+      "all",
+      kept > 0 && kept === objects.length,
     );
+    judge(`They download ${again} packages, and the first ${downloaded}`, "none", downloaded > 0 && again === 0);
   });
 }
