@@ -83,6 +83,28 @@ describe("a server that is killed", () => {
     expect(status).not.toContain("Someone pushed");
   });
 
+  test("whenever it posts a result tries again after a pause, so that the result is not lost", async () => {
+    s.model.script(answers());
+    const repo = s.repository();
+    await repo.openIssue();
+    const remove = s.hub.intercept(async ({ method, path }, when) => {
+      if (when !== "before" || method !== "POST" || !path.endsWith("/comments")) return undefined;
+      await s.kill();
+      return { status: 502 };
+    });
+    const isPutOff = () => seen.logged("Run handed back").length > 0;
+    await repo.comment(1, "/orchestrate");
+    while (!isPutOff()) {
+      await s.until(() => isPutOff() || !s.server.running);
+      if (!isPutOff()) await s.restart();
+    }
+    remove();
+    expect([seen.logged("Run taken").at(-1).crashes, repo.botComments(1)]).toEqual([6, []]);
+
+    await s.until(() => seen.endings().length > 0);
+    expect(repo.botComments(1)).toHaveLength(1);
+  });
+
   test("in a fix round keeps the count of rounds, and pays for the call that was lost", async () => {
     const mends = fixes("50 is free too.", writeDelivery());
     let isFirst = true;

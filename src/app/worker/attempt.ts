@@ -22,6 +22,8 @@ import { inheritFromThread, passOnToThread } from "./thread-state.ts";
 import { watchRun } from "./watch.ts";
 
 const GITHUB_DOWN_MS = 30_000;
+/** Counts of crashes after which publishing a result waits between attempts, and after which it is given up. */
+const PUBLISHING = { putOffAt: 2 * LIMITS.crashes, givenUpAt: 4 * LIMITS.crashes, firstPauseMs: 15_000 };
 
 interface Attempt {
   services: Services;
@@ -42,6 +44,11 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
     { repository: `${owner}/${repo}`, number: run.origin.number, lease: run.lease, crashes: run.crashes },
     "Run taken",
   );
+  // A job that was put off comes back as a first attempt.
+  if (hasEnded(run.record.status) && run.crashes >= PUBLISHING.putOffAt && job.attempt > 0) {
+    await putOffPublishing(services, run);
+    return "done";
+  }
   const publisher = await openPublisher(services, run, join(folders.ofAttempt(run), "publish"));
   const watch = watchRun(services, run);
   const attempt = { services, run, folders, publisher, signal: watch.signal };
@@ -70,16 +77,23 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
 
 async function claim({ database, log }: Services, id: string): Promise<StoredRun | undefined> {
   try {
-    const run = await claimRun(database, id);
-    if (!run || !hasEnded(run.record.status) || run.crashes < 2 * LIMITS.crashes) return run;
-    log.error("The run's result is not published: every attempt at that crashed");
-    await releaseRun(database, run);
+    return await claimRun(database, id);
   } catch (err) {
     if (!(err instanceof Fault && err.code === "record-damaged")) throw err;
     log.error({ err }, "The run is given up");
     await abandonRun(database, id);
+    return undefined;
   }
-  return undefined;
+}
+
+/** The result itself may be what crashes the worker, and must not take the other runs down again and again. */
+async function putOffPublishing({ database, queues, log }: Services, run: StoredRun): Promise<void> {
+  if (run.crashes < PUBLISHING.givenUpAt) {
+    const pauseMs = PUBLISHING.firstPauseMs * 2 ** (run.crashes - PUBLISHING.putOffAt);
+    await queues.addRun(database, run, pauseMs);
+    log.warn({ pauseMs }, "Run handed back");
+  } else log.error("The run's result is not published: every attempt at that crashed");
+  await releaseRun(database, run);
 }
 
 function isHandBack({ stopping }: Services, error: unknown): boolean {
