@@ -11,6 +11,12 @@ export type QueueName = "events" | "runs";
 const DAY_SECONDS = 86_400;
 /** A job whose holder has been silent this long goes to another worker. It is the least that pg-boss allows. */
 const HEARTBEAT_SECONDS = 10;
+/**
+ * How often each process looks for silent jobs, and the least time between two looks by any of them. With equal times,
+ * a look that comes a moment early is skipped. These keep even two deaths in a row within 30 seconds.
+ */
+const LOOKING = { superviseIntervalSeconds: 2, monitorIntervalSeconds: 1.5 };
+const LOOKING_ALONE = { superviseIntervalSeconds: 5, monitorIntervalSeconds: 5 };
 
 const QUEUE_OPTIONS = {
   events: {
@@ -122,8 +128,7 @@ async function startBoss(database: Database, onError: (error: unknown) => void):
   const boss = new PgBoss({
     ...database.queueOptions,
     schedule: false,
-    superviseIntervalSeconds: 5,
-    monitorIntervalSeconds: 5,
+    ...(database.exclusive ? LOOKING_ALONE : LOOKING),
   });
   boss.on("error", onError);
   await boss.start();

@@ -41,7 +41,13 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
   if (!run) return "done";
   const { owner, repo } = run.origin.place;
   log.info(
-    { repository: `${owner}/${repo}`, number: run.origin.number, lease: run.lease, crashes: run.crashes },
+    {
+      repository: `${owner}/${repo}`,
+      number: run.origin.number,
+      lease: run.lease,
+      crashes: run.crashes,
+      attempt: job.attempt,
+    },
     "Run taken",
   );
   // A job that was put off comes back as a first attempt.
