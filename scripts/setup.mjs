@@ -115,8 +115,9 @@ function missingParts(full) {
       "apt-get": "util-linux mount",
     },
     !hasBrowser() && { name: "Chromium", usual: "chromium" },
-    lacksFont(/Liberation|DejaVu|Noto Sans/) && {
-      name: "fonts",
+    // Most pages fall back to Arial. In a wider face, such as DejaVu, they overflow where no visitor sees that.
+    lacksFont(/^(Liberation Sans|Arimo|Arial)$/m) && {
+      name: "fonts with Arial's widths",
       "apt-get": "fontconfig fonts-liberation",
       dnf: "fontconfig liberation-fonts",
       pacman: "fontconfig ttf-liberation",

@@ -67,6 +67,12 @@ test.each([
   expect(stderr.includes("That takes sudo")).toBe(sudo !== "");
 });
 
+test("installs fonts with Arial's widths although there are others", () => {
+  noting("dnf");
+  program("fc-list", "echo DejaVu Sans; echo Liberation Sans Narrow; echo Noto Color Emoji");
+  expect(setup().calls).toEqual([`${sudo}dnf install -y fontconfig liberation-fonts`]);
+});
+
 test("takes Chromium from apt where apt has it", () => {
   noting("apt-get");
   program("apt-cache", "echo 'Version: 150.0-1'");

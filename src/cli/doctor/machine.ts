@@ -18,6 +18,7 @@ import { failed, ok, type Result, warning } from "./check.ts";
 const OLDEST_GIT = "2.38.0";
 /** A checkout with its dependencies, its base and their scratch copies. */
 const ENOUGH_GB = 5;
+const INSTALL_FONTS = "Install fonts-liberation.";
 
 export async function checkGit({ PATH }: Environment): Promise<Result> {
   const fix = "Install git 2.38 or later, and put it on the PATH.";
@@ -56,7 +57,7 @@ export async function trySandbox(operator: Operator): Promise<Result> {
 /** In a sandbox, as in a run, unless none can be made. */
 export async function tryBrowser(operator: Operator, sandboxed: boolean): Promise<Result> {
   const executable = await findChromium(operator.browser, operator.hostEnv.PATH);
-  if (!sandboxed) return ok(await drawPage(executable, operator, undefined));
+  if (!sandboxed) return drawPage(executable, operator, undefined);
   const dir = await mkdtemp(join(tmpdir(), "orchestrate-doctor-"));
   try {
     const sandbox = await openSandbox({
@@ -65,22 +66,30 @@ export async function tryBrowser(operator: Operator, sandboxed: boolean): Promis
       cacheDir: join(dir, "cache"),
       redact: createRedactor(operator.secrets),
     });
-    return ok(`${await drawPage(executable, operator, sandbox).finally(() => sandbox.close())} in the sandbox`);
+    return await drawPage(executable, operator, sandbox).finally(() => sandbox.close());
   } finally {
     await removeFolder(dir);
   }
 }
 
-async function drawPage(executable: string, { hostEnv }: Operator, sandbox: Sandbox | undefined): Promise<string> {
+async function drawPage(executable: string, { hostEnv }: Operator, sandbox: Sandbox | undefined): Promise<Result> {
   const { chromium } = await launch(executable, hostEnv, sandbox);
   try {
     const page = await chromium.newPage();
     page.setDefaultTimeout(120_000);
-    await page.setContent("<span>Orchestrate</span>");
-    const text = await page.locator("span").boundingBox();
-    if (!text?.width) throw new Fault("no-fonts", "The browser draws no text.", "Install fonts-liberation.");
+    const widthIn = async (family: string): Promise<number | undefined> => {
+      await page.setContent(`<span style="font: 40px ${family}">Orchestrate</span>`);
+      return (await page.locator("span").boundingBox())?.width;
+    };
+    const [arial, fallback] = [await widthIn("Arial, monospace"), await widthIn("monospace")];
+    if (!arial) throw new Fault("no-fonts", "The browser draws no text.", INSTALL_FONTS);
     await page.screenshot();
-    return `Chromium ${chromium.version()} drew a page`;
+    const drawn = `Chromium ${chromium.version()} drew a page${sandbox ? " in the sandbox" : ""}`;
+    if (arial !== fallback) return ok(drawn);
+    return warning(
+      `${drawn}, but has no font with Arial's widths, so it will find faults that visitors do not see.`,
+      INSTALL_FONTS,
+    );
   } finally {
     await chromium.close();
   }
