@@ -20,6 +20,7 @@ export async function tilesForModel(png: Buffer, maxTiles: number): Promise<{ ti
   const { width, height } = await sharp(source).metadata();
   const tallest = Math.min(MAX_SIDE, Math.floor(MAX_PATCHES / Math.ceil(width / PATCH)) * PATCH);
   const needed = Math.ceil(height / tallest);
+  if (needed === 1) return { tiles: [await withinBytes(source)], cutPx: 0 };
   const tileHeight = needed <= maxTiles ? Math.ceil(height / needed) : tallest;
   const tiles: Buffer[] = [];
   for (let top = 0; top < height && tiles.length < maxTiles; top += tileHeight) {

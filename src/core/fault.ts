@@ -56,3 +56,8 @@ export function codeOf(error: unknown): string {
 export function stopsRun(error: unknown): boolean {
   return error instanceof Stop || (error instanceof Fault && (error.reach === "run" || error.reach === "budget"));
 }
+
+/** For work that had to come to its end even though some of it failed. */
+export function throwFirstFailure(outcomes: readonly PromiseSettledResult<unknown>[]): void {
+  for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+}

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { copyFile, mkdir, mkdtemp, realpath } from "node:fs/promises";
 import { join, posix, resolve } from "node:path";
+import { throwFirstFailure } from "../core/fault.ts";
 import { removeFolder } from "../sandbox/programs.ts";
 import { checkOut } from "./checkout.ts";
 import { type CloneCache, openCloneCache } from "./clone-cache.ts";
@@ -122,6 +123,6 @@ class GitRepository implements Repository {
     const closings = await Promise.allSettled(opened.map((workspace) => workspace?.close()));
     await this.#cache.release();
     await removeFolder(this.#options.runDir);
-    for (const closing of closings) if (closing.status === "rejected") throw closing.reason;
+    throwFirstFailure(closings);
   }
 }

@@ -1,3 +1,4 @@
+import { throwFirstFailure } from "../../core/fault.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
 import { reviewAnswer } from "../answers.ts";
 import type { AppSession } from "../app-session.ts";
@@ -47,8 +48,12 @@ function look(at: StageRun, judge?: typeof review): Promise<void> {
   return at.run.testbed.withSession(async (session) => {
     if (!(await startForCheck(at, session))) return;
     const pictures = await measureAll(at, session);
-    await recordScreenshots(at, pictures);
-    if (pictures.length > 0) await judge?.(at, session, pictures);
+    // The changed areas are marked for people, which can be done while the reviewer thinks.
+    const outcomes = await Promise.allSettled([
+      pictures.length > 0 && judge?.(at, session, pictures),
+      recordScreenshots(at, pictures),
+    ]);
+    throwFirstFailure(outcomes);
     await pictureFindings(at, session);
   });
 }

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { throwFirstFailure } from "../../core/fault.ts";
 import type { Argument, Debate, Finding, Reproduction } from "../../core/finding.ts";
 import type { Swarm } from "../../core/stage-record.ts";
 import type { FileDiff } from "../../workspace/workspace.ts";
@@ -83,7 +84,7 @@ async function argueRound(hearing: Hearing, findings: Debated[]): Promise<void> 
   ];
   const outcomes = await Promise.allSettled([prosecute(hearing, disputed, charge), defend(hearing, disputed, defence)]);
   for (const finding of disputed) finding.debate.arguments.sort((a, b) => b.side.localeCompare(a.side));
-  for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  throwFirstFailure(outcomes);
 }
 
 /** What one side is told: the change and the charges at first, and later what has been said and run since. */
