@@ -16,7 +16,7 @@ const PER_SECOND = 100;
 const SETTLING_MS = 15_000;
 const RUNS_IN_A_ROW = 50;
 /** Enough to keep the worker busy for as long as the deliveries last. */
-const BACKGROUND_RUNS = 12;
+const BACKGROUND_RUNS = 24;
 
 const scripts = {
   planner: plans({ size: "trivial", backend: undefined, other: "Correct the typo." }),
