@@ -11,6 +11,7 @@ const TURN_MS = 2000;
 const SHORT_PROCESS_MS = 3000;
 
 const length = (spans: readonly Span[]): number => sum(spans.map(({ start, end }) => end - start));
+const isThread = ({ name }: Span): boolean => name === "thread";
 
 function cachedShare(requests: readonly RecordedRequest[]): number {
   return sum(requests.map(({ usage }) => usage.cache_read_input_tokens)) / inputTokens(requests);
@@ -21,16 +22,27 @@ function isLaterTurn({ turn, ask, images, results }: RecordedRequest): boolean {
   return turn + ask > 0 && added.length === 0;
 }
 
-/** How much of the time outside the chain passed in short processes of Orchestrate's own, by their sort. */
+/** What the time outside the chain passed in. Where two sorts overlap, the one that is filled in later has it. */
 function ownTime(spans: readonly Span[], chain: readonly Span[], wallMs: number) {
-  const own = spans.filter((span) => span.kind === "own" && length([span]) < SHORT_PROCESS_MS);
+  const own = spans.filter((span) => span.kind === "own" && !isThread(span) && length([span]) < SHORT_PROCESS_MS);
   const sortOf = ({ name }: Span) =>
     /^git (fetch|push)$/.test(name) ? "remote" : /^git /.test(name) ? "git" : "sandbox";
-  const moments = new Array<string>(wallMs);
-  for (const span of own) moments.fill(sortOf(span), Math.max(0, span.start), span.end);
-  for (const { start, end } of chain) moments.fill("chain", start, end);
+  const moments = new Array<string>(wallMs).fill("waiting");
+  const fill = (sort: string, { start, end }: Span) => moments.fill(sort, Math.max(0, start), Math.max(0, end));
+  for (const span of spans.filter(isThread)) fill("thread", span);
+  for (const span of spans.filter(({ kind }) => kind !== "own")) fill("beside", span);
+  for (const span of own) fill(sortOf(span), span);
+  for (const span of chain) fill("chain", span);
   const total = (sort: string): number => moments.filter((moment) => moment === sort).length;
-  return { processes: own.length, remote: total("remote"), git: total("git"), sandbox: total("sandbox") };
+  return {
+    processes: own.length,
+    remote: total("remote"),
+    git: total("git"),
+    sandbox: total("sandbox"),
+    beside: total("beside"),
+    thread: total("thread"),
+    waiting: total("waiting"),
+  };
 }
 
 function figuresOf({ wallMs, spans, requests }: TracedRun) {
@@ -59,7 +71,9 @@ function printTimeline({ wallMs, spans }: TracedRun): void {
   let reached = 0;
   const last: Span = { kind: "own", name: "published", start: wallMs, end: wallMs };
   for (const span of [...longestChain(spans.filter(({ kind }) => kind !== "own")), last]) {
-    const inGap = spans.filter(({ start }) => start >= reached && start < span.start).map(({ name }) => name);
+    const inGap = spans
+      .filter((other) => !isThread(other) && other.start >= reached && other.start < span.start)
+      .map(({ name }) => name);
     if (span.start - reached > 100)
       console.log(`${"".padEnd(9)}  gap of ${span.start - reached} ms: ${inGap.join(", ")}`);
     console.log(`${seconds(span.start).padStart(9)}  ${span.kind} ${span.name.slice(0, 60)}, ${length([span])} ms`);
@@ -85,7 +99,10 @@ export async function feature(repeats: number, timeline: boolean): Promise<void>
     ["  in fetches and pushes", seconds(found.remote)],
     ["  in other git processes", seconds(found.git)],
     ["  in scratch trees and probes", seconds(found.sandbox)],
-    ["Processes started for those", whole(found.processes)],
+    ["  in turns, commands and browser work beside the chain", seconds(found.beside)],
+    ["  in the server's own thread", seconds(found.thread)],
+    ["  in other waits", seconds(found.waiting)],
+    ["Orchestrate's own processes", whole(found.processes)],
     ["Cache reads, whole run", percent(found.wholeRun)],
     ["Cache reads, scanners after the first", percent(found.laterScanners)],
   ]);

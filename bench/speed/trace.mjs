@@ -1,7 +1,23 @@
-// Preloaded into the built server. It appends a span to BENCH_TRACE for each child process and each browser call.
+// Preloaded into the built server. It appends a span to BENCH_TRACE for each child process and each browser call,
+// and for the time that its own thread is busy.
 import childProcess from "node:child_process";
 import { appendFileSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
+
+const SAMPLE_MS = 20;
+
+/** @param {{ kind: string, name: string, start: number, end: number }} span */
+function append(span) {
+  appendFileSync(process.env.BENCH_TRACE, `${JSON.stringify(span)}\n`);
+}
+
+let busyMs = 0;
+setInterval(() => {
+  const ms = Math.floor(performance.eventLoopUtilization().active - busyMs);
+  if (ms < 2) return;
+  busyMs += ms;
+  append({ kind: "own", name: "thread", start: Date.now() - ms, end: Date.now() });
+}, SAMPLE_MS).unref();
 
 /**
  * @param {string} kind
@@ -12,7 +28,7 @@ function begin(kind, name) {
   const start = Date.now();
   let open = true;
   return () => {
-    if (open) appendFileSync(process.env.BENCH_TRACE, `${JSON.stringify({ kind, name, start, end: Date.now() })}\n`);
+    if (open) append({ kind, name, start, end: Date.now() });
     open = false;
   };
 }

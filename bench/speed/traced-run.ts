@@ -6,7 +6,7 @@ import type { RecordedRequest, Script } from "../../test/support/model/index.ts"
 import { type Scenario, startScenario } from "../../test/support/scenario.ts";
 import { projectPath } from "../../test/support/server-process.ts";
 
-/** Times are milliseconds since the run was asked for. `own` is a process of Orchestrate's, such as git. */
+/** Times are milliseconds since the run was asked for. `own` is Orchestrate's: a process such as git, or its `thread`. */
 export interface Span {
   kind: "model" | "command" | "browser" | "own";
   name: string;
