@@ -2,8 +2,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 
-const LAYERS = "cli app report pipeline agent config github store model browser workspace sandbox core".split(" ");
-const KEPT_APART = { pipeline: ["github", "store"], agent: ["github", "store"] };
+const LAYERS =
+  "cli app report pipeline testbed agent config github store model browser workspace toolchain sandbox core".split(" ");
+const KEPT_APART = { pipeline: ["github", "store"], testbed: ["github", "store"], agent: ["github", "store"] };
 const IMPORT = /(?:\bfrom|\bimport)\s*\(?\s*["'](\.[^"']*)["']/g;
 
 const root = process.argv[2] ?? "src";

@@ -2,13 +2,13 @@ import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { AGENTS_FOLDER } from "../../src/config/locations.ts";
-import type { Operator } from "../../src/config/operator.ts";
+import type { Operator } from "../../src/config/operator/operator.ts";
 import { packagePath } from "../../src/config/package-root.ts";
 import { Fault } from "../../src/core/fault.ts";
 import { newRunRecord, type RunRecord } from "../../src/core/run-record.ts";
 import { executeRun } from "../../src/pipeline/execute.ts";
-import { folderBlobs } from "../../src/store/folder-blobs.ts";
-import { openFolderLedger } from "../../src/store/folder-ledger.ts";
+import { folderBlobs } from "../../src/store/folder/blobs.ts";
+import { openFolderLedger } from "../../src/store/folder/ledger.ts";
 import { applyChange, type Change } from "./change.ts";
 import type { Trial } from "./score.ts";
 

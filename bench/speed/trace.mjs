@@ -65,7 +65,7 @@ function traced(target) {
   });
 }
 
-const { Testbed } = await import("../../dist/pipeline/testbed.js");
+const { Testbed } = await import("../../dist/testbed/testbed.js");
 const { browser } = Testbed.prototype;
 Testbed.prototype.browser = async function () {
   return traced(await browser.call(this).finally(begin("browser", "launch")));

@@ -1,9 +1,10 @@
 import type { z } from "zod";
 import type { Driver } from "../browser/browser.ts";
-import type { FileSource, Profile } from "../config/config.ts";
+import type { Profile } from "../config/config.ts";
 import type { Blobs } from "../core/blobs.ts";
 import type { Ledger, Usage } from "../core/budget.ts";
 import type { Environment } from "../core/environment.ts";
+import type { FileSource } from "../core/file-source.ts";
 import type { Redact } from "../core/redact.ts";
 import type { TranscriptEntry } from "../core/transcript.ts";
 import type { ModelClient } from "../model/client.ts";

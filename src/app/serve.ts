@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import type { Operator } from "../config/operator.ts";
+import type { Operator } from "../config/operator/operator.ts";
 import { Stop } from "../core/fault.ts";
 import { createRedactor } from "../core/redact.ts";
 import { GitHubApp } from "../github/app.ts";

@@ -1,10 +1,10 @@
 import type { Logger } from "pino";
-import type { Operator } from "../config/operator.ts";
+import type { Operator } from "../config/operator/operator.ts";
 import type { Redact } from "../core/redact.ts";
 import type { GitHubApp } from "../github/app.ts";
 import type { RepositoryAddress } from "../github/repository.ts";
 import type { Store } from "../store/open.ts";
-import type { Place } from "../store/runs.ts";
+import type { Place } from "../store/sql/runs.ts";
 import type { Metrics } from "./metrics.ts";
 import type { ServerSettings } from "./server-settings.ts";
 

@@ -1,4 +1,4 @@
-import { textVariable } from "../config/environment.ts";
+import { textVariable } from "../config/operator/variables.ts";
 import type { Environment } from "../core/environment.ts";
 
 /** Which of an App's credentials are set. With none, no App has been set up. */

@@ -1,11 +1,11 @@
 import { mkdir, mkdtemp, readdir, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
-import type { Operator } from "../config/operator.ts";
+import type { Operator } from "../config/operator/operator.ts";
 import { Fault } from "../core/fault.ts";
-import { type Rehearsal, type RehearsalStep, rehearse } from "../pipeline/rehearse.ts";
 import { oneLine, present, printable } from "../report/format.ts";
 import { removeFolder } from "../sandbox/programs.ts";
+import { type Rehearsal, type RehearsalStep, rehearse } from "../testbed/trial-start.ts";
 import { findLocalRepository, listWorkingFiles } from "../workspace/local.ts";
 import type { Checked } from "./check-report.ts";
 import { localName, localRuns } from "./local/project.ts";

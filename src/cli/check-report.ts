@@ -1,5 +1,5 @@
 import type { Commands, Config, Problem } from "../config/config.ts";
-import { formatProblem } from "../config/problem.ts";
+import { formatProblem } from "../config/parsing/problem.ts";
 
 const COMMAND_NAMES = ["install", "check", "test", "dev"] as const;
 

@@ -5,8 +5,8 @@ import { folderSource } from "../config/folder-source.ts";
 import { freezeConfig } from "../config/freeze.ts";
 import { loadConfig } from "../config/load.ts";
 import { AGENTS_FOLDER, FOREIGN_AGENT_FOLDERS, PIPELINES_FOLDER, SETTINGS_FILES } from "../config/locations.ts";
-import type { Operator } from "../config/operator.ts";
-import { quote } from "../config/problem.ts";
+import type { Operator } from "../config/operator/operator.ts";
+import { quote } from "../config/parsing/problem.ts";
 import type { Checked } from "./check-report.ts";
 
 /** The nearest folder, from `start` upwards, that has settings or is a repository's root. Else `start` itself. */

@@ -1,6 +1,6 @@
 import picomatch from "picomatch";
-import type { FileSource } from "./config.ts";
-import { readText } from "./text-file.ts";
+import type { FileSource } from "../core/file-source.ts";
+import { readText } from "./parsing/text-file.ts";
 
 /** GitHub uses the first of these that exists. */
 const LOCATIONS = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"];

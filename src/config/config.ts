@@ -137,9 +137,3 @@ export interface Config {
   errors: Problem[];
   warnings: Problem[];
 }
-
-/** A repository's files, from a commit, a folder or an API. */
-export interface FileSource {
-  list(): Promise<string[]>;
-  read(path: string): Promise<Buffer | undefined>;
-}

@@ -1,5 +1,6 @@
 import validRange from "semver/ranges/valid.js";
-import type { Commands, FileSource, Settings } from "./config.ts";
+import type { FileSource } from "../core/file-source.ts";
+import type { Commands, Settings } from "./config.ts";
 import { type Folder, openFolders } from "./detection/manifest.ts";
 import { detectPackageManager } from "./detection/package-manager.ts";
 import { checkCommands, devCommands, testCommands } from "./detection/scripts.ts";

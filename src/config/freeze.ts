@@ -1,12 +1,12 @@
 import pLimit from "p-limit";
-import type { FileSource } from "./config.ts";
+import type { FileSource } from "../core/file-source.ts";
 import { folderSource } from "./folder-source.ts";
 import { type Frozen, holdsPipeline, holdsProfile, ORIGINS, type Origin } from "./frozen.ts";
 import { FILE_LIMITS, FOREIGN_AGENT_FOLDERS, isStraySettings, SETTINGS_FILES } from "./locations.ts";
-import type { Operator } from "./operator.ts";
+import type { Operator } from "./operator/operator.ts";
 import { packagePath } from "./package-root.ts";
+import { readTextFile, type TextFile } from "./parsing/text-file.ts";
 import { promptFilesOf } from "./profiles/prompt-file.ts";
-import { readTextFile, type TextFile } from "./text-file.ts";
 
 const READS_AT_ONCE = 8;
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { AGENTS_FOLDER, FOREIGN_AGENT_FOLDERS, isPipelineFile, isProfileFile, PIPELINES_FOLDER } from "./locations.ts";
-import { textFileSchema } from "./text-file.ts";
+import { textFileSchema } from "./parsing/text-file.ts";
 
 /** Later over earlier. */
 export const ORIGINS = ["built-in", "operator", "repository"] as const;

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { isRecord } from "../core/json.ts";
-import { operatorFileSchema } from "./operator-files.ts";
+import { operatorFileSchema } from "./operator/files.ts";
 import { pipelineSchema } from "./pipelines/pipeline-schema.ts";
 import { profileSchema } from "./profiles/profile-file.ts";
-import { settingsSchema } from "./settings-schema.ts";
+import { settingsSchema } from "./settings/schema.ts";
 
 /** The loader takes a single item for any list but the stages, so an editor must not underline one. */
 function allowSingleItems(node: unknown, key?: string): unknown {

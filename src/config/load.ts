@@ -2,14 +2,14 @@ import { Fault } from "../core/fault.ts";
 import type { Config, Pipeline, Problem, Profile } from "./config.ts";
 import { type Frozen, frozenSchema, shownPath } from "./frozen.ts";
 import { AGENTS_FOLDER, FILE_LIMITS } from "./locations.ts";
-import type { Operator } from "./operator.ts";
+import type { Operator } from "./operator/operator.ts";
+import { type Problems, quote, suggest } from "./parsing/problem.ts";
 import { loadPipelines } from "./pipelines/load-pipelines.ts";
 import { agentsOf } from "./pipelines/stages.ts";
-import { type Problems, quote, suggest } from "./problem.ts";
 import { loadProfiles } from "./profiles/load-profiles.ts";
 import { modelName } from "./profiles/model-name.ts";
 import type { ReadProfile } from "./profiles/profile.ts";
-import { type LoadedSettings, loadSettings } from "./settings.ts";
+import { type LoadedSettings, loadSettings } from "./settings/load.ts";
 
 function thaw(text: string): Frozen {
   try {

@@ -2,9 +2,9 @@ import { z } from "zod";
 import type { Environment } from "../core/environment.ts";
 import { isRecord } from "../core/json.ts";
 import type { McpServer } from "./config.ts";
-import { commaList, flag, list, text, textMap } from "./fields.ts";
-import type { Operator } from "./operator.ts";
-import { expandVariables, variablesIn } from "./variables.ts";
+import type { Operator } from "./operator/operator.ts";
+import { commaList, flag, list, text, textMap } from "./parsing/fields.ts";
+import { expandVariables, variablesIn } from "./parsing/variables.ts";
 
 const serverSchema = z
   .object({

@@ -4,18 +4,18 @@ import { createRedactor, type Redact } from "../core/redact.ts";
 import { hasUnpushedWork, openBlockingFindings, type RunRecord } from "../core/run-record.ts";
 import { openRepository } from "../workspace/repository.ts";
 import type { Repository } from "../workspace/workspace.ts";
-import { PushConflict, pushBranch, takeInPushes } from "./branch.ts";
-import { tipOf } from "./branch-tip.ts";
-import { filesAt } from "./files-at.ts";
-import { applyWaivers } from "./findings.ts";
-import { recordHead } from "./fixing/commit.ts";
+import { filesAt } from "../workspace/workspace.ts";
+import { note, type Run } from "./context.ts";
+import { applyWaivers } from "./findings/report.ts";
+import { PushConflict, pushBranch, takeInPushes } from "./git/branch.ts";
+import { tipOf } from "./git/branch-tip.ts";
+import { recordHead } from "./git/commit.ts";
 import type { RunHost } from "./host.ts";
-import { type OpenRun, openRun } from "./open-run.ts";
-import { awaitsPerson, endingOf, verdictOf } from "./outcome.ts";
-import { answerEveryThread, resultOf, withdrawResults } from "./results.ts";
-import { note, type Run } from "./run.ts";
-import { configFor } from "./run-config.ts";
-import { block, runStages } from "./run-stages.ts";
+import { configFor } from "./run/config.ts";
+import { type OpenRun, openRun } from "./run/open.ts";
+import { awaitsPerson, endingOf, verdictOf } from "./run/outcome.ts";
+import { answerEveryThread, resultOf, withdrawResults } from "./run/results.ts";
+import { block, runStages } from "./run/stages.ts";
 
 /**
  * Takes a run from wherever its record stands to its end, and saves it. Every ending is a value. It rejects only when

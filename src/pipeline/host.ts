@@ -1,4 +1,4 @@
-import type { Operator } from "../config/operator.ts";
+import type { Operator } from "../config/operator/operator.ts";
 import type { Blobs } from "../core/blobs.ts";
 import type { Ledger } from "../core/budget.ts";
 import type { RunRecord, Waiver } from "../core/run-record.ts";

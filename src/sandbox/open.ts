@@ -3,12 +3,12 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { onlyOnce } from "../core/only-once.ts";
 import { createRedactor, type Redact } from "../core/redact.ts";
-import { openBubblewrap } from "./bubblewrap.ts";
+import { openBubblewrap } from "./bubblewrap/open.ts";
 import type { Enclosure } from "./enclosure.ts";
+import { assertToolchains } from "./environment/node.ts";
+import { assertPassable, EnclosedTree, Running } from "./files/tree.ts";
 import { removeFolder, requireProgram, SYSTEM_PATH } from "./programs.ts";
 import type { Sandbox, SandboxOptions, SandboxPolicy, ScratchTree, TreeSource } from "./sandbox.ts";
-import { assertToolchains } from "./toolchain.ts";
-import { assertPassable, EnclosedTree, Running } from "./tree.ts";
 import { openUnconfined } from "./unconfined.ts";
 
 export async function openSandbox(given: SandboxOptions): Promise<Sandbox> {

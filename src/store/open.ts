@@ -1,6 +1,6 @@
-import type { Database } from "./database.ts";
-import { migrate } from "./migrations.ts";
-import { openQueues, type Queues } from "./queues.ts";
+import type { Database } from "./sql/database.ts";
+import { migrate } from "./sql/migrations.ts";
+import { openQueues, type Queues } from "./sql/queues.ts";
 
 export interface StoreOptions {
   dataDir: string;
@@ -18,8 +18,8 @@ export interface Store {
 
 export async function openStore({ dataDir, databaseUrl, onError }: StoreOptions): Promise<Store> {
   const database = databaseUrl
-    ? await (await import("./postgres.ts")).openPostgres(databaseUrl, onError)
-    : await (await import("./embedded.ts")).openEmbedded(dataDir);
+    ? await (await import("./sql/postgres.ts")).openPostgres(databaseUrl, onError)
+    : await (await import("./sql/embedded/open.ts")).openEmbedded(dataDir);
   try {
     await migrate(database);
     const queues = await openQueues(database, onError);

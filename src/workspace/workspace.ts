@@ -1,4 +1,5 @@
 import type { Environment } from "../core/environment.ts";
+import type { FileSource } from "../core/file-source.ts";
 import type { Redact } from "../core/redact.ts";
 import type { FileChange } from "../core/run-record.ts";
 import type { Sandbox, SandboxPolicy, ScratchTree, Tree } from "../sandbox/sandbox.ts";
@@ -118,4 +119,9 @@ export interface Workspace {
   /** Throws a `Fault` with code `memory-unwritable` that says why. */
   writeMemory(files: Record<string, string>): Promise<void>;
   close(): Promise<void>;
+}
+
+/** The repository's files as that commit has them. */
+export function filesAt(repository: Repository, commit: string): FileSource {
+  return { list: () => repository.listFiles(commit), read: (path) => repository.readFile(commit, path) };
 }

@@ -1,7 +1,7 @@
 import { afterEach, expect, test } from "@jest/globals";
-import { readOperator } from "../../src/config/read-operator.ts";
-import { AppSession } from "../../src/pipeline/app-session.ts";
-import { Testbed } from "../../src/pipeline/testbed.ts";
+import { readOperator } from "../../src/config/operator/read.ts";
+import { AppSession } from "../../src/testbed/apps.ts";
+import { Testbed } from "../../src/testbed/testbed.ts";
 import { configured } from "../config/configured.ts";
 import { temporaryWorkspace } from "../support/git.ts";
 import { sh } from "../workspace/writer.ts";

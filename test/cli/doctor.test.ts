@@ -6,7 +6,7 @@ import { readServerSettings } from "../../src/app/server-settings.ts";
 import { checkApp } from "../../src/cli/doctor/github.ts";
 import { checkDataFolder, checkGit } from "../../src/cli/doctor/machine.ts";
 import { checkModels } from "../../src/cli/doctor/models.ts";
-import { readOperator } from "../../src/config/read-operator.ts";
+import { readOperator } from "../../src/config/operator/read.ts";
 import { readManifest } from "../../src/github/manifest.ts";
 import { startGitHub } from "../support/github/stand-in.ts";
 import { say, spendLimit, startModel } from "../support/model/index.ts";

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, expect, test } from "@jest/globals";
 import { writeReport } from "../../src/cli/local/report-file.ts";
-import { folderBlobs } from "../../src/store/folder-blobs.ts";
+import { folderBlobs } from "../../src/store/folder/blobs.ts";
 import { agent, finding, record, stage } from "../support/records.ts";
 
 const dir = mkdtempSync(join(tmpdir(), "orchestrate-report-"));

@@ -2,11 +2,12 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll } from "@jest/globals";
-import type { Config, FileSource } from "../../src/config/config.ts";
+import type { Config } from "../../src/config/config.ts";
 import { freezeConfig } from "../../src/config/freeze.ts";
 import { loadConfig } from "../../src/config/load.ts";
-import { formatProblem } from "../../src/config/problem.ts";
-import { readOperator } from "../../src/config/read-operator.ts";
+import { readOperator } from "../../src/config/operator/read.ts";
+import { formatProblem } from "../../src/config/parsing/problem.ts";
+import type { FileSource } from "../../src/core/file-source.ts";
 
 export type Files = Record<string, string | Buffer>;
 

@@ -5,9 +5,9 @@ import { expect, test } from "@jest/globals";
 import type { Profile } from "../../src/config/config.ts";
 import { freezeConfig } from "../../src/config/freeze.ts";
 import { loadConfig } from "../../src/config/load.ts";
+import { readOperator } from "../../src/config/operator/read.ts";
 import { covers } from "../../src/config/profiles/mcp-globs.ts";
-import { readOperator } from "../../src/config/read-operator.ts";
-import { withinRights } from "../../src/pipeline/delegation.ts";
+import { withinRights } from "../../src/pipeline/agents/delegation.ts";
 import { configured, memorySource, temporaryFolders, warningsOf } from "./configured.ts";
 
 const folderWith = temporaryFolders();

@@ -1,8 +1,8 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the operator's file names variables in this form
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { sandboxPolicy } from "../../src/config/policy.ts";
-import { readOperator } from "../../src/config/read-operator.ts";
+import { sandboxPolicy } from "../../src/config/operator/policy.ts";
+import { readOperator } from "../../src/config/operator/read.ts";
 import { temporaryFolders } from "./configured.ts";
 
 const folderWith = temporaryFolders();

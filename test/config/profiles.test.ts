@@ -4,7 +4,7 @@ import { describe, expect, test } from "@jest/globals";
 import { folderSource } from "../../src/config/folder-source.ts";
 import { freezeConfig } from "../../src/config/freeze.ts";
 import { loadConfig } from "../../src/config/load.ts";
-import { readOperator } from "../../src/config/read-operator.ts";
+import { readOperator } from "../../src/config/operator/read.ts";
 import { configured, errorsOf, memorySource, temporaryFolders, warningsOf } from "./configured.ts";
 
 const folderWith = temporaryFolders();

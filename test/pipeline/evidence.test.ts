@@ -1,5 +1,5 @@
 import { describe, expect, test } from "@jest/globals";
-import { findQuote, isRepeatOf, isSameFault } from "../../src/pipeline/swarm/evidence.ts";
+import { findQuote, isRepeatOf, isSameFault } from "../../src/pipeline/stages/swarm/evidence.ts";
 
 const FILE = ["function total(prices) {", "  let sum = 0;", "", "  return sum;", "}", "// …", "  return sum;"].join(
   "\n",

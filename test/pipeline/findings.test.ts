@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
-import { reconcile } from "../../src/pipeline/findings.ts";
-import { settle } from "../../src/pipeline/outcome.ts";
+import { reconcile } from "../../src/pipeline/findings/report.ts";
+import { settle } from "../../src/pipeline/run/outcome.ts";
 import { finding, record, stage } from "../support/records.ts";
 
 const measured = (extra) =>

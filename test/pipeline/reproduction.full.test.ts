@@ -1,9 +1,9 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "@jest/globals";
 import { resultsOfHead } from "../../src/pipeline/checks/commands.ts";
 import { passesNow, tryReproduction } from "../../src/pipeline/checks/reproduction.ts";
-import { keepIfItFits } from "../../src/pipeline/fixing/regression-test.ts";
-import type { Run } from "../../src/pipeline/run.ts";
-import { Testbed } from "../../src/pipeline/testbed.ts";
+import type { Run } from "../../src/pipeline/context.ts";
+import { keepIfItFits } from "../../src/pipeline/git/regression-test.ts";
+import { Testbed } from "../../src/testbed/testbed.ts";
 import { configured } from "../config/configured.ts";
 import { type TemporaryWorkspace, temporaryWorkspace } from "../support/git.ts";
 import { DISCOUNT, DISCOUNT_TEST, SHOP, settings, suite } from "../support/swarm.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
-import { failedLookups } from "../../src/pipeline/failed-lookups.ts";
-import { viewsThatFit } from "../../src/pipeline/ui/gallery.ts";
-import { showsOnPages } from "../../src/pipeline/ui/routes.ts";
+import { viewsThatFit } from "../../src/pipeline/stages/ui-review/gallery.ts";
+import { showsOnPages } from "../../src/pipeline/stages/ui-review/routes.ts";
+import { failedLookups } from "../../src/testbed/failed-lookups.ts";
 
 test.each([
   ["a planned route", { routes: ["/"] }, [], "cart.js", true],

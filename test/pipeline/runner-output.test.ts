@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "@jest/globals";
-import { excerpt, hasNewFailure, ranNoTests, readTestCounts } from "../../src/pipeline/checks/runner-output.ts";
+import { excerpt, hasNewFailure, ranNoTests, readTestCounts } from "../../src/toolchain/runner-output.ts";
 
 // What each runner printed for a file with the tests "adds 1", "adds 2", "adds 3" and one that is skipped. In `failing`
 // the third fails, in `other` the second, in `empty` there is no file, and in `broken` it has a syntax error.

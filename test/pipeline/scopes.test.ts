@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
-import { DIFF_CHARACTERS } from "../../src/pipeline/briefing.ts";
-import { completeScopes, partsOf, unreadFiles } from "../../src/pipeline/swarm/scopes.ts";
+import { DIFF_CHARACTERS } from "../../src/pipeline/agents/briefing.ts";
+import { completeScopes, partsOf, unreadFiles } from "../../src/pipeline/stages/swarm/scopes.ts";
 
 const LINE = `+${"x".repeat(98)}\n`;
 /** `size` is in units of what one scanner can read. */

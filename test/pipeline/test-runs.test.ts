@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { onlyRunsTests } from "../../src/pipeline/fixing/test-runs.ts";
+import { onlyRunsTests } from "../../src/toolchain/test-commands.ts";
 
 const OWN = ["sh build.sh && sh verify.sh"];
 

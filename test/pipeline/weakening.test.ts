@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
-import { findWeakenings, type Weakening } from "../../src/pipeline/fixing/weakening.ts";
+import { findWeakenings, type Weakening } from "../../src/pipeline/git/weakening.ts";
 import { type Files, type TemporaryRemote, temporaryRemote } from "../support/git.ts";
 
 const SUITE = `import { total } from "../cart.js";

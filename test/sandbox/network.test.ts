@@ -5,8 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { afterEach, expect, test } from "@jest/globals";
-import { findRule, parseRule } from "../../src/sandbox/allow-list.ts";
-import { dialDirect, isPrivateAddress } from "../../src/sandbox/dial.ts";
+import { findRule, parseRule } from "../../src/sandbox/network/allow-list.ts";
+import { dialDirect, isPrivateAddress } from "../../src/sandbox/network/dial.ts";
 import { patiently, temporaryTree } from "../support/sandbox.ts";
 
 /** Sends each argument to the proxy as a request line, and prints the statuses and the last line of each answer. */

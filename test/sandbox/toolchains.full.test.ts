@@ -4,8 +4,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "@jest/globals";
+import { findNode } from "../../src/sandbox/environment/node.ts";
 import { findProgram } from "../../src/sandbox/programs.ts";
-import { findNode } from "../../src/sandbox/toolchain.ts";
 import { inOwnProcess, patiently, temporaryTree, until } from "../support/sandbox.ts";
 
 /** Package installs are the one thing that leaves loopback, so they run as the product does, in a process of its own. */

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from "@jest/globals";
-import { DIFF_CHARACTERS } from "../../src/pipeline/briefing.ts";
+import { DIFF_CHARACTERS } from "../../src/pipeline/agents/briefing.ts";
 import { asks, call, idsIn, refuse, submit, together, write } from "../support/model/index.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";
 import { observe, plan } from "../support/small-runs.ts";

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@jest/globals";
 import { newRunRecord } from "../../src/core/run-record.ts";
-import { threadBlobs } from "../../src/store/blobs.ts";
-import { cancelRuns } from "../../src/store/cancel.ts";
-import { claimRun, releaseRun, renewLease, saveCheckpoint } from "../../src/store/leases.ts";
-import { openLedger } from "../../src/store/ledger.ts";
-import { migrate } from "../../src/store/migrations.ts";
 import type { Store } from "../../src/store/open.ts";
-import { pruneRuns } from "../../src/store/prune.ts";
-import { findRun, insertRun } from "../../src/store/runs.ts";
-import { changeThread, ensureThread, findThread, otherRunsCostUsd } from "../../src/store/threads.ts";
+import { threadBlobs } from "../../src/store/sql/blobs.ts";
+import { cancelRuns } from "../../src/store/sql/cancel.ts";
+import { claimRun, releaseRun, renewLease, saveCheckpoint } from "../../src/store/sql/leases.ts";
+import { openLedger } from "../../src/store/sql/ledger.ts";
+import { migrate } from "../../src/store/sql/migrations.ts";
+import { pruneRuns } from "../../src/store/sql/prune.ts";
+import { findRun, insertRun } from "../../src/store/sql/runs.ts";
+import { changeThread, ensureThread, findThread, otherRunsCostUsd } from "../../src/store/sql/threads.ts";
 
 const { signal } = new AbortController();
 /** At most $1: half for its input, and half for 5,000 tokens. */

@@ -2,9 +2,9 @@ import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "@jest/globals";
-import { folderBlobs } from "../../src/store/folder-blobs.ts";
-import { openFolderLedger } from "../../src/store/folder-ledger.ts";
-import { FolderRuns, newRunId } from "../../src/store/folder-runs.ts";
+import { folderBlobs } from "../../src/store/folder/blobs.ts";
+import { openFolderLedger } from "../../src/store/folder/ledger.ts";
+import { FolderRuns, newRunId } from "../../src/store/folder/runs.ts";
 import { record } from "../support/records.ts";
 
 let dir: string;

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
-import { threadBlobs } from "../../src/store/blobs.ts";
 import { openStore, type Store } from "../../src/store/open.ts";
+import { threadBlobs } from "../../src/store/sql/blobs.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { storeBehaviours } from "./behaviours.ts";
 

@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "@jest/globals";
-import { startApp } from "../../src/workspace/app.ts";
-import type { RunningApp } from "../../src/workspace/app-recipe.ts";
+import type { RunningApp } from "../../src/testbed/app/recipe.ts";
+import { startApp } from "../../src/testbed/app/start.ts";
 import { type TemporaryWorkspace, temporaryWorkspace } from "../support/git.ts";
 import { sh } from "./writer.ts";
 

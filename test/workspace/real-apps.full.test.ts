@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { afterEach, expect, test } from "@jest/globals";
-import { startApp } from "../../src/workspace/app.ts";
+import { startApp } from "../../src/testbed/app/start.ts";
 import { temporaryTree } from "../support/sandbox.ts";
 import { sh } from "./writer.ts";
 

@@ -1,4 +1,4 @@
-import { changeThread } from "../../store/threads.ts";
+import { changeThread } from "../../store/sql/threads.ts";
 import type { Person } from "./event.ts";
 import { REPLIES } from "./replies.ts";
 import type { Visit } from "./visit.ts";

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Place } from "../../store/runs.ts";
+import type { Place } from "../../store/sql/runs.ts";
 import { findCommandLine } from "../text/command-line.ts";
 
 export interface Person {

@@ -1,5 +1,5 @@
-import { findRun } from "../../store/runs.ts";
-import { getThread } from "../../store/threads.ts";
+import { findRun } from "../../store/sql/runs.ts";
+import { getThread } from "../../store/sql/threads.ts";
 import { BUTTONS } from "../publish/check-run.ts";
 import { resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";

@@ -1,8 +1,8 @@
 import { LIMITS } from "../../core/limits.ts";
 import { hasEnded } from "../../core/run-record.ts";
 import type { PullRequest } from "../../github/pulls.ts";
-import { runOfTrigger, type StoredRun, threadRuns } from "../../store/runs.ts";
-import { findThread, findThreadByBranch, type Thread } from "../../store/threads.ts";
+import { runOfTrigger, type StoredRun, threadRuns } from "../../store/sql/runs.ts";
+import { findThread, findThreadByBranch, type Thread } from "../../store/sql/threads.ts";
 import { startRun } from "../runs/start.ts";
 import { addressOf, type Services } from "../services.ts";
 import type { EventOf } from "./event.ts";

@@ -1,7 +1,7 @@
 import { allFindings, canResume } from "../../core/run-record.ts";
-import { cancelRuns } from "../../store/cancel.ts";
-import { threadRuns } from "../../store/runs.ts";
-import { changeThread, otherRunsCostUsd } from "../../store/threads.ts";
+import { cancelRuns } from "../../store/sql/cancel.ts";
+import { threadRuns } from "../../store/sql/runs.ts";
+import { changeThread, otherRunsCostUsd } from "../../store/sql/threads.ts";
 import { isUnderWay, type Outcome } from "../runs/admit.ts";
 import { lastRun, resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";

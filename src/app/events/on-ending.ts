@@ -1,7 +1,7 @@
 import { hasEnded } from "../../core/run-record.ts";
-import { cancelRuns } from "../../store/cancel.ts";
-import { threadRuns } from "../../store/runs.ts";
-import { findThread } from "../../store/threads.ts";
+import { cancelRuns } from "../../store/sql/cancel.ts";
+import { threadRuns } from "../../store/sql/runs.ts";
+import { findThread } from "../../store/sql/threads.ts";
 import type { Services } from "../services.ts";
 import type { EventOf } from "./event.ts";
 import type { Visit } from "./visit.ts";

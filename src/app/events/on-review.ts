@@ -1,7 +1,7 @@
 import type { Feedback } from "../../core/task.ts";
 import type { Review, ReviewComment } from "../../github/reviews.ts";
 import type { Written } from "../../github/scope.ts";
-import { threadRuns } from "../../store/runs.ts";
+import { threadRuns } from "../../store/sql/runs.ts";
 import { lastRun, resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";
 import type { Command } from "../text/command.ts";

@@ -1,10 +1,10 @@
-import { loadSettingsOnly } from "../../config/load-settings.ts";
 import { PIPELINES_FOLDER } from "../../config/locations.ts";
+import { loadSettingsOnly } from "../../config/settings/only.ts";
 import { onlyOnce } from "../../core/only-once.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import type { GitHubRepository, RepositoryDetails } from "../../github/repository.ts";
-import type { Place } from "../../store/runs.ts";
-import { changeThread, ensureThread, findThread, findThreadByBranch, type Thread } from "../../store/threads.ts";
+import type { Place } from "../../store/sql/runs.ts";
+import { changeThread, ensureThread, findThread, findThreadByBranch, type Thread } from "../../store/sql/threads.ts";
 import { addressOf, type Services } from "../services.ts";
 import type { EventSource, Subject } from "./event.ts";
 

@@ -1,6 +1,6 @@
 import type { RunView } from "../../report/view.ts";
-import { findRun, type StoredRun } from "../../store/runs.ts";
-import { getThread, type Thread } from "../../store/threads.ts";
+import { findRun, type StoredRun } from "../../store/sql/runs.ts";
+import { getThread, type Thread } from "../../store/sql/threads.ts";
 import type { Services } from "../services.ts";
 
 export interface RunAddresses {

@@ -1,8 +1,8 @@
 import { LIMITS } from "../../core/limits.ts";
 import { hasEnded } from "../../core/run-record.ts";
-import type { Sql } from "../../store/database.ts";
-import { recordTrigger, runOfTrigger, type StoredRun, startsInLastHour, threadRuns } from "../../store/runs.ts";
-import { changeThread, type Thread } from "../../store/threads.ts";
+import type { Sql } from "../../store/sql/database.ts";
+import { recordTrigger, runOfTrigger, type StoredRun, startsInLastHour, threadRuns } from "../../store/sql/runs.ts";
+import { changeThread, type Thread } from "../../store/sql/threads.ts";
 import type { REPLIES } from "../events/replies.ts";
 import type { Visit } from "../events/visit.ts";
 

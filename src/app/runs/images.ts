@@ -1,7 +1,7 @@
 import MarkdownIt from "markdown-it";
 import { LIMITS } from "../../core/limits.ts";
 import type { Task } from "../../core/task.ts";
-import { threadBlobs } from "../../store/blobs.ts";
+import { threadBlobs } from "../../store/sql/blobs.ts";
 import type { Visit } from "../events/visit.ts";
 
 const IMAGE_TAG = /<img\s(?:[^>]*?\s)?src\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))/gi;

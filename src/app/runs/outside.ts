@@ -1,7 +1,7 @@
 import { Fault } from "../../core/fault.ts";
 import { type RunJson, runJson } from "../../report/json.ts";
-import { cancelRuns } from "../../store/cancel.ts";
-import { findRun } from "../../store/runs.ts";
+import { cancelRuns } from "../../store/sql/cancel.ts";
+import { findRun } from "../../store/sql/runs.ts";
 import { runPageUrl } from "../http/access.ts";
 import { redacted } from "../publish/publisher.ts";
 import { servesOwner } from "../server-settings.ts";

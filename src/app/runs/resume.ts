@@ -1,6 +1,6 @@
 import { type Resumption, resumeRun } from "../../core/resume.ts";
 import { canResume, hasEnded } from "../../core/run-record.ts";
-import { rewriteRun, type StoredRun } from "../../store/runs.ts";
+import { rewriteRun, type StoredRun } from "../../store/sql/runs.ts";
 import type { Visit } from "../events/visit.ts";
 import { admit, type Decision, type Outcome, refused } from "./admit.ts";
 import { fetchImages } from "./images.ts";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { newRunRecord, type RunRecord } from "../../core/run-record.ts";
 import type { Feedback, Task } from "../../core/task.ts";
-import { insertRun, type Origin, type StoredRun } from "../../store/runs.ts";
+import { insertRun, type Origin, type StoredRun } from "../../store/sql/runs.ts";
 import type { Visit } from "../events/visit.ts";
 import { admit, type Decision, isUnderWay, type Outcome, refused } from "./admit.ts";
 import { findTarget, type Target } from "./target.ts";

@@ -1,6 +1,6 @@
 import { branchName } from "../../core/branch-name.ts";
 import type { PullRequest } from "../../github/pulls.ts";
-import type { Thread } from "../../store/threads.ts";
+import type { Thread } from "../../store/sql/threads.ts";
 import type { Visit } from "../events/visit.ts";
 import { type Refusal, refused } from "./admit.ts";
 

@@ -1,7 +1,7 @@
 import { LIMITS } from "../../core/limits.ts";
 import type { Task } from "../../core/task.ts";
-import { threadRuns } from "../../store/runs.ts";
-import type { Thread } from "../../store/threads.ts";
+import { threadRuns } from "../../store/sql/runs.ts";
+import type { Thread } from "../../store/sql/threads.ts";
 import type { Visit } from "../events/visit.ts";
 import { visibleText, withoutInvisibles } from "../text/visible.ts";
 import { fetchImages } from "./images.ts";

@@ -1,6 +1,6 @@
 import type { RunRecord } from "../../core/run-record.ts";
-import type { Sql } from "../../store/database.ts";
-import { rewriteRun, type StoredRun } from "../../store/runs.ts";
+import type { Sql } from "../../store/sql/database.ts";
+import { rewriteRun, type StoredRun } from "../../store/sql/runs.ts";
 import { isUnderWay } from "./admit.ts";
 
 /** Triggers this close together are one act, such as marking a pull request ready and asking for its review. */

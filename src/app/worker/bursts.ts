@@ -1,4 +1,4 @@
-import type { Job } from "../../store/queues.ts";
+import type { Job } from "../../store/sql/queues.ts";
 import { pause } from "../pause.ts";
 import type { Services } from "../services.ts";
 

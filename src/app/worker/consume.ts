@@ -1,4 +1,4 @@
-import type { Job, QueueName } from "../../store/queues.ts";
+import type { Job, QueueName } from "../../store/sql/queues.ts";
 import { pause } from "../pause.ts";
 import type { Services } from "../services.ts";
 

@@ -1,9 +1,9 @@
 import { mkdir, readdir, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { removeFolder } from "../../sandbox/programs.ts";
-import type { Lease } from "../../store/leases.ts";
 import { announcePresence } from "../../store/presence.ts";
-import type { StoredRun } from "../../store/runs.ts";
+import type { Lease } from "../../store/sql/leases.ts";
+import type { StoredRun } from "../../store/sql/runs.ts";
 import { type CacheLimits, pruneCaches } from "./caches.ts";
 
 type Attempt = Lease & Pick<StoredRun, "origin">;

@@ -1,9 +1,9 @@
-import { threadBlobs } from "../../store/blobs.ts";
-import { assertLease, loadPublished, savePublished } from "../../store/leases.ts";
-import { runCostUsd } from "../../store/ledger.ts";
-import { despiteOutage } from "../../store/outage.ts";
-import type { StoredRun } from "../../store/runs.ts";
-import { changeThread, getThread, otherRunsCostUsd } from "../../store/threads.ts";
+import { threadBlobs } from "../../store/sql/blobs.ts";
+import { assertLease, loadPublished, savePublished } from "../../store/sql/leases.ts";
+import { runCostUsd } from "../../store/sql/ledger.ts";
+import { despiteOutage } from "../../store/sql/outage.ts";
+import type { StoredRun } from "../../store/sql/runs.ts";
+import { changeThread, getThread, otherRunsCostUsd } from "../../store/sql/threads.ts";
 import { runPageUrl } from "../http/access.ts";
 import { createPublisher, type Publisher } from "../publish/publisher.ts";
 import { parentLink, pullNumberOf } from "../runs/addresses.ts";

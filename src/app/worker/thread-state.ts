@@ -1,6 +1,6 @@
 import type { RunRecord } from "../../core/run-record.ts";
-import { type StoredRun, threadRuns } from "../../store/runs.ts";
-import { changeThread, getThread } from "../../store/threads.ts";
+import { type StoredRun, threadRuns } from "../../store/sql/runs.ts";
+import { changeThread, getThread } from "../../store/sql/threads.ts";
 import type { AppEvent } from "../events/event.ts";
 import { resolvedByPeople } from "../publish/finding-threads.ts";
 import { carryOver, mergeWaivers } from "../runs/carry-over.ts";

@@ -1,4 +1,4 @@
-import { pruneRuns } from "../../store/prune.ts";
+import { pruneRuns } from "../../store/sql/prune.ts";
 import { pause } from "../pause.ts";
 import type { Services } from "../services.ts";
 import type { Folders } from "./folders.ts";

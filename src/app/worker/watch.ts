@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { Stop } from "../../core/fault.ts";
-import { type Lease, renewLease } from "../../store/leases.ts";
+import { type Lease, renewLease } from "../../store/sql/leases.ts";
 import { pause } from "../pause.ts";
 import type { Services } from "../services.ts";
 

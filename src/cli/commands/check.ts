@@ -1,4 +1,4 @@
-import { readOperator } from "../../config/read-operator.ts";
+import { readOperator } from "../../config/operator/read.ts";
 import { checkJson, checkText } from "../check-report.ts";
 import { loadWorkingConfig } from "../working-config.ts";
 

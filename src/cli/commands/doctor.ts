@@ -1,6 +1,6 @@
 import { readServerSettings, type ServerSettings } from "../../app/server-settings.ts";
-import type { Operator } from "../../config/operator.ts";
-import { readOperator } from "../../config/read-operator.ts";
+import type { Operator } from "../../config/operator/operator.ts";
+import { readOperator } from "../../config/operator/read.ts";
 import type { Environment } from "../../core/environment.ts";
 import { createRedactor } from "../../core/redact.ts";
 import { appVariablesIn } from "../app-variables.ts";

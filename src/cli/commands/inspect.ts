@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { webUrl } from "../../browser/address.ts";
 import type { Inspection } from "../../browser/browser.ts";
 import { openBrowser } from "../../browser/open.ts";
-import { readOperator } from "../../config/read-operator.ts";
+import { readOperator } from "../../config/operator/read.ts";
 import { inspectionPage, inspectionText } from "../../report/inspection-page.ts";
 import { watchForStop } from "../local/stop-signal.ts";
 

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { startServer } from "../../app/serve.ts";
 import { type Role, readServerSettings } from "../../app/server-settings.ts";
-import { sandboxPolicy } from "../../config/policy.ts";
-import { readOperator } from "../../config/read-operator.ts";
+import { sandboxPolicy } from "../../config/operator/policy.ts";
+import { readOperator } from "../../config/operator/read.ts";
 import type { Environment } from "../../core/environment.ts";
 import { Fault } from "../../core/fault.ts";
 import { checkSandbox } from "../../sandbox/open.ts";

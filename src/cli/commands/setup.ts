@@ -3,7 +3,7 @@ import { createLog } from "../../app/log.ts";
 import { serverVariables } from "../../app/server-settings.ts";
 import { readOrganisation } from "../../app/setup/answers.ts";
 import { type SetupOptions, startSetup } from "../../app/setup/setup-server.ts";
-import { badSetting, textVariable } from "../../config/environment.ts";
+import { badSetting, textVariable } from "../../config/operator/variables.ts";
 import type { Environment } from "../../core/environment.ts";
 import { Fault } from "../../core/fault.ts";
 import { createRedactor } from "../../core/redact.ts";

@@ -9,7 +9,7 @@ export function checkDatabase(dataDir: string, databaseUrl: string | undefined):
 }
 
 async function checkPostgres(url: string): Promise<Result> {
-  const database = await (await import("../../store/postgres.ts")).openPostgres(url, () => {});
+  const database = await (await import("../../store/sql/postgres.ts")).openPostgres(url, () => {});
   const [server] = await database
     .query<{ version: string; number: number; may_create: boolean; standby: boolean }>(
       `select current_setting('server_version') as version, current_setting('server_version_num')::integer as number,
@@ -28,7 +28,7 @@ async function checkPostgres(url: string): Promise<Result> {
 async function checkEmbedded(dataDir: string): Promise<Result> {
   if (!existsSync(join(dataDir, "database"))) return ok("embedded, and made at the first start");
   try {
-    const database = await (await import("../../store/embedded.ts")).openEmbedded(dataDir);
+    const database = await (await import("../../store/sql/embedded/open.ts")).openEmbedded(dataDir);
     await database.query("select 1").finally(() => database.close());
     return ok("embedded");
   } catch (error) {

@@ -1,6 +1,6 @@
 import type { RunRecord } from "../../core/run-record.ts";
 import { removeFolder } from "../../sandbox/programs.ts";
-import type { RunFolder } from "../../store/folder-runs.ts";
+import type { RunFolder } from "../../store/folder/runs.ts";
 import { carryOut } from "./carry-out.ts";
 import { conclude, failureToStart, type LocalOptions } from "./outcome.ts";
 import { type Project, unseenWork } from "./project.ts";

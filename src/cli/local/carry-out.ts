@@ -3,7 +3,7 @@ import type { RunRecord } from "../../core/run-record.ts";
 import type { RunHost } from "../../pipeline/host.ts";
 import { createProgress, type Progress } from "../../report/progress.ts";
 import { removeFolder } from "../../sandbox/programs.ts";
-import type { RunFolder } from "../../store/folder-runs.ts";
+import type { RunFolder } from "../../store/folder/runs.ts";
 import { NAMELESS_AUTHOR } from "../../workspace/local.ts";
 import { localName, type Project } from "./project.ts";
 import { watchForStop } from "./stop-signal.ts";

@@ -6,7 +6,7 @@ import { failureJson, runJson } from "../../report/json.ts";
 import { terminalSummary } from "../../report/terminal.ts";
 import { problems } from "../../report/verdict.ts";
 import type { RunView } from "../../report/view.ts";
-import type { RunFolder } from "../../store/folder-runs.ts";
+import type { RunFolder } from "../../store/folder/runs.ts";
 import type { Project } from "./project.ts";
 import { writeReport } from "./report-file.ts";
 

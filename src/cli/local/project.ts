@@ -1,14 +1,14 @@
 import { realpath } from "node:fs/promises";
 import { basename, sep } from "node:path";
 import { AGENTS_FOLDER, PIPELINES_FOLDER, SETTINGS_FILES } from "../../config/locations.ts";
-import type { Operator } from "../../config/operator.ts";
-import { readOperator } from "../../config/read-operator.ts";
+import type { Operator } from "../../config/operator/operator.ts";
+import { readOperator } from "../../config/operator/read.ts";
 import { branchName } from "../../core/branch-name.ts";
 import { Fault } from "../../core/fault.ts";
 import { hasEnded, type NewRun, newRunRecord, type RunRecord } from "../../core/run-record.ts";
 import { requireCredential } from "../../model/model-settings.ts";
 import { count } from "../../report/format.ts";
-import { FolderRuns, newRunId } from "../../store/folder-runs.ts";
+import { FolderRuns, newRunId } from "../../store/folder/runs.ts";
 import { findLocalRepository, type LocalRepository, listUncommitted } from "../../workspace/local.ts";
 import { Clone } from "./clone.ts";
 

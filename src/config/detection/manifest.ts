@@ -1,8 +1,9 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../core/fault.ts";
-import type { FileSource, Problem } from "../config.ts";
-import { readText } from "../text-file.ts";
+import type { FileSource } from "../../core/file-source.ts";
+import type { Problem } from "../config.ts";
+import { readText } from "../parsing/text-file.ts";
 
 const optionalText = z.string().optional().catch(undefined);
 const names = z.record(z.string(), z.string().catch("")).catch({});

@@ -1,12 +1,12 @@
 import { lastNodes } from "../../core/graph.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Pipeline } from "../config.ts";
-import { isProblem, type Parsed, parseFile } from "../document.ts";
-import { validate } from "../fields.ts";
 import { type Frozen, holdsPipeline, ORIGINS, type Origin, shownPath } from "../frozen.ts";
 import { pipelineNameOf } from "../locations.ts";
-import { type Problems, quote, suggest } from "../problem.ts";
-import type { TextFile } from "../text-file.ts";
+import { isProblem, type Parsed, parseFile } from "../parsing/document.ts";
+import { validate } from "../parsing/fields.ts";
+import { type Problems, quote, suggest } from "../parsing/problem.ts";
+import type { TextFile } from "../parsing/text-file.ts";
 import { type PipelineFields, pipelineSchema } from "./pipeline-schema.ts";
 import { agentProblems, defineStage, type PlacedStage, stageProblems } from "./stages.ts";
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../../core/limits.ts";
 import { STAGE_KINDS } from "../../core/stage-record.ts";
-import { choice, commaList, count, flag, text } from "../fields.ts";
+import { choice, commaList, count, flag, text } from "../parsing/fields.ts";
 
 const stageSchema = z.strictObject({
   name: text

@@ -1,6 +1,6 @@
 import { graphProblems } from "../../core/graph.ts";
 import type { Problem, StageDefinition } from "../config.ts";
-import { quote, suggest } from "../problem.ts";
+import { quote, suggest } from "../parsing/problem.ts";
 import type { StageFields } from "./pipeline-schema.ts";
 
 type Kind = StageDefinition["kind"];

@@ -1,8 +1,8 @@
 import { isRecord } from "../../core/json.ts";
 import type { Problem } from "../config.ts";
-import { isProblem, type Parsed, parseFile } from "../document.ts";
-import { foldName } from "../problem.ts";
-import type { TextFile } from "../text-file.ts";
+import { isProblem, type Parsed, parseFile } from "../parsing/document.ts";
+import { foldName } from "../parsing/problem.ts";
+import type { TextFile } from "../parsing/text-file.ts";
 
 /** Keys that end a description which runs over unindented lines. Other tools' keys are among them. */
 const KEYS = new Set(

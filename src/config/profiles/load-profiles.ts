@@ -1,8 +1,8 @@
 import type { Problem, Profile } from "../config.ts";
 import { type Frozen, holdsProfile, type Origin } from "../frozen.ts";
 import { AGENTS_FOLDER, FOREIGN_AGENT_FOLDERS, stemOf } from "../locations.ts";
-import type { Operator } from "../operator.ts";
-import { quote } from "../problem.ts";
+import type { Operator } from "../operator/operator.ts";
+import { quote } from "../parsing/problem.ts";
 import { hasFrontMatter } from "./front-matter.ts";
 import { type ProfileContext, type ReadProfile, readProfile } from "./profile.ts";
 import { promptFilesOf } from "./prompt-file.ts";

@@ -1,7 +1,7 @@
 import { Fault } from "../../core/fault.ts";
 import { ALIASES, findModel } from "../../model/catalog.ts";
 import type { ModelSettings } from "../../model/model-settings.ts";
-import { nearestName, quote } from "../problem.ts";
+import { nearestName, quote } from "../parsing/problem.ts";
 
 const UNSPECIFIED = ["", "inherit", "default", "auto"];
 

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { isRecord } from "../../core/json.ts";
 import type { Problem } from "../config.ts";
-import { isProblem, type Parsed, parseFile } from "../document.ts";
-import { choice, flag, list, text } from "../fields.ts";
 import { mcpServersSchema } from "../mcp.ts";
-import { foldName } from "../problem.ts";
-import type { TextFile } from "../text-file.ts";
+import { isProblem, type Parsed, parseFile } from "../parsing/document.ts";
+import { choice, flag, list, text } from "../parsing/fields.ts";
+import { foldName } from "../parsing/problem.ts";
+import type { TextFile } from "../parsing/text-file.ts";
 import { parseFrontMatter } from "./front-matter.ts";
 
 const toolList = list(z.string());

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { isProblem } from "../document.ts";
-import type { TextFile } from "../text-file.ts";
+import { isProblem } from "../parsing/document.ts";
+import type { TextFile } from "../parsing/text-file.ts";
 import { parseProfileFile } from "./profile-file.ts";
 
 /** The path in a prompt that is only a `file://` address. */

@@ -1,5 +1,5 @@
 import { type Profile, TOOL_NAMES, type ToolName } from "../config.ts";
-import { foldName, nearestName, quote } from "../problem.ts";
+import { foldName, nearestName, quote } from "../parsing/problem.ts";
 import { allToolsOf, namesServer } from "./mcp-globs.ts";
 
 /** Delegation spends money and opens pull requests, so a profile has to name it. */

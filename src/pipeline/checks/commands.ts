@@ -2,10 +2,10 @@ import type { Fault } from "../../core/fault.ts";
 import type { FindingDraft } from "../../core/finding.ts";
 import type { CommandRun } from "../../core/stage-record.ts";
 import type { CommandResult } from "../../sandbox/sandbox.ts";
-import { defaultFixer, keyOf, reconcile } from "../findings.ts";
-import { announce, note, type Run, type StageRun } from "../run.ts";
-import type { RunIn, Testbed } from "../testbed.ts";
-import { excerpt, hasNewFailure, ranNoTests, readTestCounts } from "./runner-output.ts";
+import type { RunIn, Testbed } from "../../testbed/testbed.ts";
+import { excerpt, hasNewFailure, ranNoTests, readTestCounts } from "../../toolchain/runner-output.ts";
+import { announce, note, type Run, type StageRun } from "../context.ts";
+import { defaultFixer, keyOf, reconcile } from "../findings/report.ts";
 
 export interface Check {
   purpose: CommandRun["purpose"];

@@ -1,8 +1,8 @@
 import type { CriterionResult } from "../../core/stage-record.ts";
-import { tryReplays } from "../qa/replay.ts";
-import { announce, note, type StageRun } from "../run.ts";
-import { qaStage } from "../stages/qa.ts";
-import { uiReviewStage } from "../stages/ui-review.ts";
+import { announce, note, type StageRun } from "../context.ts";
+import { tryReplays } from "../stages/qa/replay.ts";
+import { qaStage } from "../stages/qa/stage.ts";
+import { uiReviewStage } from "../stages/ui-review/stage.ts";
 import { runChecks } from "./commands.ts";
 
 /**

@@ -2,10 +2,10 @@ import { posix } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import type { Reproduction } from "../../core/finding.ts";
 import type { CommandResult } from "../../sandbox/sandbox.ts";
+import { excerpt, readTestCounts, withoutTimes } from "../../toolchain/runner-output.ts";
 import { MEMORY_FOLDER } from "../../workspace/workspace.ts";
-import type { ReproductionAnswer } from "../answers.ts";
-import type { Run } from "../run.ts";
-import { excerpt, readTestCounts, withoutTimes } from "./runner-output.ts";
+import type { ReproductionAnswer } from "../agents/answers.ts";
+import type { Run } from "../context.ts";
 
 const OUTPUT_CHARACTERS = 4000;
 

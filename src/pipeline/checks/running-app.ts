@@ -1,8 +1,8 @@
 import { Fault } from "../../core/fault.ts";
-import { type AppSession, isStartFault } from "../app-session.ts";
-import { reconcile } from "../findings.ts";
-import { announce, type Run, type StageRun } from "../run.ts";
-import type { Testbed } from "../testbed.ts";
+import { type AppSession, isStartFault } from "../../testbed/apps.ts";
+import type { Testbed } from "../../testbed/testbed.ts";
+import { announce, type Run, type StageRun } from "../context.ts";
+import { reconcile } from "../findings/report.ts";
 import { faultFinding } from "./commands.ts";
 
 const APP_KEY = "command:app";

@@ -1,13 +1,13 @@
-import { buildAnswer, reportAnswer } from "../answers.ts";
-import { ask, profileOf } from "../ask.ts";
-import { brief, describeDiff, taskPictures } from "../briefing.ts";
+import { ask, profileOf } from "../agents/agents.ts";
+import { buildAnswer, reportAnswer } from "../agents/answers.ts";
+import { brief, describeDiff, taskPictures } from "../agents/briefing.ts";
 import { repositoryChecks, runChecks } from "../checks/commands.ts";
 import { adoptEarlierChecks, measureEarlierRoutes, replayAdoptedSteps } from "../checks/earlier-checks.ts";
-import { commitSince, recentSubjects } from "../fixing/commit.ts";
-import { guardedWrite } from "../fixing/guarded-write.ts";
-import { keepUnfinished } from "../fixing/unfinished.ts";
-import { announce, changeOf, note, type StageRun, type StageWork } from "../run.ts";
-import { checkAndFix } from "../stage-loop.ts";
+import { announce, changeOf, note, type StageRun, type StageWork } from "../context.ts";
+import { checkAndFix } from "../findings/stage-loop.ts";
+import { commitSince, recentSubjects } from "../git/commit.ts";
+import { keepUnfinished } from "../git/unfinished.ts";
+import { guardedWrite } from "../git/writer.ts";
 
 /** The most that a change may touch and still skip the reviews. */
 const TRIVIAL = { files: 3, lines: 12 };

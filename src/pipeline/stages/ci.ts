@@ -1,7 +1,7 @@
 import { adoptEarlierChecks } from "../checks/earlier-checks.ts";
-import { addFinding, defaultFixer, keyOf, openFindings } from "../findings.ts";
-import type { StageRun, StageWork } from "../run.ts";
-import { checkAndFix } from "../stage-loop.ts";
+import type { StageRun, StageWork } from "../context.ts";
+import { addFinding, defaultFixer, keyOf, openFindings } from "../findings/report.ts";
+import { checkAndFix } from "../findings/stage-loop.ts";
 import { checkAsBefore } from "./merge.ts";
 
 const KIND = "ci";

@@ -1,10 +1,10 @@
-import { reviewAnswer } from "../answers.ts";
-import { ask, profileOf } from "../ask.ts";
-import { brief } from "../briefing.ts";
+import { ask, profileOf } from "../agents/agents.ts";
+import { reviewAnswer } from "../agents/answers.ts";
+import { brief } from "../agents/briefing.ts";
 import { repositoryChecks, runChecks } from "../checks/commands.ts";
-import { applyReview, reviewValues } from "../review.ts";
-import { announce, type StageRun, type StageWork } from "../run.ts";
-import { checkAndFix } from "../stage-loop.ts";
+import { announce, type StageRun, type StageWork } from "../context.ts";
+import { applyReview, reviewValues } from "../findings/review.ts";
+import { checkAndFix } from "../findings/stage-loop.ts";
 import { nothingBuilt } from "./skip.ts";
 
 /** Any reviewing role, with a fix loop. */

@@ -1,15 +1,15 @@
 import type { StageDefinition } from "../../config/config.ts";
-import type { StageWork } from "../run.ts";
+import type { StageWork } from "../context.ts";
 import { agentStage } from "./agent.ts";
 import { ciStage } from "./ci.ts";
 import { commandStage, gateStage } from "./gate.ts";
 import { mergeStage } from "./merge.ts";
 import { planStage } from "./plan.ts";
-import { qaStage } from "./qa.ts";
+import { qaStage } from "./qa/stage.ts";
 import { reproduceStage } from "./reproduce.ts";
-import { swarmStage } from "./swarm.ts";
+import { swarmStage } from "./swarm/stage.ts";
 import { testsStage } from "./tests.ts";
-import { uiReviewStage } from "./ui-review.ts";
+import { uiReviewStage } from "./ui-review/stage.ts";
 
 export const STAGE_WORK: Record<StageDefinition["kind"], StageWork> = {
   plan: planStage,

@@ -1,17 +1,17 @@
 import { Fault } from "../../core/fault.ts";
 import { hasConflictMarkers } from "../../workspace/commit-checks.ts";
 import { protectedBy } from "../../workspace/withhold.ts";
-import { buildAnswer } from "../answers.ts";
-import { ask, profileOf } from "../ask.ts";
-import { requireBranch } from "../branch-tip.ts";
-import { brief } from "../briefing.ts";
+import { ask, profileOf } from "../agents/agents.ts";
+import { buildAnswer } from "../agents/answers.ts";
+import { brief } from "../agents/briefing.ts";
 import { repositoryChecks, runChecks } from "../checks/commands.ts";
 import { adoptEarlierChecks, repeatEarlierChecks } from "../checks/earlier-checks.ts";
-import { commitMessage, recordCommit } from "../fixing/commit.ts";
-import { collectChanges } from "../fixing/guarded-write.ts";
-import { findWeakenings } from "../fixing/weakening.ts";
-import { announce, type Run, type StageRun, type StageWork } from "../run.ts";
-import { checkAndFix } from "../stage-loop.ts";
+import { announce, type Run, type StageRun, type StageWork } from "../context.ts";
+import { checkAndFix } from "../findings/stage-loop.ts";
+import { requireBranch } from "../git/branch-tip.ts";
+import { commitMessage, recordCommit } from "../git/commit.ts";
+import { findWeakenings } from "../git/weakening.ts";
+import { collectChanges } from "../git/writer.ts";
 
 /** Merges the base branch in, and has an agent resolve the conflicts. */
 export const mergeStage: StageWork = {

@@ -1,9 +1,9 @@
 import type { Reproduction } from "../../core/finding.ts";
-import { reproduceAnswer } from "../answers.ts";
-import { ask, isAgentFault, profileOf } from "../ask.ts";
-import { brief } from "../briefing.ts";
+import { ask, isAgentFault, profileOf } from "../agents/agents.ts";
+import { reproduceAnswer } from "../agents/answers.ts";
+import { brief } from "../agents/briefing.ts";
 import { tryReproduction } from "../checks/reproduction.ts";
-import { announce, type StageRun, type StageWork } from "../run.ts";
+import { announce, type StageRun, type StageWork } from "../context.ts";
 
 /** For a bug, before it is fixed: a test that fails. The tests stage then holds the fix to it. */
 export const reproduceStage: StageWork = {

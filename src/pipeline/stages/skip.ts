@@ -1,6 +1,6 @@
-import { ancestorsOf } from "../briefing.ts";
-import { openFindings } from "../findings.ts";
-import type { StageRun } from "../run.ts";
+import { ancestorsOf } from "../agents/briefing.ts";
+import type { StageRun } from "../context.ts";
+import { openFindings } from "../findings/report.ts";
 
 /** Why there is nothing for a reviewing stage to look at, if the builders before it left nothing. */
 export function nothingBuilt({ run, stage }: StageRun): string | undefined {

@@ -1,11 +1,11 @@
 import type { FindingDraft, Reproduction } from "../../core/finding.ts";
 import { repositoryChecks, resultsOfHead, runChecks } from "../checks/commands.ts";
 import { passesNow } from "../checks/reproduction.ts";
-import { defaultFixer, reconcile } from "../findings.ts";
-import { commitSince } from "../fixing/commit.ts";
-import { keepIfItFits } from "../fixing/regression-test.ts";
-import type { Run, StageRun, StageWork } from "../run.ts";
-import { checkAndFix } from "../stage-loop.ts";
+import type { Run, StageRun, StageWork } from "../context.ts";
+import { defaultFixer, reconcile } from "../findings/report.ts";
+import { checkAndFix } from "../findings/stage-loop.ts";
+import { commitSince } from "../git/commit.ts";
+import { keepIfItFits } from "../git/regression-test.ts";
 import { build } from "./agent.ts";
 import { nothingToReview } from "./skip.ts";
 

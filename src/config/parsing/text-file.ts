@@ -1,0 +1,31 @@
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { z } from "zod";
+import type { FileSource } from "../../core/file-source.ts";
+import { FILE_LIMITS } from "../locations.ts";
+
+/** A file's text, or else why it was not read. */
+export const textFileSchema = z.object({ path: z.string(), text: z.string(), refused: z.string().optional() });
+export type TextFile = z.infer<typeof textFileSchema>;
+
+/** Text without its byte-order mark, and with plain line feeds. */
+function decodeText(bytes: Uint8Array): string {
+  return legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
+}
+
+export async function readText(source: FileSource, path: string): Promise<string | undefined> {
+  const bytes = await source.read(path);
+  return bytes && decodeText(bytes);
+}
+
+export function toTextFile(path: string, bytes: Uint8Array): TextFile {
+  if (bytes.length > FILE_LIMITS.bytes) {
+    return { path, text: "", refused: `The file is over the limit of ${FILE_LIMITS.bytes / 1024} KB. Shorten it.` };
+  }
+  const text = decodeText(bytes);
+  return text.includes("\0") ? { path, text: "", refused: "The file is not text. Save it as UTF-8." } : { path, text };
+}
+
+export async function readTextFile(source: FileSource, path: string): Promise<TextFile | undefined> {
+  const bytes = await source.read(path);
+  return bytes && toTextFile(path, bytes);
+}

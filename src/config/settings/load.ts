@@ -1,0 +1,92 @@
+import { isRecord } from "../../core/json.ts";
+import type { Settings } from "../config.ts";
+import { isStraySettings, SETTINGS_FILES } from "../locations.ts";
+import type { Operator } from "../operator/operator.ts";
+import { isProblem, type Parsed, parseFile } from "../parsing/document.ts";
+import { validate } from "../parsing/fields.ts";
+import type { Problems } from "../parsing/problem.ts";
+import type { TextFile } from "../parsing/text-file.ts";
+import { DEFAULT_BUDGET_USD, type SettingsFile, settingsSchema } from "./schema.ts";
+
+/** GitHub refuses an App's push that changes a workflow, and a workflow runs with the repository's secrets. */
+const ALWAYS_PROTECTED = ".github/workflows/**";
+
+/** As in a `.gitignore`, `*.pem` means any such file, however deep. */
+function atAnyDepth(glob: string): string {
+  return /^\*[^/]*$/.test(glob) ? `**/${glob}` : glob;
+}
+
+function toSettings(file: SettingsFile, maxBudgetUsd: number): Settings {
+  const { start_timeout_seconds, ...app } = file.app;
+  const labels = Object.entries(file.labels).map(([label, pipeline]) => [label.toLowerCase(), pipeline.toLowerCase()]);
+  return {
+    label: file.label,
+    labels: Object.fromEntries(labels),
+    budgetUsd: Math.min(file.budget_usd ?? DEFAULT_BUDGET_USD, maxBudgetUsd),
+    maxFixLoops: file.max_fix_loops,
+    blockingSeverity: file.blocking_severity,
+    approvePlan: file.approve_plan,
+    fixCi: file.fix_ci,
+    reviewers: [...new Set(file.reviewers)],
+    protectedPaths: [...new Set([ALWAYS_PROTECTED, ...file.protected_paths.map(atAnyDepth)])],
+    maxParallelStages: file.max_parallel_stages,
+    commandTimeoutSeconds: file.command_timeout_seconds,
+    commands: Object.fromEntries(Object.entries(file.commands).map(([name, commands]) => [name, commands || []])),
+    models: file.models,
+    app: { ...app, startTimeoutSeconds: start_timeout_seconds },
+    ui: file.ui,
+    swarm: {
+      scanners: file.swarm.scanners,
+      scannerTimeoutSeconds: file.swarm.scanner_timeout_seconds,
+      debateRounds: file.swarm.debate_rounds,
+    },
+    review: file.review,
+  };
+}
+
+/** The valid keys still apply, so that the team's own label starts the run that reports the others. */
+function validKeys(parsed: Parsed, problems: Problems): SettingsFile {
+  const { value, invalid } = validate(settingsSchema, parsed);
+  if (!invalid) return value;
+  problems.errors.push(...invalid.map(({ problem }) => problem));
+  const written = isRecord(parsed.value) ? parsed.value : {};
+  const valid = Object.entries(settingsSchema.shape).filter(([key, field]) => field.safeParse(written[key]).success);
+  return settingsSchema.parse(Object.fromEntries(valid.map(([key]) => [key, written[key]])));
+}
+
+export interface LoadedSettings {
+  settings: Settings;
+  problemAt: Parsed["problemAt"];
+}
+
+/** Reads the settings among a repository's files. With none, or none that can be read, they are the defaults. */
+export function loadSettings(
+  files: readonly TextFile[],
+  operator: Pick<Operator, "maxBudgetUsd">,
+  problems: Problems,
+): LoadedSettings {
+  const [file, second] = SETTINGS_FILES.flatMap((path) => files.filter((candidate) => candidate.path === path));
+  if (file && second) {
+    problems.warnings.push({
+      file: second.path,
+      message: `It is ignored, because ${file.path} exists. Keep one of them.`,
+    });
+  }
+  const stray = file ? undefined : files.find(({ path }) => isStraySettings(path));
+  if (stray) {
+    const message = `It is not read, so the default settings apply. Rename it to ${SETTINGS_FILES[0]}.`;
+    problems.warnings.push({ file: stray.path, message });
+  }
+  const result = file && parseFile(file);
+  if (result && isProblem(result)) problems.errors.push(result);
+  const parsed: Parsed =
+    result && !isProblem(result)
+      ? result
+      : { value: {}, problemAt: (_, message) => ({ file: file?.path ?? "settings", message }) };
+  const values = validKeys(parsed, problems);
+  if ((values.budget_usd ?? 0) > operator.maxBudgetUsd) {
+    const message = `budget_usd is above the operator's ceiling, so a run may spend $${operator.maxBudgetUsd}. Lower it, or ask the operator to raise ORCHESTRATE_MAX_BUDGET_USD.`;
+    problems.warnings.push(parsed.problemAt(["budget_usd"], message));
+  }
+  return { settings: toSettings(values, operator.maxBudgetUsd), problemAt: parsed.problemAt };
+}

@@ -1,0 +1,104 @@
+import { posix } from "node:path";
+import { z } from "zod";
+import { SEVERITIES } from "../../core/finding.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { amount, choice, commaList, count, flag, list, text, textMap, toBoolean } from "../parsing/fields.ts";
+import { loginStepSchema } from "./login-steps.ts";
+
+export const DEFAULT_BUDGET_USD = 20;
+
+const command = z.preprocess(
+  (value) => (toBoolean(value) === false || value === "" || value === "none" ? false : value),
+  z.union([z.literal(false), list(text)], {
+    error: 'must be a command, a list of commands, or false. Put quotes around a command that holds ": ".',
+  }),
+);
+
+const reviewer = text
+  .regex(
+    /^@?[\w.-]+(\/[\w.-]+|\[bot\])?$/,
+    "must hold logins or teams, such as octocat or acme/web, with commas between.",
+  )
+  .transform((name) => name.replace(/^@/, ""));
+
+const directory = text
+  .transform((path) => posix.normalize(path.replaceAll("\\", "/")).replace(/(?<=.)\/$/, ""))
+  .refine(
+    (path) => !/^(\/|\.\.(\/|$)|[a-z]:)/i.test(path),
+    "must be a folder inside the repository, such as apps/web.",
+  );
+
+const address = text
+  .transform((url) => (url.includes("://") ? url : `http://${url}`))
+  .refine(
+    (url) => /^https?:\/\/[^/]/.test(url) && URL.canParse(url),
+    "must be an address, such as http://localhost:3000.",
+  );
+
+const route = text.transform((path) => (/^([/*]|https?:)/.test(path) ? path : `/${path}`));
+
+const ignoreRule = z
+  .strictObject({
+    rule: text.optional().describe("A rule of the inspector, such as overlap or a11y/color-contrast."),
+    route: route.optional().describe("Only on this route."),
+    selector: text.optional().describe("Only for elements that this CSS selector matches."),
+  })
+  .refine((entry) => Object.keys(entry).length > 0, "has an empty entry. Give it a rule, a route or a selector.");
+
+const commands = z.strictObject({
+  install: command.optional().describe("Installs the dependencies."),
+  check: command.optional().describe("Type checks, linters and the build."),
+  test: command.optional().describe("Runs the tests once."),
+  dev: command.optional().describe("Starts the app. The commands of a list run together."),
+});
+
+const app = z.strictObject({
+  directory: directory.prefault(".").describe("The folder in which commands are detected and run."),
+  url: address.optional().describe("The app's address, when it cannot be read from its output or its port."),
+  env: textMap
+    .default({})
+    .describe("Test values for the app's environment. They can name the operator's test secrets."),
+  services: list(text).default([]).describe("Processes that keep running beside the app, such as a database."),
+  setup: list(text).default([]).describe("Commands run in order before the app starts, such as migrations."),
+  login: list(loginStepSchema).default([]).describe("Browser steps that log in."),
+  routes: commaList(route).default([]).describe("Routes to review, beside those that the plan names."),
+  start_timeout_seconds: count(1, 3600).prefault(120).describe("How long the app may take to start."),
+});
+
+const swarm = z.strictObject({
+  scanners: count(1, 16).prefault(3).describe("Scanners that read the change in parallel."),
+  scanner_timeout_seconds: count(1, 3600).prefault(120).describe("How long one scanner may take."),
+  debate_rounds: count(1, LIMITS.debateRounds).prefault(LIMITS.debateRounds).describe("The most rounds of debate."),
+});
+
+const review = z.strictObject({
+  auto: flag.prefault(false).describe("Review a writer's pull request when it becomes ready or gets the review label."),
+  label: text.default("orchestrate-review").describe("The label that asks for a review."),
+});
+
+/** `.github/orchestrate.yml`. */
+export const settingsSchema = z.strictObject({
+  label: text.default("orchestrate").describe("The label that starts a run."),
+  labels: z.record(z.string(), text).default({}).describe("Further labels, each with the pipeline that it starts."),
+  budget_usd: amount
+    .optional()
+    .describe(`The most that one run may spend, in US dollars. The default is ${DEFAULT_BUDGET_USD}.`),
+  max_fix_loops: count(0, LIMITS.fixRounds).prefault(LIMITS.fixRounds).describe("Fix rounds per stage."),
+  blocking_severity: choice(SEVERITIES).prefault("major").describe("Findings at or above this must be fixed."),
+  approve_plan: flag.prefault(false).describe("Wait for approval of the plan before any code is written."),
+  fix_ci: flag.prefault(true).describe("Mend the repository's failing checks on the bot's pull requests."),
+  reviewers: commaList(reviewer).default([]).describe("People and teams whose review is requested."),
+  protected_paths: list(text).default([]).describe("Globs whose changes are never committed."),
+  max_parallel_stages: count(1, 16).prefault(4).describe("Stages of one run that work at once."),
+  command_timeout_seconds: count(1, 7200).prefault(600).describe("How long one command may take."),
+  commands: commands.prefault({}).describe("Each is detected unless it is set. Use false for none."),
+  models: z.record(z.string(), text).default({}).describe("A model, by alias or id, for each agent named."),
+  app: app.prefault({}).describe("How to get the app running."),
+  ui: z
+    .strictObject({ ignore: list(ignoreRule).default([]).describe("Measured findings to leave out.") })
+    .prefault({})
+    .describe("The UI review."),
+  swarm: swarm.prefault({}).describe("The scanners and their debate."),
+  review: review.prefault({}).describe("Reviews of people's pull requests."),
+});
+export type SettingsFile = z.infer<typeof settingsSchema>;

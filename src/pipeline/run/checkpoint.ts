@@ -1,0 +1,59 @@
+import pLimit from "p-limit";
+import type { Ledger } from "../../core/budget.ts";
+import { Fault } from "../../core/fault.ts";
+import type { RunRecord } from "../../core/run-record.ts";
+import type { Repository, Workspace } from "../../workspace/workspace.ts";
+import type { RunHost } from "../host.ts";
+
+export interface CheckpointParts {
+  record: RunRecord;
+  host: RunHost;
+  ledger: Ledger;
+  repository: Repository;
+  workspace: Workspace;
+}
+
+/**
+ * Gives the function that saves a checkpoint. A new commit goes to a side ref before the record names it, so a saved
+ * record never points at a commit that died with its worker. Saving the previous record first proves the lease.
+ */
+export function checkpointer({ record, host, ledger, repository, workspace }: CheckpointParts): () => Promise<void> {
+  const inTurn = pLimit(1);
+  let saved = structuredClone(record);
+
+  const secure = async (head: string): Promise<string> => {
+    await host.save(saved);
+    const name = `${record.id}/${head.slice(0, 12)}`;
+    // Some hosts take no refs outside the branches.
+    const refs = [
+      record.git.checkpointRef,
+      `refs/orchestrate/runs/${name}`,
+      `refs/heads/orchestrate/checkpoints/${name}`,
+    ];
+    let refusal = "";
+    for (const ref of refs.filter((candidate) => candidate !== undefined)) {
+      const result = await repository.push(head, ref);
+      if (result.kind === "pushed") return ref;
+      if (result.kind === "refused") refusal = result.message;
+    }
+    const remedy = "Give the App write access to the repository's contents, then resume.";
+    throw new Fault("checkpoint-refused", "The repository refuses every push.", remedy, { reach: "run", log: refusal });
+  };
+
+  return () =>
+    inTurn(async () => {
+      const notes = await workspace.readMemory();
+      if (Object.keys(notes).length > 0) record.memory = await host.blobs.put(JSON.stringify(notes));
+      record.costUsd = Math.max(record.costUsd, await ledger.spentUsd());
+      // Other stages go on changing the record while this one is pushed.
+      const next = structuredClone(record);
+      const { head, pushed, start } = next.git;
+      const replaced = record.git.checkpointRef;
+      if (head && head !== saved.git.head && head !== pushed && head !== start) {
+        next.git.checkpointRef = record.git.checkpointRef = await secure(head);
+      }
+      await host.save(next);
+      saved = next;
+      if (replaced && replaced !== next.git.checkpointRef) await repository.deleteRef(replaced).catch(() => undefined);
+    });
+}

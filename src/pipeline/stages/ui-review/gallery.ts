@@ -1,0 +1,48 @@
+import type { Part } from "../../../agent/agent.ts";
+import { LIMITS } from "../../../core/limits.ts";
+import { note, type StageRun } from "../../context.ts";
+import { type RoutePictures, shownToModel } from "./screenshots.ts";
+
+export interface View {
+  name: string;
+  parts: Part[];
+  /** What the route looks like now on a phone or a desktop. */
+  essential: boolean;
+}
+
+const imagesIn = (parts: readonly Part[]): number => parts.filter(({ type }) => type === "image").length;
+
+/** The views that fit, in their order. The first route's extras must not crowd out the last route altogether. */
+export function viewsThatFit(views: readonly View[], room: number): View[] {
+  const kept = new Set<View>();
+  let left = room;
+  for (const view of views.toSorted((a, b) => Number(b.essential) - Number(a.essential))) {
+    if (imagesIn(view.parts) > left) continue;
+    left -= imagesIn(view.parts);
+    kept.add(view);
+  }
+  return views.filter((view) => kept.has(view));
+}
+
+/** The screenshots for one message to the reviewer, which also has to hold `others`. */
+export async function gallery(
+  at: StageRun,
+  routes: readonly RoutePictures[],
+  { withBefore, others }: { withBefore: boolean; others: readonly Part[] },
+): Promise<Part[]> {
+  const views: View[] = [];
+  const add = async (name: string, png: Buffer, essential: boolean): Promise<void> => {
+    views.push({ name, essential, parts: await shownToModel(at, name, png) });
+  };
+  for (const { route, pairs } of routes) {
+    for (const { after, before } of pairs) {
+      const name = `Route ${route} at ${after.width} px${after.dark ? " in dark mode" : ""}`;
+      if (withBefore && before && after.label === "desktop") await add(`${name}, before the change`, before, false);
+      await add(`${name}, now`, after.png, after.label === "phone" || after.label === "desktop");
+    }
+  }
+  const shown = viewsThatFit(views, LIMITS.imagesPerMessage - imagesIn(others));
+  const missing = views.filter((view) => !shown.includes(view)).map(({ name }) => name);
+  if (missing.length > 0) note(at.stage, `There was no room to show the reviewer: ${missing.join("; ")}.`);
+  return shown.flatMap(({ parts }) => parts);
+}

@@ -1,0 +1,91 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import type { Readable } from "node:stream";
+import { Fault } from "../../core/fault.ts";
+import { REMOVE_SCRIPT, SYSTEM_PATH } from "../programs.ts";
+import { diagnose } from "./diagnose.ts";
+
+const START_TIMEOUT_MS = 120_000;
+
+/** Keeps a sandbox's user, network, mount and PID namespaces alive. It runs none of a repository's code. */
+export interface Holder {
+  pid: number;
+  /** The file system with the holder's mounts, as this process reaches it. */
+  root: string;
+  /** The start of a command line that runs in the holder's namespaces, as their root. */
+  enter(): string[];
+  close(): Promise<void>;
+}
+
+/**
+ * The holder lives while its input is open, so it ends with this process however that ends. The kernel then kills
+ * everything in its PID namespace, and the shell around it removes the sandbox's files.
+ */
+export async function startHolder(programs: { bwrap: string; nsenter: string }, stateDir: string): Promise<Holder> {
+  // A command run by root owns the host's device files, and could change their modes through a writable mount.
+  const protectDevices = process.getuid?.() === 0 ? "mount -o remount,bind,ro /dev && " : "";
+  const holder = [
+    ...[programs.bwrap, "--unshare-user", "--unshare-net", "--unshare-pid", "--uid", "0", "--gid", "0"],
+    ...["--cap-add", "ALL", "--die-with-parent", "--dev-bind", "/", "/", "--info-fd", "3"],
+    // bubblewrap's own `--proc` covers parts of it, and the kernel would then refuse each command a /proc.
+    ...["/bin/sh", "-c", `mount -t proc proc /proc && ${protectDevices}echo ready && exec cat`],
+  ];
+  // A holder that never started leaves the folder to its caller, which is still writing there.
+  const script = `(shift; exec "$@") || exit; exec >/dev/null 2>&1; ${REMOVE_SCRIPT} || { sleep 1; ${REMOVE_SCRIPT}; }`;
+  const child = spawn("/bin/sh", ["-c", script, "sh", stateDir, ...holder], {
+    env: { PATH: SYSTEM_PATH },
+    cwd: "/",
+    detached: true,
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
+  });
+  child.stdin.on("error", () => {});
+  const ended = new Promise<void>((resolve) => child.once("exit", () => resolve()).on("error", () => resolve()));
+  const close = async (): Promise<void> => {
+    child.stdin.destroy();
+    await ended;
+  };
+  const [[, pid]] = await Promise.all([
+    awaitText(child, child.stdio[3] as Readable, /"child-pid": (\d+)\D/),
+    awaitText(child, child.stdout, /ready/),
+  ]).catch(async (error: unknown) => {
+    await close();
+    throw error;
+  });
+  const enter = (): string[] => {
+    // By now the number may belong to another process.
+    if (child.exitCode !== null || child.signalCode !== null) throw holderGone();
+    return [programs.nsenter, "-t", String(pid), "-U", "-n", "-m", "-p", "--preserve-credentials", "--"];
+  };
+  return { pid: Number(pid), root: `/proc/${pid}/root`, enter, close };
+}
+
+/** Waits until a part of the sandbox reports that it is up, and explains the failure if it ends instead. */
+export function awaitText(child: ChildProcess, stream: Readable | null, pattern: RegExp): Promise<RegExpExecArray> {
+  return new Promise((resolve, reject) => {
+    let text = "";
+    let log = "";
+    const keepLog = (chunk: Buffer): void => {
+      log += chunk;
+    };
+    const settle = (match?: RegExpExecArray): void => {
+      clearTimeout(timer);
+      child.stderr?.off("data", keepLog);
+      child.off("close", fail).off("error", fail);
+      if (match) resolve(match);
+      else reject(diagnose(log + text));
+    };
+    const fail = (): void => settle();
+    const timer = setTimeout(fail, START_TIMEOUT_MS);
+    child.on("close", fail).on("error", fail);
+    child.stderr?.on("data", keepLog);
+    stream?.on("data", (chunk: Buffer) => {
+      text += chunk;
+      const match = pattern.exec(text);
+      if (match) settle(match);
+    });
+  });
+}
+
+function holderGone(): Fault {
+  const remedy = "Resume the run. If this happens again, look in the system's log for what ends the process.";
+  return new Fault("sandbox-broken", "The process that holds the sandbox has ended.", remedy, { reach: "run" });
+}

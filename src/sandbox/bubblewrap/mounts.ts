@@ -1,0 +1,82 @@
+import { existsSync, lstatSync, readlinkSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Folders } from "../environment/furnish.ts";
+
+export const TREE_ROOT = "/w";
+export const INSIDE: Folders = { home: "/home/sandbox", tmp: "/tmp", cache: "/cache", tools: "/run/orchestrate" };
+
+const SOFTWARE = ["bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include"];
+
+/** Not all of /usr: a service and its keys are often kept in /usr/src, and npm's tokens in /usr/etc or /usr/local/etc. */
+const SYSTEM = ["/usr", "/usr/local", ""].flatMap((prefix) => SOFTWARE.map((name) => `${prefix}/${name}`));
+
+const SETTINGS = [
+  ...["alternatives", "ld.so.cache", "os-release", "protocols", "services", "fonts", "crypto-policies"],
+  ...["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust", "ca-certificates"],
+  // Debian's launcher stops without it, and a repository's own tests may start Chromium.
+  "chromium.d",
+].map((name) => `/etc/${name}`);
+
+const OWN_ETC: Record<string, string> = {
+  // PostgreSQL, git and Node's os.userInfo() fail for a user without an entry.
+  passwd: `sandbox:x:1000:1000:Sandbox:${INSIDE.home}:/bin/sh\nnobody:x:65534:65534::/nonexistent:/bin/false\n`,
+  group: "sandbox:x:1000:\nnogroup:x:65534:\n",
+  // Vite does not start without it.
+  hosts: "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
+  "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+};
+
+/** bubblewrap's options for what every process inside sees, all of it read-only. */
+export async function systemMounts(stateDir: string): Promise<string[]> {
+  const etc = join(stateDir, "etc");
+  await mkdir(etc, { recursive: true });
+  await Promise.all(Object.entries(OWN_ETC).map(([name, text]) => writeFile(join(etc, name), text)));
+  const system = SYSTEM.filter(existsSync).flatMap((path) =>
+    lstatSync(path).isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind", path, path],
+  );
+  return [
+    ...system,
+    ...readOnly([...SETTINGS, "/sys/devices/system/cpu"]),
+    ...Object.keys(OWN_ETC).flatMap((name) => ["--ro-bind", join(etc, name), `/etc/${name}`]),
+    ...["--proc", "/proc", "--dev", "/dev"],
+  ];
+}
+
+/** Scratch space on disk. In a tmpfs it would be memory that no process is charged for. */
+export async function privateMounts(folder: string): Promise<string[]> {
+  const places = Object.entries({ home: INSIDE.home, tmp: INSIDE.tmp, shm: "/dev/shm", run: "/var/run/postgresql" });
+  await Promise.all(places.map(([name]) => mkdir(join(folder, name), { recursive: true })));
+  return places.flatMap(([name, target]) => ["--bind", join(folder, name), target]);
+}
+
+/** Shows those of the host's paths that exist, in the same place. It must come after the writable mounts. */
+export function readOnly(paths: string[]): string[] {
+  const wanted = [...new Set(paths)].filter((path) => !isSystemPath(path) && existsSync(path));
+  // Below a writable folder, a command could swap the way to a mount point for a symlink. An own mount pins that way.
+  const writable = [INSIDE.tmp, INSIDE.home, INSIDE.cache, TREE_ROOT];
+  const pins = wanted.flatMap((path) => new RegExp(`^(?:${writable.join("|")})/[^/]+(?=/)`).exec(path)?.[0] ?? []);
+  return [
+    ...[...new Set(pins)].flatMap((pin) => ["--tmpfs", pin]),
+    ...wanted.flatMap((path) => ["--ro-bind", path, path]),
+  ];
+}
+
+export function isSystemPath(path: string): boolean {
+  return SYSTEM.some((folder) => path === folder || path.startsWith(`${folder}/`));
+}
+
+/**
+ * Comes last. When Orchestrate runs as root, the user inside owns root's files, and the kernel's settings in /proc/sys
+ * ask for nothing more than that.
+ */
+export const SEAL = ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"];
+
+export const ISOLATION = [
+  ...["--unshare-all", "--share-net", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"],
+  ...["--uid", "1000", "--gid", "1000", "--hostname", "sandbox", "--die-with-parent", "--clearenv", "--chdir", "/"],
+];
+
+export function setVariables(env: Record<string, string>): string[] {
+  return Object.entries(env).flatMap(([name, value]) => ["--setenv", name, value]);
+}

@@ -1,0 +1,101 @@
+import { realpathSync } from "node:fs";
+import { posix } from "node:path";
+import type { Environment } from "../../core/environment.ts";
+import { Fault } from "../../core/fault.ts";
+import type { Enclosure, Job, Launch, OnClose } from "../enclosure.ts";
+import { foldersIn, furnish } from "../environment/furnish.ts";
+import { readHostSettings } from "../environment/host-settings.ts";
+import { findNode, nodePaths } from "../environment/node.ts";
+import { makeMountPoints } from "../files/shared-folders.ts";
+import { proxyFetch } from "../network/fetch-proxy.ts";
+import { openNetwork } from "../network/open.ts";
+import { ascending, listeners } from "../network/ports.ts";
+import { writeBrowserWrapper } from "../process/browser-wrapper.ts";
+import { findProgram, requireProgram, SYSTEM_PATH } from "../programs.ts";
+import type { SandboxOptions } from "../sandbox.ts";
+import { type Confinement, confine } from "./confine.ts";
+import { startHolder } from "./holder.ts";
+import { INSIDE, isSystemPath, privateMounts, readOnly, systemMounts, TREE_ROOT } from "./mounts.ts";
+import { makeScratch } from "./overlay.ts";
+
+export async function openBubblewrap(options: SandboxOptions, onClose: OnClose): Promise<Enclosure> {
+  const { policy, stateDir, cacheDir, redact } = options;
+  const programs = findPrograms(policy.hostEnv);
+  const node = findNode();
+  const settings = readHostSettings(policy.hostEnv, node);
+  const holder = await startHolder(programs, stateDir);
+  onClose(holder.close);
+  const confinement: Confinement = { holder, programs, system: await systemMounts(stateDir), limits: policy };
+  const network = await openNetwork({ confinement, options, node, settings, onClose });
+
+  const onHost = foldersIn(stateDir, cacheDir);
+  const tools = toolsOutsideSystem(policy.hostEnv);
+  const fetching = await proxyFetch(onHost.tools, INSIDE.tools);
+  const mounts = [
+    ...(await privateMounts(stateDir)),
+    ...["--bind", cacheDir, INSIDE.cache, "--ro-bind", onHost.tools, INSIDE.tools],
+    ...fetching.mounts,
+  ];
+  const toolchain = readOnly([...policy.toolchains, ...nodePaths(node), ...Object.values(tools)]);
+  const proxy = { http: network.proxy, https: network.proxy, bypass: "localhost,127.0.0.1,::1,0.0.0.0,sandbox" };
+  const furnishing = { onHost, inside: INSIDE, node, settings, programs: tools, path: SYSTEM_PATH, proxy };
+  const furnished = await furnish({ ...furnishing, toolchains: policy.toolchains });
+  const env = { ...furnished, USER: "sandbox", ...policy.env };
+
+  return {
+    shell: programs.bash,
+    rootOf: () => TREE_ROOT,
+    placeShared: makeMountPoints,
+    launch: (job): Launch =>
+      confine(confinement, {
+        ...job,
+        mounts: [...mounts, ...treeMounts(job), ...toolchain],
+        cwd: posix.join(TREE_ROOT, job.cwd),
+        env: fetching.preload({ ...env, ...job.env }),
+      }),
+    scratch: (dir, folder) => makeScratch({ confinement, node, mount: programs.mount, redact }, dir, folder),
+    browserWrapper: async (executable) => {
+      const { executablePath, stopWatching } = await writeBrowserWrapper(confinement, stateDir, executable);
+      onClose(stopWatching);
+      return { executablePath, proxy: network.proxy };
+    },
+    listeningPorts: async () =>
+      ascending((await listeners(holder.pid)).flatMap(({ port }) => (network.ports.includes(port) ? [] : [port]))),
+    blockedHosts: network.blockedHosts,
+  };
+}
+
+function treeMounts({ source }: Job): string[] {
+  const shared = Object.entries(source.shared ?? {}).flatMap(([name, dir]) => ["--bind", dir, `${TREE_ROOT}/${name}`]);
+  return ["--bind", source.dir, TREE_ROOT, ...shared];
+}
+
+function findPrograms(env: Environment): Record<"bwrap" | "bash" | "nsenter" | "mount" | "setsid" | "prlimit", string> {
+  if (process.platform !== "linux") {
+    throw new Fault(
+      "sandbox-unavailable",
+      `The sandbox needs Linux, and this system is ${process.platform}.`,
+      "Run Orchestrate in its container image or a Linux machine. For a repository that you trust, ORCHESTRATE_SANDBOX=none runs without a sandbox.",
+      { reach: "run" },
+    );
+  }
+  return {
+    bwrap: requireProgram("bwrap", "bubblewrap", env.PATH),
+    nsenter: requireProgram("nsenter", "util-linux", env.PATH),
+    mount: findProgram("mount", env.PATH) ?? requireProgram("mount", "util-linux", SYSTEM_PATH),
+    // These run inside, where only the system's folders are.
+    bash: requireProgram("bash", "bash", "/usr/bin:/bin"),
+    setsid: requireProgram("setsid", "util-linux", "/usr/bin:/bin"),
+    prlimit: requireProgram("prlimit", "util-linux", "/usr/bin:/bin"),
+  };
+}
+
+/** The agents' tools need these two, which some operators have only in a folder of their own. */
+function toolsOutsideSystem(env: Environment): Record<string, string> {
+  const found = ["git", "rg"].flatMap((name) => {
+    const system = findProgram(name, SYSTEM_PATH);
+    const path = system && isSystemPath(realpathSync(system)) ? undefined : findProgram(name, env.PATH);
+    return path ? [[name, realpathSync(path)]] : [];
+  });
+  return Object.fromEntries(found);
+}

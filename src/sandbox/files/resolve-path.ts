@@ -1,0 +1,102 @@
+import { constants } from "node:fs";
+import { type FileHandle, lstat, mkdir, open, readlink } from "node:fs/promises";
+import { codeOf, Fault } from "../../core/fault.ts";
+
+const MOST_LINKS = 40;
+
+export interface Place {
+  /** Where commands see the tree. */
+  root: string;
+  /** Where this process reaches it. */
+  hostDir: string;
+  shared: Record<string, string>;
+}
+
+interface Folder {
+  handle: FileHandle;
+  /** Names this very folder, whatever has been renamed or swapped since it was opened. */
+  anchor: string;
+}
+
+/**
+ * Walks a path one name at a time from folders that are held open, and reads each symlink itself. The kernel never
+ * follows a link, so a process that swaps one in meanwhile cannot lead the walk outside. `use` gets a path whose last
+ * name was no symlink a moment ago, and must not follow one there either.
+ */
+export async function atPath<T>(
+  place: Place,
+  path: string,
+  createFolders: boolean,
+  use: (anchored: string) => Promise<T>,
+): Promise<T> {
+  const pending = namesOf(place, path, path);
+  const top = await openFolder(place.hostDir, 0);
+  const below: Folder[] = [];
+  const leave = (count: number): Promise<unknown> => Promise.all(below.splice(-count).map((f) => f.handle.close()));
+  try {
+    let links = 0;
+    for (let name = pending.shift(); name !== undefined; name = pending.shift()) {
+      const here = `${(below.at(-1) ?? top).anchor}/${name}`;
+      const shared = below.length === 0 && Object.hasOwn(place.shared, name) ? place.shared[name] : undefined;
+      if (name === "..") {
+        if (below.length === 0) throw outside(path);
+        await leave(1);
+      } else if (shared !== undefined) {
+        if (createFolders) await mkdir(shared, { recursive: true });
+        below.push(await openFolder(shared, 0));
+      } else if ((await lstat(here).catch(() => undefined))?.isSymbolicLink()) {
+        if (++links > MOST_LINKS) throw Object.assign(new Error("too many symlinks"), { code: "ELOOP" });
+        const target = await readlink(here);
+        pending.unshift(...namesOf(place, target, path));
+        if (target.startsWith("/")) await leave(below.length);
+      } else if (pending.length === 0) {
+        return await use(here);
+      } else {
+        if (climbsOut(below.length + 1, pending)) throw outside(path);
+        if (createFolders) await mkdir(here).catch(unlessExists);
+        below.push(await openFolder(here, constants.O_NOFOLLOW));
+      }
+    }
+    return await use(`${(below.at(-1) ?? top).anchor}/.`);
+  } finally {
+    await Promise.all([top, ...below].map((folder) => folder.handle.close()));
+  }
+}
+
+/** The names that lead from the root to an absolute path, or from the current folder to a relative one. */
+export function namesOf(place: Pick<Place, "root">, path: string, asked: string): string[] {
+  if (path.includes("\0")) throw new Fault("path-invalid", "A path holds a NUL character.", "Leave it out.");
+  const split = (text: string): string[] => text.split("/").filter((name) => name !== "" && name !== ".");
+  const names = split(path);
+  if (!path.startsWith("/")) return names;
+  const root = split(place.root);
+  if (!root.every((name, index) => names[index] === name)) throw outside(asked);
+  return names.slice(root.length);
+}
+
+/** Told early, so that such a path makes no folders on its way and is not mistaken for a missing file. */
+function climbsOut(depth: number, names: string[]): boolean {
+  let level = depth;
+  return names.some((name) => {
+    level += name === ".." ? -1 : 1;
+    return level < 0;
+  });
+}
+
+async function openFolder(path: string, flags: number): Promise<Folder> {
+  const handle = await open(path, constants.O_RDONLY | constants.O_DIRECTORY | flags);
+  // Node has no openat. Linux's /proc stands in for it; other systems have no sandbox to hold.
+  return { handle, anchor: process.platform === "linux" ? `/proc/self/fd/${handle.fd}` : path };
+}
+
+export function unlessExists(error: unknown): void {
+  if (codeOf(error) !== "EEXIST") throw error;
+}
+
+function outside(path: string): Fault {
+  return new Fault(
+    "path-outside",
+    `${path} leads outside the repository.`,
+    "Use a path inside the repository, relative to its root.",
+  );
+}

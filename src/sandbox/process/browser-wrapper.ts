@@ -1,0 +1,62 @@
+import { readdirSync, rmSync } from "node:fs";
+import { mkdir, mkdtemp, realpath, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { Fault } from "../../core/fault.ts";
+import { bubblewrapInHolder, type Confinement, capThreads } from "../bubblewrap/confine.ts";
+import { INSIDE, ISOLATION, privateMounts, readOnly, SEAL, setVariables } from "../bubblewrap/mounts.ts";
+import { isExecutable, runProgram, SYSTEM_PATH, shellWords } from "../programs.ts";
+import { readOrEmpty } from "../read-or-empty.ts";
+import { WATCH_INTERVAL_MS } from "./supervise.ts";
+import { excessOf, isAlive, parseInit } from "./usage.ts";
+
+const BROWSER_SETTINGS = ["/etc/chromium", "/var/cache/fontconfig"];
+
+/** Playwright makes the profile in the host's temporary folder. Over a pipe it never looks inside, so ours serves. */
+const OWN_PROFILE = `for word; do
+  shift
+  case $word in --user-data-dir=*) word=--user-data-dir=/tmp/profile-$$ ;; esac
+  set -- "$@" "$word"
+done`;
+
+export function assertBrowser(executable: string): void {
+  if (isExecutable(executable)) return;
+  const remedy = "Install Chromium, or name the program of one that is installed.";
+  throw new Fault("browser-missing", `There is no browser at ${executable}.`, remedy);
+}
+
+/** Writes a script that starts the browser inside. It sees no tree, no granted secret and no command's files. */
+export async function writeBrowserWrapper(
+  confinement: Confinement,
+  stateDir: string,
+  executable: string,
+): Promise<{ executablePath: string; stopWatching(): Promise<void> }> {
+  assertBrowser(executable);
+  const program = await realpath(executable);
+  const folder = await mkdtemp(join(stateDir, "browser-"));
+  const launches = join(folder, "launches");
+  await mkdir(launches);
+  const command = [
+    ...["/usr/bin/env", "-i", `PATH=${SYSTEM_PATH}`, ...bubblewrapInHolder(confinement)],
+    ...[...ISOLATION, ...confinement.system, ...(await privateMounts(folder))],
+    ...readOnly([...BROWSER_SETTINGS, dirname(program)]),
+    ...[...SEAL, ...setVariables({ PATH: SYSTEM_PATH, HOME: INSIDE.home, LANG: "C.UTF-8" }), "--info-fd", "5", "--"],
+    ...[confinement.programs.setsid, "/bin/sh", "-c", `${capThreads(confinement)}; exec "$@"`, "sh", program],
+  ];
+  const executablePath = join(folder, "browser");
+  const start = `exec ${shellWords(command)} "$@" 5>${shellWords([launches])}/$$`;
+  await writeFile(executablePath, ["#!/bin/sh", OWN_PROFILE, start, ""].join("\n"), { mode: 0o700 });
+  // A measurement fails only when the sandbox is closing under it.
+  const watchdog = setInterval(() => holdToLimits(confinement, launches).catch(() => {}), 2 * WATCH_INTERVAL_MS);
+  return { executablePath, stopWatching: async () => clearInterval(watchdog) };
+}
+
+/** Playwright starts the wrapper, so each launch leaves a note of where its processes are. */
+async function holdToLimits({ holder, limits }: Confinement, launches: string): Promise<void> {
+  for (const name of readdirSync(launches)) {
+    const init = parseInit(readOrEmpty(join(launches, name)), `${holder.root}/proc`);
+    if (!init) continue;
+    if (!isAlive(init)) rmSync(join(launches, name));
+    else if (await excessOf(init, limits))
+      await runProgram([...holder.enter(), "/bin/sh", "-c", `kill -9 ${init.pid}`]);
+  }
+}

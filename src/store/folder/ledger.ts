@@ -1,0 +1,71 @@
+import { EventEmitter, once } from "node:events";
+import pLimit from "p-limit";
+import { z } from "zod";
+import { type CallBound, fitCall, type Ledger, type Reservation } from "../../core/budget.ts";
+import { Fault } from "../../core/fault.ts";
+import { parseJson } from "../../core/json.ts";
+import { readIfPresent, replaceFile } from "./file.ts";
+
+const accountSchema = z.object({ chargedUsd: z.number().nonnegative(), reservedUsd: z.number().nonnegative() });
+
+/**
+ * A run's account, for the one process that holds the run. A reservation is on disk before its call starts, so a call
+ * that a crash interrupts is charged in full.
+ */
+export async function openFolderLedger(path: string, budgetUsd: number): Promise<Ledger> {
+  let chargedUsd = await chargedSoFar(path);
+  const underWay = new Set<Reservation>();
+  const settlements = new EventEmitter().setMaxListeners(0);
+  const inTurn = pLimit(1);
+  const reservedUsd = (): number => [...underWay].reduce((sum, { usd }) => sum + usd, 0);
+  const store = (): Promise<void> =>
+    inTurn(() => replaceFile(path, JSON.stringify({ chargedUsd, reservedUsd: reservedUsd() })));
+
+  function release(reservation: Reservation, chargeUsd: number): void {
+    if (!underWay.delete(reservation)) return;
+    chargedUsd += chargeUsd;
+    settlements.emit("settled");
+  }
+
+  async function grant(maxTokens: number, usd: number): Promise<Reservation> {
+    const settle = (chargeUsd: number): Promise<void> => {
+      release(reservation, chargeUsd);
+      return store();
+    };
+    const reservation = { maxTokens, usd, settle };
+    underWay.add(reservation);
+    await store().catch((error: unknown) => {
+      release(reservation, 0);
+      throw error;
+    });
+    return reservation;
+  }
+
+  return {
+    async reserve(bound: CallBound, signal: AbortSignal): Promise<Reservation> {
+      for (;;) {
+        signal.throwIfAborted();
+        const fit = fitCall(bound, [{ leftUsd: budgetUsd - chargedUsd, reservedUsd: reservedUsd() }]);
+        if (fit.kind === "grant") return grant(fit.maxTokens, fit.usd);
+        if (fit.kind === "stop") throw budgetReached(budgetUsd);
+        await once(settlements, "settled", { signal }).catch(() => signal.throwIfAborted());
+      }
+    },
+    spentUsd: async () => chargedUsd,
+  };
+}
+
+async function chargedSoFar(path: string): Promise<number> {
+  const bytes = await readIfPresent(path);
+  if (!bytes) return 0;
+  const { data } = accountSchema.safeParse(parseJson(bytes));
+  if (data) return data.chargedUsd + data.reservedUsd;
+  const remedy = "Start a new run, or delete that file to count this run's spending from zero.";
+  throw new Fault("ledger-damaged", `The run's account in ${path} is damaged.`, remedy, { reach: "run" });
+}
+
+function budgetReached(budgetUsd: number): Fault {
+  const message = `The run's budget of $${budgetUsd.toFixed(2)} does not cover another model call.`;
+  const remedy = "Run `orchestrate resume --budget <usd>` with a higher total.";
+  return new Fault("budget-reached", message, remedy, { reach: "budget" });
+}

@@ -1,0 +1,105 @@
+import { isDeepStrictEqual } from "node:util";
+import { Fault } from "../../core/fault.ts";
+import { type Choice, candidateUrls, chooseAddress, portOf, printedUrls } from "./address.ts";
+import { type Answer, probe } from "./probe.ts";
+import type { AppProcesses } from "./processes.ts";
+import type { Address, AppRecipe } from "./recipe.ts";
+
+const POLL_MS = 250;
+/** Looking at the output costs next to nothing, so it can be done more often. */
+const OUTPUT_POLL_MS = 20;
+/** How long after the last sign of life a second process, such as the client beside an API, may still turn up. */
+const PATIENCE_MS = { nothingMissing: 500, noPages: 4000, processMissing: 30_000 };
+const RUNS_SEVERAL = /\b(concurrently|npm-run-all|run-p|turbo|nx run-many|--parallel)\b/;
+
+export interface Watch {
+  processes: AppProcesses;
+  recipe: AppRecipe;
+  /** The ports that the dev commands have opened. */
+  ports(): Promise<number[]>;
+}
+
+/** Waits until the address from the settings answers. */
+export async function waitForUrl(watch: Watch, url: URL): Promise<Address> {
+  const { processes, recipe, ports } = watch;
+  const deadline = Date.now() + recipe.startTimeoutMs;
+  for (;;) {
+    const output = processes.output("dev");
+    const open = await ports();
+    const [answer] = await probe(processes.tree, [url.href], processes.signal);
+    // These three come from a proxy whose app is not up yet.
+    if (answer?.outcome === "answered" && ![502, 503, 504].includes(answer.status)) {
+      return { url: url.href, servesPages: answer.html, ports: open };
+    }
+    if (Date.now() > deadline) throw timedOut(processes, recipe, `${url.href} did not answer`, open);
+    await nextAddress(watch, output, 2 * POLL_MS);
+  }
+}
+
+/** Waits until something answers, and of several servers gives the one with the pages. */
+export async function discoverUrl(watch: Watch): Promise<Address> {
+  const { processes, recipe, ports } = watch;
+  const deadline = Date.now() + recipe.startTimeoutMs;
+  let seen = "";
+  let changedAt = Date.now();
+  for (;;) {
+    // In this order, a server that has printed its address has its port in the list.
+    const output = processes.output("dev");
+    const open = await ports();
+    const askedAt = Date.now();
+    const urls = candidateUrls(output, open);
+    const answers = await probe(processes.tree, urls, processes.signal);
+    const choice = choose(answers, output);
+    // Output does not count as a change, since a server may log each probe.
+    if (urls.join() !== seen) [seen, changedAt] = [urls.join(), askedAt];
+    const late = Date.now() > deadline;
+    if (choice) {
+      const expected = Math.max(recipe.dev.length, RUNS_SEVERAL.test([...recipe.dev, output].join("\n")) ? 2 : 1);
+      const address = { ...choice, ports: open };
+      const asBefore = open.length >= expected && isDeepStrictEqual(address, recipe.lastAddress);
+      const waited = asBefore || askedAt - changedAt >= patience(choice, open.length < expected);
+      if (late || (waited && (choice.servesPages || !isCompiling(answers, output)))) return address;
+    }
+    if (late) throw timedOut(processes, recipe, "The app did not answer", open);
+    await nextAddress(watch, output, POLL_MS);
+  }
+}
+
+/** Waits that long, or until the dev commands have printed an address that is not in `output`. */
+async function nextAddress({ processes }: Watch, output: string, ms: number): Promise<void> {
+  const until = Date.now() + ms;
+  const known = printedUrls(output).length;
+  do await processes.pause(OUTPUT_POLL_MS);
+  while (Date.now() < until && printedUrls(processes.output("dev")).length === known);
+}
+
+/** A port that the dev commands did not announce may belong to something else, such as a test that is running. */
+function choose(answers: readonly Answer[], output: string): Choice | undefined {
+  const announced = chooseAddress(answers.filter((answer) => isAnnounced(answer, output)));
+  return announced?.servesPages ? announced : chooseAddress(answers);
+}
+
+function isAnnounced({ url }: Answer, output: string): boolean {
+  return printedUrls(output)
+    .map(portOf)
+    .includes(portOf(new URL(url)));
+}
+
+function patience({ servesPages }: Choice, processMissing: boolean): number {
+  if (processMissing) return servesPages ? PATIENCE_MS.noPages : PATIENCE_MS.processMissing;
+  return servesPages ? PATIENCE_MS.nothingMissing : PATIENCE_MS.noPages;
+}
+
+function isCompiling(answers: readonly Answer[], output: string): boolean {
+  return answers.some((answer) => answer.outcome === "silent" && isAnnounced(answer, output));
+}
+
+function timedOut(processes: AppProcesses, recipe: AppRecipe, what: string, ports: readonly number[]): Fault {
+  const listening = ports.length > 0 ? `It listens on port ${ports.join(" and ")}.` : "It opened no port.";
+  return new Fault(
+    "app-not-started",
+    `${what} within ${Math.round(recipe.startTimeoutMs / 1000)} s. ${listening}`,
+    "Check that `commands.dev` starts a web server and that `app.url` is its address. If it is only slow, raise `app.start_timeout_seconds`.",
+    { log: processes.log() },
+  );
+}

@@ -1,0 +1,43 @@
+import type { ScratchTree } from "../../sandbox/sandbox.ts";
+
+/** Where an app was found. */
+export interface Address {
+  url: string;
+  /** False for an API, and for an error page. */
+  servesPages: boolean;
+  /** All that its dev commands had opened. */
+  ports: number[];
+}
+
+/** How to get the app under test running. */
+export interface AppRecipe {
+  /** Relative to the repository's root. */
+  directory: string;
+  /** Long-running processes that set-up needs, such as a database server. */
+  services: string[];
+  /** Run in order before the app starts: migrate, seed. */
+  setup: string[];
+  /** Started together. */
+  dev: string[];
+  /** A folder to serve as it is, when there is no `dev` command. */
+  staticDir?: string;
+  /** Without it, the address is read from the output or the listening ports. */
+  url?: string;
+  /** From an earlier start. An app that turns up there again is not given time to open further ports. */
+  lastAddress?: Address;
+  env: Record<string, string>;
+  startTimeoutMs: number;
+  commandTimeoutMs: number;
+  /** Told of each command as it begins. */
+  announce?(step: "service" | "setup" | "dev", command: string): void;
+}
+
+export interface RunningApp {
+  /** As seen inside the sandbox, base path included, ending in a slash. */
+  readonly url: string;
+  readonly address: Address;
+  /** The throwaway tree that it runs in. */
+  readonly tree: ScratchTree;
+  log(): string;
+  stop(): Promise<void>;
+}

@@ -1,0 +1,66 @@
+import type { Command } from "../../sandbox/sandbox.ts";
+
+const CONTENT_TYPES = {
+  ".html": "text/html; charset=utf-8",
+  ".htm": "text/html; charset=utf-8",
+  ".css": "text/css; charset=utf-8",
+  ".js": "text/javascript; charset=utf-8",
+  ".mjs": "text/javascript; charset=utf-8",
+  ".txt": "text/plain; charset=utf-8",
+  ".json": "application/json",
+  ".webmanifest": "application/manifest+json",
+  ".xml": "application/xml",
+  ".wasm": "application/wasm",
+  ".pdf": "application/pdf",
+  ".svg": "image/svg+xml",
+  ".png": "image/png",
+  ".jpg": "image/jpeg",
+  ".jpeg": "image/jpeg",
+  ".gif": "image/gif",
+  ".webp": "image/webp",
+  ".avif": "image/avif",
+  ".ico": "image/x-icon",
+  ".woff": "font/woff",
+  ".woff2": "font/woff2",
+  ".ttf": "font/ttf",
+  ".mp4": "video/mp4",
+  ".webm": "video/webm",
+};
+
+/** Serves a folder from inside the sandbox, where nothing but Node can be counted on. Port 0 takes a free one. */
+export function staticServerCommand(folder: string, port: number): Command {
+  return ["node", "-e", `(${serveInside})(require, ...${JSON.stringify([folder, port, CONTENT_TYPES])})`];
+}
+
+/** Sent to the sandbox as source text, so it can use nothing else from this file. */
+function serveInside(load: NodeJS.Require, folder: string, port: number, types: Record<string, string>): void {
+  const fs: typeof import("node:fs") = load("node:fs");
+  const path: typeof import("node:path") = load("node:path");
+  const http: typeof import("node:http") = load("node:http");
+  const root = path.resolve(folder);
+  const stat = (file: string): import("node:fs").Stats | undefined =>
+    fs.existsSync(file) ? fs.statSync(file) : undefined;
+  const server = http.createServer((request, response) => {
+    const [, pathname = "/", query = ""] = /^\/*(\/[^?]*)(.*)$/.exec(request.url ?? "") ?? [];
+    const querystring: typeof import("node:querystring") = load("node:querystring");
+    const target = path.join(root, path.normalize(querystring.unescape(pathname)));
+    if (stat(target)?.isDirectory() && !pathname.endsWith("/")) {
+      response.writeHead(301, { location: `${pathname}/${query}` }).end();
+      return;
+    }
+    const file = [target, path.join(target, "index.html"), `${target}.html`].find((name) => stat(name)?.isFile());
+    if (!file) {
+      response.writeHead(404, { "content-type": "text/plain" }).end("Not found");
+      return;
+    }
+    const type = types[path.extname(file).toLowerCase()] ?? "application/octet-stream";
+    response.writeHead(200, { "content-type": type, "cache-control": "no-store" });
+    fs.createReadStream(file)
+      .on("error", () => response.destroy())
+      .pipe(response);
+  });
+  server.listen(port, "127.0.0.1", () => {
+    const address = server.address();
+    if (address && typeof address === "object") console.log(`Serving ${folder} at http://localhost:${address.port}/`);
+  });
+}
