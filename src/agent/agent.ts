@@ -16,7 +16,7 @@ export type Part = { type: "text"; text: string; shared?: boolean } | { type: "i
 export interface ToolResult {
   content: string | Part[];
   isError?: boolean;
-  /** The file or folder that it worked on, so that the conventions of that folder reach the agent. */
+  /** The file or folder that the call worked on. The agent is then shown that folder's conventions. */
   path?: string;
 }
 
@@ -24,7 +24,7 @@ export interface Tool {
   name: string;
   description: string;
   inputSchema: Record<string, unknown>;
-  /** It changes something, so it waits for the calls before it, and those after it wait for it. */
+  /** True for a tool that changes something. Its calls run alone and in order, never in parallel. */
   ordered: boolean;
   run(input: unknown, signal: AbortSignal): Promise<ToolResult>;
 }
@@ -47,30 +47,30 @@ export interface AgentTask<Answer> {
   /** A reader's `write` and `edit`, if its profile has them, reach only `.agent-memory/`. */
   access: "read" | "write";
   prompt: Part[];
-  /** The input of `submit`. It must be the same when a conversation is resumed. */
+  /** The schema of `submit`'s input. It must be the same when a conversation is resumed. */
   answer: z.ZodType<Answer>;
   /** Says what is wrong with a well-formed answer, which is then sent back like a malformed one. */
   verify?(answer: Answer): Promise<string | undefined> | string | undefined;
-  /** The blob of an earlier conversation, to go on with. */
+  /** The blob of an earlier conversation to continue. */
   resume?: string;
-  /** It is likely to be resumed after minutes, so it is saved, and cached for an hour. */
+  /** Saves the conversation, and caches its prompt for an hour, because it is likely to be resumed. */
   resumable?: boolean;
   /** The agent is asked to submit shortly before, and fails with code `agent-timeout` at the limit. */
   timeLimitMs?: number;
-  /** Given as they are: the caller has checked the profile. */
+  /** These tools are not checked against the profile: the caller has done that. */
   extraTools?: Tool[];
-  /** The page behind the browser tools, asked for at each call. Without it there are no browser tools. */
+  /** Returns the page for each call of a browser tool. Without a driver the agent has no browser tools. */
   driver?(): Promise<Driver>;
   /**
    * Where `AGENTS.md` and `CLAUDE.md` are read, when not from the tree. A change under review must not be able to
    * instruct its own reviewers.
    */
   conventions?: Pick<FileSource, "read">;
-  /** For the summary when the context is nearly full. */
+  /** Lists the changed files for the summary that is written when the context is nearly full. */
   changedFiles?(): Promise<string[]>;
-  /** The first reply has begun, so the shared prefix is in the cache. */
+  /** Called when the first reply begins, which means that the shared prefix is in the cache. */
   onStreaming?(): void;
-  /** After each model call, a failed one that was charged included. */
+  /** Called after each model call, including a failed one that was charged. */
   onUsage(usage: Usage): void;
   onTranscript(entry: TranscriptEntry): void;
   signal: AbortSignal;

@@ -2,39 +2,40 @@ import { Fault, messageOf, stopsRun } from "../core/fault.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { CallBlock, ResultBlock } from "../model/request.ts";
 import type { ToolResult } from "./agent.ts";
-import { type Admit, cutText, textBlock, toParts } from "./content.ts";
-import { notice } from "./notice.ts";
+import { cutText, notice, type ToBlock, textBlock, toParts } from "./content.ts";
 import type { Session } from "./session.ts";
 import { SUBMIT } from "./tools/submit.ts";
 
-function refusal(content: string): ToolResult {
+function errorResult(content: string): ToolResult {
   return { content, isError: true };
 }
 
-/** A tool's failure is for the model to deal with, unless it ends the whole run. */
+/** Turns a tool's failure into an error result for the model, unless the failure stops the whole run. */
 function failureResult(error: unknown): ToolResult {
   if (stopsRun(error)) throw error;
-  if (!(error instanceof Fault)) return refusal(messageOf(error));
-  return refusal([`${error.message} ${error.remedy}`, error.log].filter(Boolean).join("\n\n"));
+  if (!(error instanceof Fault)) return errorResult(messageOf(error));
+  return errorResult([`${error.message} ${error.remedy}`, error.log].filter(Boolean).join("\n\n"));
 }
 
 async function runCall(session: Session, call: CallBlock, signal: AbortSignal): Promise<ToolResult> {
   const tool = session.tools.find(({ name }) => name === call.name);
   if (!tool) {
-    return refusal(notice("unknownTool", { name: call.name, names: session.tools.map(({ name }) => name).join(", ") }));
+    return errorResult(
+      notice("unknownTool", { name: call.name, names: session.tools.map(({ name }) => name).join(", ") }),
+    );
   }
-  // What the caller's `verify` throws is the caller's to handle, and an answer is never interrupted.
+  // `submit` is not interrupted when time is nearly up, and an error from `verify` goes to the caller.
   if (tool.name === SUBMIT) return tool.run(call.input, session.deadline.signal);
   try {
     signal.throwIfAborted();
     return await tool.run(call.input, signal);
   } catch (error) {
     session.deadline.signal.throwIfAborted();
-    return signal.aborted ? refusal(notice("interrupted")) : failureResult(error);
+    return signal.aborted ? errorResult(notice("interrupted")) : failureResult(error);
   }
 }
 
-/** Neighbouring calls that only look go together. A call that changes something goes alone. */
+/** Groups neighbouring read-only calls to run in parallel. A call that changes something is a batch of its own. */
 function inBatches(session: Session, calls: CallBlock[]): CallBlock[][] {
   const ordered = (call: CallBlock | undefined): boolean =>
     session.tools.some((tool) => tool.name === call?.name && tool.ordered);
@@ -46,29 +47,34 @@ function inBatches(session: Session, calls: CallBlock[]): CallBlock[][] {
   return batches;
 }
 
-async function resultBlock(session: Session, call: CallBlock, result: ToolResult, admit: Admit): Promise<ResultBlock> {
+async function resultBlock(
+  session: Session,
+  call: CallBlock,
+  result: ToolResult,
+  toBlock: ToBlock,
+): Promise<ResultBlock> {
   const conventions = result.path === undefined ? [] : await session.conventionsAt(result.path);
   const content: ResultBlock["content"] = [];
   let room: number = LIMITS.toolResultCharacters;
   for (const part of toParts(result.content)) {
-    const block = await admit(part);
+    const block = await toBlock(part);
     if (block.type === "image") content.push(block);
     else if (block.text.trim()) content.push(textBlock(cutText(block.text, Math.max(room, 100))));
     if (block.type === "text") room -= block.text.length;
   }
   if (content.length === 0) content.push(textBlock("(no output)"));
-  for (const text of conventions) content.push(await admit({ type: "text", text }));
+  for (const text of conventions) content.push(await toBlock({ type: "text", text }));
   return { type: "tool_result", tool_use_id: call.id, content, ...(result.isError && { is_error: true }) };
 }
 
-/** Answers every call of one turn, in the pending message. */
+/** Runs the calls of one turn, and adds their results to the pending message. */
 export async function answerCalls(session: Session, calls: CallBlock[], signal: AbortSignal): Promise<void> {
-  const admit = session.admitter();
+  const toBlock = session.blockConverter();
   let answered = false;
   const run = async (call: CallBlock): Promise<ToolResult> => {
-    if (answered) return refusal(notice("afterAnswer"));
+    if (answered) return errorResult(notice("afterAnswer"));
     if (calls.indexOf(call) >= LIMITS.toolCallsPerTurn) {
-      return refusal(notice("tooManyCalls", { limit: LIMITS.toolCallsPerTurn }));
+      return errorResult(notice("tooManyCalls", { limit: LIMITS.toolCallsPerTurn }));
     }
     return runCall(session, call, signal);
   };
@@ -77,7 +83,7 @@ export async function answerCalls(session: Session, calls: CallBlock[], signal: 
     // Nothing may still be running when a fault ends the conversation.
     await Promise.allSettled(running.map(({ result }) => result));
     for (const { call, result } of running) {
-      const block = await resultBlock(session, call, await result, admit);
+      const block = await resultBlock(session, call, await result, toBlock);
       answered ||= call.name === SUBMIT && !block.is_error;
       session.conversation.pending.push(block);
       await session.transcript.tool(call, block);

@@ -2,13 +2,12 @@ import { renderPrompt } from "../config/prompts.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { UserBlock } from "../model/request.ts";
 import { blocksOf, imagesIn, measureTokens } from "../model/size.ts";
-import { textBlock, textIn } from "./content.ts";
+import { notice, textBlock, textIn } from "./content.ts";
 import { type Conversation, nextContext } from "./conversation.ts";
-import { agentFault } from "./faults.ts";
-import { notice } from "./notice.ts";
+import { agentFault } from "./endings.ts";
 import type { Session } from "./session.ts";
 
-/** The rest of the window is for the reply, and for the summary when it is due. */
+/** The share of the context window that history may fill. The rest is for a reply or a summary. */
 const USABLE_SHARE = 0.7;
 const SUMMARY_TOKENS = 16_000;
 
@@ -40,7 +39,7 @@ async function summarise(session: Session): Promise<string> {
   throw agentFault("context-full", session.name, "it wrote no summary to go on from");
 }
 
-/** The pending message without its calls, which the new conversation does not have. */
+/** Turns the pending tool results into plain text, since the new conversation lacks the calls that they answer. */
 function carriedOver(conversation: Conversation): UserBlock[] {
   const calls = blocksOf(conversation.messages.slice(-1)).filter((block) => block.type === "tool_use");
   return conversation.pending.flatMap((block) => {
@@ -50,12 +49,12 @@ function carriedOver(conversation: Conversation): UserBlock[] {
   });
 }
 
-/** Goes on in a new conversation: the prompts, a summary by the model, and the changed files as code sees them. */
+/** Replaces the history with the prompts, the model's summary and the list of changed files. */
 export async function compact(session: Session, changedFiles: string[]): Promise<void> {
   const old = session.conversation;
   const handOver = renderPrompt("agent-continue", { summary: await summarise(session), changedFiles });
   session.transcript.text(handOver);
-  // A prompt that has not been answered yet is among what is carried over.
+  // An unanswered prompt is still in the pending message, so it must not be added twice.
   const prompts = session.promptIsPending() ? old.prompts.slice(0, -1) : old.prompts;
   const pending = [...[...prompts.filter(Boolean), handOver].map(textBlock), ...carriedOver(old)];
   Object.assign(old, { messages: [], pending, sharedBlocks: [], folders: [], counted: undefined });

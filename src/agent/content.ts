@@ -1,17 +1,17 @@
+import { renderPrompt } from "../config/prompts.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Redact } from "../core/redact.ts";
 import type { ImageBlock, ReplyBlock, TextBlock } from "../model/request.ts";
 import type { Part } from "./agent.ts";
-import { notice } from "./notice.ts";
 
-/** The API's limit once a conversation holds more than 20 images. It then applies to the earlier ones too. */
+/** The API's limit in pixels for every image of a conversation that holds more than 20. */
 const LONGEST_SIDE = 2000;
-/** Within Bedrock's 5 MB after base64. */
+/** An image of this size stays within Bedrock's limit of 5 MB after base64. */
 const LARGEST_IMAGE_BYTES = 3_500_000;
 const FORMATS = ["png", "jpeg", "gif", "webp"] as const;
 
 export function textBlock(text: string): TextBlock {
-  // The round trip mends a character that was cut in half, which the API would refuse as invalid JSON.
+  // The round trip replaces a character that was cut in half, which the API would refuse as invalid JSON.
   return { type: "text", text: Buffer.from(text).toString() };
 }
 
@@ -53,10 +53,10 @@ async function imageBlock(bytes: Buffer): Promise<ImageBlock | undefined> {
   }
 }
 
-export type Admit = (part: Part) => Promise<TextBlock | ImageBlock>;
+export type ToBlock = (part: Part) => Promise<TextBlock | ImageBlock>;
 
-/** Admits the parts of one message. History never changes afterwards, so this is where they are made to fit. */
-export function createAdmitter(redact: Redact, onLeftOut: () => void): Admit {
+/** Converts the parts of one message to API blocks. History is never edited, so redaction and limits apply here. */
+export function createBlockConverter(redact: Redact, onLeftOut: () => void): ToBlock {
   let images = 0;
   let imageBytes = 0;
   return async (part) => {
@@ -71,4 +71,26 @@ export function createAdmitter(redact: Redact, onLeftOut: () => void): Admit {
     imageBytes += block.source.data.length;
     return block;
   };
+}
+
+/** The sections of `agents/prompts/agent-notice.md`. */
+type NoticeName =
+  | "noAnswer"
+  | "invalidAnswer"
+  | "accepted"
+  | "afterAnswer"
+  | "tooManyCalls"
+  | "unknownTool"
+  | "interrupted"
+  | "timeNearlyUp"
+  | "turnsNearlyUp"
+  | "cutOff"
+  | "paused"
+  | "resultDeferred"
+  | "imageOverLimit"
+  | "imageUnreadable";
+
+/** Renders a message from the conversation loop to the model. */
+export function notice(name: NoticeName, values: object = {}): string {
+  return renderPrompt("agent-notice", { [name]: values });
 }

@@ -3,8 +3,7 @@ import { renderPrompt } from "../config/prompts.ts";
 import { Fault } from "../core/fault.ts";
 import type { AgentTask } from "./agent.ts";
 import { cutText } from "./content.ts";
-import { encodingOf } from "./tools/encoding.ts";
-import { treePath } from "./tools/paths.ts";
+import { encodingOf, treePath } from "./tools/files.ts";
 
 export interface Conventions {
   path: string;

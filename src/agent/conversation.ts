@@ -3,14 +3,14 @@ import type { Blobs } from "../core/blobs.ts";
 import { Fault } from "../core/fault.ts";
 import type { Context, Message, Reply, ToolDefinition, UserBlock } from "../model/request.ts";
 
-/** Only ever appended to: a thinking block is signed together with all that came before it. */
+/** A conversation is append-only, because a thinking block's signature covers everything before it. */
 export interface Conversation extends Context {
   version: 1;
   model: string;
   /** The next user message, which no reply has answered yet. */
   pending: UserBlock[];
   sharedBlocks: number[];
-  /** The text of the first prompt and, once resumed, of the latest. They outlast a summary. */
+  /** The text of the first prompt and, once resumed, of the latest. Compaction keeps them. */
   prompts: string[];
   /** Folders whose conventions the agent has been shown. */
   folders: string[];
@@ -20,18 +20,18 @@ export function newConversation(model: string, system: string, tools: ToolDefini
   return { version: 1, model, system, tools, messages: [], pending: [], sharedBlocks: [], prompts: [], folders: [] };
 }
 
-/** What the next call sends. */
+/** The history plus the pending message, which is what the next model call sends. */
 export function nextContext(conversation: Conversation): Conversation {
   return { ...conversation, messages: [...conversation.messages, { role: "user", content: conversation.pending }] };
 }
 
-function isSpoken(block: { type: string }): boolean {
+function isTextOrCall(block: { type: string }): boolean {
   return block.type === "text" || block.type === "tool_use";
 }
 
 /** A reply with nothing but thinking is dropped, since the API would not take it back. */
 export function appendReply(conversation: Conversation, reply: Reply): void {
-  if (!reply.content.some(isSpoken)) return;
+  if (!reply.content.some(isTextOrCall)) return;
   conversation.messages.push(
     { role: "user", content: conversation.pending },
     { role: "assistant", content: reply.content },
@@ -63,12 +63,12 @@ function parseSaved(text: string): Conversation {
 }
 
 function withoutThinking(message: Message): Message {
-  return message.role === "user" ? message : { ...message, content: message.content.filter(isSpoken) };
+  return message.role === "user" ? message : { ...message, content: message.content.filter(isTextOrCall) };
 }
 
 /**
- * Keeps the saved system prompt, whatever has changed in the repository. The tools must be today's (an MCP server may
- * be down), and when they differ the signatures are void, so the thinking has to go.
+ * Loads a conversation with its saved system prompt and the current tools (an MCP server may be down by now). If the
+ * tools or the model differ, the thinking blocks are dropped, since their signatures are no longer valid.
  */
 export async function loadConversation(
   blobs: Blobs,

@@ -4,13 +4,13 @@ import type { Reply } from "../model/request.ts";
 import type { AgentTask } from "./agent.ts";
 import { answerCalls } from "./calls.ts";
 import { compact, isNearlyFull } from "./compaction.ts";
+import { notice } from "./content.ts";
 import { appendReply } from "./conversation.ts";
-import { agentFault } from "./faults.ts";
-import { notice } from "./notice.ts";
+import { agentFault } from "./endings.ts";
 import type { Session } from "./session.ts";
 import type { Submission } from "./tools/submit.ts";
 
-/** Every call reserves its `max_tokens`, so it starts at what most turns need, and doubles when one is cut off. */
+/** Each call reserves budget for its `max_tokens`, so the value starts low and doubles when a reply is cut off. */
 const FIRST_MAX_TOKENS = { read: 16_000, write: 32_000 };
 const CUT_OFFS = 3;
 const LAST_TURNS = 3;
@@ -24,7 +24,7 @@ interface Progress {
   askedToFinish: boolean;
 }
 
-/** The conversation loop: ask the model, run its calls, and go round until it submits a valid answer. */
+/** The conversation loop: ask the model, run its calls, and repeat until it submits a valid answer. */
 export async function converse<Answer>(
   session: Session,
   task: AgentTask<Answer>,
@@ -33,7 +33,7 @@ export async function converse<Answer>(
   const maxTokens = FIRST_MAX_TOKENS[task.access];
   const progress: Progress = { maxTokens, cutOffs: 0, compactions: 0, overflowed: false, askedToFinish: false };
   for (let left: number = LIMITS.turns; left > 0; left--) {
-    await makeRoom(session, task, progress);
+    await compactIfNeeded(session, task, progress);
     if (left === LAST_TURNS) session.tell(notice("turnsNearlyUp", { left }));
     if (session.deadline.nearlyUp.aborted && !progress.askedToFinish) {
       session.tell(notice("timeNearlyUp"));
@@ -57,7 +57,7 @@ export async function converse<Answer>(
   throw agentFault("agent-turn-limit", session.name, `the limit is ${LIMITS.turns}`);
 }
 
-/** Undefined when there is no reply to act on, and the turn is to be taken again. */
+/** Asks the model for its next reply. Returns undefined when the reply is unusable and the turn must be repeated. */
 async function nextReply(session: Session, progress: Progress): Promise<Reply | undefined> {
   const reply = await session.send(session.conversation, { maxTokens: progress.maxTokens }).catch((error: unknown) => {
     if (error instanceof Fault && error.code === "context-full") return undefined;
@@ -90,7 +90,7 @@ async function nextReply(session: Session, progress: Progress): Promise<Reply | 
   }
 }
 
-async function makeRoom(session: Session, task: AgentTask<unknown>, progress: Progress): Promise<void> {
+async function compactIfNeeded(session: Session, task: AgentTask<unknown>, progress: Progress): Promise<void> {
   if (!progress.overflowed && !(await isNearlyFull(session.conversation, session.model.windowTokens))) return;
   if (session.conversation.messages.length === 0) {
     throw agentFault("context-full", session.name, `its prompt alone is too long for ${session.model.id}`);

@@ -1,10 +1,16 @@
-import type { AgentResult, AgentRuntime, AgentTask } from "./agent.ts";
+import type { ToolName } from "../config/config.ts";
+import type { Redact } from "../core/redact.ts";
+import type { AgentResult, AgentRuntime, AgentTask, Tool } from "./agent.ts";
 import { converse } from "./converse.ts";
-import { startDeadline } from "./deadline.ts";
+import { startDeadline } from "./endings.ts";
 import { type McpTools, openMcpTools } from "./mcp/tools.ts";
 import { openSession } from "./session.ts";
-import { grantedTools } from "./tools/granted.ts";
+import { browserTools } from "./tools/browser.ts";
+import { readTool } from "./tools/read.ts";
+import { globTool, searchTool } from "./tools/search.ts";
+import { shellTool } from "./tools/shell.ts";
 import { createSubmission } from "./tools/submit.ts";
+import { editTool, writeTool } from "./tools/write.ts";
 
 /** Runs one agent until it submits a valid answer. Rejects with a `Fault`, or with the reason of the task's signal. */
 export async function runAgent<Answer>(runtime: AgentRuntime, task: AgentTask<Answer>): Promise<AgentResult<Answer>> {
@@ -26,4 +32,19 @@ export async function runAgent<Answer>(runtime: AgentRuntime, task: AgentTask<An
     deadline.clear();
     await mcp?.close();
   }
+}
+
+/** The tools that the profile grants, and the caller's. A tool that is not here cannot be called. */
+export function grantedTools(task: AgentTask<unknown>, redact: Redact): Tool[] {
+  const { tree, access, profile } = task;
+  const all: [ToolName, Tool[]][] = [
+    ["read", [readTool(tree, redact)]],
+    ["write", [writeTool(tree, access, redact)]],
+    ["edit", [editTool(tree, access)]],
+    ["search", [searchTool(tree)]],
+    ["glob", [globTool(tree)]],
+    ["shell", [shellTool(tree, profile.shellPrefixes)]],
+    ["browser", task.driver ? browserTools(task.driver.bind(task)) : []],
+  ];
+  return [...all.flatMap(([name, tools]) => (profile.tools.includes(name) ? tools : [])), ...(task.extraTools ?? [])];
 }

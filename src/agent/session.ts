@@ -1,16 +1,19 @@
 import { renderPrompt } from "../config/prompts.ts";
+import type { Blobs } from "../core/blobs.ts";
 import { LIMITS } from "../core/limits.ts";
 import { onlyOnce } from "../core/only-once.ts";
+import type { Redact } from "../core/redact.ts";
+import type { TranscriptEntry } from "../core/transcript.ts";
 import type { Model } from "../model/catalog.ts";
-import type { Reply, ToolDefinition } from "../model/request.ts";
+import type { CallBlock, ImageBlock, Reply, ResultBlock, TextBlock, ToolDefinition } from "../model/request.ts";
+import { imagesIn } from "../model/size.ts";
 import type { AgentRuntime, AgentTask, Part, Tool } from "./agent.ts";
-import { type Admit, createAdmitter, textBlock, textIn } from "./content.ts";
+import { createBlockConverter, type ToBlock, textBlock, textIn } from "./content.ts";
 import { newConventions, readConventions } from "./conventions.ts";
 import { type Conversation, loadConversation, newConversation, nextContext } from "./conversation.ts";
-import type { Deadline } from "./deadline.ts";
-import { createTranscript, type Transcript } from "./transcript.ts";
+import type { Deadline } from "./endings.ts";
 
-/** A conversation under way, tied to its model, its tools and its caller. */
+/** A conversation in progress, with its model, its tools and its caller's callbacks. */
 export interface Session {
   name: string;
   model: Model;
@@ -19,10 +22,10 @@ export interface Session {
   deadline: Deadline;
   transcript: Transcript;
   send(conversation: Conversation, options: { maxTokens: number; textOnly?: boolean }): Promise<Reply>;
-  /** Adds the loop's own words to the pending message. */
+  /** Adds a notice from the loop to the next user message. */
   tell(text: string): void;
-  /** For the parts of one new message. */
-  admitter(): Admit;
+  /** Makes a converter for the parts of one new message, which share its limits on images. */
+  blockConverter(): ToBlock;
   conventionsAt(path: string): Promise<string[]>;
   promptIsPending(): boolean;
 }
@@ -48,9 +51,9 @@ async function openConversation(runtime: AgentRuntime, task: Task, model: Model,
 async function addPrompt(session: Session, prompt: Part[]): Promise<void> {
   const { conversation } = session;
   const parts = prompt.filter((part) => part.type === "image" || part.text.trim());
-  const admit = session.admitter();
+  const toBlock = session.blockConverter();
   const blocks = [];
-  for (const part of parts) blocks.push(await admit(part));
+  for (const part of parts) blocks.push(await toBlock(part));
   if (conversation.messages.length === 0) {
     conversation.sharedBlocks = parts.flatMap((part, index) => (part.type === "text" && part.shared ? [index] : []));
   }
@@ -95,10 +98,35 @@ export async function openSession(
       conversation.pending.push(textBlock(text));
       task.onTranscript({ type: "prompt", text, pictures: [] });
     },
-    admitter: () => createAdmitter(runtime.redact, warnOfPictures),
+    blockConverter: () => createBlockConverter(runtime.redact, warnOfPictures),
     conventionsAt: (path) => newConventions(task, path, conversation.folders),
     promptIsPending: () => conversation.pending === promptMessage,
   };
   await addPrompt(session, task.prompt);
   return session;
+}
+
+/** The transcript records what the model was really shown, after truncation and scaling. */
+interface Transcript {
+  prompt(blocks: (TextBlock | ImageBlock)[]): Promise<void>;
+  text(text: string): void;
+  tool(call: CallBlock, result: ResultBlock): Promise<void>;
+}
+
+function createTranscript(blobs: Blobs, redact: Redact, record: (entry: TranscriptEntry) => void): Transcript {
+  const store = (blocks: (TextBlock | ImageBlock)[]): Promise<string[]> =>
+    Promise.all(imagesIn(blocks).map((image) => blobs.put(Buffer.from(image.source.data, "base64"))));
+  return {
+    prompt: async (blocks) => record({ type: "prompt", text: textIn(blocks), pictures: await store(blocks) }),
+    text: (text) => record({ type: "text", text: redact(text) }),
+    tool: async (call, result) =>
+      record({
+        type: "tool",
+        name: call.name,
+        input: redact(JSON.stringify(call.input)),
+        output: textIn(result.content),
+        isError: result.is_error === true,
+        pictures: await store(result.content),
+      }),
+  };
 }

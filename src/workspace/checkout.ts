@@ -5,7 +5,6 @@ import type { Redact } from "../core/redact.ts";
 import { openSandbox } from "../sandbox/open.ts";
 import { removeFolder } from "../sandbox/programs.ts";
 import type { Sandbox, ScratchTree, Tree, TreeSource } from "../sandbox/sandbox.ts";
-import { ByProducts } from "./by-products.ts";
 import { checkResolved, checkSecrets, checkSize } from "./commit-checks.ts";
 import { diffTrees } from "./diff.ts";
 import { decodePath } from "./git.ts";
@@ -14,7 +13,7 @@ import { mergeCommits, replayCommits } from "./merging.ts";
 import { neverCommitted } from "./never-committed.ts";
 import { ABSENT, type ObjectStore, objectId } from "./object-store.ts";
 import { ThrowawayGit } from "./throwaway-git.ts";
-import { findWithheld } from "./withhold.ts";
+import { ByProducts, findWithheld } from "./withhold.ts";
 import { openWorkingFiles, type WorkingFiles } from "./working-files.ts";
 import { type Changes, type CheckoutOptions, MEMORY_FOLDER, type ReplayResult, type Workspace } from "./workspace.ts";
 
@@ -43,7 +42,7 @@ export async function checkOut(request: CheckoutRequest): Promise<Workspace> {
   let sandbox: Sandbox | undefined;
   try {
     await mkdir(memoryDir, { recursive: true });
-    // First, since it is the one to explain a missing bubblewrap.
+    // The sandbox opens first, because its error explains a missing bubblewrap best.
     sandbox = await openSandbox({ policy, stateDir: join(dir, "sandbox"), cacheDir: request.packageCacheDir, redact });
     const excludes = await neverCommitted(store, commit);
     const files = await openWorkingFiles({
@@ -69,8 +68,8 @@ class Checkout implements Workspace {
   readonly sandbox: Sandbox;
   readonly tree: Tree;
   readonly #parts: Parts;
-  /** There is one index, so whatever touches the files takes its turn. */
-  readonly #inTurn = pLimit(1);
+  /** There is one git index, so operations on the files run one at a time. */
+  readonly #exclusive = pLimit(1);
   readonly #byProducts = new ByProducts();
   #head: string;
   /** What the next commit builds on: the head's tree, or that of the merge under way. */
@@ -87,7 +86,7 @@ class Checkout implements Workspace {
   }
 
   scratch(): Promise<ScratchTree> {
-    return this.#inTurn(() => this.sandbox.scratch(this.#parts.source));
+    return this.#exclusive(() => this.sandbox.scratch(this.#parts.source));
   }
 
   head(): string {
@@ -95,15 +94,15 @@ class Checkout implements Workspace {
   }
 
   snapshot(): Promise<string> {
-    return this.#inTurn(() => this.#parts.files.read());
+    return this.#exclusive(() => this.#parts.files.read());
   }
 
   changesSince(snapshot: string): Promise<Changes> {
     const { store, files, protectedPaths } = this.#parts;
-    return this.#inTurn(async () => {
+    return this.#exclusive(async () => {
       const now = await files.read();
       const changed = await store.compare(snapshot, now);
-      const byProducts = changed.filter((change) => this.#byProducts.explain(change)).map(({ before }) => before);
+      const byProducts = changed.filter((change) => this.#byProducts.includes(change)).map(({ before }) => before);
       const written = snapshot === this.#base ? now : await store.edit(this.#base, changed);
       const wanted = await this.#withoutIgnored(
         written,
@@ -117,9 +116,9 @@ class Checkout implements Workspace {
         files: await diffTrees(store, this.#base, allowed),
         withheld: await diffTrees(store, allowed, wanted),
       };
-      // What is not committed must not be there for the checks either.
+      // Withheld changes are undone in the folder too, so that the checks see only what is committed.
       await files.write(now, [...undo, ...byProducts.filter(({ mode }) => mode === ABSENT)]);
-      // A withheld patch is published without passing the checks of a commit.
+      // A withheld patch is published without the secret scan of a commit, so it is redacted.
       for (const file of changes.withheld) file.patch = this.#parts.redact(file.patch);
       return changes;
     });
@@ -135,8 +134,8 @@ class Checkout implements Workspace {
 
   restore(snapshot: string, paths?: readonly string[]): Promise<void> {
     const { store, files } = this.#parts;
-    return this.#inTurn(async () => {
-      // Putting a .gitignore back can bring to light files that its newer rules hid.
+    return this.#exclusive(async () => {
+      // Putting a .gitignore back can reveal files that its newer rules hid.
       for (let pass = 0; pass < 2; pass++) {
         const now = await files.read();
         const entries = (await store.compare(now, snapshot)).filter(
@@ -156,7 +155,7 @@ class Checkout implements Workspace {
 
   commit({ snapshot }: Changes, message: string): Promise<string> {
     const { store, redact } = this.#parts;
-    return this.#inTurn(async () => {
+    return this.#exclusive(async () => {
       const merging = this.#merging;
       if (snapshot === this.#base && !merging) return this.#head;
       await this.vet({ snapshot });
@@ -168,11 +167,11 @@ class Checkout implements Workspace {
   }
 
   moveTo(commit: string): Promise<void> {
-    return this.#inTurn(() => this.#move(commit));
+    return this.#exclusive(() => this.#move(commit));
   }
 
   replayOnto(onto: string, since: string): Promise<ReplayResult> {
-    return this.#inTurn(async (): Promise<ReplayResult> => {
+    return this.#exclusive(async (): Promise<ReplayResult> => {
       const replay = await replayCommits(this.#parts.store, this.#head, since, onto);
       if ("conflicts" in replay) return { kind: "conflict", files: replay.conflicts };
       await this.#move(replay.head);
@@ -182,7 +181,7 @@ class Checkout implements Workspace {
 
   merge(commit: string, message: string): Promise<{ conflicts: string[] }> {
     const { store, redact } = this.#parts;
-    return this.#inTurn(async () => {
+    return this.#exclusive(async () => {
       if (await store.isAncestor(commit, this.#head)) return { conflicts: [] };
       const { tree, clean, conflicts } = await mergeCommits(store, this.#head, commit);
       if (clean) await this.#move(await store.commit(tree, [this.#head, commit], redact(message)));
@@ -204,7 +203,7 @@ class Checkout implements Workspace {
   }
 
   close(): Promise<void> {
-    this.#closed ??= this.#inTurn(async () => {
+    this.#closed ??= this.#exclusive(async () => {
       await this.sandbox.close();
       await removeFolder(this.#parts.dir);
     });

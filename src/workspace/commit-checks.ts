@@ -1,10 +1,10 @@
+import { extname } from "node:path";
 import { Fault } from "../core/fault.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { Redact } from "../core/redact.ts";
-import { readPatches } from "./diff.ts";
+import { type ChangedLine, changedLines, readPatches } from "./diff.ts";
 import { decodePath } from "./git.ts";
 import { ABSENT, type ObjectStore, SUBMODULE } from "./object-store.ts";
-import { findSecrets } from "./secret-scan.ts";
 
 const NAMED = 10;
 
@@ -64,12 +64,66 @@ function megabytes(bytes: number): string {
   return `${(bytes / 2 ** 20).toFixed(1)} MB`;
 }
 
-/** The sides are merged by id, which tells these markers from any that a file holds as an example. */
+/** Our markers carry commit ids, which tells them from markers that a file holds as an example. */
 export function hasConflictMarkers(content: Buffer | undefined): boolean {
   return /^(?:<{7}|>{7}) [0-9a-f]{40}/m.test(String(content));
 }
 
-/** The change holds a secret or is too large. */
+/** True for the faults that refuse a commit: the change holds a secret or is too large. */
 export function isUncommittable(error: unknown): error is Fault {
   return error instanceof Fault && ["secret-in-commit", "commit-too-large"].includes(error.code);
+}
+
+interface SecretHit {
+  line: number;
+  /** The kind of secret, never its value. */
+  kind: string;
+}
+
+/** A password for a host that exists only on a developer's machine or in an example protects nothing. */
+const LOCAL_ADDRESS = /^[a-z+]+:\/\/[^@]*@(127\.0\.0\.1|\[::1\]|[\w-]+|([\w.-]+\.)?example\.(com|org|net))(?![\w.-])/i;
+
+/** Finds secrets in the lines that a patch adds. */
+export async function findSecrets(path: string, patch: string, redact: Redact): Promise<SecretHit[]> {
+  const lines = [...changedLines(patch)];
+  const added = lines.filter((line) => line.added);
+  const removed = textOf(lines.filter((line) => !line.added));
+  const content = textOf(added);
+  const lineAt = (offset: number): number => added[content.slice(0, offset).split("\n").length - 1]?.number ?? 1;
+  const isText = content !== "" && !content.includes("\0");
+  const hits = (isText ? await lint(path, content) : [])
+    .filter(({ text }) => !removed.includes(text) && !LOCAL_ADDRESS.test(text))
+    .map(({ offset, kind }) => ({ line: lineAt(offset), kind }));
+  const hidden = redact(content);
+  if (hidden !== content) {
+    let offset = 0;
+    while (hidden[offset] === content[offset]) offset++;
+    const line = lineAt(offset);
+    if (!hits.some((hit) => hit.line === line))
+      hits.push({ line, kind: "a token, a key or one of this run's secrets" });
+  }
+  return hits;
+}
+
+function textOf(lines: ChangedLine[]): string {
+  return lines.map((line) => line.text).join("\n");
+}
+
+async function lint(path: string, content: string): Promise<{ offset: number; text: string; kind: string }[]> {
+  const { lintSource } = await import("@secretlint/core");
+  const { rules } = await import("@secretlint/secretlint-rule-preset-recommend");
+  const { secretLintProfiler } = await import("@secretlint/profiler");
+  // The profiler is always on and keeps every mark, so a worker's memory would grow with each file scanned.
+  secretLintProfiler.mark = (): void => undefined;
+  // Without the filter rules, a `secretlint-disable` comment cannot hide a secret.
+  const scanners = rules.filter((rule) => rule.meta.type === "scanner" && !rule.meta.id.includes("filter-comments"));
+  const { messages } = await lintSource({
+    source: { content, filePath: path, ext: extname(path), contentType: "text" },
+    options: { config: { rules: scanners.map((rule) => ({ id: rule.meta.id, rule })) }, noPhysicFilePath: true },
+  });
+  return messages.map(({ range: [start, end], ruleId }) => ({
+    offset: start,
+    text: content.slice(start, end),
+    kind: `secretlint's ${ruleId.replace("@secretlint/secretlint-rule-", "")} rule`,
+  }));
 }

@@ -9,7 +9,7 @@ const MINIFIED_LINE_LENGTH = 500;
 const STATUSES: Record<string, FileDiff["status"]> = { A: "added", D: "deleted", R: "renamed" };
 
 export interface FilePatch {
-  /** As `Git.records` gives it. */
+  /** The path in the byte-per-character form of `Git.records`. */
   path: string;
   oldPath: string | undefined;
   status: FileDiff["status"];
@@ -19,7 +19,7 @@ export interface FilePatch {
 export async function diffTrees(store: ObjectStore, from: string, to: string): Promise<FileDiff[]> {
   const patches = await readPatches(store, from, to, []);
   const paths = patches.map(({ path }) => path);
-  // The older side decides, or a change could mark itself as not worth reading.
+  // Attributes come from the older tree, or a change could mark its own files as generated.
   const marks = await store.attribute(from, "linguist-generated", paths);
   return patches.map(({ path, oldPath, status, patch }, index) => {
     const { additions, deletions } = countLines(patch);
@@ -62,7 +62,7 @@ export async function readPatches(store: ObjectStore, from: string, to: string, 
 
 export interface ChangedLine {
   added: boolean;
-  /** In the newer file. */
+  /** The line's number in the newer file. */
   number: number;
   text: string;
 }

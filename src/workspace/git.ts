@@ -6,7 +6,7 @@ import { spareTurns } from "../core/spare-turns.ts";
 export interface GitOptions {
   input?: Buffer | string;
   env?: Record<string, string>;
-  /** Passed in the environment, which other users cannot list as they can arguments. */
+  /** Git settings. They are passed in the environment, because other users can list a process's arguments. */
   config?: Record<string, string>;
   cwd?: string;
   /** A program and its arguments that git is started through. */
@@ -16,7 +16,7 @@ export interface GitOptions {
 }
 
 export interface GitResult {
-  /** Null when git was stopped. */
+  /** The exit status, or null when git was killed. */
   status: number | null;
   stdout: Buffer;
   stderr: string;
@@ -59,7 +59,7 @@ export class Git {
     this.#env = { ...Object.fromEntries(inherited), ...FIXED_ENV, ...env };
   }
 
-  /** Resolves whatever the exit status. */
+  /** Runs git and returns its result, whatever the exit status. */
   async attempt(args: readonly string[], options: GitOptions = {}): Promise<GitResult> {
     // Starting a process holds this thread until the program has been loaded.
     await spareTurns();
@@ -90,7 +90,7 @@ export class Git {
   }
 }
 
-/** Output of `-z`, one character a byte, so that a name that is not UTF-8 goes back to git as it came. */
+/** Splits `-z` output. Each byte becomes one character, so that a name that is not UTF-8 goes back to git unchanged. */
 export function splitRecords(output: Buffer): string[] {
   return output.toString("latin1").split("\0").slice(0, -1);
 }
@@ -105,7 +105,7 @@ export function decodePath(record: string): string {
 }
 
 export function gitFault(command: string, { stderr }: GitResult): Fault {
-  // In a checkout git gives no cause, and nothing else fails a write to a file that it has just made.
+  // In a checkout, git says only "unable to write file" when the disk is full.
   if (/No space left on device|Disk quota exceeded|^error: unable to write file /m.test(stderr)) {
     return new Fault("disk-full", `The disk is full, so git ${command} failed.`, "Free some space, then resume.", {
       reach: "run",
@@ -139,7 +139,7 @@ function execute([program = "git", ...args]: string[], env: Environment, options
       try {
         if (child.pid) process.kill(-child.pid, "SIGKILL");
       } catch {
-        // It has just ended by itself.
+        // The process has already exited.
       }
     };
     const onAbort = (): void => stop("it was cancelled");

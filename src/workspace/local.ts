@@ -9,19 +9,19 @@ import type { Identity } from "./workspace.ts";
 const USER_SETTINGS =
   /^(HOME|XDG_CONFIG_HOME|EMAIL|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|GIT_CEILING_DIRECTORIES|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
 
-/** For commits that are made where git has been given no name. */
+/** The author of commits when the user has configured no git identity. */
 export const NAMELESS_AUTHOR: Identity = { name: "Orchestrate", email: "orchestrate@localhost" };
 
 export interface LocalRepository {
   /** The top of the working tree. It serves as a `Remote`'s `url`. */
   root: string;
-  /** Undefined when HEAD is detached. `Repository.fetch` also takes `HEAD`, or a commit's id. */
+  /** The current branch, or undefined when HEAD is detached. `Repository.fetch` also takes `HEAD`, or a commit's id. */
   branch: string | undefined;
-  /** Undefined before the first commit. */
+  /** The current commit, or undefined before the first one. */
   head: string | undefined;
   /** A local branch: the one that `origin` defaults to, else one with a usual name, else the current one. */
   defaultBranch: string | undefined;
-  /** Undefined when git has not been given a name and an address. */
+  /** The user's git identity, if both a name and an address are configured. */
   identity: Identity | undefined;
 }
 
@@ -60,7 +60,7 @@ export async function findLocalRepository(folder: string, hostEnv: Environment):
   };
 }
 
-/** The files that are there now, committed or not, without the ignored ones. */
+/** Lists the working tree's files, committed or not, except the ignored ones. */
 export async function listWorkingFiles(root: string, hostEnv: Environment): Promise<string[]> {
   const excludes = TOOL_FILES.map((glob) => `--exclude=${glob}`);
   const args = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", ...excludes];
@@ -68,7 +68,7 @@ export async function listWorkingFiles(root: string, hostEnv: Environment): Prom
   return [...paths].filter((path) => isFileOrLink(resolve(root, path))).sort();
 }
 
-/** Commits those files to a new repository at `gitDir`, as its HEAD. The user's own repository is only read. */
+/** Commits the working tree's files to a new repository at `gitDir`, as its HEAD. The user's own repository is only read. */
 export async function commitWorkingFiles(root: string, gitDir: string, hostEnv: Environment): Promise<void> {
   const paths = await listWorkingFiles(root, hostEnv);
   await new Git(hostEnv).bytes(["init", "--quiet", "--bare", "--template=", gitDir]);
@@ -86,7 +86,7 @@ export async function listUncommitted(root: string, hostEnv: Environment): Promi
   return (await usersGit(hostEnv).records(args, { cwd: root })).map((record) => decodePath(record.slice(3)));
 }
 
-/** These only ask about the user's own clone, so their settings apply: identity, ignore rules, trusted folders. */
+/** Git with the user's own settings (identity, ignore rules, trusted folders), for read-only queries of their clone. */
 function usersGit(hostEnv: Environment): Git {
   const settings = Object.entries(hostEnv).filter(([name]) => USER_SETTINGS.test(name));
   return new Git(hostEnv, {

@@ -9,7 +9,7 @@ const NOTE_BYTES = 1024 * 1024;
 const TOTAL_BYTES = 8 * NOTE_BYTES;
 const UNREADABLE = ["file-inaccessible", "not-a-file", "path-outside"];
 
-/** Only names are taken from `dir`. Contents come through the tree, which no symlink can lead out of. */
+/** Lists the notes in `dir`, but reads them through the tree, which follows no symlink out of the sandbox. */
 export async function readNotes(tree: Tree, dir: string): Promise<Record<string, string>> {
   const notes: [string, string][] = [];
   let room = TOTAL_BYTES;

@@ -3,7 +3,7 @@ import { gitFault } from "./git.ts";
 import { type ObjectStore, objectId } from "./object-store.ts";
 
 export interface MergedTree {
-  /** Files in conflict hold markers. */
+  /** The merged tree, in which conflicting files hold markers. */
   tree: string;
   clean: boolean;
   conflicts: string[];

@@ -11,14 +11,14 @@ export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 export const ABSENT = "000000";
 export const SUBMODULE = "160000";
 
-/** Outranks the repository's own attributes: bytes are never converted, and no text file can pass as binary. */
+/** These attributes override the repository's own: bytes are never converted, and no text file can pass as binary. */
 export const ATTRIBUTES = "* -text -ident !eol !working-tree-encoding !diff\n";
 
-const REMEMBERED_BYTES = 8 * 2 ** 20;
+const CACHE_BYTES = 8 * 2 ** 20;
 
-/** A file in a git tree. With mode `ABSENT`, its removal. */
+/** A file in a git tree. Mode `ABSENT` stands for the file's removal. */
 export interface Entry {
-  /** As `Git.records` gives it. */
+  /** The path in the byte-per-character form of `Git.records`. */
   path: string;
   mode: string;
   id: string;
@@ -53,8 +53,8 @@ export class ObjectStore {
   readonly borrowed: string | undefined;
   readonly author: Identity;
   readonly #signingKey: string | undefined;
-  readonly #answers = new LRUCache<string, Buffer>({
-    maxSize: REMEMBERED_BYTES,
+  readonly #cache = new LRUCache<string, Buffer>({
+    maxSize: CACHE_BYTES,
     sizeCalculation: (answer, key) => answer.length + key.length,
   });
 
@@ -72,9 +72,9 @@ export class ObjectStore {
     });
   }
 
-  /** For a git command that names objects by id alone. Objects never change, so it is not run twice. */
+  /** Runs a git command that names objects only by id. Objects never change, so its output is cached. */
   query(args: readonly string[], input: Buffer | string = ""): Promise<Buffer> {
-    return this.#once(args, input, () => this.git.bytes(args, { input }));
+    return this.#cached(args, input, () => this.git.bytes(args, { input }));
   }
 
   async treeOf(commit: string): Promise<string> {
@@ -96,7 +96,7 @@ export class ObjectStore {
   async edit(tree: string, entries: readonly Entry[]): Promise<string> {
     if (entries.length === 0) return tree;
     const input = joinRecords(entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}`));
-    const edited = await this.#once(["edit", tree], input, () =>
+    const edited = await this.#cached(["edit", tree], input, () =>
       this.#withIndex(tree, async (options) => {
         await this.git.bytes(["update-index", "-z", "--index-info"], { ...options, input });
         return this.git.bytes(["write-tree"], options);
@@ -108,7 +108,7 @@ export class ObjectStore {
   /** One attribute's value for each path, by that tree's `.gitattributes` files. */
   async attribute(tree: string, name: string, paths: readonly string[]): Promise<string[]> {
     if (paths.length === 0) return [];
-    // Asking git takes an index of the whole tree, and most paths have no such file above them.
+    // `check-attr` needs an index of the whole tree, so it is skipped when no `.gitattributes` applies.
     const folders = new Set(["", ...paths.flatMap(foldersOf).map((folder) => `${folder}/`)]);
     const candidates = joinRecords([...folders].map((folder) => `${objectId(tree)}:${folder}.gitattributes`));
     if (!/^blob$/m.test(String(await this.query(["cat-file", "-z", "--batch-check=%(objecttype)"], candidates)))) {
@@ -116,7 +116,7 @@ export class ObjectStore {
     }
     const input = joinRecords(paths);
     const args = ["check-attr", "--cached", "-z", "--stdin", name];
-    const answer = await this.#once([tree, ...args], input, () =>
+    const answer = await this.#cached([tree, ...args], input, () =>
       this.#withIndex(tree, (options) => this.git.bytes(args, { ...options, input })),
     );
     return splitRecords(answer).filter((_, index) => index % 3 === 2);
@@ -150,10 +150,10 @@ export class ObjectStore {
     );
   }
 
-  async #once(args: readonly string[], input: Buffer | string, work: () => Promise<Buffer>): Promise<Buffer> {
+  async #cached(args: readonly string[], input: Buffer | string, work: () => Promise<Buffer>): Promise<Buffer> {
     const key = createHash("sha256").update(JSON.stringify(args)).update(input).digest("base64");
-    const answer = this.#answers.get(key) ?? (await work());
-    this.#answers.set(key, answer);
+    const answer = this.#cache.get(key) ?? (await work());
+    this.#cache.set(key, answer);
     return answer;
   }
 

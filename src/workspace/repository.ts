@@ -1,15 +1,25 @@
+import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { copyFile, mkdir, mkdtemp, realpath } from "node:fs/promises";
+import { copyFile, mkdir, mkdtemp, realpath, rename, rm } from "node:fs/promises";
 import { join, posix, resolve } from "node:path";
+import { sha256 } from "../core/digest.ts";
+import type { Environment } from "../core/environment.ts";
 import { throwFirstFailure } from "../core/fault.ts";
 import { removeFolder } from "../sandbox/programs.ts";
 import { checkOut } from "./checkout.ts";
-import { type CloneCache, openCloneCache } from "./clone-cache.ts";
 import { diffTrees } from "./diff.ts";
-import { decodePath, gitFault, splitRecords } from "./git.ts";
+import { decodePath, Git, gitFault, splitRecords } from "./git.ts";
 import { createObjectStore, isObjectId, type ObjectStore, objectId, SUBMODULE } from "./object-store.ts";
-import { deleteRemoteRef, pushRef } from "./transport.ts";
-import type { CheckoutOptions, FileDiff, PushResult, Repository, RepositoryOptions, Workspace } from "./workspace.ts";
+import { deleteRemoteRef, fetchRef, pushRef } from "./transport.ts";
+import type {
+  CheckoutOptions,
+  FileDiff,
+  PushResult,
+  Remote,
+  Repository,
+  RepositoryOptions,
+  Workspace,
+} from "./workspace.ts";
 
 /**
  * A run's own objects go to a git directory in its folder, which borrows the rest from the cached clone. Only `fetch`
@@ -85,7 +95,7 @@ class GitRepository implements Repository {
   async readFile(commit: string, path: string): Promise<Buffer | undefined> {
     const inside = posix.normalize(path);
     if (/^(\.\.?(\/|$)|\/)|[\n\0]/.test(inside)) return undefined;
-    // Detection asks for many files that are not there, and one remembered listing answers for them all.
+    // Detection asks for many files that are not there, and one cached listing rules them all out.
     const top = await this.#store.query(["ls-tree", "-z", "--name-only", objectId(commit)]).catch(() => undefined);
     if (top && !splitRecords(top).some((name) => decodePath(name) === inside.split("/")[0])) return undefined;
     const input = `${objectId(commit)}:${inside}\n`;
@@ -118,11 +128,72 @@ class GitRepository implements Repository {
   }
 
   async #release(): Promise<void> {
-    // A checkout that failed has cleaned up, and has told its caller.
+    // A failed checkout has already cleaned up and thrown to its caller.
     const opened = await Promise.all(this.#workspaces.map((opening) => opening.catch(() => undefined)));
     const closings = await Promise.allSettled(opened.map((workspace) => workspace?.close()));
     await this.#cache.release();
     await removeFolder(this.#options.runDir);
     throwFirstFailure(closings);
+  }
+}
+
+/** No run lasts this long, so older refs are those of a run that crashed. */
+const ABANDONED_AFTER_MS = 7 * 24 * 3_600_000;
+
+async function openCloneCache(cacheDir: string, hostEnv: Environment): Promise<CloneCache> {
+  const dir = resolve(cacheDir, "clone.git");
+  if (!existsSync(dir)) {
+    await mkdir(cacheDir, { recursive: true });
+    // Two runs may get here at once. The clone appears whole, and the slower one uses the other's.
+    const draft = await mkdtemp(`${dir}-`);
+    try {
+      await new Git(hostEnv).bytes(["init", "--quiet", "--bare", "--template=", draft]);
+      await rename(draft, dir);
+    } catch (error) {
+      await rm(draft, { recursive: true, force: true });
+      if (!existsSync(dir)) throw error;
+    }
+  }
+  return new CloneCache(dir, hostEnv);
+}
+
+/** One run's use of the clone that all runs of a repository share. It holds only what came from the remote. */
+class CloneCache {
+  readonly objects: string;
+  /** This file exists when the remote is itself a shallow clone. */
+  readonly shallowFile: string;
+  readonly #git: Git;
+  readonly #ownRefs = `refs/runs/${Date.now()}-${randomUUID()}/`;
+  readonly #seen = new Set<string>();
+  #fetches = 0;
+
+  constructor(dir: string, hostEnv: Environment) {
+    this.objects = join(dir, "objects");
+    this.shallowFile = join(dir, "shallow");
+    this.#git = new Git(hostEnv, { GIT_DIR: dir });
+  }
+
+  async fetch(remote: Remote, ref: string, signal: AbortSignal): Promise<string | undefined> {
+    // A ref for each fetch keeps its commits from being collected, also after a force-push.
+    const commit = await fetchRef(this.#git, remote, ref, `${this.#ownRefs}${this.#fetches++}`, signal);
+    if (commit && !this.#seen.has(commit) && (ref === "HEAD" || ref.startsWith("refs/heads/"))) {
+      this.#seen.add(commit);
+      // This ref lets the next run fetch only what is new. Losing this write to another run does no harm.
+      const name = sha256(ref);
+      await this.#git.attempt(["update-ref", `refs/seen/${name}`, commit]);
+    }
+    return commit;
+  }
+
+  /** Deletes this run's refs and collects garbage. A failure is ignored, since a later run cleans up again. */
+  async release(): Promise<void> {
+    const listed = await this.#git.attempt(["for-each-ref", "--format=%(refname)", "refs/runs/"]);
+    const refs = listed.stdout.toString().split("\n").filter(Boolean);
+    const done = refs.filter((ref) => {
+      const startedAt = Number.parseInt(ref.slice("refs/runs/".length), 10);
+      return ref.startsWith(this.#ownRefs) || Date.now() - startedAt > ABANDONED_AFTER_MS;
+    });
+    await this.#git.attempt(["update-ref", "--stdin"], { input: done.map((ref) => `delete ${ref}\n`).join("") });
+    if (done.length === refs.length) await this.#git.attempt(["gc", "--auto", "--quiet"]);
   }
 }

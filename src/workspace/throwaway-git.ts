@@ -66,7 +66,7 @@ export class ThrowawayGit {
     };
     for (const [name, text] of Object.entries(contents)) await writeFile(join(draft, name), text);
     await files.exportIndex(head, join(draft, "index"));
-    // The old one is set aside and not deleted, since a process inside may still have it open.
+    // The old `.git` is moved and not deleted, since a sandboxed process may still have it open.
     await rename(join(treeDir, ".git"), `${draft}-replaced`).catch((error: NodeJS.ErrnoException) => {
       if (error.code !== "ENOENT") throw error;
     });

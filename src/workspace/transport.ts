@@ -6,14 +6,14 @@ import { type Git, type GitResult, gitFault } from "./git.ts";
 import { isObjectId, objectId } from "./object-store.ts";
 import type { PushResult, Remote } from "./workspace.ts";
 
-/** A minute in all, which is how long a rate limit that names no time is meant to last. */
+/** The delays add up to a minute, which is how long a rate limit that names no time should last. */
 const RETRY_DELAYS_MS = [500, 1000, 2000, 4000, 8000, 15_000, 30_000];
-/** A run that was stopped still waits this long for another try, so that one hiccup does not keep its work back. */
+/** A stopped run still retries after delays up to this long, so that one failed request does not lose its work. */
 const BRIEF_DELAY_MS = 1000;
 const FETCH_TIMEOUT_MS = 30 * 60_000;
 const PUSH_TIMEOUT_MS = 5 * 60_000;
 
-const PASSING_TROUBLE =
+const TRANSIENT_ERROR =
   /returned error: (5\d\d|429)|HTTP (5\d\d|429)|Could not resolve|Failed to connect|Couldn't connect|Connection reset|Empty reply|early EOF|unexpected disconnect|Operation too slow|transfer closed|shallow\.lock|shallow file has changed/i;
 const DENIED = /returned error: 40[134]|HTTP 40[13]|Authentication failed|could not read Username|not found/i;
 const TOKEN_REJECTED = /returned error: 401|HTTP 401|Authentication failed|could not read Username/i;
@@ -88,18 +88,18 @@ async function contact(
   for (let attempt = 0; ; attempt++) {
     const result = await git.attempt(args, { config: await httpConfig(remote), ...limits });
     const delay = RETRY_DELAYS_MS[attempt];
-    const mayPass = TOKEN_REJECTED.test(result.stderr)
+    const shouldRetry = TOKEN_REJECTED.test(result.stderr)
       ? remote.token !== undefined && ++rejections === 1
-      : isPassing(result.stderr);
-    if (result.status === 0 || delay === undefined || !mayPass) return result;
+      : isTransient(result.stderr);
+    if (result.status === 0 || delay === undefined || !shouldRetry) return result;
     await wait(delay, delay > BRIEF_DELAY_MS ? stop : limits.signal);
   }
 }
 
-function isPassing(stderr: string): boolean {
+function isTransient(stderr: string): boolean {
   // A rate limit is a 403 too. A denial comes with its reason, which git shows after `remote:`.
   if (/returned error: 403|HTTP 403/.test(stderr)) return !/^remote: /m.test(stderr) || /rate limit/i.test(stderr);
-  return PASSING_TROUBLE.test(stderr) && !DENIED.test(stderr);
+  return TRANSIENT_ERROR.test(stderr) && !DENIED.test(stderr);
 }
 
 async function httpConfig(remote: Remote): Promise<Record<string, string>> {

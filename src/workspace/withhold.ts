@@ -4,7 +4,7 @@ import { ABSENT, type EntryChange, foldersOf, type ObjectStore } from "./object-
 
 const LONGEST_LFS_POINTER = 1024;
 
-/** Of the changes between two trees, those that must not be committed. */
+/** Finds the changes between two trees that must not be committed: protected paths and raw LFS files. */
 export async function findWithheld(
   store: ObjectStore,
   from: string,
@@ -32,7 +32,7 @@ export function protectedBy(globs: readonly string[]): (path: string) => boolean
   return (path) => matches(path);
 }
 
-/** Filters never run, so such a file would go into git whole instead of as a pointer. */
+/** Finds LFS-tracked files that are not pointers. Filters never run here, so git would store their whole content. */
 async function rawLfsFiles(store: ObjectStore, trees: string[], changes: EntryChange[]): Promise<string[]> {
   const files = changes.filter(({ mode }) => mode !== ABSENT && mode.startsWith("100"));
   const paths = files.map(({ path }) => path);
@@ -45,4 +45,23 @@ async function rawLfsFiles(store: ObjectStore, trees: string[], changes: EntryCh
     if (!/^version \S+git-lfs\S+\noid sha256:[0-9a-f]{64}\nsize \d+$/.test(text)) raw.push(path);
   }
   return raw;
+}
+
+/** Remembers what test runs did to files, so that their reports and caches can be told from a writer's work. */
+export class ByProducts {
+  /** For each path, the ids of its successive contents while only test runs changed it. */
+  readonly #histories = new Map<string, string[]>();
+
+  record(changes: readonly EntryChange[]): void {
+    for (const { path, id, before } of changes) {
+      const history = this.#histories.get(path);
+      this.#histories.set(path, [...(history?.at(-1) === before.id ? history : [before.id]), id]);
+    }
+  }
+
+  /** True if test runs alone made this change. */
+  includes({ path, id, before }: EntryChange): boolean {
+    const history = this.#histories.get(path);
+    return history !== undefined && history.at(-1) === id && history.includes(before.id);
+  }
 }

@@ -8,7 +8,7 @@ import { ABSENT, EMPTY_TREE, type Entry, type ObjectStore, parseRaw, SUBMODULE }
 
 const SYSTEM_FOLDERS = ["/usr", "/bin", "/lib", "/lib64", "/nix/store", "/etc/ld.so.cache"];
 const READ_ATTEMPTS = 3;
-const MOVED_MEANWHILE = /Unable to process path|short read|unstable object source/i;
+const CHANGED_DURING_READ = /Unable to process path|short read|unstable object source/i;
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 
 export interface WorkingFilesOptions {
@@ -43,7 +43,7 @@ export class WorkingFiles {
   readonly #options: WorkingFilesOptions;
   readonly #jail: readonly string[] | undefined;
   readonly #listing: string[];
-  /** The index as a tree, while that is known. */
+  /** The tree that the index holds, or undefined after a write. */
   #indexed: string | undefined;
 
   constructor(options: WorkingFilesOptions, jail: readonly string[] | undefined) {
@@ -52,14 +52,14 @@ export class WorkingFiles {
     this.#listing = ["ls-files", "-z", "--exclude-standard", ...options.excludes.map((glob) => `--exclude=${glob}`)];
   }
 
-  /** The folder as a git tree. */
+  /** Stores the folder's files, and returns their git tree. */
   async read(): Promise<string> {
     for (let attempt = 1; ; attempt++) {
       try {
         return await this.#readOnce();
       } catch (error) {
         // A background process, such as a watcher, can replace a file between its listing and its reading.
-        if (attempt === READ_ATTEMPTS || !MOVED_MEANWHILE.test(error instanceof Fault ? (error.log ?? "") : ""))
+        if (attempt === READ_ATTEMPTS || !CHANGED_DURING_READ.test(error instanceof Fault ? (error.log ?? "") : ""))
           throw error;
       }
     }
@@ -78,7 +78,7 @@ export class WorkingFiles {
     const isGone = ({ mode }: Entry): boolean => mode === ABSENT || mode === SUBMODULE;
     await this.#update(["--force-remove"], changed.filter(isGone).map(pathOf));
     const present = changed.filter((entry) => !isGone(entry)).map(pathOf);
-    // What is gone may have hidden a folder of the same name.
+    // A deleted file may have been replaced by a folder of the same name, so untracked files are listed again.
     const added = await this.#newFiles(changed.some(isGone) ? await this.#others() : others);
     await this.#update(["--add", "--remove", "--replace"], [...present, ...added]);
     this.#indexed = await git.text(["write-tree"], access);

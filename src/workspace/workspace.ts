@@ -9,7 +9,7 @@ export const MEMORY_FOLDER = ".agent-memory";
 export interface Remote {
   /** An HTTP address without credentials, or a folder. */
   url: string;
-  /** Asked before each fetch and push, since tokens expire. */
+  /** Called before each fetch and push, since tokens expire. */
   token?: () => Promise<string>;
 }
 
@@ -52,22 +52,22 @@ export type PushResult =
 export interface Repository {
   /** Fetches a full ref name, and gives its commit, or undefined when the remote has no such ref. */
   fetch(ref: string): Promise<string | undefined>;
-  /** Never forced. It outlasts the run's signal by a few brief attempts, so that a cancelled run keeps its work. */
+  /** Pushes without force. After the run's signal it still makes a few brief attempts, to save a cancelled run's work. */
   push(commit: string, ref: string): Promise<PushResult>;
   deleteRef(ref: string): Promise<void>;
   has(commit: string): Promise<boolean>;
   mergeBase(a: string, b: string): Promise<string | undefined>;
   isAncestor(ancestor: string, commit: string): Promise<boolean>;
-  /** Takes commits or snapshots. */
+  /** Compares two commits or snapshots. */
   diff(from: string, to: string): Promise<FileDiff[]>;
   listFiles(commit: string): Promise<string[]>;
-  /** Takes a commit or a snapshot. Follows symlinks that stay inside the repository. */
+  /** Reads a file of a commit or a snapshot. Follows symlinks that stay inside the repository. */
   readFile(commit: string, path: string): Promise<Buffer | undefined>;
-  /** Newest first, without merges. */
+  /** Lists commit subjects, newest first, without merges. */
   subjects(commit: string, count: number): Promise<string[]>;
   /** A working tree at that commit, with a sandbox of its own. */
   checkout(commit: string, options: CheckoutOptions): Promise<Workspace>;
-  /** Closes its workspaces too. */
+  /** Closes the repository and its workspaces. */
   close(): Promise<void>;
 }
 
@@ -106,9 +106,9 @@ export interface Workspace {
   restore(snapshot: string, paths?: readonly string[]): Promise<void>;
   /** Throws what `commit` would throw for the size of these changes or for a secret in them, and commits nothing. */
   vet(changes: Changes): Promise<void>;
-  /** Throws a `Fault` with code `secret-in-commit` or `commit-too-large`. Completes a merge that is under way. */
+  /** Commits the changes, which completes a merge in progress. Throws `secret-in-commit` or `commit-too-large`. */
   commit(changes: Changes, message: string): Promise<string>;
-  /** Moves the head and the tracked files there. Installed packages stay. */
+  /** Moves the head and the tracked files to that commit. Installed packages stay. */
   moveTo(commit: string): Promise<void>;
   /** Puts the commits after `since` on top of `onto`. A conflict changes nothing. */
   replayOnto(onto: string, since: string): Promise<ReplayResult>;
@@ -116,7 +116,7 @@ export interface Workspace {
   merge(commit: string, message: string): Promise<{ conflicts: string[] }>;
   /** The agents' notes in `.agent-memory/`, by relative path. */
   readMemory(): Promise<Record<string, string>>;
-  /** Throws a `Fault` with code `memory-unwritable` that says why. */
+  /** Writes notes to `.agent-memory/`. Throws a `Fault` with code `memory-unwritable` if it cannot. */
   writeMemory(files: Record<string, string>): Promise<void>;
   close(): Promise<void>;
 }

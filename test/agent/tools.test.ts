@@ -2,7 +2,7 @@ import { mkdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { grantedTools } from "../../src/agent/tools/granted.ts";
+import { grantedTools } from "../../src/agent/run-agent.ts";
 import { replaceText } from "../../src/agent/tools/replace.ts";
 import { createRedactor } from "../../src/core/redact.ts";
 import { testProfile } from "../support/model/runtime.ts";

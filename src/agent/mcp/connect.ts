@@ -1,7 +1,9 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import {
   type CallToolResult,
   CallToolResultSchema,
@@ -11,10 +13,9 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import type { McpServer } from "../../config/config.ts";
 import { messageOf } from "../../core/fault.ts";
-import type { Tree } from "../../sandbox/sandbox.ts";
+import type { PipedProcess, Tree } from "../../sandbox/sandbox.ts";
 import type { AgentRuntime } from "../agent.ts";
 import { createPublicFetch } from "./public-fetch.ts";
-import { sandboxTransport } from "./sandbox-transport.ts";
 
 export interface McpConnection {
   tools: ListedTool[];
@@ -26,44 +27,43 @@ export interface ConnectOptions {
   tree: Tree;
   hostEnv: AgentRuntime["hostEnv"];
   signal: AbortSignal;
-  /** For the handshake and the list of tools together, and for each call. */
+  /** `startMs` covers the handshake and the list of tools. `callMs` covers one call. */
   timeouts: { startMs: number; callMs: number };
-  /** It went away after it had been reached. */
+  /** Called when a server that had connected goes away. */
   onLost(cause: string): void;
 }
 
-interface Link {
+interface Channel {
   transport: Transport;
   /** The end of what the server wrote to standard error. */
   log(): string;
-  /** What has to happen before the transport closes, and after. */
-  leave?(): Promise<void>;
-  release?(): Promise<void>;
+  beforeClose?(): Promise<void>;
+  afterClose?(): Promise<void>;
 }
 
-const MOST_PAGES = 50;
+const MAX_PAGES = 50;
 const LOG_TAIL = 4000;
-const GOODBYE_MS = 2000;
+const DISCONNECT_MS = 2000;
 
-function httpLink(server: McpServer & { transport: "http" }): Link {
+function httpChannel(server: McpServer & { transport: "http" }): Channel {
   const guard = server.trusted ? undefined : createPublicFetch();
   const transport = new StreamableHTTPClientTransport(new URL(server.url), {
     requestInit: { headers: server.headers },
     fetch: guard?.fetch,
   });
-  const leave = (): Promise<void> =>
+  const beforeClose = (): Promise<void> =>
     new Promise((done) => {
-      setTimeout(done, GOODBYE_MS).unref();
+      setTimeout(done, DISCONNECT_MS).unref();
       transport.terminateSession().then(done, () => done());
     });
-  return { transport, log: () => "", leave, release: guard?.close };
+  return { transport, log: () => "", beforeClose, afterClose: guard?.close };
 }
 
-async function openLink(server: McpServer, { tree, hostEnv, signal }: ConnectOptions): Promise<Link> {
-  if (server.transport === "http") return httpLink(server);
+async function openChannel(server: McpServer, { tree, hostEnv, signal }: ConnectOptions): Promise<Channel> {
+  if (server.transport === "http") return httpChannel(server);
   if (!server.trusted) {
     const piped = await tree.pipe([server.command, ...server.args], { signal, env: server.env });
-    return { transport: sandboxTransport(piped), log: () => piped.output(), release: () => piped.stop() };
+    return { transport: sandboxTransport(piped), log: () => piped.output(), afterClose: () => piped.stop() };
   }
   const env = {
     ...(hostEnv.PATH && { PATH: hostEnv.PATH }),
@@ -84,14 +84,14 @@ async function listTools(client: Client, signal: AbortSignal, deadline: number):
   const tools: ListedTool[] = [];
   if (!client.getServerCapabilities()?.tools) return tools;
   let cursor: string | undefined;
-  for (let page = 0; page < MOST_PAGES; page++) {
+  for (let page = 0; page < MAX_PAGES; page++) {
     const options = { signal: AbortSignal.any([signal]), timeout: Math.max(1, deadline - Date.now()) };
     const listed = await client.request({ method: "tools/list", params: { cursor } }, ListToolsResultSchema, options);
     tools.push(...listed.tools);
     cursor = listed.nextCursor;
     if (!cursor) return tools;
   }
-  throw new Error(`its list of tools has more than ${MOST_PAGES} pages`);
+  throw new Error(`its list of tools has more than ${MAX_PAGES} pages`);
 }
 
 function explain(error: unknown, log: string): string {
@@ -113,26 +113,64 @@ function caller(client: Client, { timeouts, onLost }: ConnectOptions): McpConnec
   };
 }
 
-/** Starts or reaches a server, and lists its tools. Rejects with the cause in words. */
+/** Starts a server or connects to it, and lists its tools. The error's message includes the server's log. */
 export async function connectServer(server: McpServer, options: ConnectOptions): Promise<McpConnection> {
   const { signal, timeouts } = options;
-  const link = await openLink(server, options);
+  const channel = await openChannel(server, options);
   const client = new Client({ name: "orchestrate", version: "1" });
   const close = async (): Promise<void> => {
     client.onclose = undefined;
-    await link.leave?.();
+    await channel.beforeClose?.();
     await client.close();
-    await link.release?.();
+    await channel.afterClose?.();
   };
   try {
     const deadline = Date.now() + timeouts.startMs;
     // The SDK never removes its listener from a signal, so each request gets one of its own.
-    await client.connect(link.transport, { signal: AbortSignal.any([signal]), timeout: timeouts.startMs });
+    await client.connect(channel.transport, { signal: AbortSignal.any([signal]), timeout: timeouts.startMs });
     const tools = await listTools(client, signal, deadline);
-    client.onclose = () => options.onLost(explain("it stopped", link.log()));
+    client.onclose = () => options.onLost(explain("it stopped", channel.log()));
     return { tools, call: caller(client, options), close };
   } catch (error) {
     await close();
-    throw new Error(explain(error, link.log()));
+    throw new Error(explain(error, channel.log()));
   }
+}
+
+function* messagesIn(buffer: ReadBuffer): Generator<JSONRPCMessage> {
+  for (;;) {
+    try {
+      const message = buffer.readMessage();
+      if (!message) return;
+      yield message;
+    } catch {
+      // Servers print banners and logs among their messages. The buffer has already moved past the line.
+    }
+  }
+}
+
+/** The protocol's stdio transport, over a process that runs in the sandbox. */
+function sandboxTransport(server: PipedProcess): Transport {
+  const buffer = new ReadBuffer();
+  const transport: Transport = {
+    async start() {
+      server.stdout.on("data", (chunk: Buffer) => {
+        try {
+          buffer.append(chunk);
+        } catch {
+          // One message has outgrown the buffer, and its call could only wait for the timeout.
+          void server.stop();
+        }
+        for (const message of messagesIn(buffer)) transport.onmessage?.(message);
+      });
+      server.stdin.on("error", (error) => transport.onerror?.(error));
+      const closed = (): void => transport.onclose?.();
+      server.exited.then(closed, closed);
+    },
+    async send(message) {
+      server.stdin.write(serializeMessage(message));
+    },
+    close: () => server.stop(),
+  };
+  return transport;
 }

@@ -25,8 +25,8 @@ function refusal(host: string): Error {
 }
 
 /**
- * For an address that a repository chose. It never follows a redirect itself: whoever does has to come back through
- * it, and the new address is checked like the first.
+ * A `fetch` for addresses that a repository chose, which reaches only public hosts. It follows no redirect, so the
+ * caller has to fetch the new address through it, where that is checked like the first.
  */
 export function createPublicFetch(allows: (address: string) => boolean = isPublicAddress): PublicFetch {
   const dispatcher = new Agent({

@@ -16,7 +16,7 @@ type Runtime = Pick<AgentRuntime, "hostEnv" | "redact" | "warn">;
 
 /** A first start may include a download by `npx`. */
 const TIMEOUTS = { startMs: 60_000, callMs: 120_000 };
-const MOST_TOOLS_PER_SERVER = 100;
+const MAX_TOOLS_PER_SERVER = 100;
 const LONGEST_DESCRIPTION = 2000;
 const LONGEST_CAUSE = 400;
 
@@ -57,12 +57,12 @@ async function openServer(
   try {
     connection = await connectServer(server, { ...options, hostEnv: runtime.hostEnv, onLost: reportDown });
     const tools = grantedBy(profile, server, connection);
-    if (tools.length > MOST_TOOLS_PER_SERVER) {
+    if (tools.length > MAX_TOOLS_PER_SERVER) {
       runtime.warn(
-        `The MCP server "${server.name}" has ${tools.length} tools. The first ${MOST_TOOLS_PER_SERVER} are used.`,
+        `The MCP server "${server.name}" has ${tools.length} tools. The first ${MAX_TOOLS_PER_SERVER} are used.`,
       );
     }
-    return { tools: tools.slice(0, MOST_TOOLS_PER_SERVER), close: connection.close };
+    return { tools: tools.slice(0, MAX_TOOLS_PER_SERVER), close: connection.close };
   } catch (error) {
     await connection?.close();
     reportDown(messageOf(error));

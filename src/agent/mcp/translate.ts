@@ -28,7 +28,7 @@ function standardOnly(schema: unknown): unknown {
   );
 }
 
-/** Without vendor keywords, and without alternatives at the top, which the API refuses. The server still validates. */
+/** Drops vendor keywords and flattens top-level alternatives, which the API refuses. The server still validates. */
 export function apiSchema(schema: Record<string, unknown>): Record<string, unknown> {
   const { anyOf, oneOf, allOf, ...rest } = standardOnly(schema) as Record<string, unknown>;
   const branches = [anyOf, oneOf, allOf, rest].flat().filter(isRecord);

@@ -4,13 +4,13 @@ import type { Tool, ToolResult } from "../agent.ts";
 export interface ToolSpec<Input> {
   name: string;
   description: string;
-  /** Of an object. */
+  /** The input's schema, which must describe an object. */
   schema: z.ZodType<Input>;
   ordered: boolean;
   run(input: Input, signal: AbortSignal): Promise<ToolResult | string> | ToolResult | string;
 }
 
-/** What a model has to write, without the keywords that would only cost tokens. */
+/** The JSON Schema that a model is shown, without keywords that would only cost tokens. */
 export function jsonSchemaOf(schema: z.ZodType): Record<string, unknown> {
   const { $schema: _, ...json } = z.toJSONSchema(schema, {
     io: "input",

@@ -3,11 +3,10 @@ import type { Redact } from "../../core/redact.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
 import type { Tool, ToolResult } from "../agent.ts";
 import { defineTool } from "./define.ts";
-import { encodingOf } from "./encoding.ts";
-import { existingFile, treePath } from "./paths.ts";
+import { encodingOf, existingFile, treePath } from "./files.ts";
 
-const MOST_LINES = 2000;
-const MOST_BYTES = 50_000;
+const MAX_LINES = 2000;
+const MAX_BYTES = 50_000;
 const LONGEST_LINE = 2000;
 const IMAGE_NAME = /\.(png|jpe?g|gif|webp|avif)$/i;
 
@@ -30,12 +29,12 @@ function page(lines: string[], offset: number, limit: number, redact: Redact): T
   }
   const shown: string[] = [];
   let bytes = 0;
-  // Redacted before it is cut, since half a secret is no longer recognised.
-  for (const line of lines.slice(offset - 1, offset - 1 + Math.min(limit, MOST_LINES)).map(redact)) {
+  // A line is redacted before it is truncated, since half a secret is no longer recognised.
+  for (const line of lines.slice(offset - 1, offset - 1 + Math.min(limit, MAX_LINES)).map(redact)) {
     const over = line.length - LONGEST_LINE;
     const text = `${offset + shown.length}\t${over > 0 ? `${line.slice(0, LONGEST_LINE)} [${over} more characters]` : line}`;
     bytes += Buffer.byteLength(text) + 1;
-    if (bytes > MOST_BYTES) break;
+    if (bytes > MAX_BYTES) break;
     shown.push(text);
   }
   const last = offset + shown.length - 1;
@@ -46,7 +45,7 @@ function page(lines: string[], offset: number, limit: number, redact: Redact): T
 export function readTool(tree: Tree, redact: Redact): Tool {
   return defineTool({
     name: "read",
-    description: `Reads a file as numbered lines, at most ${MOST_LINES} or 50 KB at a time. Shows an image as an image.`,
+    description: `Reads a file as numbered lines, at most ${MAX_LINES} or 50 KB at a time. Shows an image as an image.`,
     schema: z.object({
       path: z.string(),
       offset: z.int().min(0).optional().describe("The first line, from 1"),
@@ -59,7 +58,7 @@ export function readTool(tree: Tree, redact: Redact): Tool {
       const encoding = encodingOf(bytes);
       if (IMAGE_NAME.test(path) && encoding !== "utf8") return { content: [{ type: "image", bytes }], path };
       if (!encoding) return { content: `${path} is a binary file of ${bytes.length} bytes.`, path };
-      return { ...page(linesOf(bytes.toString(encoding)), input.offset || 1, input.limit ?? MOST_LINES, redact), path };
+      return { ...page(linesOf(bytes.toString(encoding)), input.offset || 1, input.limit ?? MAX_LINES, redact), path };
     },
   });
 }

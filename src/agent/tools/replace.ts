@@ -2,7 +2,7 @@ import { Fault } from "../../core/fault.ts";
 
 export interface Replacement {
   text: string;
-  /** Where each match began. */
+  /** The line on which each match began. */
   lines: number[];
 }
 

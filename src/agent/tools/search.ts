@@ -4,10 +4,10 @@ import { Fault } from "../../core/fault.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
 import type { Tool } from "../agent.ts";
 import { defineTool } from "./define.ts";
-import { treePath } from "./paths.ts";
+import { treePath } from "./files.ts";
 
-const MOST_MATCH_LINES = 200;
-const MOST_FILES = 300;
+const MAX_MATCH_LINES = 200;
+const MAX_FILES = 300;
 const LONGEST_LINE = 300;
 const TIMEOUT_MS = 60_000;
 const RIPGREP = ["rg", "--no-config", "--no-require-git", "--no-messages", "--hidden", "--color=never", "--sort=path"];
@@ -50,13 +50,13 @@ export function searchTool(tree: Tree): Tool {
       const path = treePath(tree, input.path ?? folder ?? ".");
       const args = [
         ...["--line-number", "--with-filename", "--no-heading", "--max-columns-preview"],
-        ...[`--max-columns=${LONGEST_LINE}`, `--max-count=${MOST_MATCH_LINES + 1}`, `--context=${input.context ?? 0}`],
+        ...[`--max-columns=${LONGEST_LINE}`, `--max-count=${MAX_MATCH_LINES + 1}`, `--context=${input.context ?? 0}`],
         ...(input.glob ? [`--type-add=wanted:${posix.basename(input.glob)}`, "--type=wanted"] : []),
         ...(input.literal ? ["--fixed-strings"] : []),
         ...(input.ignore_case ? ["--ignore-case"] : []),
         `--regexp=${input.pattern}`,
       ];
-      return { content: capped(await ripgrep(tree, args, path, signal), MOST_MATCH_LINES, "matches"), path };
+      return { content: capped(await ripgrep(tree, args, path, signal), MAX_MATCH_LINES, "matches"), path };
     },
   });
 }
@@ -72,7 +72,7 @@ export function globTool(tree: Tree): Tool {
     ordered: false,
     async run(input, signal) {
       const pattern = treePath(tree, input.pattern);
-      // The notes are ignored by git, but a pattern that names them means them.
+      // Git ignores the notes folder, so it is searched only when the pattern names it.
       const path = treePath(tree, input.path ?? (pattern.startsWith(".agent-memory/") ? ".agent-memory" : "."));
       const anchored = pattern.includes("/") && !pattern.startsWith(`${path}/`) ? posix.join(path, pattern) : pattern;
       // A `--glob` overrides .gitignore, so what it finds is checked against a plain listing.
@@ -81,7 +81,7 @@ export function globTool(tree: Tree): Tool {
       const skipped = hasPackages ? [] : ["--glob=!node_modules"];
       const matching = await ripgrep(tree, ["--files", `--glob=${anchored}`, ...skipped], path, signal);
       const files = matching.filter((file) => visible.has(file));
-      return capped(files, MOST_FILES, "files");
+      return capped(files, MAX_FILES, "files");
     },
   });
 }

@@ -3,12 +3,12 @@ import { Fault } from "../../core/fault.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
 import type { Tool } from "../agent.ts";
 import { defineTool } from "./define.ts";
-import { treePath } from "./paths.ts";
+import { treePath } from "./files.ts";
 
 const DEFAULT_SECONDS = 120;
-const MOST_SECONDS = 900;
+const MAX_SECONDS = 900;
 
-/** Plain and quoted words only: nothing that chains, redirects, substitutes or escapes. */
+/** Matches a command of plain and quoted words, with nothing that chains, redirects, substitutes or escapes. */
 const SINGLE_COMMAND = /^(?:'[^']*'|"[^"$`\\]*"|[^'"`$;&|<>()\\#\r\n])*$/;
 
 function checkAllowed(command: string, prefixes: readonly string[]): void {
@@ -36,7 +36,7 @@ export function shellTool(tree: Tree, prefixes: readonly string[] | undefined): 
         .number()
         .positive()
         .optional()
-        .describe(`${DEFAULT_SECONDS} by default, ${MOST_SECONDS} at most`),
+        .describe(`${DEFAULT_SECONDS} by default, ${MAX_SECONDS} at most`),
     }),
     ordered: true,
     async run(input, signal) {
@@ -45,7 +45,7 @@ export function shellTool(tree: Tree, prefixes: readonly string[] | undefined): 
       if ((await tree.stat(path))?.type !== "directory") {
         throw new Fault("no-such-folder", `There is no folder ${path}.`, "Check cwd.");
       }
-      const timeoutMs = Math.min(input.timeout_seconds ?? DEFAULT_SECONDS, MOST_SECONDS) * 1000;
+      const timeoutMs = Math.min(input.timeout_seconds ?? DEFAULT_SECONDS, MAX_SECONDS) * 1000;
       const result = await tree.run(input.command, { signal, timeoutMs, cwd: path });
       const ending = result.ok ? "" : `\n[The command ${result.ending}.]`;
       return { content: `${result.output.trimEnd()}${ending}`.replace(/^\n+/, ""), isError: !result.ok, path };

@@ -1,18 +1,18 @@
 import { z } from "zod";
 import type { AgentTask, Tool } from "../agent.ts";
-import { notice } from "../notice.ts";
+import { notice } from "../content.ts";
 import { jsonSchemaOf } from "./define.ts";
 
 export const SUBMIT = "submit";
 const LONGEST_PROBLEM = 300;
 
-/** The `submit` tool, and what has come of it so far. */
+/** The `submit` tool, with the answer that it accepted and the problems of those that it refused. */
 export interface Submission<Answer> {
   tool: Tool;
   accepted?: { answer: Answer };
   /** One line for each answer that was invalid or missing. */
   problems: string[];
-  /** Counts a turn that ended with no answer, and gives what to say to the model. */
+  /** Counts a turn that ended with no answer, and returns the reminder for the model. */
   missing(): string;
 }
 

@@ -4,8 +4,7 @@ import type { Redact } from "../../core/redact.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
 import type { AgentTask, Tool } from "../agent.ts";
 import { defineTool } from "./define.ts";
-import { type Encoding, encodingOf } from "./encoding.ts";
-import { existingFile, treePath } from "./paths.ts";
+import { type Encoding, encodingOf, existingFile, treePath } from "./files.ts";
 import { replaceText } from "./replace.ts";
 
 type Access = AgentTask<unknown>["access"];

@@ -1,10 +1,11 @@
+import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
 
 const LARGEST_FILE_BYTES = 20 * 1024 * 1024;
 
-/** The plain form of a path, relative to the root. Symlinks are for the tree to check. */
+/** Normalises a path and makes it relative to the root. The tree itself checks symlinks. */
 export function treePath(tree: Tree, path: string): string {
   const relative = posix.relative(tree.root, posix.resolve(tree.root, path));
   if (relative === ".." || relative.startsWith("../")) {
@@ -13,7 +14,7 @@ export function treePath(tree: Tree, path: string): string {
   return relative || ".";
 }
 
-/** The bytes of a file that has to be there. */
+/** Reads a file, or throws a fault that tells the model why it cannot be read. */
 export async function existingFile(tree: Tree, path: string): Promise<Buffer> {
   const info = await tree.stat(path);
   if (info?.type === "directory") throw new Fault("not-a-file", `${path} is a folder.`, "Name a file in it.");
@@ -23,4 +24,13 @@ export async function existingFile(tree: Tree, path: string): Promise<Buffer> {
   const bytes = info && (await tree.readFile(path, LARGEST_FILE_BYTES));
   if (!bytes) throw new Fault("no-such-file", `There is no file ${path}.`, "Check the path.");
   return bytes;
+}
+
+export type Encoding = "utf8" | "latin1" | "utf16le";
+
+/** An encoding in which the bytes survive decoding and encoding again, or undefined for a binary file. */
+export function encodingOf(bytes: Buffer): Encoding | undefined {
+  if (bytes[0] === 0xff && bytes[1] === 0xfe && bytes.length % 2 === 0) return "utf16le";
+  if (bytes.subarray(0, 8000).includes(0)) return undefined;
+  return isUtf8(bytes) ? "utf8" : "latin1";
 }
