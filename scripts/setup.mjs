@@ -166,7 +166,7 @@ function aptHasChromium() {
 
 function installOwnBrowser(...flags) {
   say("This system packages no Chromium that fits, so installing Playwright's own.");
-  run([process.execPath, "node_modules/playwright-core/cli.js", "install", ...flags, "--no-shell", "chromium"]);
+  run([process.execPath, "node_modules/playwright/cli.js", "install", ...flags, "--no-shell", "chromium"]);
 }
 
 /** Only says what to do: a system's security settings are its owner's to change. */

@@ -1,4 +1,4 @@
-import { pause } from "./pause.ts";
+import { waitOrAbort } from "../core/time.ts";
 import type { Services } from "./services.ts";
 
 /** GitHub resends nothing older. */
@@ -36,7 +36,7 @@ export async function catchUpOnDeliveries(
       unsettled = true;
       if (!stopping.aborted) log.warn({ err }, "Missed deliveries could not be listed");
     }
-    await pause(unsettled ? repeatMs : intervalMs, stopping);
+    await waitOrAbort(unsettled ? repeatMs : intervalMs, stopping);
     repeatMs = unsettled ? Math.min(repeatMs * 2, intervalMs) : FIRST_REPEAT_MS;
   }
 }

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import type { Locator } from "playwright-core";
+import type { Locator } from "playwright";
 import { Fault, messageOf } from "../core/fault.ts";
 import type { BrowserStep } from "../core/step.ts";
 import { urlInApp } from "./address.ts";

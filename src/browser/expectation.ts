@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Locator } from "playwright-core";
+import type { Locator } from "playwright";
 import type { BrowserStep } from "../core/step.ts";
 import type { StepResult } from "./browser.ts";
 import type { Tab } from "./tab.ts";

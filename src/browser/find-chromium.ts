@@ -22,7 +22,7 @@ export async function findChromium(setting: string | undefined, path: string | u
     if (named) return named;
     throw new Fault("browser-missing", `The browser ${setting} is not a program that can be run.`, CHROMIUM_REMEDY);
   }
-  const { chromium } = await import("playwright-core");
+  const { chromium } = await import("playwright");
   const found = await programsAmong([...NAMES.flatMap(onPath), chromium.executablePath(), ...MAC_APPS]);
   for (const program of found) if (!(await isSnap(program))) return program;
   if (found[0]) return found[0];

@@ -1,4 +1,4 @@
-import type { Browser as Chromium } from "playwright-core";
+import type { Browser as Chromium } from "playwright";
 import type { Environment } from "../core/environment.ts";
 import { Fault, messageOf } from "../core/fault.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -56,7 +56,7 @@ export async function launch(
   hostEnv: Environment,
   sandbox: Sandbox | undefined,
 ): Promise<Launched> {
-  const { chromium } = await import("playwright-core");
+  const { chromium } = await import("playwright");
   const wrapper = await sandbox?.browserWrapper(executable);
   const start = (chromiumSandbox: boolean): Promise<Chromium> =>
     chromium.launch({

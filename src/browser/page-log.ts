@@ -1,4 +1,4 @@
-import type { ConsoleMessage, Page, Request } from "playwright-core";
+import type { ConsoleMessage, Page, Request } from "playwright";
 
 export type LogEntry =
   | { kind: "console"; level: string; text: string }

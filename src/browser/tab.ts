@@ -1,12 +1,12 @@
-import type { BrowserContext, BrowserContextOptions, CDPSession, Browser as Chromium, Page } from "playwright-core";
+import type { BrowserContext, BrowserContextOptions, CDPSession, Browser as Chromium, Page } from "playwright";
 import { Fault, messageOf } from "../core/fault.ts";
+import { withTimeout } from "../core/time.ts";
 import { pageScript } from "./in-page/bundle.ts";
 import { installWatch, restoreSessionStorage } from "./in-page/main-world.ts";
 import type { Rect } from "./in-page/rect.ts";
 import { freezeMotion, nextFrame } from "./in-page/stillness.ts";
 import { PageLog } from "./page-log.ts";
 import { Traffic } from "./traffic.ts";
-import { within } from "./within.ts";
 
 export const PHONE_WIDTH = 375;
 export const DESKTOP_WIDTH = 1280;
@@ -77,8 +77,10 @@ export class Tab {
       return tab;
     };
     try {
-      return await within(opening.then(prepare), 120_000, options.signal, () => {
-        return browserGone(undefined);
+      return await withTimeout(opening.then(prepare), {
+        ms: 120_000,
+        signal: options.signal,
+        error: () => browserGone(undefined),
       });
     } catch (error) {
       opening.then((context) => context.close()).catch(() => undefined);
@@ -95,9 +97,8 @@ export class Tab {
         "Look for a script that loops without end or takes up all memory.",
       );
     try {
-      return await within(work, timeoutMs, this.options.signal, () =>
-        fault(`stopped responding for ${Math.round(timeoutMs / 1000)} s`),
-      );
+      const error = (): Fault => fault(`stopped responding for ${Math.round(timeoutMs / 1000)} s`);
+      return await withTimeout(work, { ms: timeoutMs, signal: this.options.signal, error });
     } catch (error) {
       this.options.signal.throwIfAborted();
       if (!this.page.context().browser()?.isConnected()) throw browserGone(error);
@@ -156,7 +157,7 @@ export class Tab {
   }
 
   async close(): Promise<void> {
-    await within(this.page.context().close(), 30_000, undefined, () => new Error("Not closed")).catch(() => undefined);
+    await withTimeout(this.page.context().close(), { ms: 30_000 }).catch(() => undefined);
   }
 
   async #setSize(width: number, height: number): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Page, Request } from "playwright-core";
+import type { Page, Request } from "playwright";
 import { withoutVolatileParts } from "./address.ts";
 
 const ENDLESS = new Set(["eventsource", "websocket", "media", "ping"]);

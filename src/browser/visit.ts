@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Response } from "playwright-core";
+import type { Response } from "playwright";
 import { Fault, messageOf } from "../core/fault.ts";
 import { webUrl } from "./address.ts";
 import type { Arrival } from "./browser.ts";

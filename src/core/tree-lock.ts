@@ -1,18 +1,17 @@
-/** Readers together, a writer alone, in order of arrival. It is not re-entrant. */
+import { Semaphore } from "async-mutex";
+
+/** A writer takes every permit, and a reader takes one. The semaphore loops over this count, so keep it modest. */
+const PERMITS = 1000;
+
+/** Readers run together and a writer alone, in order of arrival. The lock is not re-entrant. */
 export class TreeLock {
-  #lastWriter: Promise<unknown> = Promise.resolve();
-  #readers: Promise<unknown>[] = [];
+  readonly #permits = new Semaphore(PERMITS);
 
   read<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#lastWriter.then(work);
-    this.#readers.push(result.catch(() => undefined));
-    return result;
+    return this.#permits.runExclusive(() => work(), 1);
   }
 
   write<T>(work: () => Promise<T>): Promise<T> {
-    const result = Promise.all([this.#lastWriter, ...this.#readers]).then(work);
-    this.#lastWriter = result.catch(() => undefined);
-    this.#readers = [];
-    return result;
+    return this.#permits.runExclusive(() => work(), PERMITS);
   }
 }

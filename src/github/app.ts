@@ -3,11 +3,11 @@ import { appCredentials, installationCredentials } from "./credentials.ts";
 import { unlessMissing } from "./fault.ts";
 import { type Hosts, resolveHosts } from "./hosts.ts";
 import { GitHubRepository, type RepositoryAddress } from "./repository.ts";
-import type { Patience } from "./retry.ts";
+import type { RetryPolicy } from "./retry.ts";
 import type { AppIdentity } from "./scope.ts";
 import { type Credentials, createOctokit, type TransportOptions } from "./transport.ts";
 
-export interface GitHubAppOptions extends Partial<Hosts>, Patience {
+export interface GitHubAppOptions extends Partial<Hosts>, RetryPolicy {
   appId: number | string;
   privateKey: string;
 }

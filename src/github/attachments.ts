@@ -1,7 +1,7 @@
 import { messageOf } from "../core/fault.ts";
 import { pictureType } from "../core/picture-type.ts";
+import { withTimeout } from "../core/time.ts";
 import type { Scope } from "./scope.ts";
-import { withDeadline } from "./transport.ts";
 
 export type Attachment = { bytes: Buffer; mediaType: string } | { missing: string };
 
@@ -31,8 +31,9 @@ export function isGitHubHost(url: URL, serverUrl: string): boolean {
 export async function fetchImage(scope: Scope, address: string, options: AttachmentOptions): Promise<Attachment> {
   const get = async (from: string): Promise<Attachment> => {
     try {
-      return await withDeadline(TIMEOUT_MS, scope.signal, (signal) =>
-        download(from, scope.hosts.serverUrl, options.maxBytes ?? MAX_BYTES, signal),
+      return await withTimeout(
+        (signal) => download(from, scope.hosts.serverUrl, options.maxBytes ?? MAX_BYTES, signal),
+        { ms: TIMEOUT_MS, signal: scope.signal },
       );
     } catch (error) {
       scope.signal?.throwIfAborted();

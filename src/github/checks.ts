@@ -1,10 +1,10 @@
 import type { RestEndpointMethodTypes } from "@octokit/rest";
 import { messageOf } from "../core/fault.ts";
+import { withTimeout } from "../core/time.ts";
 import { failingPart } from "./job-log.ts";
 import { createOnce } from "./retry.ts";
 import type { Scope } from "./scope.ts";
 import { failedStatuses } from "./statuses.ts";
-import { withDeadline } from "./transport.ts";
 
 export type Conclusion = "success" | "failure" | "neutral" | "cancelled" | "skipped" | "timed_out" | "action_required";
 
@@ -132,11 +132,12 @@ export class Checks {
     try {
       const job = { ...at, job_id: Number(run.id), request: { redirect: "manual" as const } };
       const { headers } = await octokit.actions.downloadJobLogsForWorkflowRun(job);
-      return await withDeadline(LOG_TIMEOUT_MS, signal, async (deadline) => {
+      const download = async (deadline: AbortSignal): Promise<string> => {
         const response = await fetch(String(headers.location), { signal: deadline });
         if (!response.ok || !response.body) throw new Error(`its download answered ${response.status}`);
         return `Log:\n${await failingPart(response.body)}`;
-      });
+      };
+      return await withTimeout(download, { ms: LOG_TIMEOUT_MS, signal });
     } catch (error) {
       signal?.throwIfAborted();
       return `The log could not be read: ${messageOf(error)}`;

@@ -1,26 +1,16 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { wait } from "../core/time.ts";
 import { GitHubFault } from "./fault.ts";
 
-export type Wait = (ms: number, signal?: AbortSignal) => Promise<void>;
-
-export interface Patience {
+export interface RetryPolicy {
   signal?: AbortSignal;
-  /** How the time between attempts is spent. */
-  wait?: Wait;
+  /** Waits between attempts. A caller that wants an answer at once passes one that does not wait. */
+  wait?: typeof wait;
 }
 
 export const BACKOFF_MS = [500, 2000, 5000, 15_000] as const;
 /** GitHub asks for at least a minute when it names no time. */
 const UNSTATED_LIMIT_MS = 60_000;
 const LONGEST_LIMIT_MS = 61 * 60_000;
-
-export async function pause(ms: number, { wait, signal }: Patience): Promise<void> {
-  try {
-    await (wait ? wait(ms, signal) : sleep(ms, undefined, { signal }));
-  } finally {
-    signal?.throwIfAborted();
-  }
-}
 
 /** How long a rate limit asks us to wait, or undefined when the answer is not one. */
 export function rateLimitDelay(response: Response, body: string): number | undefined {
@@ -41,7 +31,7 @@ export interface Creation<T> {
 }
 
 /** Creates a thing unless it exists. GitHub can fail after it did the work, so every attempt looks first. */
-export async function createOnce<T>({ find, create }: Creation<T>, patience: Patience): Promise<T> {
+export async function createOnce<T>({ find, create }: Creation<T>, policy: RetryPolicy): Promise<T> {
   for (let attempt = 0; ; attempt++) {
     const existing = await find();
     if (existing !== undefined) return existing;
@@ -50,7 +40,7 @@ export async function createOnce<T>({ find, create }: Creation<T>, patience: Pat
     } catch (error) {
       const delay = BACKOFF_MS[attempt];
       if (!(error instanceof GitHubFault) || error.status < 500 || delay === undefined) throw error;
-      await pause(delay, patience);
+      await (policy.wait ?? wait)(delay, policy.signal);
     }
   }
 }

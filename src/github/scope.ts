@@ -1,7 +1,7 @@
 import type { Octokit } from "@octokit/rest";
 import type { Hosts } from "./hosts.ts";
 import { markerOf } from "./marker.ts";
-import type { Patience } from "./retry.ts";
+import type { RetryPolicy } from "./retry.ts";
 
 export interface AppIdentity {
   appId: number;
@@ -12,7 +12,7 @@ export interface AppIdentity {
 }
 
 /** What every part of a repository's client works with. */
-export interface Scope extends Patience {
+export interface Scope extends RetryPolicy {
   octokit: Octokit;
   at: { owner: string; repo: string };
   hosts: Hosts;

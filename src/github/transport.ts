@@ -1,7 +1,8 @@
 import { Octokit } from "@octokit/rest";
 import { Fault, messageOf } from "../core/fault.ts";
+import { wait, withTimeout } from "../core/time.ts";
 import { GitHubFault } from "./fault.ts";
-import { BACKOFF_MS, type Patience, pause, rateLimitDelay } from "./retry.ts";
+import { BACKOFF_MS, type RetryPolicy, rateLimitDelay } from "./retry.ts";
 
 export interface Credentials {
   token(): Promise<string>;
@@ -9,7 +10,7 @@ export interface Credentials {
   reject?(token: string): void;
 }
 
-export interface TransportOptions extends Patience {
+export interface TransportOptions extends RetryPolicy {
   apiUrl: string;
   credentials?: Credentials;
   /** Runs before every attempt at a write, also after a wait. What it throws reaches the caller. */
@@ -51,6 +52,7 @@ export function createOctokit(options: TransportOptions): Octokit {
 async function send(url: string, init: RequestInit, options: TransportOptions): Promise<Response> {
   const repeatable = init.method !== "POST" || REPEATABLE_POST.test(new URL(url).pathname);
   const backoff = repeatable ? [...BACKOFF_MS] : [];
+  const sleep = options.wait ?? wait;
   let limitWaits = 0;
   let renewed = false;
   for (;;) {
@@ -58,7 +60,7 @@ async function send(url: string, init: RequestInit, options: TransportOptions): 
     const answer = await attempt(url, init, token, options.signal);
     if ("error" in answer || answer.response.status >= 500) {
       const delay = backoff.shift();
-      if (delay !== undefined) await pause(delay, options);
+      if (delay !== undefined) await sleep(delay, options.signal);
       else if ("error" in answer) throw answer.error;
       else return answer.response;
       continue;
@@ -66,7 +68,7 @@ async function send(url: string, init: RequestInit, options: TransportOptions): 
     // A request that was refused for its rate or its token had no effect, so even a POST can be sent again.
     const limit = rateLimitDelay(answer.response, answer.body);
     if (limit !== undefined && limitWaits++ < RATE_LIMIT_WAITS) {
-      await pause(limit, options);
+      await sleep(limit, options.signal);
     } else if (answer.response.status === 401 && token && options.credentials?.reject && !renewed) {
       options.credentials.reject(token);
       renewed = true;
@@ -91,35 +93,17 @@ type Answer = { response: Response; body: string } | { error: Error };
 async function attempt(url: string, init: RequestInit, token?: string, signal?: AbortSignal): Promise<Answer> {
   const headers = new Headers(init.headers);
   if (token) headers.set("authorization", `Bearer ${token}`);
+  const exchange = async (deadline: AbortSignal): Promise<Answer> => {
+    const response = await fetch(url, { ...init, headers, signal: deadline });
+    // Octokit takes a body that was cut short for an empty one, so the body is read here, where that is an error.
+    const body = await response.text();
+    const copy = Object.defineProperty(new Response(body === "" ? null : body, response), "url", { value: url });
+    return { response: copy, body };
+  };
   try {
-    return await withDeadline(REQUEST_TIMEOUT_MS, signal, async (deadline) => {
-      const response = await fetch(url, { ...init, headers, signal: deadline });
-      // Octokit takes a body that was cut short for an empty one, so it is read here, where that is an error.
-      const body = await response.text();
-      const copy = Object.defineProperty(new Response(body === "" ? null : body, response), "url", { value: url });
-      return { response: copy, body };
-    });
+    return await withTimeout(exchange, { ms: REQUEST_TIMEOUT_MS, signal });
   } catch (error) {
     const cause = (error as { cause?: unknown }).cause ?? error;
     return { error: new Error(`no answer (${messageOf(cause)})`) };
-  }
-}
-
-/** Unlike `AbortSignal.any`, this leaves nothing attached to a long-lived signal. */
-export async function withDeadline<T>(
-  ms: number,
-  signal: AbortSignal | undefined,
-  work: (deadline: AbortSignal) => Promise<T>,
-): Promise<T> {
-  signal?.throwIfAborted();
-  const controller = new AbortController();
-  const forward = (): void => controller.abort(signal?.reason);
-  const timer = setTimeout(() => controller.abort(new Error(`timed out after ${ms / 1000} s`)), ms);
-  signal?.addEventListener("abort", forward);
-  try {
-    return await work(controller.signal);
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", forward);
   }
 }

@@ -1,5 +1,5 @@
 import { Fault } from "../core/fault.ts";
-import { wait } from "../core/wait.ts";
+import { wait } from "../core/time.ts";
 import type { Failure } from "./failure.ts";
 
 export interface Clock {

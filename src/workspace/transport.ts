@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Fault } from "../core/fault.ts";
-import { wait } from "../core/wait.ts";
+import { wait } from "../core/time.ts";
 import { type Git, type GitResult, gitFault } from "./git.ts";
 import { isObjectId, objectId } from "./object-store.ts";
 import type { PushResult, Remote } from "./workspace.ts";

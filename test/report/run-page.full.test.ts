@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
-import type { Browser } from "playwright-core";
+import type { Browser } from "playwright";
 import sharp from "sharp";
 import { findChromium } from "../../src/browser/find-chromium.ts";
 import { launch } from "../../src/browser/launch.ts";

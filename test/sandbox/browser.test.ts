@@ -3,7 +3,7 @@ import { realpathSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname } from "node:path";
 import { afterEach, expect, test } from "@jest/globals";
-import { chromium } from "playwright-core";
+import { chromium } from "playwright";
 import { findProgram } from "../../src/sandbox/programs.ts";
 import { hostProcesses, patiently, temporaryTree, until } from "../support/sandbox.ts";
 

@@ -201,7 +201,7 @@ test("a known secret reaches no model, log, transcript, comment or commit", asyn
 
 test("no browser is left after kill -9 of the process that started it", async () => {
   const script = `
-    const { chromium } = await import("playwright-core");
+    const { chromium } = await import("playwright");
     const box = await temporaryTree();
     const { executablePath } = await box.sandbox.browserWrapper(${JSON.stringify(await findChromium(process.env.ORCHESTRATE_BROWSER, process.env.PATH))});
     await (await chromium.launch({ executablePath, timeout: 0 })).newPage();

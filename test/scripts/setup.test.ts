@@ -84,10 +84,7 @@ test("installs Playwright's Chromium where the system's is a snap", () => {
   noting("apt-get");
   program("apt-cache");
   program("chromium", 'exec /snap/bin/chromium "$@"');
-  write(
-    "node_modules/playwright-core/cli.js",
-    'require("fs").appendFileSync("calls", process.argv.slice(2).join(" "))',
-  );
+  write("node_modules/playwright/cli.js", 'require("fs").appendFileSync("calls", process.argv.slice(2).join(" "))');
   expect(setup().calls).toEqual([`${sudo}apt-get update`, "install --with-deps --no-shell chromium"]);
 });
 

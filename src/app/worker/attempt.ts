@@ -3,6 +3,7 @@ import { Fault, messageOf, Stop } from "../../core/fault.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import type { Reason } from "../../core/stage-record.ts";
+import { waitOrAbort } from "../../core/time.ts";
 import { isTransient } from "../../github/fault.ts";
 import { executeRun } from "../../pipeline/execute.ts";
 import { removeFolder } from "../../sandbox/programs.ts";
@@ -12,7 +13,6 @@ import { runCostUsd } from "../../store/sql/ledger.ts";
 import { diskFullFault } from "../../store/sql/outage.ts";
 import type { Job } from "../../store/sql/queues.ts";
 import { findRun, type StoredRun } from "../../store/sql/runs.ts";
-import { pause } from "../pause.ts";
 import type { Publisher } from "../publish/publisher.ts";
 import type { Services } from "../services.ts";
 import type { Folders } from "./folders.ts";
@@ -69,7 +69,7 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
   } catch (err) {
     if (!isHandBack(services, err) && !isTransient(err)) throw err;
     log.info({ err }, "Run handed back");
-    if (isTransient(err)) await pause(GITHUB_DOWN_MS, watch.signal);
+    if (isTransient(err)) await waitOrAbort(GITHUB_DOWN_MS, watch.signal);
     verdict = "again";
   } finally {
     await publisher.close();

@@ -1,5 +1,5 @@
+import { waitOrAbort } from "../../core/time.ts";
 import type { Job } from "../../store/sql/queues.ts";
-import { pause } from "../pause.ts";
 import type { Services } from "../services.ts";
 
 /** A burst is this many events stored by this process within the window. */
@@ -22,7 +22,7 @@ export function takeBetweenBursts({
   const isBurst = (): boolean => recent.filter((at) => performance.now() - at < WINDOW_MS).length === BURST;
   return async (count) => {
     const deadline = performance.now() + LONGEST_WAIT_MS;
-    while (isBurst() && performance.now() < deadline && !stopping.aborted) await pause(WINDOW_MS / 5, stopping);
+    while (isBurst() && performance.now() < deadline && !stopping.aborted) await waitOrAbort(WINDOW_MS / 5, stopping);
     return stopping.aborted ? [] : queues.takeEvents(count);
   };
 }

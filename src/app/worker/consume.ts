@@ -1,5 +1,5 @@
+import { waitOrAbort } from "../../core/time.ts";
 import type { Job, QueueName } from "../../store/sql/queues.ts";
-import { pause } from "../pause.ts";
 import type { Services } from "../services.ts";
 
 export interface Consumer {
@@ -33,10 +33,10 @@ export async function consume(services: Services, consumer: Consumer): Promise<v
         active.add(working);
       }
       // Runs are taken one at a time, so that repositories take turns, and another may be waiting.
-      if (jobs.length === 0 || consumer.queue === "events") await pause(POLL_MS, bell.signal);
+      if (jobs.length === 0 || consumer.queue === "events") await waitOrAbort(POLL_MS, bell.signal);
     } catch (err) {
       log.warn({ err, queue: consumer.queue }, "The queue cannot be read");
-      await pause(AFTER_FAILURE_MS, stopping);
+      await waitOrAbort(AFTER_FAILURE_MS, stopping);
     }
   }
   queues.added.off(consumer.queue, ring);
@@ -49,7 +49,7 @@ async function workOn({ log, stopping, database }: Services, { queue, work }: Co
   try {
     const verdict = await work(job).catch(async (err: unknown) => {
       log.error({ err, queue, ...(queue === "runs" && { run: job.body }) }, "A job failed, and will be tried again");
-      await pause(AFTER_FAILURE_MS, stopping);
+      await waitOrAbort(AFTER_FAILURE_MS, stopping);
       return "again";
     });
     await (verdict === "done" ? job.complete() : job.retry());

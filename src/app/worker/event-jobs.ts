@@ -1,3 +1,4 @@
+import pLimit, { type LimitFunction } from "p-limit";
 import { GitHubFault, isTransient } from "../../github/fault.ts";
 import type { AppEvent } from "../events/event.ts";
 import { handleEvent } from "../events/handle.ts";
@@ -6,15 +7,17 @@ import type { Consumer } from "./consume.ts";
 
 /** Handles events side by side, but those of one issue or pull request in the order in which they were taken. */
 export function createEventTaker(services: Services): Consumer["work"] {
-  const lines = new Map<string, Promise<unknown>>();
+  const lanes = new Map<string, LimitFunction>();
   return async (job) => {
     const event = JSON.parse(job.body) as AppEvent;
-    const line = "subject" in event ? `${event.place.repositoryId}#${event.subject.number}` : event.key;
-    const handling = (lines.get(line) ?? Promise.resolve()).then(() => handleOne(services, event));
-    lines.set(line, handling);
-    const verdict = await handling;
-    if (lines.get(line) === handling) lines.delete(line);
-    return verdict;
+    const name = "subject" in event ? `${event.place.repositoryId}#${event.subject.number}` : event.key;
+    const lane = lanes.get(name) ?? pLimit(1);
+    lanes.set(name, lane);
+    return lane(async () => {
+      const verdict = await handleOne(services, event);
+      if (lane.pendingCount === 0) lanes.delete(name);
+      return verdict;
+    });
   };
 }
 

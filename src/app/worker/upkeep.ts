@@ -1,5 +1,5 @@
+import { waitOrAbort } from "../../core/time.ts";
 import { pruneRuns } from "../../store/sql/prune.ts";
-import { pause } from "../pause.ts";
 import type { Services } from "../services.ts";
 import type { Folders } from "./folders.ts";
 
@@ -12,7 +12,7 @@ export async function keepTidy({ database, settings, log, stopping }: Services, 
     await folders.sweep(settings).catch(report);
     const runs = await pruneRuns(database, settings.keepRunsDays).catch(report);
     if (runs) log.info({ runs }, "Old runs deleted");
-    await pause(INTERVAL_MS, stopping);
+    await waitOrAbort(INTERVAL_MS, stopping);
     if (!stopping.aborted) await database.maintain().catch(report);
   }
 }

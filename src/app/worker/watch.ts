@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { Stop } from "../../core/fault.ts";
+import { waitOrAbort } from "../../core/time.ts";
 import { type Lease, renewLease } from "../../store/sql/leases.ts";
-import { pause } from "../pause.ts";
 import type { Services } from "../services.ts";
 
 const LOOK_MS = 1000;
@@ -29,7 +29,7 @@ export function watchRun({ database, operator, stopping, log }: Services, lease:
         log.warn({ err }, "The lease was not renewed"),
       );
       if (stop) run.abort(stop);
-      await pause(LOOK_MS, watching.signal);
+      await waitOrAbort(LOOK_MS, watching.signal);
     }
   })();
   return {

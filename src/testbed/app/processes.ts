@@ -1,5 +1,5 @@
 import { Fault } from "../../core/fault.ts";
-import { wait } from "../../core/wait.ts";
+import { wait } from "../../core/time.ts";
 import type { BackgroundProcess, Command, CommandResult, ScratchTree } from "../../sandbox/sandbox.ts";
 import type { AppRecipe } from "./recipe.ts";
 

@@ -3,12 +3,13 @@ import { open, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { PGlite } from "@electric-sql/pglite";
+import { Mutex } from "async-mutex";
 import pLimit from "p-limit";
 import { fromPglite } from "pg-boss";
 import { Fault, messageOf } from "../../../core/fault.ts";
+import { spareTurns } from "../../../core/spare-turns.ts";
 import { announcePresence, type Presence } from "../../presence.ts";
 import type { Database, Sql } from "../database.ts";
-import { takeTurns } from "./turns.ts";
 
 // `-F` turns fsync off. Of the ways to flush the log, only plain fsync reaches the file system from WebAssembly.
 const START_PARAMETERS = [
@@ -106,11 +107,20 @@ function wrap({ pglite, broken }: Started, lock: Presence): Database {
     query: async <Row>(text: string, values?: unknown[]): Promise<Row[]> =>
       (await connection.query<Row>(text, values)).rows,
   });
-  const inTurn = takeTurns();
+  const connection = new Mutex();
+  // Statements run on this thread, so the event loop gets some turns between one and the next.
+  const inTurn = async <Result>(work: () => Promise<Result>, priority = 0): Promise<Result> => {
+    const release = await connection.acquire(priority);
+    try {
+      return await work();
+    } finally {
+      void spareTurns().then(release);
+    }
+  };
   const [direct, forQueues] = [sqlOf(pglite), fromPglite(pglite)];
   return {
     query: (text, values) => inTurn(() => direct.query(text, values)),
-    urgent: { query: (text, values) => inTurn(() => direct.query(text, values), "first") },
+    urgent: { query: (text, values) => inTurn(() => direct.query(text, values), 1) },
     exclusive: true,
     broken,
     queueOptions: {
