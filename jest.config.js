@@ -1,3 +1,5 @@
+import { availableParallelism } from "node:os";
+
 const shared = {
   testEnvironment: "node",
   extensionsToTreatAsEsm: [".ts"],
@@ -9,7 +11,10 @@ const shared = {
 export default {
   // A ceiling for a hung test. No test measures speed.
   testTimeout: 300_000,
-  maxWorkers: 2,
+  globalSetup: "<rootDir>/test/support/build.mjs",
+  testSequencer: "<rootDir>/test/support/sequencer.mjs",
+  // Tests spend about half of their time waiting. The ceiling is for memory: each may hold a server and a browser.
+  maxWorkers: Math.min(2 * availableParallelism(), 8),
   workerIdleMemoryLimit: "1GB",
   projects: [
     { ...shared, displayName: "core", testRegex: "(?<!\\.full)\\.test\\.ts$" },

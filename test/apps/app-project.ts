@@ -5,9 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import sharp from "sharp";
 import { stringify } from "yaml";
-import { packagePath } from "../../src/config/package-root.ts";
 import { removeFolder } from "../../src/sandbox/programs.ts";
 import { type Files, git, writeFiles } from "../support/git.ts";
+import { CLI_ENTRY } from "../support/server-process.ts";
 
 export const RED = [200, 30, 30];
 export const GREEN = [20, 120, 60];
@@ -38,8 +38,7 @@ export function appProject(files: Files = {}) {
   const env = { ...Object.fromEntries(inherited), ORCHESTRATE_DATA_DIR: join(dir, "data"), TMPDIR: join(dir, "tmp") };
 
   function start(flags: string[] = [], cwd = root) {
-    const node = ["--import", packagePath("scripts/typescript.mjs"), packagePath("src/cli/main.ts")];
-    const child = spawn(process.execPath, [...node, "check", "--run", ...flags], { cwd, env });
+    const child = spawn(process.execPath, [...CLI_ENTRY, "check", "--run", ...flags], { cwd, env });
     const output = { stdout: "", stderr: "" };
     for (const name of ["stdout", "stderr"]) {
       child[name].setEncoding("utf8").on("data", (text) => {

@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { mkdtempSync, readFileSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { packagePath } from "../../src/config/package-root.ts";
 import { removeFolder } from "../../src/sandbox/programs.ts";
 import { type Files, git, writeFiles } from "../support/git.ts";
 import { edit, type Script, startModel, submit } from "../support/model/index.ts";
+import { CLI_ENTRY } from "../support/server-process.ts";
 
 export const TYPO_PLAN = {
   outcome: "plan",
@@ -41,10 +41,9 @@ export async function localProject(scripts: Record<string, Script>, files: Files
 
   /** In a process group of its own, as a shell would start it, so that `signal` reaches what Ctrl-C would. */
   function start(args: string[], { env = {}, cwd = root } = {}) {
-    const node = ["--import", packagePath("scripts/typescript.mjs"), packagePath("src/cli/main.ts")];
     const { PATH, ORCHESTRATE_BROWSER } = process.env;
     const base = { PATH, ORCHESTRATE_BROWSER, HOME: dir, ORCHESTRATE_DATA_DIR: join(dir, "data"), ...model.env };
-    const child = spawn(process.execPath, [...node, ...args], { cwd, env: { ...base, ...env }, detached: true });
+    const child = spawn(process.execPath, [...CLI_ENTRY, ...args], { cwd, env: { ...base, ...env }, detached: true });
     const output = { stdout: "", stderr: "" };
     for (const name of ["stdout", "stderr"]) {
       child[name].setEncoding("utf8").on("data", (text) => {

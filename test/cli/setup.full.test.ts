@@ -7,7 +7,7 @@ import { removeFolder } from "../../src/sandbox/programs.ts";
 import { copyEmptyDatabase } from "../support/database-template.ts";
 import { startGitHub } from "../support/github/stand-in.ts";
 import { faultsOn, startChromium } from "../support/pages.ts";
-import { ServerProcess, SOURCE_ENTRY } from "../support/server-process.ts";
+import { CLI_ENTRY, ServerProcess } from "../support/server-process.ts";
 import { orchestrate } from "./command-line.ts";
 
 let hub: Awaited<ReturnType<typeof startGitHub>>;
@@ -29,7 +29,7 @@ async function start(args: string[], env = {}) {
   const cwd = await mkdtemp(join(dir, "f"));
   const { GITHUB_API_URL, GITHUB_SERVER_URL } = hub.env;
   const process = new ServerProcess({
-    args: [...SOURCE_ENTRY, ...args],
+    args: [...CLI_ENTRY, ...args],
     cwd,
     env: { GITHUB_API_URL, GITHUB_SERVER_URL, ...env },
   });

@@ -6,7 +6,7 @@ import { removeFolder } from "../../src/sandbox/programs.ts";
 import { copyEmptyDatabase } from "./database-template.ts";
 import { type GitHubStandIn, type StandInOptions, startGitHub } from "./github/stand-in.ts";
 import { type ModelOptions, type ModelStandIn, type Script, startModel } from "./model/index.ts";
-import { type Launch, type LogEntry, ServerProcess, SOURCE_ENTRY } from "./server-process.ts";
+import { CLI_ENTRY, type Launch, type LogEntry, ServerProcess } from "./server-process.ts";
 
 type Environment = Record<string, string | undefined>;
 
@@ -61,7 +61,7 @@ export class Scenario {
   launch(args: string[] = [], env: Environment = {}): ServerProcess {
     const own = { HOST: "127.0.0.1", PORT: "0", ORCHESTRATE_DATA_DIR: this.dataDir };
     const launched = new ServerProcess({
-      args: [...(this.#options.entry ?? SOURCE_ENTRY), "serve", ...args],
+      args: [...(this.#options.entry ?? CLI_ENTRY), "serve", ...args],
       through: this.#options.through,
       cwd: this.dir,
       env: { ...this.hub.env, ...this.model.env, ...own, ...this.#options.env, ...env },

@@ -5,8 +5,10 @@ import { fileURLToPath } from "node:url";
 
 export const projectPath = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
-/** Node's arguments for the command line, run from its sources. */
-export const SOURCE_ENTRY = ["--import", projectPath("scripts/typescript.mjs"), projectPath("src/cli/main.ts")];
+/** Node's arguments for the command line: the build that Jest has just made or, in a benchmark, the sources. */
+export const CLI_ENTRY = process.env.TEST_BUILD_MAIN
+  ? [process.env.TEST_BUILD_MAIN]
+  : ["--import", projectPath("scripts/typescript.mjs"), projectPath("src/cli/main.ts")];
 
 const OWN_VARIABLES =
   /^(ORCHESTRATE_|ANTHROPIC_|GITHUB_|WEBHOOK_|PRIVATE_KEY|APP_ID$|DATABASE_URL$|PORT$|HOST$|LOG_LEVEL$|NODE_ENV$)/;
