@@ -1,6 +1,7 @@
 import type { Severity } from "../core/finding.ts";
 import type { StageKind } from "../core/stage-record.ts";
 import type { BrowserStep } from "../core/step.ts";
+import type { Detected } from "../toolchain/toolchain.ts";
 
 /** `.github/orchestrate.yml`, with its defaults and under the operator's ceilings. */
 export interface Settings {
@@ -37,19 +38,9 @@ export interface Settings {
 }
 
 /** Set or detected, and run in `app.directory`. An empty list means that there is none. */
-export interface Commands {
-  install: string[];
-  check: string[];
-  test: string[];
-  dev: string[];
-  /** A folder of static pages, when there is no `dev` command. */
+export interface Commands extends Detected {
+  /** A folder of static pages inside `app.directory`, when there is no `dev` command. */
   staticDir?: string;
-  /** The Node versions that the repository asks for. */
-  nodeRange?: string;
-  /** The package manager behind the detected commands, with the version that the repository implies: `pnpm@9`. */
-  packageManager?: string;
-  /** What kept detection from working, such as a `package.json` that is not JSON. */
-  warnings?: Problem[];
 }
 
 export type McpServer = {

@@ -1,37 +1,8 @@
+import { TOOLCHAINS } from "../toolchain/table.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { MEMORY_FOLDER } from "./workspace.ts";
 
-export const TOOL_FILES = [
-  `/${MEMORY_FOLDER}`,
-  "node_modules",
-  "bower_components/",
-  ".pnpm-store/",
-  "**/.yarn/install-state.gz",
-  "**/.yarn/unplugged/",
-  ".next/",
-  ".nuxt/",
-  ".astro/",
-  ".svelte-kit/",
-  ".turbo/",
-  ".vite/",
-  ".parcel-cache/",
-  ".nyc_output/",
-  ".eslintcache",
-  "*.tsbuildinfo",
-  "npm-debug.log*",
-  "yarn-error.log",
-  "__pycache__/",
-  "*.egg-info/",
-  ".venv/",
-  ".tox/",
-  ".pytest_cache/",
-  ".coverage",
-  ".hypothesis/",
-  ".mypy_cache/",
-  ".ruff_cache/",
-  ".gradle/",
-  ".DS_Store",
-];
+export const TOOL_FILES = [`/${MEMORY_FOLDER}`, ...TOOLCHAINS.flatMap(({ ignored }) => ignored)];
 
 /** Usually output, but some projects commit them. */
 const OUTPUT_FOLDERS = ["dist", "coverage", "target", "test-results", "playwright-report"];

@@ -1,57 +1,41 @@
 import { surplus } from "../../core/surplus.ts";
 import { isSnapshot, isTestFile, matcher } from "../../toolchain/files.ts";
+import { anyLanguage, fileMatcher } from "../../toolchain/table.ts";
 import type { FileDiff } from "../../workspace/workspace.ts";
 
 export interface Weakening {
   file: string;
   change: string;
-  /** It stops a check from being made, as opposed to changing what the check expects. */
+  /** True if the change stops a check from running, rather than changing what the check expects. */
   switchesOff: boolean;
 }
 
-const isCheckSettings = matcher(
-  "**/{jest,vitest,playwright,cypress,eslint,karma,ava}.{config,conf,workspace,setup}.*",
-  "**/{.mocharc*,.eslintrc*,.eslintignore,.oxlintrc*,biome.json*,{ts,js}config*.json,.{c8,nyc}rc*,.rspec,.rubocop.yml,.golangci.*}",
-  "**/{pytest.ini,conftest.py,tox.ini,mypy.ini,pyrightconfig.json,ruff.toml,.flake8,phpunit.xml*}",
-);
-/** Files that hold much else beside the settings for tests. */
-const isMixedSettings = matcher("**/{package.json,pyproject.toml,setup.cfg,Makefile,vite.config.*}");
+const isCheckSettings = fileMatcher("checkSettings");
+const isMixedSettings = fileMatcher("mixedSettings");
 const isProse = matcher("**/*.{md,mdx,rst}");
 
-const RUNNER = String.raw`\b(?:it|test|describe|context|suite|t|this)(?:\.\w+)*`;
-const SKIP = anyOf(
-  new RegExp(String.raw`${RUNNER}\.(?:skip|skipIf|runIf|todo|fixme|fails|failing)\b\s*[(.]`),
-  /(?<![.\w])x(?:it|test|describe)\s*[("']/,
-  /\b(?:it|test|describe|suite)\(.*[{,]\s*(?:skip|todo)\b(?!:\s*false)|^\s*skip:\s*(?:true|["'`])/,
-  /mark\.(?:skip|xfail)|pytest\.(?:skip|xfail)\(|unittest\.skip|\.skipTest\(|\bt\.Skip|#\[ignore|@Disabled/,
-);
-const ONLY = anyOf(new RegExp(String.raw`${RUNNER}\.only\b`), /(?<![.\w])f(?:it|describe)\(["'`]|\bonly:\s*true/);
-const TEST_CASE =
-  /^\s*(?:await )?(?:(?:t\.)?(?:it|test)(?:\.\w+)?\s*[("'`]|(?:async )?def test_|func Test|#\[test\]|@Test)/;
-const ASSERTION = /\b(?:assert\w*|expect)\b|\.should\b|\.to[A-Z]\w*\(|\bt\.(?:Error|Fatal|is|equal|deepEqual)/;
+const SKIP = anyLanguage("skip");
+const ONLY = anyLanguage("only");
+const TEST_CASE = new RegExp(String.raw`^\s*(?:await )?${anyLanguage("testCase").source}`);
+const ASSERTION = anyLanguage("assertion");
+const SILENCER = anyLanguage("silencer");
+const TEST_SELECTION = anyLanguage("testSelection");
 const COMMENT = /^\s*(?:\/\/|\/\*|\*|#(?!\[))/;
 const IMPORT = /^\s*(?:import\b|from \S+ import\b|\} from ["'])|\brequire\(/;
 const PUNCTUATION = /^[\s()[\]{};,]*$/;
-/** What keeps the lines after it from running or from failing. */
+/** A line that keeps the lines after it from running or from failing. */
 const BYPASS = /^\s*(?:(?:if\b.*)?\breturn;?|if ?\(?(?:false|False|0)\b.*|try\s*[{:]|process\.exit\(0?\);?)\s*$/;
-const SILENCER =
-  /(?:eslint|oxlint)-disable|biome-ignore|@ts-(?:ignore|nocheck|expect-error)|#\s*(?:noqa|type:\s*ignore|pyright:\s*ignore|pylint:\s*disable|rubocop:disable)|\/\/\s*nolint|#!?\[allow\(|@SuppressWarnings/;
-const CHECK_SCRIPT = anyOf(
-  /^\s*"(?:pre|post)?(?:test|lint|check|typecheck|type-check|check-types|build)(?::[^"]*)?"\s*:/,
-  /^(?:\s*"[\w:-]+"\s*:\s*"|\t).*(?:\b(?:jest|vitest|mocha|pytest|eslint|biome|tsc)\b|--test\b|\b(?:go|cargo) test\b)/,
+const NAMED_AS_CHECK = /^\s*"(?:pre|post)?(?:test|lint|check|typecheck|type-check|check-types|build)(?::[^"]*)?"\s*:/;
+/** A script in `package.json` or a recipe in a Makefile that is named as a check, or that calls a checker. */
+const CHECK_SCRIPT = new RegExp(
+  String.raw`${NAMED_AS_CHECK.source}|^(?:\s*"[\w:-]+"\s*:\s*"|\t).*${anyLanguage("checker").source}`,
 );
 const HOOK_SCRIPT = /^\s*"pre(?:test|lint|check|typecheck)"\s*:/;
-const TEST_SELECTION =
-  /\b(?:testMatch|testRegex|testPathIgnorePatterns|passWithNoTests|coverageThreshold|testpaths|addopts|ignore_errors)\b|"roots"\s*:|\b(?:in|ex)clude\b.*\b(?:test|spec)|^\s*["'][^"':]*(?:\.(?:test|spec)\.|\btests?\/)[^"':]*["'],?\s*$/;
 
 const SKIPS = "skips a test";
 const NARROWS = "adds `.only`";
 const BYPASSES = "keeps part of a test from running or failing";
 const SILENCES = "silences the linter or the type checker";
-
-function anyOf(...patterns: RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join("|"));
-}
 
 function bodyOf(patch: string): string[] {
   const start = patch.search(/^@@ /m);

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { LOCKS } from "package-manager-detector/constants";
-import { LOCK_FORMATS } from "../../sandbox/environment/launchers.ts";
-import type { Folder } from "./manifest.ts";
+import { LOCK_FORMATS } from "../../../sandbox/environment/launchers.ts";
+import type { PackageFolder } from "./manifest.ts";
 
 const NAMES = ["pnpm", "yarn", "bun", "npm"] as const;
 type Name = (typeof NAMES)[number];
@@ -29,7 +29,7 @@ interface Lock {
   text: string;
 }
 
-async function locksIn(folder: Folder): Promise<Lock[]> {
+async function locksIn(folder: PackageFolder): Promise<Lock[]> {
   const locks: Lock[] = [];
   for (const name of NAMES) {
     for (const file of Object.keys(LOCKS).filter((key) => LOCKS[key] === name && key !== WORKSPACE_FILE)) {
@@ -47,7 +47,10 @@ function versionOf(lock: Lock | undefined): string | undefined {
 }
 
 /** Where the install runs: the app's folder, unless it has no lock file and a workspace lies above it. */
-async function installRoot([app, ...above]: readonly [Folder, ...Folder[]]): Promise<{ root: Folder; locks: Lock[] }> {
+async function installRoot([app, ...above]: readonly [PackageFolder, ...PackageFolder[]]): Promise<{
+  root: PackageFolder;
+  locks: Lock[];
+}> {
   const locks = await locksIn(app);
   for (const folder of locks.length > 0 ? [] : above) {
     if (folder.manifest?.workspaces || (await folder.has(WORKSPACE_FILE)))
@@ -56,7 +59,9 @@ async function installRoot([app, ...above]: readonly [Folder, ...Folder[]]): Pro
   return { root: app, locks };
 }
 
-export async function detectPackageManager(folders: readonly [Folder, ...Folder[]]): Promise<PackageManager> {
+export async function detectPackageManager(
+  folders: readonly [PackageFolder, ...PackageFolder[]],
+): Promise<PackageManager> {
   const { root, locks } = await installRoot(folders);
   // Corepack, too, takes the nearest declaration, but a lock file further down shows a project of its own.
   const reach = locks.length > 0 ? folders.slice(0, folders.indexOf(root) + 1) : folders;

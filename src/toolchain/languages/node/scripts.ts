@@ -1,4 +1,4 @@
-import type { Folder, Manifest } from "./manifest.ts";
+import type { Manifest, PackageFolder } from "./manifest.ts";
 import type { PackageManager } from "./package-manager.ts";
 
 type Name = PackageManager["name"];
@@ -55,7 +55,7 @@ export function testCommands({ scripts }: Manifest, manager: Name): string[] {
 }
 
 export async function devCommands(
-  folder: Folder,
+  folder: PackageFolder,
   { scripts, dependencies, devDependencies }: Manifest,
   manager: Name,
 ): Promise<string[]> {

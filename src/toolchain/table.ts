@@ -1,0 +1,22 @@
+import picomatch from "picomatch";
+import { go } from "./languages/go.ts";
+import { node } from "./languages/node/node.ts";
+import { other } from "./languages/other.ts";
+import { python } from "./languages/python.ts";
+import type { FileKinds, Patterns, Toolchain } from "./toolchain.ts";
+
+/** To add a language, write its file in `languages/` and list it here. */
+export const TOOLCHAINS: readonly Toolchain[] = [node, python, go, other];
+
+/** Matches the paths of that kind of file, in any language. */
+export function fileMatcher(kind: keyof FileKinds): (path: string) => boolean {
+  const globs = TOOLCHAINS.flatMap(({ files }) => files[kind] ?? []).map((glob) => `**/${glob}`);
+  const matches = picomatch(globs, { dot: true });
+  return (path) => matches(path);
+}
+
+/** One expression that matches wherever that pattern of any language does. */
+export function anyLanguage(kind: keyof Patterns): RegExp {
+  const sources = TOOLCHAINS.flatMap(({ patterns }) => patterns[kind] ?? []).map(({ source }) => source);
+  return new RegExp(`(?:${sources.join("|")})`);
+}
