@@ -1,5 +1,5 @@
 import { readdirSync } from "node:fs";
-import { readOrEmpty } from "../../src/sandbox/read-or-empty.ts";
+import { readOrEmpty } from "../../src/sandbox/programs.ts";
 
 export const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 

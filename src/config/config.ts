@@ -18,9 +18,9 @@ export interface Settings {
   protectedPaths: string[];
   maxParallelStages: number;
   commandTimeoutSeconds: number;
-  /** Those that are set, for `resolveCommands`. An empty list turns one off. */
+  /** The commands that are set, for `resolveCommands`. An empty list turns one off. */
   commands?: Partial<Pick<Commands, "install" | "check" | "test" | "dev">>;
-  /** By agent. `Profile.model` already has them. */
+  /** The model for each agent named. They are already applied to `Profile.model`. */
   models?: Record<string, string>;
   app: {
     directory: string;
@@ -37,7 +37,7 @@ export interface Settings {
   review: { auto: boolean; label: string };
 }
 
-/** Set or detected, and run in `app.directory`. An empty list means that there is none. */
+/** The commands, set or detected, which run in `app.directory`. An empty list means that there is none. */
 export interface Commands extends Detected {
   /** A folder of static pages inside `app.directory`, when there is no `dev` command. */
   staticDir?: string;
@@ -45,7 +45,7 @@ export interface Commands extends Detected {
 
 export type McpServer = {
   name: string;
-  /** The operator's own, which runs outside the sandbox. */
+  /** True for the operator's own server, which runs outside the sandbox. */
   trusted: boolean;
   /** Globs over its tools' own names, which no agent gets. */
   disabledTools?: string[];
@@ -83,9 +83,9 @@ export interface Profile {
   subagentRoles?: string[];
   /** Globs over `mcp__<server>__<tool>`. */
   mcpTools: { allow: string[]; deny: string[] };
-  /** The operator's and its own, with variables expanded as far as the operator allows. */
+  /** The operator's servers and the profile's own, with variables expanded as far as the operator allows. */
   mcpServers: McpServer[];
-  /** Its stages commit their changes. Otherwise it is a reader, and only its notes last. */
+  /** True if the agent's changes are committed. Otherwise it is a reader, and only its notes are kept. */
   writer: boolean;
 }
 
@@ -116,7 +116,7 @@ export interface Pipeline {
 export interface Problem {
   file: string;
   line?: number;
-  /** The cause and the cure. */
+  /** The cause and the fix. */
   message: string;
 }
 
@@ -124,7 +124,7 @@ export interface Config {
   settings: Settings;
   profiles: Map<string, Profile>;
   pipelines: Map<string, Pipeline>;
-  /** Any of these stops a run before it spends anything. */
+  /** Any error stops a run before it spends anything. */
   errors: Problem[];
   warnings: Problem[];
 }

@@ -1,17 +1,17 @@
 import { Fault } from "../core/fault.ts";
 import type { Config, Pipeline, Problem, Profile } from "./config.ts";
-import { type Frozen, frozenSchema, shownPath } from "./frozen.ts";
+import { type Frozen, frozenSchema, shownPath } from "./freeze.ts";
 import { AGENTS_FOLDER, FILE_LIMITS } from "./locations.ts";
 import type { Operator } from "./operator/operator.ts";
 import { type Problems, quote, suggest } from "./parsing/problem.ts";
 import { loadPipelines } from "./pipelines/load-pipelines.ts";
 import { agentsOf } from "./pipelines/stages.ts";
 import { loadProfiles } from "./profiles/load-profiles.ts";
-import { modelName } from "./profiles/model-name.ts";
 import type { ReadProfile } from "./profiles/profile.ts";
+import { modelName } from "./profiles/profile.ts";
 import { type LoadedSettings, loadSettings } from "./settings/load.ts";
 
-function thaw(text: string): Frozen {
+function parseFrozen(text: string): Frozen {
   try {
     return frozenSchema.parse(JSON.parse(text));
   } catch (cause) {
@@ -66,7 +66,7 @@ function inOrder(problems: Problem[]): Problem[] {
 
 /** Reads what `freezeConfig` kept. A user's mistake is never thrown: it is in `errors` or `warnings`. */
 export function loadConfig(frozenText: string, operator: Operator): Config {
-  const frozen = thaw(frozenText);
+  const frozen = parseFrozen(frozenText);
   const problems: Problems = { errors: [], warnings: [] };
   for (const origin of frozen.overflowing) {
     const message = `There are more than ${FILE_LIMITS.files} profile and pipeline files, and the rest were not read. Remove some.`;
@@ -75,7 +75,7 @@ export function loadConfig(frozenText: string, operator: Operator): Config {
   const loaded = loadSettings(frozen.files.repository, operator, problems);
   const entries = loadProfiles(frozen, operator, problems.warnings);
   applyModels(entries, loaded, operator, problems);
-  // A broken profile is reported by itself, and not once more as unable to write.
+  // Count a broken profile as a writer, so that it is not also reported as unable to write.
   const writers = new Map([...entries].map(([name, { profile }]) => [name, profile?.writer ?? true]));
   const named = loadPipelines(frozen, writers, problems);
   problems.errors.push(...labelProblems(loaded, [...named.keys()]));

@@ -1,11 +1,11 @@
-/** The first of these that exists is read. */
+/** The settings file is the first of these that exists. */
 export const SETTINGS_FILES: readonly string[] = [".github/orchestrate.yml", ".github/orchestrate.yaml"];
 export const PIPELINES_FOLDER = ".github/orchestrate/pipelines";
 export const AGENTS_FOLDER = ".github/orchestrate/agents";
-/** Other tools' profiles, later over earlier. They never replace a built-in one. */
+/** Other tools' profile folders. A later folder overrides an earlier one, but never a built-in profile. */
 export const FOREIGN_AGENT_FOLDERS: readonly string[] = [".claude/agents", ".kiro/agents"];
 
-/** What one repository's, or the operator's, files may amount to. */
+/** Limits on the configuration files of one repository, or of the operator. */
 export const FILE_LIMITS = { bytes: 256 * 1024, files: 500, aliases: 100, problems: 25 } as const;
 
 /** A file that is not read, but was surely meant as the settings. */

@@ -29,7 +29,7 @@ export const mcpServersSchema = z.preprocess(
   z.record(z.string(), serverSchema),
 );
 
-/** A server that can be used, a reason why it cannot or is not whole, or both. */
+/** A usable server, a problem that makes it unusable or incomplete, or both. */
 export interface Resolved {
   server?: McpServer;
   problem?: string;
@@ -93,7 +93,7 @@ export function operatorServer(name: string, entry: ServerEntry, env: Environmen
   return usable(server, entry);
 }
 
-/** The same origin, and a path at or below the listed one. */
+/** True if `url` has the listed address's origin, and a path at or below its path. */
 function isWithin(url: string, listed: string): boolean {
   if (!URL.canParse(url) || !URL.canParse(listed)) return false;
   const [address, bound] = [new URL(url), new URL(listed)];
@@ -129,7 +129,7 @@ function repositoryHttpServer(name: string, entry: ServerEntry, operator: McpPol
 /** A repository's server gets a variable only for an address that the operator listed. A process has no address. */
 export function repositoryServer(name: string, entry: ServerEntry, operator: McpPolicy): Resolved {
   if (entry.url !== undefined) return repositoryHttpServer(name, entry, operator);
-  // Left unset, such a variable is inherited from the sandbox, which holds the granted test secrets.
+  // A variable with no value is left unset, and so inherited from the sandbox, which holds the granted test secrets.
   const env = Object.entries(entry.env).filter(([, value]) => expandVariables(value, {}).missing.length === 0);
   const { missing } = build(name, entry, {}, false);
   const { server } = build(name, { ...entry, env: Object.fromEntries(env) }, {}, false);

@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { onlyOnce } from "../core/only-once.ts";
 import { createRedactor, type Redact } from "../core/redact.ts";
+import type { Backend } from "./backend.ts";
 import { openBubblewrap } from "./bubblewrap/open.ts";
-import type { Enclosure } from "./enclosure.ts";
 import { assertToolchains } from "./environment/node.ts";
-import { assertPassable, EnclosedTree, Running } from "./files/tree.ts";
+import { assertValidCommand, ProcessSet, SandboxTree } from "./files/tree.ts";
 import { removeFolder, requireProgram, SYSTEM_PATH } from "./programs.ts";
 import type { Sandbox, SandboxOptions, SandboxPolicy, ScratchTree, TreeSource } from "./sandbox.ts";
 import { openUnconfined } from "./unconfined.ts";
@@ -14,11 +14,11 @@ import { openUnconfined } from "./unconfined.ts";
 export async function openSandbox(given: SandboxOptions): Promise<Sandbox> {
   const { policy, redact } = given;
   assertToolchains(policy.toolchains);
-  assertPassable(["sh"], policy.env);
+  assertValidCommand(["sh"], policy.env);
   const options = { ...given, stateDir: resolve(given.stateDir), cacheDir: resolve(given.cacheDir) };
   await mkdir(options.cacheDir, { recursive: true });
   await mkdir(options.stateDir, { recursive: true });
-  // Its own subfolder: the last holder of this `stateDir`, if that crashed, may have left files.
+  // Use a new subfolder, since a crashed sandbox may have left files in `stateDir`.
   const stateDir = await realpath(await mkdtemp(join(options.stateDir, "s")));
 
   const steps = [() => removeFolder(options.stateDir)];
@@ -26,11 +26,11 @@ export async function openSandbox(given: SandboxOptions): Promise<Sandbox> {
     for (let step = steps.pop(); step; step = steps.pop()) await step();
   });
   const open = policy.mode === "none" ? openUnconfined : openBubblewrap;
-  const enclosure = await open({ ...options, stateDir }, (step) => steps.push(step)).catch(async (error: unknown) => {
+  const backend = await open({ ...options, stateDir }, (step) => steps.push(step)).catch(async (error: unknown) => {
     await close();
     throw error;
   });
-  const running = new Running();
+  const running = new ProcessSet();
   const preparing = new Set<Promise<unknown>>();
   /** Closing waits for work that is still writing to the sandbox's folder. */
   const prepare = async <T>(work: () => Promise<T>): Promise<T> => {
@@ -43,12 +43,12 @@ export async function openSandbox(given: SandboxOptions): Promise<Sandbox> {
   return {
     tree: (source) => {
       const absolute = absoluteSource(source);
-      return new EnclosedTree({ enclosure, source: absolute, hostDir: absolute.dir, owners: [running], redact });
+      return new SandboxTree({ backend, source: absolute, hostDir: absolute.dir, owners: [running], redact });
     },
-    scratch: (source) => prepare(() => openScratch({ enclosure, running, stateDir, redact }, absoluteSource(source))),
-    browserWrapper: (executable) => prepare(() => enclosure.browserWrapper(executable)),
-    listeningPorts: enclosure.listeningPorts,
-    blockedHosts: enclosure.blockedHosts,
+    scratch: (source) => prepare(() => openScratch({ backend, running, stateDir, redact }, absoluteSource(source))),
+    browserWrapper: (executable) => prepare(() => backend.browserWrapper(executable)),
+    listeningPorts: backend.listeningPorts,
+    blockedHosts: backend.blockedHosts,
     close: onlyOnce(async () => {
       await Promise.allSettled([running.close(), ...preparing]);
       await close();
@@ -56,7 +56,7 @@ export async function openSandbox(given: SandboxOptions): Promise<Sandbox> {
   };
 }
 
-/** Tries the sandbox out. Throws a `Fault` that names the cure when this machine cannot run it. */
+/** Runs one command in a sandbox. Throws a `Fault` that names the fix when this machine cannot run it. */
 export async function checkSandbox(policy: SandboxPolicy): Promise<void> {
   const dir = await mkdtemp(join(tmpdir(), "orchestrate-check-"));
   try {
@@ -77,22 +77,17 @@ export async function checkSandbox(policy: SandboxPolicy): Promise<void> {
 }
 
 async function openScratch(
-  {
-    enclosure,
-    running,
-    stateDir,
-    redact,
-  }: { enclosure: Enclosure; running: Running; stateDir: string; redact: Redact },
+  { backend, running, stateDir, redact }: { backend: Backend; running: ProcessSet; stateDir: string; redact: Redact },
   source: TreeSource,
 ): Promise<ScratchTree> {
-  await enclosure.placeShared(source.dir, source.shared ?? {});
+  await backend.prepareShared(source.dir, source.shared ?? {});
   const folder = await mkdtemp(join(stateDir, "scratch-"));
-  const { dir, hostDir, release } = await enclosure.scratch(source.dir, folder).catch(async (error: unknown) => {
+  const { dir, hostDir, release } = await backend.scratch(source.dir, folder).catch(async (error: unknown) => {
     await removeFolder(folder);
     throw error;
   });
-  const own = new Running();
-  const tree = new EnclosedTree({ enclosure, source: { ...source, dir }, hostDir, owners: [running, own], redact });
+  const own = new ProcessSet();
+  const tree = new SandboxTree({ backend, source: { ...source, dir }, hostDir, owners: [running, own], redact });
   const dispose = onlyOnce(async () => {
     await own.close();
     await release();

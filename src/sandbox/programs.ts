@@ -1,12 +1,12 @@
 import { execFile } from "node:child_process";
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, readFileSync, statSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
 
 export const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-/** Relative entries are passed over: the current folder may be an untrusted checkout. */
+/** Skips relative entries of the PATH: the current folder may be an untrusted checkout. */
 export function findProgram(name: string, path: string | undefined): string | undefined {
   return (path ?? SYSTEM_PATH)
     .split(delimiter)
@@ -54,4 +54,13 @@ export async function removeFolder(folder: string): Promise<void> {
 
 export function shellWords(words: readonly string[]): string {
   return words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
+}
+
+/** Reads a file that may be missing: a settings file, or one in /proc whose process may have ended. */
+export function readOrEmpty(path: string): string {
+  try {
+    return readFileSync(path, "utf8");
+  } catch {
+    return "";
+  }
 }

@@ -45,7 +45,7 @@ export interface CommandResult {
   /** Exit status 0, within its time and limits. */
   ok: boolean;
   exitCode: number | null;
-  /** How it ended, in words: "exited with status 1", "was stopped after 600 s". */
+  /** How the command ended, in words: "exited with status 1", "was stopped after 600 s". */
   ending: string;
   timedOut: boolean;
   /** Standard output and error together: head and tail, redacted, without colour codes. */
@@ -58,7 +58,7 @@ export interface CommandResult {
 export type Command = string | readonly string[];
 
 export interface BackgroundProcess {
-  /** Resolves when it ends, for whatever reason. */
+  /** Resolves when the process ends, for whatever reason. */
   readonly exited: Promise<CommandResult>;
   output(): string;
   stop(): Promise<void>;
@@ -75,11 +75,11 @@ export interface FileInfo {
 }
 
 /**
- * A folder as agents and commands see it. Paths are relative to its root, or absolute under `root`. One that leads
+ * A folder as agents and commands see it. Paths are relative to its root, or absolute under `root`. A path that leads
  * outside, also by a symlink, throws a `Fault` with code `path-outside`.
  */
 export interface Tree {
-  /** Where commands see it. */
+  /** The tree's path as commands see it. */
   readonly root: string;
   /** Rejects only when the signal aborts or the sandbox itself is broken. */
   run(command: Command, options: RunOptions): Promise<CommandResult>;
@@ -93,7 +93,7 @@ export interface Tree {
   writeFile(path: string, content: Uint8Array | string): Promise<void>;
 }
 
-/** Its changes last across commands and vanish on `dispose`, which also ends its processes. */
+/** A throwaway tree. Changes last across commands until `dispose`, which also ends its processes. */
 export interface ScratchTree extends Tree {
   dispose(): Promise<void>;
 }

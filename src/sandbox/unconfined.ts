@@ -2,25 +2,25 @@ import { spawn } from "node:child_process";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { Fault, messageOf } from "../core/fault.ts";
+import type { Backend, Job, Launch, OnClose } from "./backend.ts";
 import { awaitCopy } from "./bubblewrap/overlay.ts";
-import type { Enclosure, Job, Launch, OnClose } from "./enclosure.ts";
-import { foldersIn, furnish } from "./environment/furnish.ts";
 import { readHostSettings } from "./environment/host-settings.ts";
 import { findNode } from "./environment/node.ts";
+import { foldersIn, prepareEnvironment } from "./environment/prepare.ts";
 import { copyCommand } from "./files/scratch-copy.ts";
 import { makeLinks } from "./files/shared-folders.ts";
 import { isLoopback } from "./network/allow-list.ts";
-import { forwarder, listen } from "./network/listener.ts";
+import { forwarder, listen } from "./network/dial.ts";
 import { portsOfGroups } from "./network/ports.ts";
 import { assertBrowser } from "./process/browser-wrapper.ts";
 import { findProgram, removeFolder, SYSTEM_PATH } from "./programs.ts";
 import type { SandboxOptions, SandboxPolicy } from "./sandbox.ts";
 
 /** Descriptor 3 closes when Orchestrate ends, however it ends, and the reader then kills the command's group. */
-const GUARDED = '( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec 3<&-; cd "$1" || exit; shift; exec "$@"';
+const EXIT_WITH_PARENT = '( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec 3<&-; cd "$1" || exit; shift; exec "$@"';
 
 /** Mode `none`: commands run as the operator, with a home of their own and only the listed variables. */
-export async function openUnconfined(options: SandboxOptions, onClose: OnClose): Promise<Enclosure> {
+export async function openUnconfined(options: SandboxOptions, onClose: OnClose): Promise<Backend> {
   const { policy, stateDir, cacheDir, redact } = options;
   const node = findNode();
   const settings = readHostSettings(policy.hostEnv, node);
@@ -28,15 +28,15 @@ export async function openUnconfined(options: SandboxOptions, onClose: OnClose):
   await mkdir(folders.tmp, { recursive: true });
   const path = policy.hostEnv.PATH ?? SYSTEM_PATH;
   const proxy = { ...settings.upstream, bypass: `localhost,127.0.0.1,::1,${settings.upstream.bypass}` };
-  const furnishing = { onHost: folders, inside: folders, node, settings, programs: {}, path, proxy };
-  const env = { ...(await furnish({ ...furnishing, toolchains: policy.toolchains })), ...policy.env };
+  const parts = { onHost: folders, inside: folders, node, settings, programs: {}, path, proxy };
+  const env = { ...(await prepareEnvironment({ ...parts, toolchains: policy.toolchains })), ...policy.env };
   await openServices(policy.services, onClose);
   const groups = new Set<number>();
 
   return {
     shell: findProgram("bash", path) ?? "/bin/sh",
     rootOf: (dir) => dir,
-    placeShared: makeLinks,
+    prepareShared: makeLinks,
     launch: (job): Launch => {
       const launch = launchOnHost({ ...job, env: { ...env, ...job.env } });
       const { pid } = launch.child;
@@ -61,7 +61,7 @@ export async function openUnconfined(options: SandboxOptions, onClose: OnClose):
 }
 
 function launchOnHost({ argv, source, cwd, env, piped }: Job): Launch {
-  const script = piped ? GUARDED : `exec 2>&1; ${GUARDED}`;
+  const script = piped ? EXIT_WITH_PARENT : `exec 2>&1; ${EXIT_WITH_PARENT}`;
   const child = spawn("/bin/sh", ["-c", script, "sh", join(source.dir, cwd), ...argv], {
     env,
     detached: true,
@@ -70,8 +70,8 @@ function launchOnHost({ argv, source, cwd, env, piped }: Job): Launch {
   return {
     child,
     entered: new Promise((resolve) => child.once("spawn", () => resolve(true)).on("error", () => resolve(false))),
-    excess: async () => undefined,
-    gone: async () => {},
+    exceededLimit: async () => undefined,
+    waitForExit: async () => {},
   };
 }
 

@@ -1,6 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: settings name variables in this form
 import { describe, expect, jest, test } from "@jest/globals";
-import { loadSettingsOnly } from "../../src/config/settings/only.ts";
+import { loadSettingsOnly } from "../../src/config/settings/load.ts";
 import { configured, errorsOf, memorySource, warningsOf } from "./configured.ts";
 
 const FILE = ".github/orchestrate.yml";

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "@jest/globals";
-import { diagnose } from "../../src/sandbox/bubblewrap/diagnose.ts";
+import { diagnose } from "../../src/sandbox/bubblewrap/holder.ts";
 import { checkSandbox } from "../../src/sandbox/open.ts";
 import { temporaryTree, testPolicy } from "../support/sandbox.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { createRedactor } from "../../src/core/redact.ts";
-import { Output } from "../../src/sandbox/process/output.ts";
+import { Output } from "../../src/sandbox/process/supervise.ts";
 
 function collect(text, maxBytes, chunkBytes, secrets = []) {
   const output = new Output(maxBytes, createRedactor(secrets));

@@ -6,8 +6,7 @@ import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createRedactor } from "../../src/core/redact.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
-import { removeFolder } from "../../src/sandbox/programs.ts";
-import { readOrEmpty } from "../../src/sandbox/read-or-empty.ts";
+import { readOrEmpty, removeFolder } from "../../src/sandbox/programs.ts";
 import type { SandboxPolicy } from "../../src/sandbox/sandbox.ts";
 
 export function testPolicy(overrides: Partial<SandboxPolicy> = {}): SandboxPolicy {

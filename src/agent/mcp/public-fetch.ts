@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import { networkInterfaces } from "node:os";
 import ipaddr from "ipaddr.js";
 import { Agent, type RequestInit as AgentRequestInit, fetch } from "undici";
-import { checkedLookup } from "../../sandbox/network/checked-lookup.ts";
+import { checkedLookup } from "../../sandbox/network/dial.ts";
 
 export interface PublicFetch {
   fetch(url: string | URL, init?: RequestInit): Promise<Response>;

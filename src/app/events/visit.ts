@@ -1,5 +1,5 @@
 import { PIPELINES_FOLDER } from "../../config/locations.ts";
-import { loadSettingsOnly } from "../../config/settings/only.ts";
+import { loadSettingsOnly } from "../../config/settings/load.ts";
 import { onlyOnce } from "../../core/only-once.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import type { GitHubRepository, RepositoryDetails } from "../../github/repository.ts";

@@ -16,7 +16,7 @@ function home(env: Environment): string {
   return textVariable(env, "HOME") ?? homedir();
 }
 
-/** No shell has expanded a `~` that comes from a `.env` file. */
+/** Expands a leading `~`, which no shell has done for a value from a `.env` file. */
 function absolute(env: Environment, path: string): string {
   return resolve(path.replace(/^~(?=\/|$)/, () => home(env)));
 }

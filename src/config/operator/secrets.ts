@@ -1,17 +1,17 @@
 import { folderSource } from "../folder-source.ts";
-import { holdsProfile } from "../frozen.ts";
+import { holdsProfile } from "../freeze.ts";
 import { readText } from "../parsing/text-file.ts";
 import { variablesIn } from "../parsing/variables.ts";
 import type { Operator } from "./operator.ts";
 
 const OWN_SECRETS =
   /^(ANTHROPIC_(API_KEY|AUTH_TOKEN)|PRIVATE_KEY|WEBHOOK_SECRET|GITHUB_CLIENT_SECRET|ORCHESTRATE_\w*(TOKEN|SECRET))$/;
-const SOUNDS_SECRET = /auth|token|secret|passw|key|cookie|credential/i;
-/** MCP configurations use these for paths, and hiding them would blank out ordinary output. */
-const PLACES = new Set(["HOME", "PATH", "PWD", "TMPDIR", "USER"]);
+const SECRET_NAME = /auth|token|secret|passw|key|cookie|credential/i;
+/** MCP configurations use these variables for paths, and redacting them would blank out ordinary output. */
+const PATH_VARIABLES = new Set(["HOME", "PATH", "PWD", "TMPDIR", "USER"]);
 
 function credentialsIn(values: Readonly<Record<string, string>>): string[] {
-  const secret = Object.entries(values).filter(([name]) => SOUNDS_SECRET.test(name));
+  const secret = Object.entries(values).filter(([name]) => SECRET_NAME.test(name));
   return secret.map(([, value]) => value.replace(/^(Bearer|Basic|token) +/i, ""));
 }
 
@@ -42,7 +42,7 @@ export async function secretsOf(
     ...(agentsDir ? await variablesInProfiles(agentsDir) : []),
   ];
   const values = [
-    ...names.filter((name) => !PLACES.has(name)).map((name) => hostEnv[name]),
+    ...names.filter((name) => !PATH_VARIABLES.has(name)).map((name) => hostEnv[name]),
     ...databaseSecrets(hostEnv.DATABASE_URL),
     ...credentialsIn(operator.model.headers),
     ...operator.mcpServers.flatMap((server) =>
@@ -53,10 +53,10 @@ export async function secretsOf(
   return [...new Set(values.flatMap((value) => value?.trim() || []))];
 }
 
-/** Those of these variables whose values would show. Secrets are gathered at start, and a profile can come later. */
+/** The variables whose values would not be redacted. Secrets are gathered at start, and a profile can come later. */
 export function unredacted(names: readonly string[], operator: Pick<Operator, "hostEnv" | "secrets">): string[] {
   return names.filter((name) => {
     const value = operator.hostEnv[name]?.trim();
-    return value && !PLACES.has(name) && !operator.secrets.includes(value);
+    return value && !PATH_VARIABLES.has(name) && !operator.secrets.includes(value);
   });
 }

@@ -8,7 +8,7 @@ import type { TextFile } from "./text-file.ts";
 
 export type Path = readonly PropertyKey[];
 
-/** A YAML or JSON file's content, which still knows its lines. */
+/** A YAML or JSON file's content, with the line of each key. */
 export interface Parsed {
   /** YAML's scalars are all text here, so that `1.10` and `0123` stay as written. Keys without a value are left out. */
   value: unknown;
@@ -34,7 +34,7 @@ function isBareMention(error: YAMLError, text: string): boolean {
   return error.code === "BAD_SCALAR_START" && text[error.pos[0]] === "@";
 }
 
-/** What the parser lets through, or finds only in quadratic time. */
+/** Finds duplicate keys and bad aliases, which the parser accepts or finds only in quadratic time. */
 function structureProblem(document: Document): { offset: number; message: string } | undefined {
   const found: { offset: number; message: string }[] = [];
   const anchors = new Set<string>();
@@ -108,7 +108,7 @@ function tidy(written: string, json: boolean): string {
   return json ? text.replace(/^[ \t]*\/\/.*$/gm, "") : text.replace(/(?<=[:-])\u00a0/g, " ");
 }
 
-/** Parses YAML, or JSON by the file's name. It stops at the first fault of syntax, since the rest follow from it. */
+/** Parses YAML, or JSON by the file's name. It stops at the first syntax error, since later ones follow from it. */
 export function parseFile(file: TextFile): Parsed | Problem {
   if (file.refused) return { file: file.path, message: file.refused };
   const json = /\.json$/i.test(file.path);

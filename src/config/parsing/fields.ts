@@ -5,7 +5,7 @@ import { FILE_LIMITS } from "../locations.ts";
 import type { Parsed, Path } from "./document.ts";
 import { nearestName, quote, suggest } from "./problem.ts";
 
-const TRUTH: Readonly<Record<string, boolean>> = {
+const BOOLEAN_WORDS: Readonly<Record<string, boolean>> = {
   true: true,
   yes: true,
   on: true,
@@ -16,7 +16,7 @@ const TRUTH: Readonly<Record<string, boolean>> = {
 
 export function toBoolean(value: unknown): unknown {
   const word = typeof value === "string" ? value.trim().toLowerCase() : "";
-  return Object.hasOwn(TRUTH, word) ? TRUTH[word] : value;
+  return Object.hasOwn(BOOLEAN_WORDS, word) ? BOOLEAN_WORDS[word] : value;
 }
 
 function toNumber(value: unknown): unknown {
@@ -119,7 +119,7 @@ export interface Invalid {
   problem: Problem;
 }
 
-/** Checks a file's content, with a problem for each fault. A schema's own messages go on from the key's name. */
+/** Checks a file's content, with a problem for each fault. A schema's own messages follow the key's name. */
 export function validate<Value>(
   schema: z.ZodType<Value>,
   parsed: Parsed,

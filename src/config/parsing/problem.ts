@@ -17,12 +17,12 @@ export function quote(value: unknown): string {
   return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
 }
 
-/** The same for `maxFixLoops`, `max-fix-loops` and `Max_Fix_Loops`. */
+/** Normalises a name, so that it is the same for `maxFixLoops`, `max-fix-loops` and `Max_Fix_Loops`. */
 export function foldName(name: string): string {
   return name.toLowerCase().replace(/[-_\s]/g, "");
 }
 
-/** The valid name that `name` is most likely a slip for. */
+/** The valid name that `name` is most likely a typo of. */
 export function nearestName(name: string, valid: Iterable<string>): string | undefined {
   const wanted = foldName(name.slice(0, 100));
   let best: { name: string; cost: number } | undefined;
@@ -37,7 +37,7 @@ export function nearestName(name: string, valid: Iterable<string>): string | und
   return best?.name;
 }
 
-/** The cure for a name that is not among the valid ones. */
+/** The advice for an invalid name: the nearest valid name, or the list of them. */
 export function suggest(name: string, valid: Iterable<string>): string {
   const names = [...valid];
   const nearest = nearestName(name, names);

@@ -6,7 +6,7 @@ export function variablesIn(text: string): string[] {
   return Array.from(text.matchAll(VARIABLE), ([, name = ""]) => name);
 }
 
-/** Fills in `${NAME}` and `${NAME:-default}`. One that has no value stays as written, and is listed. */
+/** Fills in `${NAME}` and `${NAME:-default}`. A variable with no value stays as written, and is listed in `missing`. */
 export function expandVariables(text: string, values: Environment): { text: string; missing: string[] } {
   const missing: string[] = [];
   const expanded = text.replace(VARIABLE, (written: string, name: string, fallback: string | undefined) => {

@@ -1,7 +1,7 @@
 import { lastNodes } from "../../core/graph.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { Pipeline } from "../config.ts";
-import { type Frozen, holdsPipeline, ORIGINS, type Origin, shownPath } from "../frozen.ts";
+import { type Frozen, holdsPipeline, ORIGINS, type Origin, shownPath } from "../freeze.ts";
 import { pipelineNameOf } from "../locations.ts";
 import { isProblem, type Parsed, parseFile } from "../parsing/document.ts";
 import { validate } from "../parsing/fields.ts";
@@ -53,7 +53,10 @@ function readOrigin(origin: Origin, frozen: Frozen, problems: Problems): ByName<
   return files;
 }
 
-/** The base's stages, changed by name, and then the added ones. One added without `depends_on` follows the base. */
+/**
+ * The base's stages, changed by name, and then the added ones. A stage added without `depends_on` runs after the base's
+ * stages.
+ */
 function mergeStages(file: PipelineFile, base: readonly PlacedStage[]): PlacedStage[] {
   const merged = [...base];
   const after = lastNodes(base.map(({ stage }) => stage));
@@ -89,7 +92,9 @@ function assemble(name: string, file: PipelineFile, base: Placed | undefined, pr
   return { name, description: file.fields.description ?? base?.description ?? "", source: file.source, stages };
 }
 
-/** Resolves one origin's files. `extends` finds a pipeline among them first, and its own name among the earlier ones. */
+/**
+ * Resolves one origin's files. `extends` finds a pipeline among them first, and its own name among the earlier ones.
+ */
 function resolveOrigin(
   files: ByName<PipelineFile>,
   earlier: ByName<Placed>,

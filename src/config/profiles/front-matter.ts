@@ -48,7 +48,7 @@ function parseLoosely(path: string, yaml: string): Parsed {
   const entries = splitEntries(yaml);
   const values = entries.map((entry) => [entry.key, readEntry(path, entry)]).filter(([, value]) => value !== undefined);
   return {
-    // Of a key that is set twice, the first counts.
+    // If a key is set twice, the first value counts.
     value: Object.fromEntries(values.reverse()),
     problemAt: ([key], message) => ({
       file: path,

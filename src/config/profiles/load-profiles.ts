@@ -1,18 +1,18 @@
 import type { Problem, Profile } from "../config.ts";
-import { type Frozen, holdsProfile, type Origin } from "../frozen.ts";
+import { type Frozen, holdsProfile, type Origin } from "../freeze.ts";
 import { AGENTS_FOLDER, FOREIGN_AGENT_FOLDERS, stemOf } from "../locations.ts";
 import type { Operator } from "../operator/operator.ts";
 import { quote } from "../parsing/problem.ts";
 import { hasFrontMatter } from "./front-matter.ts";
 import { type ProfileContext, type ReadProfile, readProfile } from "./profile.ts";
-import { promptFilesOf } from "./prompt-file.ts";
+import { promptFilesOf } from "./profile-file.ts";
 
 interface Layer extends Pick<ProfileContext, "qualifier"> {
   origin: Origin;
   prefix: string;
 }
 
-/** Later over earlier. */
+/** The folders that hold profiles. A later one overrides an earlier one. */
 const LAYERS: readonly Layer[] = [
   { origin: "built-in", prefix: "" },
   { origin: "operator", prefix: "" },
@@ -26,7 +26,7 @@ const LAYERS: readonly Layer[] = [
   { origin: "repository", prefix: `${AGENTS_FOLDER}/` },
 ];
 
-/** Among files of one name: the one named after it, then the least nested, then the first in the alphabet. */
+/** Orders profiles with the same name: the file named after the profile, then the least nested, then by path. */
 function byPrecedence(a: ReadProfile, b: ReadProfile): number {
   const misnamed = ({ name, path }: ReadProfile): number => Number(stemOf(path) !== name.split("/").at(-1));
   const depth = ({ path }: ReadProfile): number => path.split("/").length;
@@ -54,7 +54,7 @@ function readLayer({ origin, prefix }: Layer, context: ProfileContext, warnings:
   return [...winners.values()];
 }
 
-/** The file that holds each name, broken or not. Whether a broken one is an error depends on who uses it. */
+/** The file that holds each name, broken or not. A broken profile is an error only if a pipeline uses it. */
 export function loadProfiles(frozen: Frozen, operator: Operator, warnings: Problem[]): Map<string, ReadProfile> {
   const byName = new Map<string, ReadProfile>();
   const builtIn = new Map<string, Profile>();

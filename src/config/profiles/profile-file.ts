@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { z } from "zod";
 import { isRecord } from "../../core/json.ts";
 import type { Problem } from "../config.ts";
@@ -62,4 +63,26 @@ export function parseProfileFile(file: TextFile): ProfileFile | Problem {
   }
   const split = parseFrontMatter(file);
   return isProblem(split) ? split : withSchemaKeys(split.parsed, "markdown", split.body);
+}
+
+/** The path in a prompt that is only a `file://` address. */
+export function promptReference(prompt: string): string | undefined {
+  return /^file:\/\/(.*)$/i.exec(prompt.trim())?.[1]?.replaceAll("\\", "/");
+}
+
+/** Where a reference may lead, in order: from the profile's folder, its parent and the root. Never outside the root. */
+export function promptCandidates(profilePath: string, reference: string): string[] {
+  if (/^([/~]|[a-z]:)/i.test(reference) || reference.includes("\0")) return [];
+  const folder = posix.dirname(profilePath);
+  const paths = [folder, posix.dirname(folder), "."].map((base) => posix.join(base, reference));
+  return [...new Set(paths)].filter((path) => !/^(\.\.|\.git)(\/|$)/.test(path));
+}
+
+/** The files that a profile's prompt may be in. */
+export function promptFilesOf(file: TextFile): string[] {
+  if (!/file:\\?\/\\?\//i.test(file.text)) return [];
+  const profile = parseProfileFile(file);
+  const prompt = isProblem(profile) ? undefined : (profile.value.prompt ?? profile.value.systemPrompt);
+  const reference = typeof prompt === "string" ? promptReference(prompt) : undefined;
+  return reference ? promptCandidates(file.path, reference) : [];
 }

@@ -1,5 +1,8 @@
+import { Fault } from "../../core/fault.ts";
+import { ALIASES, findModel } from "../../model/catalog.ts";
+import type { ModelSettings } from "../../model/model-settings.ts";
 import type { McpServer, Problem, Profile } from "../config.ts";
-import { type Origin, shownPath } from "../frozen.ts";
+import { type Origin, shownPath } from "../freeze.ts";
 import { AGENTS_FOLDER, stemOf } from "../locations.ts";
 import { operatorServer, type Resolved, repositoryServer, type ServerEntry, variablesOf } from "../mcp.ts";
 import type { Operator } from "../operator/operator.ts";
@@ -9,9 +12,14 @@ import { validate } from "../parsing/fields.ts";
 import { foldName, nearestName, quote } from "../parsing/problem.ts";
 import type { TextFile } from "../parsing/text-file.ts";
 import { reachesServer } from "./mcp-globs.ts";
-import { modelName } from "./model-name.ts";
-import { type ProfileFields, type ProfileFile, parseProfileFile, profileSchema } from "./profile-file.ts";
-import { promptCandidates, promptReference } from "./prompt-file.ts";
+import {
+  type ProfileFields,
+  type ProfileFile,
+  parseProfileFile,
+  profileSchema,
+  promptCandidates,
+  promptReference,
+} from "./profile-file.ts";
 import { grantTools, type ToolGrant } from "./tools.ts";
 
 export interface ProfileContext {
@@ -21,7 +29,7 @@ export interface ProfileContext {
   operator: Operator;
   /** The built-in profiles, whose model and effort a replacement inherits. */
   builtIn: ReadonlyMap<string, Profile>;
-  /** Goes before a built-in agent's name, in a folder whose profiles do not replace those. */
+  /** A prefix for a profile with a built-in agent's name, in a folder whose profiles cannot replace built-in ones. */
   qualifier?: string;
 }
 
@@ -31,9 +39,9 @@ export interface ReadProfile {
   path: string;
   profile?: Profile;
   errors: Problem[];
-  /** Its own model has no price. The settings can still give it another. */
+  /** Set if the profile's model has no price. The settings can still give it another. */
   unpriced?: Problem;
-  /** It has a built-in agent's name, and goes by another. Only news to a team that does not use it yet. */
+  /** Set if the profile was renamed because a built-in agent has its name. Shown only while no pipeline uses it. */
   renamed?: Problem;
   warnings: Problem[];
   problemAt(key: string, message: string): Problem;
@@ -41,7 +49,7 @@ export interface ReadProfile {
 
 type Warn = (key: string, message: string) => void;
 
-const NOT_HONOURED: Readonly<Record<string, string>> = {
+const UNSUPPORTED_KEYS: Readonly<Record<string, string>> = {
   hooks: "Hooks never run here. Use a command stage in a pipeline.",
   toolssettings: "toolsSettings is not enforced here. Leave a tool out of tools to take it away.",
 };
@@ -53,7 +61,7 @@ function warnOfForeignKeys(fields: ProfileFields, warn: Warn): void {
       key,
       known.filter((name) => Math.abs(name.length - key.length) <= 2),
     );
-    if (Object.hasOwn(NOT_HONOURED, foldName(key))) warn(key, NOT_HONOURED[foldName(key)] ?? "");
+    if (Object.hasOwn(UNSUPPORTED_KEYS, foldName(key))) warn(key, UNSUPPORTED_KEYS[foldName(key)] ?? "");
     else if (nearest) warn(key, `${quote(key)} is ignored. Did you mean ${quote(nearest)}?`);
   }
 }
@@ -167,4 +175,24 @@ export function readProfile(file: TextFile, context: ProfileContext): ReadProfil
     writer,
   };
   return { ...result, profile, unpriced: model.problem === undefined ? undefined : problemAt("model", model.problem) };
+}
+
+const UNSPECIFIED = ["", "inherit", "default", "auto"];
+
+/** An alias, or the id as the API takes it. `name` is unset when the profile leaves the model to Orchestrate. */
+export function modelName(written: string | undefined, settings: ModelSettings): { name?: string; problem?: string } {
+  const word = (written ?? "").toLowerCase().replace(/\[1m\]$/, "");
+  if (written === undefined || UNSPECIFIED.includes(word)) return {};
+  const alias = ALIASES.find((name) => name === word);
+  try {
+    const { id } = findModel(alias ?? written, settings);
+    return { name: alias ?? id };
+  } catch (error) {
+    if (!(error instanceof Fault)) throw error;
+    const nearest = !alias && word.length <= 8 && nearestName(word, ALIASES);
+    return {
+      name: alias ?? written,
+      problem: `${error.message} ${nearest ? `Did you mean ${quote(nearest)}?` : error.remedy}`,
+    };
+  }
 }

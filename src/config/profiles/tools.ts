@@ -3,7 +3,9 @@ import { foldName, nearestName, quote } from "../parsing/problem.ts";
 import { allToolsOf, namesServer } from "./mcp-globs.ts";
 
 /** Delegation spends money and opens pull requests, so a profile has to name it. */
-const EVERYDAY: readonly ToolName[] = TOOL_NAMES.filter((tool) => tool !== "subagent" && tool !== "implement_ticket");
+const DEFAULT_TOOLS: readonly ToolName[] = TOOL_NAMES.filter(
+  (tool) => tool !== "subagent" && tool !== "implement_ticket",
+);
 
 /** Claude Code's and Kiro's names, folded. */
 const FOREIGN_NAMES: Readonly<Record<string, readonly ToolName[]>> = {
@@ -26,13 +28,13 @@ export interface ToolContext {
   format: "markdown" | "json";
   /** The names of the MCP servers that are configured for this profile. */
   servers: readonly string[];
-  /** Those of them that the profile itself declares. */
+  /** The servers that the profile itself declares. */
   ownServers: readonly string[];
   warn(key: "tools" | "disallowedTools", message: string): void;
 }
 
 /** What one entry of a tool list stands for. `scope` is what it had in brackets. */
-interface Meaning {
+interface ToolEntry {
   tools: readonly ToolName[];
   mcp?: string;
   server?: string;
@@ -46,18 +48,18 @@ function splitEntries(written: readonly string[]): string[] {
   return written.join(",").match(/[^\s,()[\]"']+(\([^()]*(\([^()]*\)[^()]*)*\)?)?/g) ?? [];
 }
 
-function mcpMeaning(server: string, tool: string | undefined, context: ToolContext): Meaning {
+function mcpEntry(server: string, tool: string | undefined, context: ToolContext): ToolEntry {
   if (server === "playwright" && !context.servers.includes(server))
     return { tools: ["browser"], browserTool: tool && tool !== "*" ? tool : undefined };
   return { tools: [], mcp: server === "*" && !tool ? "mcp__*" : `mcp__${server}__${tool || "*"}`, server };
 }
 
-function meaningOf(entry: string, context: ToolContext): Meaning | undefined {
-  if (entry === "*" || entry.toLowerCase() === "all") return { tools: EVERYDAY, mcp: "mcp__*" };
-  if (entry === "@builtin" || entry === "@builtin/*") return { tools: EVERYDAY };
+function parseEntry(entry: string, context: ToolContext): ToolEntry | undefined {
+  if (entry === "*" || entry.toLowerCase() === "all") return { tools: DEFAULT_TOOLS, mcp: "mcp__*" };
+  if (entry === "@builtin" || entry === "@builtin/*") return { tools: DEFAULT_TOOLS };
   const [, name = "", scope] = /^(?:@builtin\/)?([^(]*)(?:\((.*?)\)?)?$/s.exec(entry) ?? [];
   const [, server, tool] = /^mcp__(.+?)(?:__(.*))?$/.exec(name) ?? /^@([^/]+)(?:\/(.*))?$/.exec(name) ?? [];
-  if (server) return mcpMeaning(server, tool, context);
+  if (server) return mcpEntry(server, tool, context);
   // Kiro's one tool for writing also edits.
   const folded = context.format === "json" && name === "write" ? "fswrite" : foldName(name);
   const tools = Object.hasOwn(FOREIGN_NAMES, folded)
@@ -67,9 +69,9 @@ function meaningOf(entry: string, context: ToolContext): Meaning | undefined {
   return { tools, scope: /^[\s*:]*$/.test(scope ?? "") ? undefined : scope };
 }
 
-function meaningsOf(key: "tools" | "disallowedTools", written: readonly string[], context: ToolContext): Meaning[] {
-  const entries = splitEntries(written).map((entry) => ({ entry, meaning: meaningOf(entry, context) }));
-  for (const { entry } of entries.filter(({ meaning }) => !meaning)) {
+function parseEntries(key: "tools" | "disallowedTools", written: readonly string[], context: ToolContext): ToolEntry[] {
+  const entries = splitEntries(written).map((entry) => ({ entry, parsed: parseEntry(entry, context) }));
+  for (const { entry } of entries.filter(({ parsed }) => !parsed)) {
     const nearest = nearestName(
       entry,
       [...TOOL_NAMES, "Bash", "Grep"].filter((name) => name.length + 2 >= entry.length),
@@ -80,24 +82,27 @@ function meaningsOf(key: "tools" | "disallowedTools", written: readonly string[]
       `There is no tool ${quote(entry)}, so it ${key === "tools" ? "grants" : "takes away"} nothing. ${cure}`,
     );
   }
-  const meanings = entries.flatMap(({ meaning }) => meaning ?? []);
-  const single = meanings.find(({ browserTool }) => browserTool)?.browserTool;
+  const list = entries.flatMap(({ parsed }) => parsed ?? []);
+  const single = list.find(({ browserTool }) => browserTool)?.browserTool;
   if (single) {
     const effect = key === "tools" ? "grants them all" : "takes them all away";
     context.warn(key, `The browser tools go together, so ${quote(single)} ${effect}. Write mcp__playwright__*.`);
   }
-  // Other unknown servers are left unsaid: they may be the operator's, which `orchestrate check` does not see.
-  for (const server of new Set(meanings.flatMap((meaning) => meaning.server ?? []))) {
+  // Other unknown servers get no warning: they may be the operator's, which `orchestrate check` does not see.
+  for (const server of new Set(list.flatMap((parsed) => parsed.server ?? []))) {
     const nearest = server.includes("*") ? undefined : nearestName(server, context.servers);
     if (nearest && !context.servers.includes(server))
       context.warn(key, `There is no MCP server ${quote(server)}. Did you mean ${quote(nearest)}?`);
   }
-  return meanings;
+  return list;
 }
 
-/** A configured server comes whole, unless the lists speak of it. In Kiro's format the list also limits a profile's own. */
-function mcpToolsOf(grants: Meaning[], denials: Meaning[], context: ToolContext): Profile["mcpTools"] {
-  const globs = (meanings: Meaning[]): string[] => [...new Set(meanings.flatMap(({ mcp }) => mcp ?? []))];
+/**
+ * A server's tools are all allowed unless a list names the server. In Kiro's format, a profile must list its own
+ * servers.
+ */
+function mcpToolsOf(grants: ToolEntry[], denials: ToolEntry[], context: ToolContext): Profile["mcpTools"] {
+  const globs = (list: ToolEntry[]): string[] => [...new Set(list.flatMap(({ mcp }) => mcp ?? []))];
   const named = globs(grants);
   const unnamed = [...new Set(context.servers)].filter((server) => !namesServer(named, server));
   const unlisted = unnamed.filter((server) => context.format === "json" && context.ownServers.includes(server));
@@ -111,7 +116,7 @@ function mcpToolsOf(grants: Meaning[], denials: Meaning[], context: ToolContext)
 }
 
 /** The command prefixes or roles in a scope, when it is of a sort that can be enforced. */
-function limitsOf({ tools, scope = "" }: Meaning): string[] {
+function limitsOf({ tools, scope = "" }: ToolEntry): string[] {
   const parts = scope.split(",").map((part) => part.trim().replace(/(:|\s+)?\*$/, ""));
   const enforceable = tools[0] === "shell" || tools[0] === "subagent";
   return enforceable && !parts.some((part) => part.includes("*")) ? parts.filter((part) => part !== "") : [];
@@ -121,23 +126,22 @@ export type ToolGrant = Pick<Profile, "tools" | "shellPrefixes" | "subagentRoles
 
 /** Maps a profile's lists to our tools. A limit that cannot be enforced takes the tool away. */
 export function grantTools(allowed: readonly string[], denied: readonly string[], context: ToolContext): ToolGrant {
-  const grants = meaningsOf("tools", allowed, context).filter((meaning) => {
-    if (meaning.scope === undefined || limitsOf(meaning).length > 0) return true;
+  const grants = parseEntries("tools", allowed, context).filter((parsed) => {
+    if (parsed.scope === undefined || limitsOf(parsed).length > 0) return true;
     context.warn(
       "tools",
-      `The limit ${quote(meaning.scope)} on ${meaning.tools[0]} cannot be enforced, so that entry grants nothing. Name the tool without it.`,
+      `The limit ${quote(parsed.scope)} on ${parsed.tools[0]} cannot be enforced, so that entry grants nothing. Name the tool without it.`,
     );
     return false;
   });
-  const denials = meaningsOf("disallowedTools", denied, context);
+  const denials = parseEntries("disallowedTools", denied, context);
   for (const { tools, scope } of denials.filter((denial) => denial.scope !== undefined)) {
     context.warn(
       "disallowedTools",
       `${quote(scope)} alone cannot be forbidden, so the agent has no ${tools[0]} tool. List what it may do under tools.`,
     );
   }
-  const names = (meanings: Meaning[], tool: ToolName): Meaning[] =>
-    meanings.filter(({ tools }) => tools.includes(tool));
+  const names = (list: ToolEntry[], tool: ToolName): ToolEntry[] => list.filter(({ tools }) => tools.includes(tool));
   const tools = TOOL_NAMES.filter((tool) => names(grants, tool).length > 0 && names(denials, tool).length === 0);
   const limits = (tool: ToolName): string[] | undefined => {
     const limited = tools.includes(tool) && names(grants, tool).every(({ scope }) => scope !== undefined);

@@ -1,11 +1,14 @@
+import type { FileSource } from "../../core/file-source.ts";
 import { isRecord } from "../../core/json.ts";
-import type { Settings } from "../config.ts";
-import { isStraySettings, SETTINGS_FILES } from "../locations.ts";
+import type { Problem, Settings } from "../config.ts";
+import { folderSource } from "../folder-source.ts";
+import { isPipelineFile, isStraySettings, PIPELINES_FOLDER, pipelineNameOf, SETTINGS_FILES } from "../locations.ts";
 import type { Operator } from "../operator/operator.ts";
+import { packagePath } from "../package-root.ts";
 import { isProblem, type Parsed, parseFile } from "../parsing/document.ts";
 import { validate } from "../parsing/fields.ts";
 import type { Problems } from "../parsing/problem.ts";
-import type { TextFile } from "../parsing/text-file.ts";
+import { readTextFile, type TextFile } from "../parsing/text-file.ts";
 import { DEFAULT_BUDGET_USD, type SettingsFile, settingsSchema } from "./schema.ts";
 
 /** GitHub refuses an App's push that changes a workflow, and a workflow runs with the repository's secrets. */
@@ -44,7 +47,7 @@ function toSettings(file: SettingsFile, maxBudgetUsd: number): Settings {
   };
 }
 
-/** The valid keys still apply, so that the team's own label starts the run that reports the others. */
+/** Keeps the valid keys of a file with errors, so that the team's own label still starts a run, which reports them. */
 function validKeys(parsed: Parsed, problems: Problems): SettingsFile {
   const { value, invalid } = validate(settingsSchema, parsed);
   if (!invalid) return value;
@@ -89,4 +92,40 @@ export function loadSettings(
     problems.warnings.push(parsed.problemAt(["budget_usd"], message));
   }
   return { settings: toSettings(values, operator.maxBudgetUsd), problemAt: parsed.problemAt };
+}
+
+export interface SettingsOnly {
+  settings: Settings;
+  /** The pipelines' names, broken ones included: starting a broken pipeline reports what is wrong with it. */
+  pipelines: string[];
+  errors: Problem[];
+}
+
+async function pipelineNames(source: FileSource, folder: string): Promise<string[]> {
+  return (await source.list()).filter((path) => isPipelineFile(path, folder)).map(pipelineNameOf);
+}
+
+/**
+ * Loads what is needed to answer an event. Only the settings are read, and `source` need list only the pipelines'
+ * folder.
+ */
+export async function loadSettingsOnly(
+  source: FileSource,
+  operator: Pick<Operator, "maxBudgetUsd" | "agentsDir">,
+): Promise<SettingsOnly> {
+  const folders = [packagePath("agents"), ...(operator.agentsDir ? [operator.agentsDir] : [])];
+  const [files, names] = await Promise.all([
+    Promise.all(SETTINGS_FILES.map((path) => readTextFile(source, path))),
+    Promise.all([
+      ...folders.map((folder) => pipelineNames(folderSource(folder, ["pipelines"]), "pipelines")),
+      pipelineNames(source, PIPELINES_FOLDER),
+    ]),
+  ]);
+  const problems: Problems = { errors: [], warnings: [] };
+  const { settings } = loadSettings(
+    files.filter((file) => file !== undefined),
+    operator,
+    problems,
+  );
+  return { settings, pipelines: [...new Set(names.flat())].sort(), errors: problems.errors };
 }

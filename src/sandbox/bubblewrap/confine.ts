@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import type { Duplex } from "node:stream";
-import type { Launch } from "../enclosure.ts";
-import { excessOf, type Init, type Limits, parseInit, threadLimit, untilGone } from "../process/usage.ts";
+import type { Launch } from "../backend.ts";
+import { exceededLimit, type Init, type Limits, parseInit, threadLimit, waitForExit } from "../process/usage.ts";
 import { SYSTEM_PATH } from "../programs.ts";
 import type { Holder } from "./holder.ts";
-import { ISOLATION, SEAL, setVariables } from "./mounts.ts";
+import { ISOLATION, REMOUNT_READ_ONLY, setVariables } from "./mounts.ts";
 
 export interface Confinement {
   holder: Holder;
@@ -22,11 +22,11 @@ export interface ConfinedCommand {
   piped: boolean;
 }
 
-/** Whatever started Orchestrate may have left descriptors open, and bubblewrap would hand them on. Ours end at 5. */
+/** Closes descriptors above our own 5. Our parent may have left some open, and bubblewrap would pass them on. */
 const CLOSE_INHERITED = "cd /proc/self/fd || exit; for n in *; do ((n > 5)) && exec {n}>&-; done; cd /";
 
 /** When the machine runs out of memory between two measurements, the kernel picks the command and not the worker. */
-const FIRST_TO_GO = "{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null";
+const RAISE_OOM_SCORE = "{ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null";
 
 /** Node's pipes are sockets, on which `>/dev/stderr` fails. A true pipe also keeps the two streams in order. */
 const THROUGH_PIPE = 'exec 6>&1; exit "$({ { "$@" 2>&1 6>&- 7>&-; echo $? >&7; } | cat >&6; } 7>&1)"';
@@ -49,8 +49,8 @@ export function confine(confinement: Confinement, command: ConfinedCommand): Lau
     stdio: [command.piped ? "pipe" : "ignore", "pipe", "pipe", "pipe", "pipe", "pipe"],
   });
   const [optionsPipe, infoPipe, enteredPipe] = (child.stdio ?? []).slice(3) as Duplex[];
-  // Through a pipe, so that granted secrets are in no argument list.
-  const options = [...ISOLATION, ...system, ...command.mounts, ...SEAL, ...setVariables(command.env)];
+  // The options go through a pipe, so that granted secrets are in no argument list.
+  const options = [...ISOLATION, ...system, ...command.mounts, ...REMOUNT_READ_ONLY, ...setVariables(command.env)];
   optionsPipe?.on("error", () => {}).end(options.map((option) => `${option}\0`).join(""));
   optionsPipe?.resume();
   let info = "";
@@ -67,19 +67,19 @@ export function confine(confinement: Confinement, command: ConfinedCommand): Lau
       enteredPipe?.on("data", () => resolve(true)).on("close", () => resolve(false));
       child.on("error", () => resolve(false));
     }),
-    excess: () => withInit((init) => excessOf(init, limits)),
-    gone: () => withInit(untilGone),
+    exceededLimit: () => withInit((init) => exceededLimit(init, limits)),
+    waitForExit: () => withInit(waitForExit),
   };
 }
 
 /** A command line up to bubblewrap's options. `start` is the shell text that starts it. */
 export function bubblewrapInHolder({ holder, programs }: Confinement, start = 'exec "$@"'): string[] {
-  const script = `${CLOSE_INHERITED}; ${FIRST_TO_GO}; ${start}`;
+  const script = `${CLOSE_INHERITED}; ${RAISE_OOM_SCORE}; ${start}`;
   // With a socket for its input, bash would read the operator's .bashrc.
   return [...holder.enter(), programs.bash, "--norc", "-c", script, "bash", programs.bwrap];
 }
 
-/** Shell text. It fails, harmlessly, where the operator's own limit is lower. */
+/** Shell text that limits threads. It fails harmlessly where the operator's own limit is lower. */
 export function capThreads({ programs, limits }: Confinement): string {
   return `${programs.prlimit} --pid $$ --core=0 --nproc=${threadLimit(limits)} 2>/dev/null`;
 }

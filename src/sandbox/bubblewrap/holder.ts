@@ -1,8 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Readable } from "node:stream";
 import { Fault } from "../../core/fault.ts";
-import { REMOVE_SCRIPT, SYSTEM_PATH } from "../programs.ts";
-import { diagnose } from "./diagnose.ts";
+import { REMOVE_SCRIPT, readOrEmpty, SYSTEM_PATH } from "../programs.ts";
 
 const START_TIMEOUT_MS = 120_000;
 
@@ -51,7 +50,7 @@ export async function startHolder(programs: { bwrap: string; nsenter: string }, 
     throw error;
   });
   const enter = (): string[] => {
-    // By now the number may belong to another process.
+    // Once the holder has ended, its process id may belong to another process.
     if (child.exitCode !== null || child.signalCode !== null) throw holderGone();
     return [programs.nsenter, "-t", String(pid), "-U", "-n", "-m", "-p", "--preserve-credentials", "--"];
   };
@@ -66,21 +65,21 @@ export function awaitText(child: ChildProcess, stream: Readable | null, pattern:
     const keepLog = (chunk: Buffer): void => {
       log += chunk;
     };
-    const settle = (match?: RegExpExecArray): void => {
+    const finish = (match?: RegExpExecArray): void => {
       clearTimeout(timer);
       child.stderr?.off("data", keepLog);
       child.off("close", fail).off("error", fail);
       if (match) resolve(match);
       else reject(diagnose(log + text));
     };
-    const fail = (): void => settle();
+    const fail = (): void => finish();
     const timer = setTimeout(fail, START_TIMEOUT_MS);
     child.on("close", fail).on("error", fail);
     child.stderr?.on("data", keepLog);
     stream?.on("data", (chunk: Buffer) => {
       text += chunk;
       const match = pattern.exec(text);
-      if (match) settle(match);
+      if (match) finish(match);
     });
   });
 }
@@ -88,4 +87,33 @@ export function awaitText(child: ChildProcess, stream: Readable | null, pattern:
 function holderGone(): Fault {
   const remedy = "Resume the run. If this happens again, look in the system's log for what ends the process.";
   return new Fault("sandbox-broken", "The process that holds the sandbox has ended.", remedy, { reach: "run" });
+}
+
+const DOCKER =
+  "In Docker, start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`.";
+const WITHOUT = "For a repository that you trust, ORCHESTRATE_SANDBOX=none runs without a sandbox.";
+
+const SWITCHES = [
+  { name: "kernel.apparmor_restrict_unprivileged_userns", blocking: "1", cure: "0" },
+  { name: "kernel.unprivileged_userns_clone", blocking: "0", cure: "1" },
+  { name: "user.max_user_namespaces", blocking: "0", cure: "15000" },
+];
+
+/** Turns what bubblewrap or nsenter said into a cause and a fix. `read` reads a file under /proc or /sys. */
+export function diagnose(log: string, read: (path: string) => string = readOrEmpty): Fault {
+  const fault = (message: string, remedy: string): Fault =>
+    new Fault("sandbox-unavailable", message, `${remedy} ${WITHOUT}`, { reach: "run", log });
+  if (log.includes("Unknown option")) {
+    return fault("This bubblewrap is too old for the sandbox.", "Install bubblewrap 0.8 or later.");
+  }
+  const said = `The sandbox could not start: ${log.trim().split("\n")[0] || "bubblewrap ended without a word"}`;
+  if (!/namespace|not permitted|permission denied|[ug]id map/i.test(log)) {
+    return fault(said, "Check that the data folder is writable and that its disk has room.");
+  }
+  const off = SWITCHES.find(({ name, blocking }) => read(`/proc/sys/${name.replace(".", "/")}`).trim() === blocking);
+  if (!off) return fault(said, `It needs user namespaces, and a /proc of its own. ${DOCKER}`);
+  return fault(
+    said,
+    `This system restricts user namespaces, as Ubuntu does since 23.10. On the host, run \`sudo sysctl -w ${off.name}=${off.cure}\`, and put that setting in /etc/sysctl.d to keep it. ${DOCKER}`,
+  );
 }

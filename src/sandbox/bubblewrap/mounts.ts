@@ -1,20 +1,23 @@
 import { existsSync, lstatSync, readlinkSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Folders } from "../environment/furnish.ts";
+import type { Folders } from "../environment/prepare.ts";
 
 export const TREE_ROOT = "/w";
 export const INSIDE: Folders = { home: "/home/sandbox", tmp: "/tmp", cache: "/cache", tools: "/run/orchestrate" };
 
 const SOFTWARE = ["bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include"];
 
-/** Not all of /usr: a service and its keys are often kept in /usr/src, and npm's tokens in /usr/etc or /usr/local/etc. */
+/**
+ * The system's software. It leaves out the rest of /usr: a service and its keys are often kept in /usr/src, and npm's
+ * tokens in /usr/etc or /usr/local/etc.
+ */
 const SYSTEM = ["/usr", "/usr/local", ""].flatMap((prefix) => SOFTWARE.map((name) => `${prefix}/${name}`));
 
 const SETTINGS = [
   ...["alternatives", "ld.so.cache", "os-release", "protocols", "services", "fonts", "crypto-policies"],
   ...["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust", "ca-certificates"],
-  // Debian's launcher stops without it, and a repository's own tests may start Chromium.
+  // Debian's Chromium launcher stops without this folder, and a repository's own tests may start Chromium.
   "chromium.d",
 ].map((name) => `/etc/${name}`);
 
@@ -22,7 +25,7 @@ const OWN_ETC: Record<string, string> = {
   // PostgreSQL, git and Node's os.userInfo() fail for a user without an entry.
   passwd: `sandbox:x:1000:1000:Sandbox:${INSIDE.home}:/bin/sh\nnobody:x:65534:65534::/nonexistent:/bin/false\n`,
   group: "sandbox:x:1000:\nnogroup:x:65534:\n",
-  // Vite does not start without it.
+  // Vite does not start without /etc/hosts.
   hosts: "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
   "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
 };
@@ -43,17 +46,17 @@ export async function systemMounts(stateDir: string): Promise<string[]> {
   ];
 }
 
-/** Scratch space on disk. In a tmpfs it would be memory that no process is charged for. */
+/** Mounts the home and temporary folders from disk. In a tmpfs they would use memory that no process is charged for. */
 export async function privateMounts(folder: string): Promise<string[]> {
   const places = Object.entries({ home: INSIDE.home, tmp: INSIDE.tmp, shm: "/dev/shm", run: "/var/run/postgresql" });
   await Promise.all(places.map(([name]) => mkdir(join(folder, name), { recursive: true })));
   return places.flatMap(([name, target]) => ["--bind", join(folder, name), target]);
 }
 
-/** Shows those of the host's paths that exist, in the same place. It must come after the writable mounts. */
+/** Mounts each existing host path read-only at the same path. These options must follow the writable mounts. */
 export function readOnly(paths: string[]): string[] {
   const wanted = [...new Set(paths)].filter((path) => !isSystemPath(path) && existsSync(path));
-  // Below a writable folder, a command could swap the way to a mount point for a symlink. An own mount pins that way.
+  // Below a writable folder, a command could replace a mount point's parent with a symlink. A tmpfs there prevents it.
   const writable = [INSIDE.tmp, INSIDE.home, INSIDE.cache, TREE_ROOT];
   const pins = wanted.flatMap((path) => new RegExp(`^(?:${writable.join("|")})/[^/]+(?=/)`).exec(path)?.[0] ?? []);
   return [
@@ -67,10 +70,10 @@ export function isSystemPath(path: string): boolean {
 }
 
 /**
- * Comes last. When Orchestrate runs as root, the user inside owns root's files, and the kernel's settings in /proc/sys
- * ask for nothing more than that.
+ * These options come last. When Orchestrate runs as root, the user inside owns root's files, and could otherwise write
+ * the kernel's settings in /proc/sys.
  */
-export const SEAL = ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"];
+export const REMOUNT_READ_ONLY = ["--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/"];
 
 export const ISOLATION = [
   ...["--unshare-all", "--share-net", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"],

@@ -2,10 +2,10 @@ import { realpathSync } from "node:fs";
 import { posix } from "node:path";
 import type { Environment } from "../../core/environment.ts";
 import { Fault } from "../../core/fault.ts";
-import type { Enclosure, Job, Launch, OnClose } from "../enclosure.ts";
-import { foldersIn, furnish } from "../environment/furnish.ts";
+import type { Backend, Job, Launch, OnClose } from "../backend.ts";
 import { readHostSettings } from "../environment/host-settings.ts";
 import { findNode, nodePaths } from "../environment/node.ts";
+import { foldersIn, prepareEnvironment } from "../environment/prepare.ts";
 import { makeMountPoints } from "../files/shared-folders.ts";
 import { proxyFetch } from "../network/fetch-proxy.ts";
 import { openNetwork } from "../network/open.ts";
@@ -18,7 +18,7 @@ import { startHolder } from "./holder.ts";
 import { INSIDE, isSystemPath, privateMounts, readOnly, systemMounts, TREE_ROOT } from "./mounts.ts";
 import { makeScratch } from "./overlay.ts";
 
-export async function openBubblewrap(options: SandboxOptions, onClose: OnClose): Promise<Enclosure> {
+export async function openBubblewrap(options: SandboxOptions, onClose: OnClose): Promise<Backend> {
   const { policy, stateDir, cacheDir, redact } = options;
   const programs = findPrograms(policy.hostEnv);
   const node = findNode();
@@ -38,14 +38,14 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
   ];
   const toolchain = readOnly([...policy.toolchains, ...nodePaths(node), ...Object.values(tools)]);
   const proxy = { http: network.proxy, https: network.proxy, bypass: "localhost,127.0.0.1,::1,0.0.0.0,sandbox" };
-  const furnishing = { onHost, inside: INSIDE, node, settings, programs: tools, path: SYSTEM_PATH, proxy };
-  const furnished = await furnish({ ...furnishing, toolchains: policy.toolchains });
-  const env = { ...furnished, USER: "sandbox", ...policy.env };
+  const parts = { onHost, inside: INSIDE, node, settings, programs: tools, path: SYSTEM_PATH, proxy };
+  const prepared = await prepareEnvironment({ ...parts, toolchains: policy.toolchains });
+  const env = { ...prepared, USER: "sandbox", ...policy.env };
 
   return {
     shell: programs.bash,
     rootOf: () => TREE_ROOT,
-    placeShared: makeMountPoints,
+    prepareShared: makeMountPoints,
     launch: (job): Launch =>
       confine(confinement, {
         ...job,
@@ -83,14 +83,14 @@ function findPrograms(env: Environment): Record<"bwrap" | "bash" | "nsenter" | "
     bwrap: requireProgram("bwrap", "bubblewrap", env.PATH),
     nsenter: requireProgram("nsenter", "util-linux", env.PATH),
     mount: findProgram("mount", env.PATH) ?? requireProgram("mount", "util-linux", SYSTEM_PATH),
-    // These run inside, where only the system's folders are.
+    // These programs run inside the sandbox, which has only the system's folders.
     bash: requireProgram("bash", "bash", "/usr/bin:/bin"),
     setsid: requireProgram("setsid", "util-linux", "/usr/bin:/bin"),
     prlimit: requireProgram("prlimit", "util-linux", "/usr/bin:/bin"),
   };
 }
 
-/** The agents' tools need these two, which some operators have only in a folder of their own. */
+/** The agents' tools need git and ripgrep, which some operators have only in a folder of their own. */
 function toolsOutsideSystem(env: Environment): Record<string, string> {
   const found = ["git", "rg"].flatMap((name) => {
     const system = findProgram(name, SYSTEM_PATH);

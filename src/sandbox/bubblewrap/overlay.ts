@@ -2,7 +2,7 @@ import { mkdir, rmdir, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import type { Redact } from "../../core/redact.ts";
-import type { Launch, ScratchFolder } from "../enclosure.ts";
+import type { Launch, ScratchFolder } from "../backend.ts";
 import { type NodeInstallation, nodePaths } from "../environment/node.ts";
 import { copyCommand } from "../files/scratch-copy.ts";
 import { supervise } from "../process/supervise.ts";
@@ -13,8 +13,8 @@ import { readOnly, TREE_ROOT } from "./mounts.ts";
 const COPY_TIMEOUT_MS = 600_000;
 
 /**
- * Relative names need no escaping among the options. Without `volatile`, unmounting would wait for the whole disk to be
- * flushed.
+ * The mount options use relative names, which need no escaping. Without `volatile`, unmounting would wait for the whole
+ * disk to be flushed.
  */
 const MOUNT =
   'cd "$1" && "$2" -t overlay -o lowerdir=mask:lower,upperdir=upper,workdir=work,userxattr,volatile overlay tree';
@@ -51,7 +51,7 @@ export async function makeScratch(parts: OverlayParts, dir: string, folder: stri
     dir: tree,
     hostDir: mounted ? holder.root + tree : tree,
     release: async () => {
-      // Out here the mount point is an empty folder, and the kernel unmounts it in the holder when it is removed.
+      // On the host the mount point is an empty folder. Removing it makes the kernel unmount it in the holder.
       if (mounted) await rmdir(tree).catch(() => undefined);
       await removeFolder(folder);
     },
@@ -59,7 +59,7 @@ export async function makeScratch(parts: OverlayParts, dir: string, folder: stri
 }
 
 export async function awaitCopy(launch: Launch, redact: Redact): Promise<void> {
-  const unlimited = { ...launch, excess: async () => undefined };
+  const unlimited = { ...launch, exceededLimit: async () => undefined };
   const result = await supervise(unlimited, { redact, timeoutMs: COPY_TIMEOUT_MS }).exited;
   if (result.ok) return;
   const cause = /^Error: (.*)/m.exec(result.output)?.[1] ?? (result.output.trim() || `the copy ${result.ending}`);

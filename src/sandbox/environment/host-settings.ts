@@ -2,11 +2,10 @@ import { X509Certificate } from "node:crypto";
 import { dirname, join } from "node:path";
 import { parse as parseIni } from "ini";
 import type { Environment } from "../../core/environment.ts";
-import { findProgram, runProgram } from "../programs.ts";
-import { readOrEmpty } from "../read-or-empty.ts";
+import { findProgram, readOrEmpty, runProgram } from "../programs.ts";
 import type { NodeInstallation } from "./node.ts";
 
-/** What the sandbox takes over from the operator's package managers. Credentials for a registry are never among it. */
+/** What the sandbox takes over from the operator's package managers. It never includes a registry's credentials. */
 export interface HostSettings {
   /** Lines for an npmrc: registries, and how to treat them. */
   npm: Record<string, string>;
@@ -36,7 +35,7 @@ export function readHostSettings(env: Environment, node: NodeInstallation): Host
   const yarnRegistry = withoutCredentials(readYarnRegistry(env)) ?? npm.registry ?? corepackRegistry;
   const corepack: Record<string, string> = {};
   if (corepackRegistry) corepack.COREPACK_NPM_REGISTRY = corepackRegistry.replace(/\/$/, "");
-  // Empty is a setting too: a mirror that cannot pass on the signatures.
+  // Keep an empty value: some mirrors have no signatures.
   if (env.COREPACK_INTEGRITY_KEYS !== undefined) corepack.COREPACK_INTEGRITY_KEYS = env.COREPACK_INTEGRITY_KEYS;
   const named = Object.entries(npm).flatMap(([key, value]) => (key.endsWith("registry") ? [value] : []));
   const http = text("proxy") ?? (env.http_proxy || env.HTTP_PROXY || undefined);
@@ -95,7 +94,7 @@ function withoutCredentials(address: string | undefined): string | undefined {
   return url.origin + url.pathname;
 }
 
-/** Takes certificates only: an operator's PEM file may hold a private key too. */
+/** Extracts only the certificates: an operator's PEM file may hold a private key too. */
 function readCertificates(files: (string | undefined)[], inline: unknown): string {
   const own = new Set(files.flatMap((file) => (file && !SYSTEM_BUNDLES.includes(file) ? [file] : [])));
   const texts = [...[...own].map(readOrEmpty), ...[inline ?? []].flat().map(String)];

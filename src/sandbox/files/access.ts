@@ -4,21 +4,21 @@ import { getSystemErrorMap } from "node:util";
 import { codeOf, Fault, messageOf } from "../../core/fault.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { FileInfo } from "../sandbox.ts";
-import { atPath, type Place } from "./resolve-path.ts";
+import { atPath, type TreeLocation } from "./resolve-path.ts";
 
 /** Without O_NONBLOCK, opening a FIFO would hold one of Node's four file threads for good. */
-const CAREFULLY = constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY;
+const SAFE_OPEN_FLAGS = constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY;
 
-export function statIn(place: Place, path: string): Promise<FileInfo | undefined> {
-  return atPath(place, path, false, async (anchored): Promise<FileInfo> => {
+export function statIn(location: TreeLocation, path: string): Promise<FileInfo | undefined> {
+  return atPath(location, path, false, async (anchored): Promise<FileInfo> => {
     const stats = await lstat(anchored);
     if (!stats.isFile() && !stats.isDirectory()) throw notAFile(path);
     return { type: stats.isFile() ? "file" : "directory", size: stats.size };
   }).catch((error) => unlessMissing(error, path));
 }
 
-export function readIn(place: Place, path: string, maxBytes?: number): Promise<Buffer | undefined> {
-  return withFile(place, path, constants.O_RDONLY, async (file, size) => {
+export function readIn(location: TreeLocation, path: string, maxBytes?: number): Promise<Buffer | undefined> {
+  return withFile(location, path, constants.O_RDONLY, async (file, size) => {
     if (maxBytes === undefined && size > LIMITS.blobBytes) {
       const message = `${path} has ${size} bytes, and at most ${LIMITS.blobBytes} are read at once.`;
       throw new Fault("file-too-large", message, "Search it, or read a part of it with a command.");
@@ -34,8 +34,8 @@ export function readIn(place: Place, path: string, maxBytes?: number): Promise<B
   }).catch((error) => unlessMissing(error, path));
 }
 
-export function writeIn(place: Place, path: string, content: Uint8Array | string): Promise<void> {
-  return withFile(place, path, constants.O_WRONLY | constants.O_CREAT, async (file) => {
+export function writeIn(location: TreeLocation, path: string, content: Uint8Array | string): Promise<void> {
+  return withFile(location, path, constants.O_WRONLY | constants.O_CREAT, async (file) => {
     await file.writeFile(content);
     await file.truncate(Buffer.byteLength(content));
   }).catch((error) => {
@@ -44,13 +44,13 @@ export function writeIn(place: Place, path: string, content: Uint8Array | string
 }
 
 function withFile<T>(
-  place: Place,
+  location: TreeLocation,
   path: string,
   flags: number,
   use: (file: FileHandle, size: number) => Promise<T>,
 ): Promise<T> {
-  return atPath(place, path, (flags & constants.O_CREAT) !== 0, async (anchored) => {
-    const file = await open(anchored, flags | CAREFULLY, 0o666);
+  return atPath(location, path, (flags & constants.O_CREAT) !== 0, async (anchored) => {
+    const file = await open(anchored, flags | SAFE_OPEN_FLAGS, 0o666);
     try {
       const stats = await file.stat();
       if (!stats.isFile()) throw notAFile(path, stats.isDirectory());
@@ -66,7 +66,7 @@ function unlessMissing(error: unknown, path: string): undefined {
   throw asFault(error, path);
 }
 
-/** Node's own message would name the host's path. */
+/** Rewords a file error, since Node's own message would name the host's path. */
 function asFault(error: unknown, path: string): Fault {
   if (error instanceof Fault) return error;
   const code = codeOf(error);

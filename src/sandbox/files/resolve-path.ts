@@ -2,9 +2,9 @@ import { constants } from "node:fs";
 import { type FileHandle, lstat, mkdir, open, readlink } from "node:fs/promises";
 import { codeOf, Fault } from "../../core/fault.ts";
 
-const MOST_LINKS = 40;
+const MAX_LINKS = 40;
 
-export interface Place {
+export interface TreeLocation {
   /** Where commands see the tree. */
   root: string;
   /** Where this process reaches it. */
@@ -14,7 +14,7 @@ export interface Place {
 
 interface Folder {
   handle: FileHandle;
-  /** Names this very folder, whatever has been renamed or swapped since it was opened. */
+  /** A path to the open folder that stays valid if the folder is renamed or replaced. */
   anchor: string;
 }
 
@@ -24,20 +24,20 @@ interface Folder {
  * name was no symlink a moment ago, and must not follow one there either.
  */
 export async function atPath<T>(
-  place: Place,
+  location: TreeLocation,
   path: string,
   createFolders: boolean,
   use: (anchored: string) => Promise<T>,
 ): Promise<T> {
-  const pending = namesOf(place, path, path);
-  const top = await openFolder(place.hostDir, 0);
+  const pending = namesOf(location, path, path);
+  const top = await openFolder(location.hostDir, 0);
   const below: Folder[] = [];
   const leave = (count: number): Promise<unknown> => Promise.all(below.splice(-count).map((f) => f.handle.close()));
   try {
     let links = 0;
     for (let name = pending.shift(); name !== undefined; name = pending.shift()) {
       const here = `${(below.at(-1) ?? top).anchor}/${name}`;
-      const shared = below.length === 0 && Object.hasOwn(place.shared, name) ? place.shared[name] : undefined;
+      const shared = below.length === 0 && Object.hasOwn(location.shared, name) ? location.shared[name] : undefined;
       if (name === "..") {
         if (below.length === 0) throw outside(path);
         await leave(1);
@@ -45,9 +45,9 @@ export async function atPath<T>(
         if (createFolders) await mkdir(shared, { recursive: true });
         below.push(await openFolder(shared, 0));
       } else if ((await lstat(here).catch(() => undefined))?.isSymbolicLink()) {
-        if (++links > MOST_LINKS) throw Object.assign(new Error("too many symlinks"), { code: "ELOOP" });
+        if (++links > MAX_LINKS) throw Object.assign(new Error("too many symlinks"), { code: "ELOOP" });
         const target = await readlink(here);
-        pending.unshift(...namesOf(place, target, path));
+        pending.unshift(...namesOf(location, target, path));
         if (target.startsWith("/")) await leave(below.length);
       } else if (pending.length === 0) {
         return await use(here);
@@ -64,17 +64,17 @@ export async function atPath<T>(
 }
 
 /** The names that lead from the root to an absolute path, or from the current folder to a relative one. */
-export function namesOf(place: Pick<Place, "root">, path: string, asked: string): string[] {
+export function namesOf(location: Pick<TreeLocation, "root">, path: string, asked: string): string[] {
   if (path.includes("\0")) throw new Fault("path-invalid", "A path holds a NUL character.", "Leave it out.");
   const split = (text: string): string[] => text.split("/").filter((name) => name !== "" && name !== ".");
   const names = split(path);
   if (!path.startsWith("/")) return names;
-  const root = split(place.root);
+  const root = split(location.root);
   if (!root.every((name, index) => names[index] === name)) throw outside(asked);
   return names.slice(root.length);
 }
 
-/** Told early, so that such a path makes no folders on its way and is not mistaken for a missing file. */
+/** Checked before descending, so that a path that leaves the tree creates no folders and is not reported as missing. */
 function climbsOut(depth: number, names: string[]): boolean {
   let level = depth;
   return names.some((name) => {
@@ -85,7 +85,7 @@ function climbsOut(depth: number, names: string[]): boolean {
 
 async function openFolder(path: string, flags: number): Promise<Folder> {
   const handle = await open(path, constants.O_RDONLY | constants.O_DIRECTORY | flags);
-  // Node has no openat. Linux's /proc stands in for it; other systems have no sandbox to hold.
+  // Node has no openat. Linux's /proc stands in for it. Other systems have no sandbox, so need none.
   return { handle, anchor: process.platform === "linux" ? `/proc/self/fd/${handle.fd}` : path };
 }
 

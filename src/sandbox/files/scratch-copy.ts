@@ -24,7 +24,7 @@ function copyTree(fs: typeof NodeFs, { from, to, mask }: CopyPlan): void {
   const bulky = /\/(node_modules|\.venv|\.git\/objects)$/;
   const cache = /^\.(?!bin$|pnpm$|store$|bun$)/;
   const budget = { files: 20_000, bytes: 512 * 2 ** 20 };
-  // Names travel as Latin-1, which keeps those that are not UTF-8.
+  // File names are read as Latin-1, which preserves names that are not UTF-8.
   const at = (root: string, path: string): Buffer => Buffer.concat([Buffer.from(root), Buffer.from(path, "latin1")]);
 
   /** Tells whether anything at or under this path was left in the lower layer. */
@@ -42,7 +42,7 @@ function copyTree(fs: typeof NodeFs, { from, to, mask }: CopyPlan): void {
       fs.utimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000);
       return leftBelow;
     } catch (error) {
-      // A writer may have removed it meanwhile, and a command could not have read it either.
+      // Skip a file that a writer has just removed, or that no command could read.
       if (path !== "" && /^(ENOENT|ENOTDIR|EACCES)$/.test((error as NodeJS.ErrnoException).code ?? "")) return false;
       throw error;
     }

@@ -16,7 +16,7 @@ export async function makeMountPoints(hostDir: string, shared: Record<string, st
   }
 }
 
-/** Without mounts, a symlink does the job. */
+/** Without a sandbox there are no mounts, so each shared folder is a symlink. */
 export async function makeLinks(hostDir: string, shared: Record<string, string>): Promise<void> {
   for (const [name, folder] of Object.entries(shared)) {
     const link = await prepare(hostDir, name, folder);

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import type { Redact } from "../../core/redact.ts";
-import type { Enclosure, Launch } from "../enclosure.ts";
+import type { Backend, Launch } from "../backend.ts";
 import { supervise } from "../process/supervise.ts";
 import type {
   BackgroundProcess,
@@ -15,13 +15,13 @@ import type {
   TreeSource,
 } from "../sandbox.ts";
 import { readIn, statIn, writeIn } from "./access.ts";
-import { namesOf, type Place } from "./resolve-path.ts";
+import { namesOf, type TreeLocation } from "./resolve-path.ts";
 
 /** Linux takes at most 128 KB in one argument. */
 const LONGEST_ARGUMENT = 128 * 1024 - 1;
 
-/** The commands under way in a sandbox or a scratch tree, so that they can be ended with it. */
-export class Running {
+/** The running commands of a sandbox or a scratch tree, so that they can be ended with it. */
+export class ProcessSet {
   readonly #processes = new Set<BackgroundProcess>();
   #closed = false;
 
@@ -41,22 +41,22 @@ export class Running {
 }
 
 export interface TreeParts {
-  enclosure: Enclosure;
+  backend: Backend;
   source: TreeSource;
   hostDir: string;
-  owners: Running[];
+  owners: ProcessSet[];
   redact: Redact;
 }
 
-export class EnclosedTree implements Tree {
+export class SandboxTree implements Tree {
   readonly root: string;
   readonly #parts: TreeParts;
-  readonly #place: Place;
+  readonly #paths: TreeLocation;
 
   constructor(parts: TreeParts) {
-    this.root = parts.enclosure.rootOf(parts.source.dir);
+    this.root = parts.backend.rootOf(parts.source.dir);
     this.#parts = parts;
-    this.#place = { root: this.root, hostDir: parts.hostDir, shared: parts.source.shared ?? {} };
+    this.#paths = { root: this.root, hostDir: parts.hostDir, shared: parts.source.shared ?? {} };
   }
 
   // Arrow functions, so that a tree can be taken apart or spread into another.
@@ -76,17 +76,17 @@ export class EnclosedTree implements Tree {
     return { ...running, stdin, stdout };
   };
 
-  readonly stat = async (path: string): Promise<FileInfo | undefined> => statIn(this.#openPlace(), path);
+  readonly stat = async (path: string): Promise<FileInfo | undefined> => statIn(this.#location(), path);
 
   readonly readFile = async (path: string, maxBytes?: number): Promise<Buffer | undefined> =>
-    readIn(this.#openPlace(), path, maxBytes);
+    readIn(this.#location(), path, maxBytes);
 
   readonly writeFile = async (path: string, content: Uint8Array | string): Promise<void> =>
-    writeIn(this.#openPlace(), path, content);
+    writeIn(this.#location(), path, content);
 
-  #openPlace(): Place {
+  #location(): TreeLocation {
     for (const owner of this.#parts.owners) owner.assertOpen();
-    return this.#place;
+    return this.#paths;
   }
 
   async #begin(
@@ -94,18 +94,18 @@ export class EnclosedTree implements Tree {
     options: CommandOptions & Partial<RunOptions>,
     piped: boolean,
   ): Promise<{ running: BackgroundProcess; launch: Launch }> {
-    const { enclosure, source, hostDir, owners, redact } = this.#parts;
-    const argv = typeof command === "string" ? [enclosure.shell, "-c", command] : command;
+    const { backend, source, hostDir, owners, redact } = this.#parts;
+    const argv = typeof command === "string" ? [backend.shell, "-c", command] : command;
     const env = options.env ?? {};
-    assertPassable(argv, env);
-    await enclosure.placeShared(hostDir, this.#openPlace().shared);
+    assertValidCommand(argv, env);
+    await backend.prepareShared(hostDir, this.#location().shared);
     // Throws for a folder outside the tree. A missing one makes the command fail, as it would in a terminal.
     if (options.cwd) await this.stat(options.cwd);
     const cwd = posix.join(".", ...namesOf(this, options.cwd ?? "", options.cwd ?? ""));
 
-    this.#openPlace();
+    this.#location();
     options.signal.throwIfAborted();
-    const launch = enclosure.launch({ argv, source, cwd, env, piped });
+    const launch = backend.launch({ argv, source, cwd, env, piped });
     const running = supervise(launch, { ...options, redact, piped });
     for (const owner of owners) owner.add(running);
     if (!(await launch.entered)) {
@@ -118,7 +118,7 @@ export class EnclosedTree implements Tree {
 }
 
 /** bubblewrap's options are separated by NUL, so one inside a value would start an option of the writer's choosing. */
-export function assertPassable(argv: readonly string[], env: Record<string, string>): void {
+export function assertValidCommand(argv: readonly string[], env: Record<string, string>): void {
   const invalid = (message: string, remedy: string): Fault => new Fault("command-invalid", message, remedy);
   if (argv.length === 0) throw invalid("The command is empty.", "Name a program.");
   const name = Object.keys(env).find((key) => key === "" || /[=\0]/.test(key));

@@ -8,7 +8,7 @@ export interface Destination {
 
 export interface Rule {
   host: string;
-  /** It stands for the names below `host`. */
+  /** True if the rule covers the subdomains of `host`. */
   wildcard: boolean;
   ports: number[];
 }
@@ -22,7 +22,7 @@ export function authorityOf({ host, port }: Destination): string {
   return `${host.includes(":") ? `[${host}]` : host}:${port}`;
 }
 
-/** A rule without a port opens those of HTTP and HTTPS. */
+/** A rule without a port allows ports 80 and 443. */
 export function parseRule(entry: string): Rule {
   const [, star, name, port] = /^(\*\.)?([^\s/:@*?#]+|\[[\da-f:.]+\])(?::(\d+))?$/i.exec(entry.trim()) ?? [];
   if (!name || !URL.canParse(`http://${name}:${port ?? 80}`)) {

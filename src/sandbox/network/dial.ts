@@ -1,10 +1,19 @@
+import { lookup } from "node:dns";
+import { once } from "node:events";
 import { request as httpRequest } from "node:http";
 import { request as httpsRequest } from "node:https";
-import { BlockList, connect, type Socket } from "node:net";
+import {
+  BlockList,
+  connect,
+  createServer,
+  type ListenOptions,
+  type LookupFunction,
+  type Server,
+  type Socket,
+} from "node:net";
 import { rootCertificates, connect as tlsConnect } from "node:tls";
 import { type HostSettings, systemCertificates } from "../environment/host-settings.ts";
 import { authorityOf, type Destination, destinationOf, isLoopback } from "./allow-list.ts";
-import { checkedLookup } from "./checked-lookup.ts";
 
 const CONNECT_TIMEOUT_MS = 30_000;
 
@@ -103,4 +112,47 @@ export function splice(a: Socket, b: Socket): void {
     if (from.destroyed) to.destroy();
     else from.pipe(to);
   }
+}
+
+/** A socket with this lookup connects to the very addresses that were checked, so a name cannot change in between. */
+export function checkedLookup(allows: (address: string) => boolean, refusal: (host: string) => Error): LookupFunction {
+  return (host, options, done) =>
+    lookup(host, { ...options, all: true }, (error, addresses) => {
+      const first = addresses?.[0];
+      if (error || !first || !addresses.every(({ address }) => allows(address))) done(error ?? refusal(host), []);
+      else if (options.all) done(null, addresses);
+      else done(null, first.address, first.family);
+    });
+}
+
+/** Each connection costs the worker two file descriptors. */
+const MAX_CONNECTIONS = 256;
+
+/** Starts a server, and returns a function that closes it and its connections. */
+export async function listen(server: Server, options: ListenOptions): Promise<() => Promise<void>> {
+  const sockets = new Set<Socket>();
+  server.maxConnections = MAX_CONNECTIONS;
+  server.on("connection", (socket) => {
+    sockets.add(socket);
+    socket.on("close", () => sockets.delete(socket));
+  });
+  await once(server.listen(options), "listening");
+  // A failure to accept loses that connection only.
+  server.on("error", () => {});
+  return () =>
+    new Promise((resolve) => {
+      server.close(() => resolve());
+      for (const socket of sockets) socket.destroy();
+    });
+}
+
+/** A server that passes every connection on to one granted service. */
+export function forwarder({ host, port }: Destination): Server {
+  return createServer({ allowHalfOpen: true }, (client) => {
+    client.on("error", () => {});
+    dialDirect({ host, port }, false).then(
+      (remote) => splice(client, remote),
+      () => client.destroy(),
+    );
+  });
 }

@@ -10,7 +10,7 @@ import { type NodeInstallation, nodePaths } from "../environment/node.ts";
 import { supervise } from "../process/supervise.ts";
 import type { SandboxOptions, SandboxPolicy } from "../sandbox.ts";
 import { destinationOf, isLoopback, parseRule, type Rule, ruleFor } from "./allow-list.ts";
-import { forwarder, listen } from "./listener.ts";
+import { forwarder, listen } from "./dial.ts";
 import { AllowListProxy } from "./proxy.ts";
 
 export interface Network {
@@ -35,7 +35,7 @@ export async function openNetwork({ confinement, options, node, settings, onClos
   const services = servicesOf(policy, settings);
   const proxy = new AllowListProxy({
     rules: [...policy.allowedHosts.map(parseRule), ...settings.registries.map(ruleFor)],
-    furtherRules: async (): Promise<Rule[]> =>
+    fallbackRules: async (): Promise<Rule[]> =>
       settings.npm.registry ? [] : (await defaultRegistries(policy.hostEnv, node).catch(() => [])).map(ruleFor),
     settings,
   });
@@ -56,8 +56,8 @@ export async function openNetwork({ confinement, options, node, settings, onClos
     env: {},
     piped: true,
   });
-  // The limits are for a repository's commands.
-  onClose(supervise({ ...launch, excess: async () => undefined }, { redact, piped: true }).stop);
+  // The memory and process limits apply to a repository's commands, not to the bridge.
+  onClose(supervise({ ...launch, exceededLimit: async () => undefined }, { redact, piped: true }).stop);
   const [, port] = await awaitText(launch.child, launch.child.stdout, /^(\d+)\n/);
   return {
     proxy: `http://127.0.0.1:${port}`,
@@ -80,7 +80,10 @@ function servicesOf(policy: SandboxPolicy, settings: HostSettings): SandboxPolic
   throw new Fault("service-invalid", `A service cannot have the local port ${wrong}.`, remedy, { reach: "run" });
 }
 
-/** Runs inside, and so must not refer to anything else in this module. Prints the last port once all are open. */
+/**
+ * Runs inside the sandbox as source text, so it must not refer to anything else in this module. Prints the last port
+ * once all are open.
+ */
 async function bridge(net: typeof NodeNet, ports: number[]): Promise<void> {
   let last = 0;
   for (const [index, port] of ports.entries()) {

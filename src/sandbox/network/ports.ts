@@ -1,7 +1,6 @@
 import { readdirSync, readlinkSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { runProgram } from "../programs.ts";
-import { readOrEmpty } from "../read-or-empty.ts";
+import { readOrEmpty, runProgram } from "../programs.ts";
 
 const LISTEN = "0A";
 

@@ -13,12 +13,12 @@ import type { HostSettings } from "../environment/host-settings.ts";
 import { authorityOf, type Destination, destinationOf, findRule, type Rule } from "./allow-list.ts";
 import { askUpstream, dialDirect, encrypt, PRIVATE_ADDRESS, splice, tunnelThrough, upstreamFor } from "./dial.ts";
 
-const MOST_BLOCKED_HOSTS = 100;
+const MAX_BLOCKED_HOSTS = 100;
 
 export interface ProxyOptions {
   rules: Rule[];
-  /** Asked once, when `rules` first fall short. */
-  furtherRules(): Promise<Rule[]>;
+  /** Called once, the first time that a host matches none of `rules`. */
+  fallbackRules(): Promise<Rule[]>;
   settings: HostSettings;
 }
 
@@ -93,7 +93,7 @@ export class AllowListProxy {
   async #admit(to: Destination): Promise<Rule> {
     const known = findRule(this.#options.rules, to);
     if (known) return known;
-    this.#further ??= this.#options.furtherRules();
+    this.#further ??= this.#options.fallbackRules();
     const rule = findRule(await this.#further, to);
     if (!rule) throw this.#block(to, "is not on the sandbox's allow-list");
     return rule;
@@ -108,7 +108,7 @@ export class AllowListProxy {
 
   #block(to: Destination, reason: string): Fault {
     const name = (to.port === 80 || to.port === 443 ? to.host : authorityOf(to)).slice(0, 260);
-    if (this.blocked.size < MOST_BLOCKED_HOSTS) this.blocked.add(name);
+    if (this.blocked.size < MAX_BLOCKED_HOSTS) this.blocked.add(name);
     return new Fault("host-blocked", `${name} ${reason}.`, "The operator can allow it by name.");
   }
 }

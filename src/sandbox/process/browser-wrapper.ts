@@ -3,15 +3,14 @@ import { mkdir, mkdtemp, realpath, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import { bubblewrapInHolder, type Confinement, capThreads } from "../bubblewrap/confine.ts";
-import { INSIDE, ISOLATION, privateMounts, readOnly, SEAL, setVariables } from "../bubblewrap/mounts.ts";
-import { isExecutable, runProgram, SYSTEM_PATH, shellWords } from "../programs.ts";
-import { readOrEmpty } from "../read-or-empty.ts";
+import { INSIDE, ISOLATION, privateMounts, REMOUNT_READ_ONLY, readOnly, setVariables } from "../bubblewrap/mounts.ts";
+import { isExecutable, readOrEmpty, runProgram, SYSTEM_PATH, shellWords } from "../programs.ts";
 import { WATCH_INTERVAL_MS } from "./supervise.ts";
-import { excessOf, isAlive, parseInit } from "./usage.ts";
+import { exceededLimit, isAlive, parseInit } from "./usage.ts";
 
 const BROWSER_SETTINGS = ["/etc/chromium", "/var/cache/fontconfig"];
 
-/** Playwright makes the profile in the host's temporary folder. Over a pipe it never looks inside, so ours serves. */
+/** Replaces Playwright's profile folder, which is on the host, with one inside. Playwright never reads that folder. */
 const OWN_PROFILE = `for word; do
   shift
   case $word in --user-data-dir=*) word=--user-data-dir=/tmp/profile-$$ ;; esac
@@ -39,24 +38,30 @@ export async function writeBrowserWrapper(
     ...["/usr/bin/env", "-i", `PATH=${SYSTEM_PATH}`, ...bubblewrapInHolder(confinement)],
     ...[...ISOLATION, ...confinement.system, ...(await privateMounts(folder))],
     ...readOnly([...BROWSER_SETTINGS, dirname(program)]),
-    ...[...SEAL, ...setVariables({ PATH: SYSTEM_PATH, HOME: INSIDE.home, LANG: "C.UTF-8" }), "--info-fd", "5", "--"],
+    ...[
+      ...REMOUNT_READ_ONLY,
+      ...setVariables({ PATH: SYSTEM_PATH, HOME: INSIDE.home, LANG: "C.UTF-8" }),
+      "--info-fd",
+      "5",
+      "--",
+    ],
     ...[confinement.programs.setsid, "/bin/sh", "-c", `${capThreads(confinement)}; exec "$@"`, "sh", program],
   ];
   const executablePath = join(folder, "browser");
   const start = `exec ${shellWords(command)} "$@" 5>${shellWords([launches])}/$$`;
   await writeFile(executablePath, ["#!/bin/sh", OWN_PROFILE, start, ""].join("\n"), { mode: 0o700 });
   // A measurement fails only when the sandbox is closing under it.
-  const watchdog = setInterval(() => holdToLimits(confinement, launches).catch(() => {}), 2 * WATCH_INTERVAL_MS);
+  const watchdog = setInterval(() => enforceLimits(confinement, launches).catch(() => {}), 2 * WATCH_INTERVAL_MS);
   return { executablePath, stopWatching: async () => clearInterval(watchdog) };
 }
 
-/** Playwright starts the wrapper, so each launch leaves a note of where its processes are. */
-async function holdToLimits({ holder, limits }: Confinement, launches: string): Promise<void> {
+/** Playwright starts the wrapper, so each launch writes its process id to a file in `launches`. */
+async function enforceLimits({ holder, limits }: Confinement, launches: string): Promise<void> {
   for (const name of readdirSync(launches)) {
     const init = parseInit(readOrEmpty(join(launches, name)), `${holder.root}/proc`);
     if (!init) continue;
     if (!isAlive(init)) rmSync(join(launches, name));
-    else if (await excessOf(init, limits))
+    else if (await exceededLimit(init, limits))
       await runProgram([...holder.enter(), "/bin/sh", "-c", `kill -9 ${init.pid}`]);
   }
 }

@@ -1,10 +1,10 @@
 import type { ChildProcess } from "node:child_process";
 import { constants } from "node:os";
+import { stripVTControlCharacters } from "node:util";
 import { LIMITS } from "../../core/limits.ts";
 import type { Redact } from "../../core/redact.ts";
-import type { Launch } from "../enclosure.ts";
+import type { Launch } from "../backend.ts";
 import type { BackgroundProcess, CommandResult } from "../sandbox.ts";
-import { Output } from "./output.ts";
 
 export const WATCH_INTERVAL_MS = 200;
 
@@ -20,7 +20,7 @@ export interface Supervision {
   piped?: boolean;
 }
 
-/** Keeps a command's output, holds it to its limits, and ends all of its processes together. */
+/** Keeps a command's output, enforces its limits, and ends all of its processes together. */
 export function supervise(launch: Launch, options: Supervision): BackgroundProcess {
   const { child } = launch;
   const startedAt = performance.now();
@@ -37,13 +37,13 @@ export function supervise(launch: Launch, options: Supervision): BackgroundProce
   };
   child.stderr?.on("data", keep);
   if (!options.piped) child.stdout?.on("data", keep);
-  // Writing to a command that has ended is no fault of the writer: `exited` tells of the ending.
+  // Ignore writes to a command that has ended: `exited` reports how it ended.
   child.stdin?.on("error", () => {});
   const stopWatching = watch(launch, options, end);
 
   const exited = ending(child).then(async (natural): Promise<CommandResult> => {
     stopWatching();
-    await launch.gone();
+    await launch.waitForExit();
     const exitCode = stopped ? null : natural.exitCode;
     const durationMs = Math.round(performance.now() - startedAt);
     return { ...natural, timedOut: false, ...stopped, ok: exitCode === 0, exitCode, ...output.read(), durationMs };
@@ -67,8 +67,8 @@ function watch(launch: Launch, options: Supervision, end: (ending: string, timed
       ? undefined
       : setTimeout(() => end(`was stopped after ${timeoutMs / 1000} s`, true), Math.min(timeoutMs, LONGEST_TIMER_MS));
   const watchdog = setInterval(async () => {
-    const excess = await launch.excess();
-    if (excess) end(`was stopped for ${excess}`);
+    const exceededLimit = await launch.exceededLimit();
+    if (exceededLimit) end(`was stopped for ${exceededLimit}`);
   }, WATCH_INTERVAL_MS);
   return () => {
     signal?.removeEventListener("abort", onAbort);
@@ -105,5 +105,55 @@ function killGroup(child: ChildProcess): void {
     if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
   } catch {
     // The group is already empty.
+  }
+}
+
+/** Extra bytes kept at each cut until redaction, so that no cut leaves half a secret, even a private key. */
+const MARGIN = 8192;
+
+/** The head and the tail of a stream, in bounded memory. Bytes are decoded late, so characters may span chunks. */
+export class Output {
+  bytes = 0;
+  readonly #half: number;
+  readonly #redact: Redact;
+  #head: Buffer = Buffer.alloc(0);
+  #tail: Buffer = Buffer.alloc(0);
+
+  constructor(maxBytes: number, redact: Redact) {
+    this.#half = Math.ceil(maxBytes / 2);
+    this.#redact = redact;
+  }
+
+  add(chunk: Buffer): void {
+    this.bytes += chunk.length;
+    const kept = this.#half + MARGIN;
+    const room = kept - this.#head.length;
+    if (room > 0) this.#head = Buffer.concat([this.#head, chunk.subarray(0, room)]);
+    if (chunk.length > room) this.#tail = Buffer.concat([this.#tail, chunk.subarray(room)]).subarray(-kept);
+  }
+
+  read(): { output: string; truncated: boolean } {
+    if (this.bytes > this.#head.length + this.#tail.length) {
+      const head = this.#clean(this.#head).subarray(0, -MARGIN);
+      return this.#cut(head, this.#clean(this.#tail).subarray(MARGIN), this.bytes);
+    }
+    const whole = this.#clean(Buffer.concat([this.#head, this.#tail]));
+    if (whole.length <= 2 * this.#half) return { output: whole.toString(), truncated: false };
+    return this.#cut(whole, whole, whole.length);
+  }
+
+  #clean(raw: Buffer): Buffer {
+    // PostgreSQL cannot store a NUL in text.
+    return Buffer.from(this.#redact(stripVTControlCharacters(raw.toString()).replaceAll("\0", "")));
+  }
+
+  #cut(start: Buffer, end: Buffer, total: number): { output: string; truncated: boolean } {
+    const head = start.subarray(0, this.#half);
+    const tail = end.subarray(Math.max(0, end.length - this.#half));
+    const gap = `\n[${total - head.length - tail.length} bytes left out]\n`;
+    return {
+      output: head.toString().replace(/\uFFFD$/, "") + gap + tail.toString().replace(/^\uFFFD{1,3}/, ""),
+      truncated: true,
+    };
   }
 }

@@ -1,14 +1,14 @@
 import { readdirSync, readlinkSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { readOrEmpty } from "../read-or-empty.ts";
+import { readOrEmpty } from "../programs.ts";
 import type { SandboxPolicy } from "../sandbox.ts";
 
 export type Limits = Pick<SandboxPolicy, "memoryMb" | "processes">;
 
 /** The first process of a command's PID namespace. The kernel ends all the others with it. */
 export interface Init {
-  /** As the holder numbers it. */
+  /** Its id in the holder's PID namespace. */
   pid: string;
   /** Its folder in /proc, as this process reaches it. */
   path: string;
@@ -31,14 +31,14 @@ export function threadLimit(limits: Limits): number {
  * Measures a command from outside. Limits on address space would be simpler, but V8 and Chromium reserve many
  * gigabytes that they never touch, and the kernel exempts root from its limit on processes.
  */
-export async function excessOf(init: Init, limits: Limits): Promise<string | undefined> {
+export async function exceededLimit(init: Init, limits: Limits): Promise<string | undefined> {
   const processes = processesOf(init);
   if (processes.length > limits.processes) return `running more than ${limits.processes} processes`;
   const statuses = processes.map((path) => readOrEmpty(`${path}/status`));
   if (sum(statuses, /^Threads:\s+(\d+)/gm) >= threadLimit(limits)) return `running ${threadLimit(limits)} threads`;
   const limitKb = limits.memoryMb * 1024;
   if (sum(statuses, /^(?:RssAnon|RssShmem|VmSwap):\s+(\d+)/gm) <= limitKb) return undefined;
-  // That quick sum counts a page once for each process that shares it.
+  // The quick sum above counts a page once for each process that shares it.
   const shares = await Promise.all(processes.map((path) => readFile(`${path}/smaps_rollup`, "utf8").catch(() => "")));
   const exact = shares.map((share, index) => (share.includes("Pss_Anon") ? share : (statuses[index] ?? "")));
   const usedKb = sum(exact, /^(?:Pss_Anon|Pss_Shmem|SwapPss|RssAnon|RssShmem|VmSwap):\s+(\d+)/gm);
@@ -50,7 +50,7 @@ export function isAlive(init: Init): boolean {
   return /^State:\s+[^ZX\s]/m.test(readOrEmpty(`${init.path}/status`));
 }
 
-export async function untilGone(init: Init): Promise<void> {
+export async function waitForExit(init: Init): Promise<void> {
   const deadline = performance.now() + 10_000;
   while (isAlive(init) && performance.now() < deadline) await sleep(2);
 }

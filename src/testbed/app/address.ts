@@ -27,7 +27,7 @@ export function candidateUrls(output: string, ports: readonly number[]): string[
   });
 }
 
-/** Of answers that rank alike, the earliest wins. */
+/** Picks the best-ranked answer, and the earliest among equals. */
 export function chooseAddress(answers: readonly Answer[]): Choice | undefined {
   const answered = answers.filter(({ outcome }) => outcome === "answered");
   const [best] = answered.toSorted((a, b) => rank(b) - rank(a));
@@ -41,7 +41,7 @@ function isPage({ html, status }: Answer): boolean {
   return html && status < 400;
 }
 
-/** A front-end dev server outranks any other page, and a page at the root one such as an API's documentation. */
+/** A front-end dev server outranks any other page, and a page at the root outranks one elsewhere, such as API docs. */
 function rank(answer: Answer): number {
   const atRoot = new URL(answer.url).pathname === "/";
   if (answer.assetBase !== undefined) return isPage(answer) ? 6 : 5;

@@ -6,13 +6,13 @@ const ANSWER_TIMEOUT_MS = 10_000;
 
 const answerSchema = z.object({
   url: z.string(),
-  /** `silent`: it took the connection and has said nothing yet, as a server does while it compiles. */
+  /** `silent` means that the server accepted the connection but has not answered, as it does while it compiles. */
   outcome: z.enum(["answered", "silent", "closed"]),
   status: z.number().default(0),
   html: z.boolean().default(false),
   /** The path that redirects led to. */
   landedOn: z.string().default("/"),
-  /** Where the page loads Vite's or Next.js's own scripts from, which gives the base path away. */
+  /** Where the page loads Vite's or Next.js's own scripts from, which reveals the base path. */
   assetBase: z.string().optional(),
 });
 export type Answer = z.infer<typeof answerSchema>;
@@ -21,7 +21,7 @@ export type Answer = z.infer<typeof answerSchema>;
 export async function probe(tree: Tree, urls: readonly string[], signal: AbortSignal): Promise<Answer[]> {
   if (urls.length === 0) return [];
   const script = `(${probeInside})(require, ${JSON.stringify(urls)}, ${ANSWER_TIMEOUT_MS})`;
-  // It needs neither the proxy nor certificates, and loading them would take most of its time.
+  // The probe needs neither the proxy nor certificates, and loading them would take most of its time.
   const node = ["env", "-u", "NODE_OPTIONS", "-u", "NODE_EXTRA_CA_CERTS", "node"];
   const result = await tree.run([...node, "-e", script], { signal, timeoutMs: 12 * ANSWER_TIMEOUT_MS });
   const line = /^answers (.*)$/m.exec(result.output)?.[1];
@@ -57,7 +57,7 @@ async function probeInside(load: NodeJS.Require, urls: string[], timeoutMs: numb
           body = (body + chunk).slice(0, 200_000);
         });
         response.on("close", finish);
-        // A stream never ends.
+        // Do not wait for the end of the body: it may be an endless stream.
         setTimeout(finish, html ? 2000 : 0);
       });
       sent.on("error", () => resolve({ outcome: "closed" }));

@@ -32,7 +32,7 @@ export class AppProcesses {
 
   async start(role: Role, label: string, command: Command = label): Promise<void> {
     this.#recipe.announce?.(role, label);
-    const process = await this.tree.start(command, { ...this.#place(), signal: this.#runSignal });
+    const process = await this.tree.start(command, { ...this.#commandOptions(), signal: this.#runSignal });
     this.#started.push({ role, label, process });
     process.exited.then(
       ({ ending }) => this.#ended.abort(this.#endedFault(role, label, ending)),
@@ -43,7 +43,7 @@ export class AppProcesses {
   async runSetup(command: string): Promise<CommandResult> {
     if (!this.#setupLog.has(command)) this.#recipe.announce?.("setup", command);
     const timeoutMs = this.#recipe.commandTimeoutMs;
-    const result = await this.tree.run(command, { ...this.#place(), signal: this.signal, timeoutMs });
+    const result = await this.tree.run(command, { ...this.#commandOptions(), signal: this.signal, timeoutMs });
     this.#setupLog.set(command, result.output);
     return result;
   }
@@ -54,7 +54,7 @@ export class AppProcesses {
       .join("\n");
   }
 
-  /** In the order of starting, so that the end of the log is the app's own. */
+  /** All output in the order of starting, so that the log ends with the app's own. */
   log(): string {
     const outputs = (role: Role): [string, string][] =>
       this.#withRole(role).map(({ label, process }) => [label, process.output()]);
@@ -78,7 +78,7 @@ export class AppProcesses {
     return this.#started.filter((started) => started.role === role);
   }
 
-  #place(): { cwd: string; env: Record<string, string> } {
+  #commandOptions(): { cwd: string; env: Record<string, string> } {
     // Several dev servers open a browser window unless told not to.
     return { cwd: this.#recipe.directory || ".", env: { BROWSER: "none", ...this.#recipe.env } };
   }

@@ -6,13 +6,13 @@ import type { AppProcesses } from "./processes.ts";
 import type { Address, AppRecipe } from "./recipe.ts";
 
 const POLL_MS = 250;
-/** Looking at the output costs next to nothing, so it can be done more often. */
+/** The output is polled more often than the ports, since reading it is cheap. */
 const OUTPUT_POLL_MS = 20;
-/** How long after the last sign of life a second process, such as the client beside an API, may still turn up. */
-const PATIENCE_MS = { nothingMissing: 500, noPages: 4000, processMissing: 30_000 };
+/** How long to wait after the last new port for a second server, such as the client beside an API. */
+const GRACE_MS = { nothingMissing: 500, noPages: 4000, processMissing: 30_000 };
 const RUNS_SEVERAL = /\b(concurrently|npm-run-all|run-p|turbo|nx run-many|--parallel)\b/;
 
-export interface Watch {
+export interface StartingApp {
   processes: AppProcesses;
   recipe: AppRecipe;
   /** The ports that the dev commands have opened. */
@@ -20,30 +20,30 @@ export interface Watch {
 }
 
 /** Waits until the address from the settings answers. */
-export async function waitForUrl(watch: Watch, url: URL): Promise<Address> {
-  const { processes, recipe, ports } = watch;
+export async function waitForUrl(starting: StartingApp, url: URL): Promise<Address> {
+  const { processes, recipe, ports } = starting;
   const deadline = Date.now() + recipe.startTimeoutMs;
   for (;;) {
     const output = processes.output("dev");
     const open = await ports();
     const [answer] = await probe(processes.tree, [url.href], processes.signal);
-    // These three come from a proxy whose app is not up yet.
+    // These statuses come from a proxy whose app is not up yet.
     if (answer?.outcome === "answered" && ![502, 503, 504].includes(answer.status)) {
       return { url: url.href, servesPages: answer.html, ports: open };
     }
     if (Date.now() > deadline) throw timedOut(processes, recipe, `${url.href} did not answer`, open);
-    await nextAddress(watch, output, 2 * POLL_MS);
+    await nextAddress(starting, output, 2 * POLL_MS);
   }
 }
 
 /** Waits until something answers, and of several servers gives the one with the pages. */
-export async function discoverUrl(watch: Watch): Promise<Address> {
-  const { processes, recipe, ports } = watch;
+export async function discoverUrl(starting: StartingApp): Promise<Address> {
+  const { processes, recipe, ports } = starting;
   const deadline = Date.now() + recipe.startTimeoutMs;
   let seen = "";
   let changedAt = Date.now();
   for (;;) {
-    // In this order, a server that has printed its address has its port in the list.
+    // Read the output before the ports, so that every printed address has its port in the list.
     const output = processes.output("dev");
     const open = await ports();
     const askedAt = Date.now();
@@ -57,16 +57,16 @@ export async function discoverUrl(watch: Watch): Promise<Address> {
       const expected = Math.max(recipe.dev.length, RUNS_SEVERAL.test([...recipe.dev, output].join("\n")) ? 2 : 1);
       const address = { ...choice, ports: open };
       const asBefore = open.length >= expected && isDeepStrictEqual(address, recipe.lastAddress);
-      const waited = asBefore || askedAt - changedAt >= patience(choice, open.length < expected);
+      const waited = asBefore || askedAt - changedAt >= graceMs(choice, open.length < expected);
       if (late || (waited && (choice.servesPages || !isCompiling(answers, output)))) return address;
     }
     if (late) throw timedOut(processes, recipe, "The app did not answer", open);
-    await nextAddress(watch, output, POLL_MS);
+    await nextAddress(starting, output, POLL_MS);
   }
 }
 
 /** Waits that long, or until the dev commands have printed an address that is not in `output`. */
-async function nextAddress({ processes }: Watch, output: string, ms: number): Promise<void> {
+async function nextAddress({ processes }: StartingApp, output: string, ms: number): Promise<void> {
   const until = Date.now() + ms;
   const known = printedUrls(output).length;
   do await processes.pause(OUTPUT_POLL_MS);
@@ -85,9 +85,9 @@ function isAnnounced({ url }: Answer, output: string): boolean {
     .includes(portOf(new URL(url)));
 }
 
-function patience({ servesPages }: Choice, processMissing: boolean): number {
-  if (processMissing) return servesPages ? PATIENCE_MS.noPages : PATIENCE_MS.processMissing;
-  return servesPages ? PATIENCE_MS.nothingMissing : PATIENCE_MS.noPages;
+function graceMs({ servesPages }: Choice, processMissing: boolean): number {
+  if (processMissing) return servesPages ? GRACE_MS.noPages : GRACE_MS.processMissing;
+  return servesPages ? GRACE_MS.nothingMissing : GRACE_MS.noPages;
 }
 
 function isCompiling(answers: readonly Answer[], output: string): boolean {

@@ -5,7 +5,7 @@ export interface Address {
   url: string;
   /** False for an API, and for an error page. */
   servesPages: boolean;
-  /** All that its dev commands had opened. */
+  /** Every port that the dev commands had opened. */
   ports: number[];
 }
 
@@ -21,14 +21,14 @@ export interface AppRecipe {
   dev: string[];
   /** A folder to serve as it is, when there is no `dev` command. */
   staticDir?: string;
-  /** Without it, the address is read from the output or the listening ports. */
+  /** If unset, the address is read from the output or the listening ports. */
   url?: string;
-  /** From an earlier start. An app that turns up there again is not given time to open further ports. */
+  /** The address from an earlier start. If the app answers there again, there is no wait for further ports. */
   lastAddress?: Address;
   env: Record<string, string>;
   startTimeoutMs: number;
   commandTimeoutMs: number;
-  /** Told of each command as it begins. */
+  /** Called as each command begins. */
   announce?(step: "service" | "setup" | "dev", command: string): void;
 }
 

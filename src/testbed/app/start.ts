@@ -10,11 +10,11 @@ import type { AppRecipe, RunningApp } from "./recipe.ts";
 import { staticServerCommand } from "./static-server.ts";
 
 /** A service on a Unix socket never opens a port, so the wait for one has to end. */
-const SERVICE_PATIENCE_MS = 15_000;
+const SERVICE_WAIT_MS = 15_000;
 const NOT_READY =
   /ECONNREFUSED|ECONNRESET|connection (refused|reset|terminated)|(could not|couldn't|can't|cannot|unable to|failed to) (connect|reach)|is the server running|starting up|not yet accepting|no response|loading the dataset/i;
 
-/** Lists the ports that were opened after it was made. */
+/** A function that lists the ports opened since the function was created. */
 type NewPorts = () => Promise<number[]>;
 
 /** Starts the app in a fresh scratch tree. Throws a `Fault` with code `app-setup-failed` or `app-not-started`. */
@@ -30,13 +30,13 @@ export async function startApp(
   const processes = new AppProcesses(tree, recipe, signal);
   try {
     await checkRecipe(tree, recipe);
-    if (url) await checkVacant(tree, url, signal);
+    if (url) await checkPortIsFree(tree, url, signal);
     await startServices(processes, recipe, ownPorts);
     for (const command of recipe.setup) await setUp(processes, recipe, command, ownPorts);
     const devPorts = await watchPorts(workspace.sandbox);
     await startServers(processes, recipe, url);
-    const watch = { processes, recipe, ports: async () => withoutServices(await devPorts(), processes) };
-    const address = url ? await waitForUrl(watch, url) : await discoverUrl(watch);
+    const starting = { processes, recipe, ports: async () => withoutServices(await devPorts(), processes) };
+    const address = url ? await waitForUrl(starting, url) : await discoverUrl(starting);
     processes.signal.throwIfAborted();
     return { url: address.url, address, tree, log: () => processes.log(), stop: () => processes.stop() };
   } catch (error) {
@@ -69,7 +69,7 @@ async function checkRecipe(tree: Tree, recipe: AppRecipe): Promise<void> {
 }
 
 /** Whatever answers before the app has started would be taken for it, and its pages reviewed instead. */
-async function checkVacant(tree: Tree, url: URL, signal: AbortSignal): Promise<void> {
+async function checkPortIsFree(tree: Tree, url: URL, signal: AbortSignal): Promise<void> {
   const [answer] = await probe(tree, [url.href], signal);
   if (answer?.outcome !== "answered") return;
   const remedy = "Stop that server, or give the app another port in `commands.dev` and `app.url`.";
@@ -83,7 +83,7 @@ async function watchPorts(sandbox: Sandbox): Promise<NewPorts> {
 
 async function startServices(processes: AppProcesses, recipe: AppRecipe, ports: NewPorts): Promise<void> {
   for (const command of recipe.services) await processes.start("service", command);
-  const deadline = Date.now() + Math.min(SERVICE_PATIENCE_MS, recipe.startTimeoutMs);
+  const deadline = Date.now() + Math.min(SERVICE_WAIT_MS, recipe.startTimeoutMs);
   while ((await ports()).length < recipe.services.length && Date.now() < deadline) await processes.pause(100);
 }
 

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { LOCKS } from "package-manager-detector/constants";
-import { LOCK_FORMATS } from "../../../sandbox/environment/launchers.ts";
+import { LOCK_FORMATS } from "../../../sandbox/environment/node.ts";
 import type { PackageFolder } from "./manifest.ts";
 
 const NAMES = ["pnpm", "yarn", "bun", "npm"] as const;

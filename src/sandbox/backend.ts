@@ -11,19 +11,19 @@ export interface Job {
   piped: boolean;
 }
 
-/** A command on its way. `child` leads a process group, and killing that group ends the command. */
+/** A started command. `child` leads a process group, and killing that group ends the command. */
 export interface Launch {
   child: ChildProcess;
-  /** False when the enclosure failed before the command's first instruction. */
+  /** False when the backend failed before the command's first instruction. */
   entered: Promise<boolean>;
-  /** The limit that it is over, in words. */
-  excess(): Promise<string | undefined>;
-  /** Resolves when its last process has let go of its ports and files. */
-  gone(): Promise<void>;
+  /** Describes the limit that the command has exceeded, if any. */
+  exceededLimit(): Promise<string | undefined>;
+  /** Resolves when the command's last process has released its ports and files. */
+  waitForExit(): Promise<void>;
 }
 
 export interface ScratchFolder {
-  /** For a `Job`'s source. */
+  /** The folder to use as a `Job`'s source. */
   dir: string;
   /** The same folder, as this process reaches it. */
   hostDir: string;
@@ -31,11 +31,11 @@ export interface ScratchFolder {
 }
 
 /** What differs between the modes `bubblewrap` and `none`. */
-export interface Enclosure extends Pick<Sandbox, "browserWrapper" | "listeningPorts" | "blockedHosts"> {
+export interface Backend extends Pick<Sandbox, "browserWrapper" | "listeningPorts" | "blockedHosts"> {
   readonly shell: string;
   rootOf(dir: string): string;
-  /** Makes sure that the shared folders can take their places in the tree at `hostDir`. */
-  placeShared(hostDir: string, shared: Record<string, string>): Promise<void>;
+  /** Creates the mount points or links of the shared folders in the tree at `hostDir`. */
+  prepareShared(hostDir: string, shared: Record<string, string>): Promise<void>;
   launch(job: Job): Launch;
   /** Builds a scratch tree of `dir` in `folder`, which is empty. */
   scratch(dir: string, folder: string): Promise<ScratchFolder>;

@@ -2,8 +2,8 @@ import { mkdir, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { stringify as stringifyIni } from "ini";
 import { type HostSettings, systemCertificates } from "./host-settings.ts";
-import { launchers } from "./launchers.ts";
 import type { NodeInstallation } from "./node.ts";
+import { launchers } from "./node.ts";
 
 /** A sandbox's own folders. */
 export interface Folders {
@@ -14,7 +14,7 @@ export interface Folders {
   tools: string;
 }
 
-export interface Furnishing {
+export interface EnvironmentParts {
   onHost: Folders;
   /** The same folders, as commands see them. */
   inside: Folders;
@@ -32,8 +32,8 @@ export function foldersIn(stateDir: string, cache: string): Folders {
 }
 
 /** Fills the home and tools folders, and gives every variable that a command starts with. */
-export async function furnish(furnishing: Furnishing): Promise<Record<string, string>> {
-  const { onHost, node, programs, settings } = furnishing;
+export async function prepareEnvironment(parts: EnvironmentParts): Promise<Record<string, string>> {
+  const { onHost, node, programs, settings } = parts;
   const bin = join(onHost.tools, "bin");
   await mkdir(bin, { recursive: true });
   const links = Object.entries({ ...programs, node: node.executable });
@@ -43,16 +43,19 @@ export async function furnish(furnishing: Furnishing): Promise<Record<string, st
       writeFile(join(bin, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 }),
     ),
     writeFile(join(onHost.tools, "ca.pem"), `${systemCertificates()}\n${settings.certificates}\n`),
-    ...Object.entries(homeFiles(furnishing)).map(async ([name, text]) => {
+    ...Object.entries(homeFiles(parts)).map(async ([name, text]) => {
       await mkdir(dirname(join(onHost.home, name)), { recursive: true });
       await writeFile(join(onHost.home, name), text);
     }),
   ]);
-  return variables(furnishing);
+  return variables(parts);
 }
 
-/** Files rather than variables: a repository's own settings then win, and no tool warns of another's options. */
-function homeFiles({ inside, settings, proxy }: Furnishing): Record<string, string> {
+/**
+ * Package managers are configured by files, not variables, so that a repository's own settings win and no tool warns of
+ * another's options.
+ */
+function homeFiles({ inside, settings, proxy }: EnvironmentParts): Record<string, string> {
   const lines = (values: Record<string, string | undefined>, separator: string): string =>
     Object.entries(values)
       .flatMap(([key, value]) => (value ? [`${key}${separator}${JSON.stringify(value)}\n`] : []))
@@ -67,7 +70,7 @@ function homeFiles({ inside, settings, proxy }: Furnishing): Record<string, stri
   };
 }
 
-function variables({ inside, node, settings, toolchains, path, proxy }: Furnishing): Record<string, string> {
+function variables({ inside, node, settings, toolchains, path, proxy }: EnvironmentParts): Record<string, string> {
   const proxies = Object.entries({ http_proxy: proxy.http, https_proxy: proxy.https, no_proxy: proxy.bypass }).flatMap(
     ([name, value]) => (value ? [name, name.toUpperCase()].map((spelling) => [spelling, value]) : []),
   );
@@ -78,7 +81,7 @@ function variables({ inside, node, settings, toolchains, path, proxy }: Furnishi
     TMPDIR: inside.tmp,
     LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
     TERM: "dumb",
-    // Test runners then do not watch, and dev servers do not quit when their input is closed.
+    // Under CI, test runners do not watch, and dev servers do not quit when their input is closed.
     CI: "true",
     NO_COLOR: "1",
     PAGER: "cat",
