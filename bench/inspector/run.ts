@@ -3,7 +3,7 @@ import { cpus, loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import type { Browser, Measurement } from "../../src/browser/browser.ts";
-import { findChromium } from "../../src/browser/find-chromium.ts";
+import { findChromium } from "../../src/browser/launch.ts";
 import { openBrowser } from "../../src/browser/open.ts";
 import { LOOK_ALIKES } from "./look-alikes.ts";
 import { processorSeconds } from "./processor-time.ts";

@@ -17,11 +17,11 @@ export interface Measurement {
   amount?: number;
 }
 
-/** What became of a request for a page. */
+/** The response to a request for a page, after redirects. */
 export interface Arrival {
   status: number;
   finalUrl: string;
-  /** It was sent on to a page that asks for a login. */
+  /** Whether the request was answered with 401, or redirected to a login page. */
   loginWall: boolean;
 }
 
@@ -45,6 +45,12 @@ export interface Viewport {
   width: number;
   dark: boolean;
 }
+
+export const PHONE_WIDTH = 375;
+export const DESKTOP_WIDTH = 1280;
+export const VIEWPORT_HEIGHT = 800;
+export const PHONE: Viewport = { label: "phone", width: PHONE_WIDTH, dark: false };
+export const DESKTOP: Viewport = { label: "desktop", width: DESKTOP_WIDTH, dark: false };
 
 export interface Screenshot extends Viewport {
   /** The full page. */

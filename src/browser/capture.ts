@@ -1,15 +1,22 @@
-import type { Capture, Screenshot, Viewport } from "./browser.ts";
-import { errorOverlay } from "./in-page/content.ts";
-import { frameElement, pageExtent } from "./in-page/framing.ts";
-import type { Rect } from "./in-page/rect.ts";
-import { hasChanged } from "./in-page/stillness.ts";
+import {
+  type Capture,
+  DESKTOP,
+  DESKTOP_WIDTH,
+  PHONE,
+  PHONE_WIDTH,
+  type Screenshot,
+  VIEWPORT_HEIGHT,
+  type Viewport,
+} from "./browser.ts";
+import type { Rect } from "./in-page/dom/rect.ts";
+import { pageExtent, scrollToElement } from "./in-page/dom/scrolling.ts";
+import { hasChanged } from "./in-page/idle.ts";
+import { errorOverlay } from "./in-page/rules/content.ts";
 import { isLogSelector } from "./inspector/log-findings.ts";
 import { enterState, splitState } from "./inspector/states.ts";
-import { readStyles } from "./inspector/styles.ts";
+import { loadLazyAndFreeze, loadPage, waitUntilIdle } from "./load.ts";
 import { compress, cropAround, markChanges } from "./pictures.ts";
-import { DESKTOP_WIDTH, PHONE_WIDTH, type Tab, VIEWPORT_HEIGHT } from "./tab.ts";
-import { DESKTOP, PHONE } from "./viewports.ts";
-import { completePage, settle, visit } from "./visit.ts";
+import type { Tab } from "./tab.ts";
 
 /** Chromium's largest texture is 16,384 px. */
 const MAX_HEIGHT = 16_000;
@@ -20,8 +27,8 @@ export async function capture(
   url: string,
   options: { extraWidths?: number[]; viewports?: Viewport[] },
 ): Promise<Capture> {
-  const arrival = await visit(tab, url);
-  await completePage(tab);
+  const arrival = await loadPage(tab, url);
+  await loadLazyAndFreeze(tab);
   const page = {
     arrival,
     accessibilityTree: await accessibilityTreeOf(tab),
@@ -30,7 +37,7 @@ export async function capture(
   const camera = new Camera(tab, url);
   if (options.viewports) return { ...page, screenshots: await camera.take(options.viewports) };
 
-  const { mentionsDark } = await readStyles(tab);
+  const { mentionsDark } = await tab.styles();
   const extras = [...new Set(options.extraWidths?.map(Math.round))]
     .filter((width) => width > 0 && width !== PHONE_WIDTH && width !== DESKTOP_WIDTH)
     .map((width) => ({ label: `${width} px`, width, dark: false }));
@@ -65,11 +72,11 @@ class Camera {
     await tab.call(hasChanged);
     await tab.guard(tab.page.emulateMedia({ colorScheme: dark ? "dark" : "light" }));
     await tab.resize(width);
-    await settle(tab);
+    await waitUntilIdle(tab);
     // Scripts often read the colour scheme once, and lay out differently after a resize than on a visit.
     if (dark !== this.#dark || (await tab.call(hasChanged))) {
-      await visit(tab, this.#url);
-      await completePage(tab);
+      await loadPage(tab, this.#url);
+      await loadLazyAndFreeze(tab);
     }
     this.#dark = dark;
     const { innerOverflow } = await tab.call(pageExtent);
@@ -101,14 +108,14 @@ export async function pictureOf(
   place: { selector: string; width: number; wording: string | undefined },
 ): Promise<Buffer | undefined> {
   await tab.resize(place.width);
-  await visit(tab, url);
-  await completePage(tab);
+  await loadPage(tab, url);
+  await loadLazyAndFreeze(tab);
   if (isLogSelector(place.selector)) return firstScreen(tab);
   const { selector, state } = splitState(place.selector);
-  const frame = (wanted: string): Promise<Rect | undefined> => tab.call(frameElement, wanted, place.wording ?? "");
-  // A mended image has another address.
-  const mended = selector.replace(/\[src\$="[^"]*"\]$/, "");
-  const rect = (await frame(selector)) ?? (await frame(mended));
+  const frame = (wanted: string): Promise<Rect | undefined> => tab.call(scrollToElement, wanted, place.wording ?? "");
+  // Fixing a broken image changes its address, so also try the selector without it.
+  const withoutSource = selector.replace(/\[src\$="[^"]*"\]$/, "");
+  const rect = (await frame(selector)) ?? (await frame(withoutSource));
   if (!rect) return undefined;
   if (state) await enterState(tab, state, rect);
   return cropAround(await tab.screenshot(), rect, false);

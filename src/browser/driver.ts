@@ -6,11 +6,11 @@ import { urlInApp } from "./address.ts";
 import type { Driver, StepResult } from "./browser.ts";
 import { accessibilityTreeOf } from "./capture.ts";
 import { checkExpectation } from "./expectation.ts";
-import { finishAnimations } from "./in-page/stillness.ts";
+import { finishAnimations } from "./in-page/idle.ts";
+import { loadPage, waitUntilIdle } from "./load.ts";
 import { describeEntry } from "./page-log.ts";
 import { compress } from "./pictures.ts";
 import type { Tab } from "./tab.ts";
-import { settle, visit } from "./visit.ts";
 
 type OpenStep = Extract<BrowserStep, { action: "open" }>;
 type ActionStep = Exclude<BrowserStep, { action: "open" | "expect" | "resize" }>;
@@ -35,7 +35,7 @@ export class PageDriver implements Driver {
     return this.#tab;
   }
 
-  async perform(step: BrowserStep, timeout = this.#tab.options.patienceMs / 3): Promise<StepResult> {
+  async perform(step: BrowserStep, timeout = this.#tab.options.timeoutMs / 3): Promise<StepResult> {
     try {
       if (step.action === "open") return await this.#open(step);
       if (step.action === "resize") return await this.#resize(Math.round(step.width), Math.round(step.height));
@@ -43,9 +43,9 @@ export class PageDriver implements Driver {
         return { ok: false, message: "No page of the app is open. Open one first." };
       }
       if (step.action === "expect") return await checkExpectation(this.#tab, step, timeout);
-      this.#tab.traffic.expectNews();
+      this.#tab.requests.forgetAnswered();
       const message = await this.#tab.guard(act(this.#tab, step, timeout), 3 * timeout);
-      await settle(this.#tab);
+      await waitUntilIdle(this.#tab);
       return { ok: true, message };
     } catch (error) {
       this.#tab.options.signal.throwIfAborted();
@@ -85,7 +85,7 @@ export class PageDriver implements Driver {
     const tab = this.#tab;
     await tab.guard(tab.page.unrouteAll({ behavior: "ignoreErrors" }));
     const caught = intercept && (await interceptRequests(tab, intercept));
-    const { status, finalUrl, loginWall } = await visit(tab, url);
+    const { status, finalUrl, loginWall } = await loadPage(tab, url);
     if (loginWall) return { ok: true, message: `${path} leads to a login page, ${finalUrl}.` };
     const requests = caught ? ` Requests intercepted so far: ${caught.count}.` : "";
     if (status >= 400) return { ok: false, message: `${path} gives ${status}.` };
@@ -97,12 +97,12 @@ export class PageDriver implements Driver {
       return { ok: false, message: `Width and height must be from ${SIDES.min} to ${SIDES.max} px.` };
     }
     await this.#tab.resize(width, height);
-    await settle(this.#tab);
+    await waitUntilIdle(this.#tab);
     return { ok: true, message: `Resized to ${width} by ${height} px.` };
   }
 }
 
-/** A tester who clicks "Delete" means it. */
+/** Accepts `confirm` and `prompt` dialogs, since a step that clicks "Delete" is meant to delete. */
 function acceptingDialogs(tab: Tab): Tab {
   tab.page.on("dialog", (dialog) => {
     tab.log.add({ kind: "console", level: `${dialog.type()}, accepted`, text: dialog.message().slice(0, 300) });
@@ -120,7 +120,7 @@ async function interceptRequests(tab: Tab, rule: NonNullable<OpenStep["intercept
       // "/todos" also matches the page itself and its modules, which have to load for the state to show.
       if (["document", "script", "stylesheet"].includes(request.resourceType())) return route.continue();
       caught.count++;
-      if (rule.mode === "hang") return tab.traffic.release(request);
+      if (rule.mode === "hang") return tab.requests.release(request);
       if (rule.mode === "fail") return route.abort();
       return route.fulfill({ body, contentType: /^\s*([[{]|null)/.test(body) ? "application/json" : "text/plain" });
     },

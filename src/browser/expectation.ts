@@ -13,7 +13,7 @@ interface Observation {
 
 const NEEDS_VALUE = new Set(["text", "value", "count", "url"]);
 
-/** Looks again and again until the expectation holds or the time is up. */
+/** Polls the page until the expectation holds or the time is up. */
 export async function checkExpectation(tab: Tab, step: Expectation, timeoutMs: number): Promise<StepResult> {
   const flaw = flawIn(step);
   if (flaw) return { ok: false, message: flaw };
@@ -31,7 +31,7 @@ export async function checkExpectation(tab: Tab, step: Expectation, timeoutMs: n
   }
 }
 
-/** An expectation that could not fail is refused. */
+/** Why the expectation is invalid, if it is: one without its target or value could never fail. */
 function flawIn({ that, target, value }: Expectation): string | undefined {
   if (!target && that !== "url" && that !== "text") return `Expecting "${that}" needs a target.`;
   if (NEEDS_VALUE.has(that) && (value === undefined || (that !== "value" && value.trim() === ""))) {

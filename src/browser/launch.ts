@@ -1,13 +1,15 @@
+import { constants } from "node:fs";
+import { access, readFile, realpath, stat } from "node:fs/promises";
+import { delimiter, isAbsolute, join, resolve } from "node:path";
 import type { Browser as Chromium } from "playwright";
 import type { Environment } from "../core/environment.ts";
 import { Fault, messageOf } from "../core/fault.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { CHROMIUM_REMEDY } from "./find-chromium.ts";
 
 /** The browser shows untrusted pages, so it is given none of the operator's secrets. */
 const PASSED_ON = /^(PATH|HOME|TMPDIR|LANG|LC_\w+|TZ|FONTCONFIG_\w+|LD_LIBRARY_PATH|(https?|no|all)_proxy)$/i;
 
-/** Chromium reads only the last such list, so this one also covers what matters in Playwright's own. */
+/** Chromium reads only the last `--disable-features`, so this list repeats the important ones of Playwright's. */
 const DISABLED_FEATURES = [
   // Each window would load the address bar's popups in a renderer of their own: a third of an inspection's work.
   "WebUIOmniboxPopup",
@@ -41,7 +43,7 @@ const FLAGS = [
   // These two services call home despite the flags above, unless their address is one that needs no network.
   "--component-updater=url-source=data:,",
   "--autofill-server-url=data:,",
-  // Coloured fringes on text would differ with what lies behind it.
+  // Subpixel text rendering depends on the background, which would disturb pixel comparisons.
   "--disable-lcd-text",
 ];
 
@@ -81,4 +83,46 @@ export async function launch(
       cause: error,
     });
   }
+}
+
+const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
+const MAC_APPS = [
+  "/Applications/Chromium.app/Contents/MacOS/Chromium",
+  "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+];
+
+const CHROMIUM_REMEDY =
+  "Install Chromium (`apt-get install chromium`, or `npx playwright-core install chromium`), " +
+  "or set ORCHESTRATE_BROWSER to its path.";
+
+/** Finds the configured browser, else a Chromium on the PATH, else Playwright's own. A wrong setting is an error. */
+export async function findChromium(setting: string | undefined, path: string | undefined): Promise<string> {
+  const folders = (path ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
+  const onPath = (name: string): string[] => folders.map((folder) => join(folder, name));
+  if (setting) {
+    const [named] = await programsAmong(setting.includes("/") ? [resolve(setting)] : onPath(setting));
+    if (named) return named;
+    throw new Fault("browser-missing", `The browser ${setting} is not a program that can be run.`, CHROMIUM_REMEDY);
+  }
+  const { chromium } = await import("playwright");
+  const found = await programsAmong([...NAMES.flatMap(onPath), chromium.executablePath(), ...MAC_APPS]);
+  for (const program of found) if (!(await isSnap(program))) return program;
+  if (found[0]) return found[0];
+  throw new Fault("browser-missing", "Chromium was not found.", CHROMIUM_REMEDY);
+}
+
+async function programsAmong(candidates: string[]): Promise<string[]> {
+  const runs = (path: string): Promise<boolean> =>
+    access(path, constants.X_OK).then(
+      async () => (await stat(path)).isFile(),
+      () => false,
+    );
+  const verdicts = await Promise.all(candidates.map(runs));
+  return candidates.filter((_, index) => verdicts[index]);
+}
+
+/** A snap cannot start in the sandbox, so it is the last choice. Ubuntu starts its snap through a small script. */
+async function isSnap(program: string): Promise<boolean> {
+  if ((await realpath(program)).split("/").includes("snap")) return true;
+  return (await stat(program)).size < 20_000 && (await readFile(program, "utf8")).includes("/snap/");
 }

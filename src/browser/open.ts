@@ -1,12 +1,13 @@
 import type { Environment } from "../core/environment.ts";
+import { Fault } from "../core/fault.ts";
+import type { BrowserStep } from "../core/step.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Browser } from "./browser.ts";
 import { capture, pictureOf } from "./capture.ts";
 import { PageDriver } from "./driver.ts";
-import { findChromium } from "./find-chromium.ts";
+import { asksForPassword, sessionItems } from "./in-page/rules/content.ts";
 import { inspect } from "./inspector/inspect.ts";
-import { launch } from "./launch.ts";
-import { logIn } from "./log-in.ts";
+import { findChromium, launch } from "./launch.ts";
 import { type Session, Tab } from "./tab.ts";
 
 export interface BrowserOptions {
@@ -15,24 +16,24 @@ export interface BrowserOptions {
   hostEnv: Environment;
   sandbox?: Sandbox;
   /** How long a page may be unresponsive. A first answer may take three times as long, a step's target a third. */
-  patienceMs?: number;
+  timeoutMs?: number;
 }
 
 const UNCONFINED = "Chromium ran without its own sandbox, which needs an ordinary user and user namespaces.";
 
 export async function openBrowser(options: BrowserOptions): Promise<Browser> {
-  const { hostEnv, sandbox, patienceMs = 30_000 } = options;
+  const { hostEnv, sandbox, timeoutMs = 30_000 } = options;
   const executable = await findChromium(options.executable, hostEnv.PATH);
   const { chromium, unconfined } = await launch(executable, hostEnv, sandbox);
   let session: Session | undefined;
   const wordings = new Map<string, string>();
 
   const openDriver = async (baseUrl: string, signal: AbortSignal): Promise<PageDriver> => {
-    const openTab = (): Promise<Tab> => Tab.open(chromium, { signal, patienceMs, session, still: false });
+    const openTab = (): Promise<Tab> => Tab.open(chromium, { signal, timeoutMs, session, frozen: false });
     return new PageDriver(await openTab(), baseUrl, openTab);
   };
   const inTab = async <T>(signal: AbortSignal, work: (tab: Tab) => Promise<T>): Promise<T> => {
-    const tab = await Tab.open(chromium, { signal, patienceMs, session, still: true });
+    const tab = await Tab.open(chromium, { signal, timeoutMs, session, frozen: true });
     return work(tab).finally(() => tab.close());
   };
 
@@ -54,5 +55,30 @@ export async function openBrowser(options: BrowserOptions): Promise<Browser> {
       inTab(signal, (tab) => pictureOf(tab, url, { selector, width, wording: wordings.get(selector) })),
     drive: openDriver,
     close: () => chromium.close(),
+  };
+}
+
+async function logIn(driver: PageDriver, steps: BrowserStep[]): Promise<Session> {
+  const fail = (reason: string): Fault =>
+    new Fault("login-failed", `The log-in failed: ${reason}`, "Check `app.login` and the test account.", {
+      log: driver.console().join("\n"),
+    });
+  if (steps[0]?.action !== "open") {
+    const { ok, message } = await driver.perform({ action: "open", path: "/" });
+    if (!ok) throw fail(message);
+  }
+  for (const [index, step] of steps.entries()) {
+    // A dev server compiles the page behind the form at this first load, so a step gets more time than in QA.
+    const { ok, message } = await driver.perform(step, driver.tab.options.timeoutMs);
+    if (!ok) throw fail(`step ${index + 1} (${step.action}). ${message}`);
+  }
+  const { tab } = driver;
+  if (steps.at(-1)?.action !== "expect" && (await tab.call(asksForPassword))) {
+    throw fail(`after the last step, ${tab.page.url()} still asks for a password.`);
+  }
+  return {
+    storageState: await tab.guard(tab.page.context().storageState({ indexedDB: true })),
+    origin: new URL(tab.page.url()).origin,
+    sessionStorage: await tab.call(sessionItems),
   };
 }

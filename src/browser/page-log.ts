@@ -11,13 +11,13 @@ const MAX_TEXT = 1000;
 /** What a page printed, threw and failed to load, in bounded memory. */
 export class PageLog {
   #entries = new Map<string, LogEntry>();
-  #chatter = 0;
+  #plainMessages = 0;
   #dropped = 0;
 
   constructor(page: Page) {
     page.on("console", (message) => {
       const text = formatted(message).slice(0, MAX_TEXT);
-      // Chromium's echo of a failed request does not say which one it was.
+      // Skip Chromium's console message for a failed request, which lacks the address.
       if (!text.startsWith("Failed to load resource")) this.add({ kind: "console", level: message.type(), text });
     });
     page.on("pageerror", (error) => {
@@ -36,8 +36,8 @@ export class PageLog {
   add(entry: LogEntry): void {
     const key = JSON.stringify(entry);
     if (this.#entries.has(key)) return;
-    // A talkative page must not crowd out its own errors.
-    if (entry.kind === "console" && entry.level !== "error" && ++this.#chatter > MAX_ENTRIES / 3) return;
+    // Cap ordinary messages separately, so that they cannot crowd out errors.
+    if (entry.kind === "console" && entry.level !== "error" && ++this.#plainMessages > MAX_ENTRIES / 3) return;
     if (this.#entries.size < MAX_ENTRIES) this.#entries.set(key, entry);
     else this.#dropped++;
   }
@@ -46,13 +46,13 @@ export class PageLog {
   take(): { entries: LogEntry[]; dropped: number } {
     const taken = { entries: [...this.#entries.values()], dropped: this.#dropped };
     this.#entries = new Map();
-    this.#chatter = 0;
+    this.#plainMessages = 0;
     this.#dropped = 0;
     return taken;
   }
 }
 
-/** Fills in `%s` and its kin, as the browser's own console does. */
+/** Fills in format specifiers such as `%s`, as the browser's own console does. */
 function formatted(message: ConsoleMessage): string {
   const [format = "", ...values] = message.args().map(String);
   if (!/%[csdifoO]/.test(format) || values.length === 0) return message.text();

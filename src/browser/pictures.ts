@@ -1,7 +1,7 @@
 import pixelmatch from "pixelmatch";
 import sharp from "sharp";
 import { Fault } from "../core/fault.ts";
-import type { Rect } from "./in-page/rect.ts";
+import type { Rect } from "./in-page/dom/rect.ts";
 
 /** The Messages API refuses a longer side once a conversation holds more than 20 images. */
 const MAX_SIDE = 2000;
@@ -47,7 +47,7 @@ export async function fitForModel(image: Buffer): Promise<Buffer> {
   }
 }
 
-/** Only a photograph is too heavy for its size, and that can bear being made smaller. */
+/** Scales a PNG down to the byte limit. Only photographs exceed it, and they stay legible. */
 async function withinBytes(png: Buffer): Promise<Buffer> {
   if (png.length <= MAX_BYTES) return png;
   const width = Math.floor((await sharp(png).metadata()).width * 0.95 * Math.sqrt(MAX_BYTES / png.length));
@@ -137,7 +137,7 @@ export async function cropAround(png: Buffer, place: Rect, marked: boolean): Pro
   return marked ? drawFrames(crop, [frame]) : crop;
 }
 
-/** The browser encodes for speed. What is stored and published is worth a second pass. */
+/** Recompresses a screenshot before it is stored, since the browser encodes for speed. */
 export function compress(png: Buffer): Promise<Buffer> {
   return sharp(png).png().toBuffer();
 }

@@ -1,18 +1,22 @@
 import type { BrowserContext, BrowserContextOptions, CDPSession, Browser as Chromium, Page } from "playwright";
 import { Fault, messageOf } from "../core/fault.ts";
 import { withTimeout } from "../core/time.ts";
+import { DESKTOP_WIDTH, VIEWPORT_HEIGHT } from "./browser.ts";
 import { pageScript } from "./in-page/bundle.ts";
-import { installWatch, restoreSessionStorage } from "./in-page/main-world.ts";
-import type { Rect } from "./in-page/rect.ts";
-import { freezeMotion, nextFrame } from "./in-page/stillness.ts";
+import type { Rect } from "./in-page/dom/rect.ts";
+import { freezeMotion, nextFrame } from "./in-page/idle.ts";
+import { installPageHooks, restoreSessionStorage, scriptedQueries } from "./in-page/main-world.ts";
+import { readSheets, type SheetFacts } from "./in-page/sheets.ts";
 import { PageLog } from "./page-log.ts";
-import { Traffic } from "./traffic.ts";
+import { PendingRequests } from "./pending-requests.ts";
 
-export const PHONE_WIDTH = 375;
-export const DESKTOP_WIDTH = 1280;
-export const VIEWPORT_HEIGHT = 800;
+export interface Styles extends Pick<SheetFacts, "reactive"> {
+  /** Every media query of the page's style sheets and scripts. */
+  queries: string[];
+  mentionsDark: boolean;
+}
 
-/** What a log-in left behind. */
+/** The cookies and storage of a logged-in user, with which later pages start. */
 export interface Session {
   storageState: BrowserContextOptions["storageState"];
   origin: string;
@@ -21,11 +25,11 @@ export interface Session {
 
 export interface TabOptions {
   signal: AbortSignal;
-  /** The longest wait for any one thing. */
-  patienceMs: number;
+  /** The timeout of each single call to the page. */
+  timeoutMs: number;
   session: Session | undefined;
   /** Whether animations and transitions jump to their end. */
-  still: boolean;
+  frozen: boolean;
 }
 
 const DOCUMENT_CHANGED = /context with specified id|context was destroyed|target navigated|No frame for given id/i;
@@ -34,7 +38,7 @@ const DOCUMENT_CHANGED = /context with specified id|context was destroyed|target
 export class Tab {
   readonly page: Page;
   readonly log: PageLog;
-  readonly traffic: Traffic;
+  readonly requests: PendingRequests;
   readonly options: TabOptions;
   size = { width: 0, height: 0 };
   readonly #cdp: CDPSession;
@@ -45,7 +49,7 @@ export class Tab {
     this.#cdp = cdp;
     this.options = options;
     this.log = new PageLog(page);
-    this.traffic = new Traffic(page);
+    this.requests = new PendingRequests(page);
     page.on("domcontentloaded", () => {
       this.#world = undefined;
     });
@@ -66,8 +70,8 @@ export class Tab {
       storageState: session?.storageState,
     });
     const prepare = async (context: BrowserContext): Promise<Tab> => {
-      context.setDefaultTimeout(options.patienceMs);
-      await context.addInitScript(installWatch);
+      context.setDefaultTimeout(options.timeoutMs);
+      await context.addInitScript(installPageHooks);
       if (session) {
         await context.addInitScript(restoreSessionStorage, { origin: session.origin, items: session.sessionStorage });
       }
@@ -89,7 +93,7 @@ export class Tab {
     }
   }
 
-  async guard<T>(work: Promise<T>, timeoutMs = this.options.patienceMs): Promise<T> {
+  async guard<T>(work: Promise<T>, timeoutMs = this.options.timeoutMs): Promise<T> {
     const fault = (what: string): Fault =>
       new Fault(
         "page-unreachable",
@@ -107,8 +111,8 @@ export class Tab {
   }
 
   /**
-   * Calls a function of `in-page/` in a world of its own, which shares the page's document but not its scripts. The
-   * page can neither see nor bend it, and its content policy does not apply.
+   * Calls a function of `in-page/` in an isolated world, which shares the page's document but not its scripts. The
+   * page cannot tamper with the function, and its content security policy does not apply.
    */
   call<A extends unknown[], R>(inPage: (...args: A) => R, ...args: A): Promise<Awaited<R>> {
     return this.evaluate(`${inPage.name}(...${JSON.stringify(args)})`);
@@ -148,8 +152,20 @@ export class Tab {
     return Buffer.from(data, "base64");
   }
 
-  /** Slower than reading the style sheets in the page, but it also sees those of other origins. */
-  async mediaQueries(): Promise<string[]> {
+  async styles(): Promise<Styles> {
+    const { queries: own, reactive, incomplete, declaresDark } = await this.call(readSheets);
+    const scripted = String(await this.guard(this.page.evaluate(scriptedQueries).catch(() => "")));
+    const queries = [
+      ...own,
+      ...scripted.slice(0, 20_000).split("\n"),
+      ...(incomplete ? await this.#mediaQueries() : []),
+    ];
+    const mentionsDark = declaresDark || queries.some((query) => /prefers-color-scheme/.test(query));
+    return { queries, reactive, mentionsDark };
+  }
+
+  /** Asking Chromium is slower than reading the style sheets in the page, but also covers sheets of other origins. */
+  async #mediaQueries(): Promise<string[]> {
     await this.guard(Promise.all([this.#cdp.send("DOM.enable"), this.#cdp.send("CSS.enable")]));
     const { medias } = await this.guard(this.#cdp.send("CSS.getMediaQueries"));
     await this.guard(Promise.all([this.#cdp.send("CSS.disable"), this.#cdp.send("DOM.disable")]));
@@ -168,7 +184,7 @@ export class Tab {
   async #enterWorld(): Promise<number> {
     const { frameTree } = await this.#cdp.send("Page.getFrameTree");
     const { executionContextId } = await this.#cdp.send("Page.createIsolatedWorld", { frameId: frameTree.frame.id });
-    await this.#run(`${pageScript()};${this.options.still ? `${freezeMotion.name}()` : ""}`, executionContextId);
+    await this.#run(`${pageScript()};${this.options.frozen ? `${freezeMotion.name}()` : ""}`, executionContextId);
     this.#world = executionContextId;
     return executionContextId;
   }

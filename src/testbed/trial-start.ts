@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Browser } from "../browser/browser.ts";
-import { DESKTOP } from "../browser/viewports.ts";
+import { DESKTOP } from "../browser/browser.ts";
 import type { Settings } from "../config/config.ts";
 import type { Operator } from "../config/operator/operator.ts";
 import { sandboxPolicy } from "../config/operator/policy.ts";

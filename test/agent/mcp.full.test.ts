@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { createServer } from "@modelcontextprotocol/server-everything/dist/server/index.js";
-import { findChromium } from "../../src/browser/find-chromium.ts";
+import { findChromium } from "../../src/browser/launch.ts";
 import { call, together } from "../support/model/index.ts";
 import { agentWith, closeLater, done, serve } from "./harness.ts";
 

@@ -21,7 +21,7 @@ export function browsing(options: Partial<BrowserOptions> = {}) {
     },
   };
   beforeAll(async () => {
-    state.browser = await openBrowser({ hostEnv: process.env, patienceMs: 90_000, ...options });
+    state.browser = await openBrowser({ hostEnv: process.env, timeoutMs: 90_000, ...options });
   });
   afterEach(() => Promise.all(sites.splice(0).map((site) => site.close())));
   afterAll(() => state.browser?.close());

@@ -2,7 +2,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "@jest/globals";
-import { findChromium } from "../../src/browser/find-chromium.ts";
+import { findChromium } from "../../src/browser/launch.ts";
 import { openBrowser } from "../../src/browser/open.ts";
 
 const folder = await mkdtemp(join(tmpdir(), "orchestrate-browsers-"));

@@ -139,7 +139,7 @@ test("measures a page that polls for ever and has bent its built-in functions", 
 });
 
 test("names a page whose script never ends", async () => {
-  const impatient = await openBrowser({ hostEnv: process.env, patienceMs: 2000 });
+  const impatient = await openBrowser({ hostEnv: process.env, timeoutMs: 2000 });
   const url = await web.serve({ "/": "<script>for (;;);</script>" });
 
   await expect(impatient.inspect(url, { signal }).finally(impatient.close)).rejects.toMatchObject({
@@ -158,7 +158,7 @@ test("reaches an app inside a sandbox, names a blocked host without blocking, an
   try {
     const app = await tree.start("node server.cjs", { signal });
     await until(() => app.output().includes("ready"));
-    const browser = await openBrowser({ hostEnv: process.env, sandbox, patienceMs: 90_000 });
+    const browser = await openBrowser({ hostEnv: process.env, sandbox, timeoutMs: 90_000 });
 
     const { measurements, notes } = await browser.inspect("http://localhost:3000/", { signal }).finally(browser.close);
 

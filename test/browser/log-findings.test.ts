@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { logFindings, Reach } from "../../src/browser/inspector/log-findings.ts";
+import { logFindings, OutsideHosts } from "../../src/browser/inspector/log-findings.ts";
 
 const PAGE = new URL("http://localhost:5173/");
 const error = (text) => ({ kind: "console", level: "error", text });
@@ -10,7 +10,7 @@ const request = (url, outcome) => ({
   url: new URL(url, PAGE).href,
   ...outcome,
 });
-const findings = (entries, blocked = []) => logFindings(entries, PAGE, new Reach(PAGE, entries, blocked));
+const findings = (entries, blocked = []) => logFindings(entries, PAGE, new OutsideHosts(PAGE, entries, blocked));
 
 test("what the browser, the dev server, React or the sandbox cause does not block", () => {
   const found = findings(

@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
-import { findChromium } from "../../src/browser/find-chromium.ts";
+import { findChromium } from "../../src/browser/launch.ts";
 import { call, shell, submit, together, write } from "../support/model/index.ts";
 import { hostProcesses, inOwnProcess, until, writeFiles } from "../support/sandbox.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";

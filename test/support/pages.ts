@@ -1,5 +1,4 @@
-import { findChromium } from "../../src/browser/find-chromium.ts";
-import { launch } from "../../src/browser/launch.ts";
+import { findChromium, launch } from "../../src/browser/launch.ts";
 import { openBrowser } from "../../src/browser/open.ts";
 
 /** A plain Chromium, for a test that acts as a person. */

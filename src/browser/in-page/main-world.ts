@@ -1,15 +1,15 @@
-// These run among the page's own scripts, each by itself. The page can tamper with them, so they only give hints.
+// These functions run among the page's scripts, and cannot call each other. The page can tamper with their results.
 
-interface Watch {
+interface PageHooks {
   timers: Set<number>;
   queries: Set<string>;
 }
 
-type Watched = Record<symbol, Watch | undefined>;
+type HookedWindow = Record<symbol, PageHooks | undefined>;
 
 /** Records the media queries that scripts ask, and the short timers behind which content may still be waiting. */
-export function installWatch(): void {
-  const watch: Watch = { timers: new Set(), queries: new Set() };
+export function installPageHooks(): void {
+  const watch: PageHooks = { timers: new Set(), queries: new Set() };
   Object.defineProperty(window, Symbol.for("orchestrate.watch"), { value: watch });
   const { matchMedia, setTimeout, clearTimeout } = window as Window;
   let depth = 0;
@@ -30,7 +30,7 @@ export function installWatch(): void {
           depth = 0;
         }
       }, delay);
-      // A timer that keeps setting itself again is a loop.
+      // Do not wait for a chain of timers: it is probably an endless loop.
       if (delay <= 1000 && ownDepth <= 2) watch.timers.add(id);
       return id;
     },
@@ -42,11 +42,11 @@ export function installWatch(): void {
 }
 
 export function pendingTimers(): number {
-  return Number((window as unknown as Watched)[Symbol.for("orchestrate.watch")]?.timers.size ?? 0);
+  return Number((window as unknown as HookedWindow)[Symbol.for("orchestrate.watch")]?.timers.size ?? 0);
 }
 
 export function scriptedQueries(): string {
-  return [...((window as unknown as Watched)[Symbol.for("orchestrate.watch")]?.queries ?? [])].join("\n");
+  return [...((window as unknown as HookedWindow)[Symbol.for("orchestrate.watch")]?.queries ?? [])].join("\n");
 }
 
 export function restoreSessionStorage({ origin, items }: { origin: string; items: [string, string][] }): void {

@@ -1,140 +1,158 @@
-import type { Severity } from "../../core/finding.ts";
-import type { InspectOptions } from "../browser.ts";
-import { findBrokenImages, findPlaceholders } from "./content.ts";
-import { findCuts } from "./cuts.ts";
-import { selectorOf, wordingOf } from "./naming.ts";
-import { findSidewaysScroll } from "./overflow.ts";
-import { findOverlaps } from "./overlap.ts";
-import { findProtrusions } from "./protrusion.ts";
-import type { Rect } from "./rect.ts";
-import { type Box, surveyPage } from "./survey.ts";
-import { findWrapping } from "./wrapping.ts";
+import { type Box, collectBoxes, commonAncestor } from "./dom/boxes.ts";
+import { describeElement, selectorOf, wordingOf } from "./dom/elements.ts";
+import { hasVisibleEdge, isDecorative } from "./dom/intent.ts";
+import { type Detection, isIgnored, madeInvisible, memory, type Suspect } from "./dom/memory.ts";
+import { areaOf, enclose, excessOf, heightOf, intersect, type Rect, shift, thicknessOf, widthOf } from "./dom/rect.ts";
+import { scrollToTarget } from "./dom/scrolling.ts";
+import { findBrokenImages, findPlaceholders } from "./rules/content.ts";
+import { findCuts, findSidewaysScroll } from "./rules/overflow.ts";
+import { findOverlaps } from "./rules/overlap.ts";
+import { findProtrusions } from "./rules/protrusion.ts";
+import { findWrapping } from "./rules/wrapping.ts";
 
-/** Styles to set for one picture. */
-export type Scene = [HTMLElement, Record<string, string>][];
+export type State = "hover" | "focus";
 
-/**
- * How pictures of `area` can confirm a suspicion.
- * - `ink`: the two scenes, with and without the subject, differ.
- * - `collision`: what the two scenes each take away touches.
- * - `cover`: taking the victim away (first scene) changes far less than with the cover gone (second and third).
- * - `scroll`: the page moves when it is scrolled sideways.
- */
-export interface Proof {
-  kind: "ink" | "collision" | "cover" | "scroll" | "none";
-  area: Rect;
-  scenes: Scene[];
-}
-
-/** What the geometry suggests. Rectangles are in the viewport's coordinates, and move with `anchor`. */
-export interface Suspect {
-  rule: string;
-  culprit: Box;
-  anchor: Box;
-  /** How bad it is. Of several with one rule and selector, the worst is shown. */
-  amount: number;
-  severity: Severity;
-  place: Rect;
-  /** Worked out only for the worst. It may narrow the place down. */
-  explain(): { message: string; proof: Proof; place?: Rect };
-  /** The address of a broken image. */
-  url?: string;
-  /** Added to the selector, for a fault that elements of one kind do not share. */
-  qualifier?: string;
-}
-
-/** A suspect as it is told to the outside. */
-export interface Sighting {
-  key: string;
-  rule: string;
+export interface StateTarget {
   selector: string;
-  amount: number;
-  severity: Severity;
+  wording: string;
+  state: State;
+  changed: boolean;
+  /** Whether a style rule changes the element's geometry in this state. */
+  styled: boolean;
 }
 
-export interface Memory {
-  ignore: NonNullable<InspectOptions["ignore"]>;
-  suspects: Map<string, Suspect>;
-  selectors: WeakMap<Element, string>;
-  /** For a victim, which of the elements that it meets are painted above it. */
-  above: WeakMap<Element, Map<Element, boolean>>;
-  staged?: { proof: Proof; undo: (() => void)[] };
-  /** The element that was last framed, and the layout before it was hovered or focused. */
-  target?: HTMLElement;
-  resting?: { rects: Map<Element, Rect>; keys: Set<string> };
-  changes?: { count: number; asked: number; document: number };
-  stillSheet?: CSSStyleSheet;
-}
-
-/** Lasts as long as the document. */
-export function memory(): Memory {
-  const world = globalThis as { remembered?: Memory };
-  world.remembered ??= { ignore: [], suspects: new Map(), selectors: new WeakMap(), above: new WeakMap() };
-  return world.remembered;
-}
-
-export function setIgnored(ignore: Memory["ignore"]): void {
-  memory().ignore = ignore;
-}
-
-export function isIgnored(ignore: Memory["ignore"], rule: string, selector: string, element?: Element): boolean {
-  const liesIn = (wanted: string): boolean => {
-    try {
-      return Boolean(element?.closest(wanted));
-    } catch {
-      return false;
+/** One of each kind of element that reacts to hover or focus, or is a changed control. The changed ones come first. */
+export function stateTargets(reactive: Record<State, string[]>, changedText: string): StateTarget[] {
+  const words = new Set(changedText.split(/[^\w-]+/));
+  const isChanged = (element: Element): boolean =>
+    [element.id, ...element.classList].some((name) => name && words.has(name)) ||
+    (wordingOf(element).length >= 3 && changedText.includes(wordingOf(element).replace(/…$/, "")));
+  const boxes = collectBoxes().filter((box) => box.shown && thicknessOf(intersect(box.rect, box.clip.visible)) > 4);
+  const targets = new Map<string, StateTarget>();
+  for (const state of ["hover", "focus"] as const) {
+    const styled = new Set([...new Set(reactive[state])].flatMap(matchesOf));
+    for (const { element, kind } of boxes) {
+      if (!styled.has(element) && !(changedText && kind === "control")) continue;
+      if (state === "focus" && element.tabIndex < 0 && !element.querySelector("a[href], button, input")) continue;
+      const changed = changedText !== "" && isChanged(element);
+      const selector = selectorOf(element);
+      const known = targets.get(`${selector}:${state}`);
+      if ((changed || styled.has(element)) && (!known || (changed && !known.changed))) {
+        const facts = { wording: wordingOf(element), changed, styled: styled.has(element) };
+        targets.set(`${selector}:${state}`, { selector, state, ...facts });
+      }
     }
-  };
-  return ignore.some(
-    (entry) =>
-      (!entry.rule || entry.rule === rule || rule.startsWith(`${entry.rule.replace(/\/\*$/, "")}/`)) &&
-      (!entry.selector || entry.selector === selector || liesIn(entry.selector)),
-  );
+  }
+  return [...targets.values()].sort((a, b) => Number(b.changed) - Number(a.changed));
 }
 
-export function measurePage(): Sighting[] {
+export function matchesOf(selector: string): Element[] {
+  try {
+    return [...document.querySelectorAll(selector)];
+  } catch {
+    return [];
+  }
+}
+
+/** Records the layout at rest, in the document's coordinates. */
+export function recordRestingLayout(): void {
+  const boxes = collectBoxes();
+  memory().resting = {
+    rects: new Map(boxes.filter((box) => box.shown).map((box) => [box.element, shift(box.rect, scrollX, scrollY)])),
+    keys: new Set(recordSuspects(layoutSuspects(boxes)).map(({ key }) => key)),
+  };
+}
+
+export function focusTarget(): void {
+  const { target } = memory();
+  const focusable =
+    target && target.tabIndex < 0 ? target.querySelector<HTMLElement>("a[href], button, input") : target;
+  focusable?.focus({ preventScroll: true });
+  if (target) scrollToTarget(target);
+}
+
+export function blurTarget(): void {
+  (document.activeElement as HTMLElement | null)?.blur();
+}
+
+/** The faults that the hover or focus added, and whether any element appeared or changed its size. */
+export function measureState(): { detections: Detection[]; reacts: boolean } {
+  const { resting, target } = memory();
+  if (!resting || !target) return { detections: [], reacts: false };
+  const boxes = collectBoxes(resting.rects);
+  const grown = findGrowth(boxes, target, resting.rects);
+  // Ignore overlaps by what the hover revealed, such as a caption over a picture: they are intended.
+  const others = layoutSuspects(boxes).filter(
+    ({ rule, culprit, anchor }) =>
+      rule !== "overlap" ||
+      ([culprit, anchor].every(({ element }) => resting.rects.has(element)) && !target.contains(anchor.element)),
+  );
+  const reacts = boxes.some(({ element, rect, shown }) => {
+    const was = resting.rects.get(element);
+    return shown && (!was || Math.abs(widthOf(was) - widthOf(rect)) + Math.abs(heightOf(was) - heightOf(rect)) >= 1);
+  });
+  return { detections: recordSuspects([...grown, ...others]).filter(({ key }) => !resting.keys.has(key)), reacts };
+}
+
+/** Finds neighbours that the target, or a part of it, has grown or moved onto. */
+export function findGrowth(boxes: Box[], target: Element, resting: Map<Element, Rect>): Suspect[] {
+  const before = (box: Box): Rect | undefined => {
+    const rect = resting.get(box.element);
+    return rect && shift(rect, -scrollX, -scrollY);
+  };
+  const isSolid = (box: Box): boolean => box.shown && (box.kind === "media" || hasVisibleEdge(box));
+  const grown = boxes.find((box) => {
+    const was = target.contains(box.element) ? before(box) : undefined;
+    return was && excessOf(intersect(box.rect, box.clip.visible), was).amount > 2 && isSolid(box);
+  });
+  const was = grown && before(grown);
+  if (!grown || !was) return [];
+  return boxes.flatMap((other) => {
+    const shared = intersect(intersect(grown.rect, grown.clip.visible), intersect(other.rect, other.clip.visible));
+    const otherWas = thicknessOf(shared) >= 3 && !target.contains(other.element) ? before(other) : undefined;
+    if (!otherWas || other.layer !== grown.layer || thicknessOf(intersect(was, otherWas)) > 1) return [];
+    if (commonAncestor(grown, other) === other || !isSolid(other) || isDecorative(other)) return [];
+    const depth = Math.round(thicknessOf(shared));
+    return {
+      rule: "overlap",
+      culprit: grown,
+      anchor: other,
+      amount: areaOf(shared),
+      severity: depth >= 8 ? "major" : "minor",
+      place: enclose([grown.rect, shared]),
+      explain: () => ({
+        message: `${describeElement(grown.element)} reaches ${depth} px over its neighbour ${describeElement(other.element)}.`,
+        proof: { kind: "ink", area: shared, overrides: [[], madeInvisible(grown)] },
+      }),
+    } satisfies Suspect;
+  });
+}
+
+export function measurePage(): Detection[] {
   scrollTo({ left: 0, top: 0, behavior: "instant" });
-  const boxes = surveyPage();
-  return remember([...layoutSuspects(boxes), ...findBrokenImages(boxes), ...findPlaceholders(boxes)]);
+  const boxes = collectBoxes();
+  return recordSuspects([...layoutSuspects(boxes), ...findBrokenImages(boxes), ...findPlaceholders(boxes)]);
 }
 
 export function layoutSuspects(boxes: Box[]): Suspect[] {
   return [findSidewaysScroll, findCuts, findProtrusions, findOverlaps, findWrapping].flatMap((find) => find(boxes));
 }
 
-export function remember(suspects: Suspect[]): Sighting[] {
+export function recordSuspects(suspects: Suspect[]): Detection[] {
   const { selectors, ignore } = memory();
   const worst = new Map<string, Suspect>();
-  const sightings = new Map<string, Sighting>();
+  const detections = new Map<string, Detection>();
   for (const suspect of suspects) {
     const { rule, culprit, amount, severity } = suspect;
     if (!selectors.has(culprit.element)) selectors.set(culprit.element, selectorOf(culprit.element));
     const selector = `${selectors.get(culprit.element)}${suspect.qualifier ?? ""}`;
     const key = `${rule} ${selector}`;
-    const known = sightings.get(key);
+    const known = detections.get(key);
     if (known && (known.severity === severity ? known.amount >= amount : severity === "minor")) continue;
     if ([culprit, suspect.anchor].some(({ element }) => isIgnored(ignore, rule, selector, element))) continue;
     worst.set(key, suspect);
-    sightings.set(key, { key, rule, selector, amount, severity });
+    detections.set(key, { key, rule, selector, amount, severity });
   }
   memory().suspects = worst;
-  return [...sightings.values()];
-}
-
-export function describeSuspect(suspect: Suspect): { severity: Severity; wording: string; url?: string } {
-  return { severity: suspect.severity, wording: wordingOf(suspect.culprit.element), url: suspect.url };
-}
-
-/** Paints the element's own text in one colour, and leaves that of its children as it is. */
-export function textIn(box: Box, colour: string): Scene {
-  const pinned: Scene = box.children.map(({ element, style }) => [
-    element,
-    { "-webkit-text-fill-color": style.webkitTextFillColor },
-  ]);
-  const own = { "-webkit-text-fill-color": colour, "text-shadow": "none", "text-decoration-color": "transparent" };
-  return [...pinned, [box.element, box.style.backgroundClip === "text" ? { ...own, background: "none" } : own]];
-}
-
-export function without(box: Box): Scene {
-  return [[box.element, { opacity: "0" }]];
+  return [...detections.values()];
 }

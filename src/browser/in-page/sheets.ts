@@ -1,4 +1,4 @@
-import { allRoots } from "./stillness.ts";
+import { allRoots } from "./dom/elements.ts";
 
 export interface SheetFacts {
   queries: string[];

@@ -2,11 +2,11 @@ import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { Fault, messageOf } from "../../core/fault.ts";
 import type { Severity } from "../../core/finding.ts";
-import type { Measurement } from "../browser.ts";
-import { runAxe, type Violation } from "../in-page/axe.ts";
-import { frameElement, scrollState } from "../in-page/framing.ts";
+import { DESKTOP_WIDTH, type Measurement, PHONE_WIDTH } from "../browser.ts";
+import { scrollState, scrollToElement } from "../in-page/dom/scrolling.ts";
+import { runAxe, type Violation } from "../in-page/rules/axe.ts";
 import { cropAround } from "../pictures.ts";
-import { DESKTOP_WIDTH, PHONE_WIDTH, type Tab } from "../tab.ts";
+import type { Tab } from "../tab.ts";
 
 /** A phone layout often has controls of its own, such as the button of a folded menu. */
 const PHONE_RULES = ["button-name", "link-name", "label", "select-name", "image-alt"];
@@ -47,7 +47,7 @@ async function violationsOf(tab: Tab, only: string[] | null, notes: string[]): P
       const source = await readFile(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
       await tab.evaluate(`${source};undefined`);
     }
-    return await tab.evaluate(`${runAxe.name}(${JSON.stringify(only)})`, tab.options.patienceMs * 6);
+    return await tab.evaluate(`${runAxe.name}(${JSON.stringify(only)})`, tab.options.timeoutMs * 6);
   } catch (error) {
     tab.options.signal.throwIfAborted();
     if (error instanceof Fault) throw error;
@@ -56,7 +56,7 @@ async function violationsOf(tab: Tab, only: string[] | null, notes: string[]): P
   }
 }
 
-/** Only what shuts someone out blocks: a control with no name, or text that is too faint at any size. */
+/** Only faults that exclude someone block, such as a control with no name, or text too faint at any size. */
 function severityOf({ rule, impact, contrast }: Violation): Severity {
   if (contrast !== undefined) return contrast < 3 ? "major" : "minor";
   return impact === "critical" || rule === "a11y/link-name" ? "major" : "minor";
@@ -86,7 +86,7 @@ class SharedPictures {
   }
 
   async of({ example, wording }: Violation): Promise<Buffer | undefined> {
-    const rect = example !== "html" && (await this.#tab.call(frameElement, example, wording));
+    const rect = example !== "html" && (await this.#tab.call(scrollToElement, example, wording));
     if (!rect) return undefined;
     const scroll = await this.#tab.call(scrollState);
     const png = this.#byScroll.get(scroll) ?? (await this.#tab.screenshot());

@@ -1,10 +1,10 @@
 import sharp from "sharp";
-import { type Staged, scrollSideways, showScene, stageSuspect } from "../in-page/framing.ts";
-import { intersect, type Rect, thicknessOf } from "../in-page/rect.ts";
+import { intersect, type Rect, thicknessOf } from "../in-page/dom/rect.ts";
+import { applyOverride, type SuspectInView, scrollSideways, scrollToSuspect } from "../in-page/dom/scrolling.ts";
 import { cropAround } from "../pictures.ts";
 import type { Tab } from "../tab.ts";
 
-export type Confirmed = Omit<Staged, "proof" | "place"> & { picture: Buffer };
+export type Confirmed = Omit<SuspectInView, "proof" | "place"> & { picture: Buffer };
 
 /** Fewer pixels than this are a rounding error, or a serif. */
 const MIN_PIXELS = 6;
@@ -14,15 +14,15 @@ const LEGIBLE = 48;
 
 /** Tests a suspect of the last measurement against pictures of the page. Undefined when it cannot be seen. */
 export async function confirm(tab: Tab, key: string): Promise<Confirmed | undefined> {
-  const staged = await tab.call(stageSuspect, key);
-  if (!staged) return undefined;
-  const { proof, place, ...facts } = staged;
+  const inView = await tab.call(scrollToSuspect, key);
+  if (!inView) return undefined;
+  const { proof, place, ...facts } = inView;
   const untouched = await tab.screenshot();
   if (!(await isVisible(tab, proof, untouched))) return undefined;
   return { ...facts, picture: await cropAround(untouched, place, true) };
 }
 
-async function isVisible(tab: Tab, proof: Staged["proof"], untouched: Buffer): Promise<boolean> {
+async function isVisible(tab: Tab, proof: SuspectInView["proof"], untouched: Buffer): Promise<boolean> {
   if (proof.kind === "none") return true;
   if (proof.kind === "scroll") {
     await tab.call(scrollSideways, 200);
@@ -32,14 +32,14 @@ async function isVisible(tab: Tab, proof: Staged["proof"], untouched: Buffer): P
   }
   const area = intersect(rounded(proof.area), { left: 0, top: 0, right: tab.size.width, bottom: tab.size.height });
   if (thicknessOf(area) < 1) return false;
-  const scenes: Buffer[] = [];
-  for (const [index, changes] of proof.scenes.entries()) {
-    if (changes > 0) await tab.call(showScene, index);
-    scenes.push(await pixelsOf(changes > 0 ? await tab.screenshot() : untouched, area));
+  const overrides: Buffer[] = [];
+  for (const [index, changes] of proof.overrides.entries()) {
+    if (changes > 0) await tab.call(applyOverride, index);
+    overrides.push(await pixelsOf(changes > 0 ? await tab.screenshot() : untouched, area));
   }
-  await tab.call(showScene, -1);
+  await tab.call(applyOverride, -1);
   const page = await pixelsOf(untouched, area);
-  const [first = page, second = page, third = page] = scenes;
+  const [first = page, second = page, third = page] = overrides;
   if (proof.kind === "ink") return count(changed(first, second, FAINT)) >= MIN_PIXELS;
   if (proof.kind === "collision") {
     return (

@@ -2,16 +2,15 @@ import { SEVERITIES } from "../../core/finding.ts";
 import { stableAddress } from "../address.ts";
 import type { Arrival, Inspection, InspectOptions, Measurement } from "../browser.ts";
 import { firstScreen } from "../capture.ts";
-import { brokenImageUrls, errorOverlay, hasContentInView, isEmpty } from "../in-page/content.ts";
-import { isIgnored, setIgnored } from "../in-page/measure.ts";
+import { isIgnored, setIgnored } from "../in-page/dom/memory.ts";
+import { brokenImageUrls, errorOverlay, hasContentInView, isEmpty } from "../in-page/rules/content.ts";
+import { loadLazyAndFreeze, loadPage } from "../load.ts";
 import { compress } from "../pictures.ts";
 import type { Tab } from "../tab.ts";
-import { completePage, visit } from "../visit.ts";
 import { measureAccessibility } from "./accessibility.ts";
 import { isUniform } from "./confirm.ts";
-import { logFindings, Reach } from "./log-findings.ts";
+import { logFindings, OutsideHosts } from "./log-findings.ts";
 import { measureStates } from "./states.ts";
-import { readStyles } from "./styles.ts";
 import { type Measured, Sweep } from "./sweep.ts";
 import { NARROWEST, WIDEST } from "./widths.ts";
 
@@ -21,25 +20,25 @@ export async function inspect(
   options: InspectOptions,
   blockedHosts: () => string[],
 ): Promise<Inspection> {
-  const arrival = await visit(tab, url);
+  const arrival = await loadPage(tab, url);
   const page = new URL(url);
   if (arrival.loginWall || arrival.status >= 400) {
     const notes = ["The page itself was not reached, so nothing else was measured."];
-    return { arrival, measurements: [await wrongArrival(tab, page, arrival)], notes };
+    return { arrival, measurements: [await responseFault(tab, page, arrival)], notes };
   }
-  const notes = tab.traffic
+  const notes = tab.requests
     .unanswered()
     .slice(0, 3)
     .map((address) => `The page was measured while ${stableAddress(address, page)} was still loading.`);
   const ignore = options.ignore ?? [];
-  await completePage(tab);
+  await loadLazyAndFreeze(tab);
   const blank = await blankPage(tab);
   if (blank) notes.push("The layout was not measured, since the page shows no content.");
   const onPage: Measured[] = blank ? [blank] : await measureContent(tab, url, options, notes);
 
   const { entries, dropped } = tab.log.take();
   if (dropped > 0) notes.push(`${dropped} further console errors and failed requests are not listed.`);
-  const reach = new Reach(page, entries, blockedHosts());
+  const reach = new OutsideHosts(page, entries, blockedHosts());
   const blocked = reach.blockedHosts();
   if (blocked.length > 0) notes.push(`The sandbox blocked ${blocked.join(", ")}, so the page may look different.`);
   const images = new Set([...onPage.map((measured) => measured.url), ...(await tab.call(brokenImageUrls))]);
@@ -50,7 +49,7 @@ export async function inspect(
   );
   const picture = logged.length > 0 ? await firstScreen(tab) : undefined;
   const measurements = [
-    ...onPage.flatMap((measured) => withinReach(measured, reach)),
+    ...onPage.flatMap((measured) => discountOutsideHosts(measured, reach)),
     ...logged.map((finding) => ({ ...finding, picture })),
   ]
     .filter(({ rule, selector }) => !isIgnored(ignore, rule, selector))
@@ -60,12 +59,12 @@ export async function inspect(
 
 async function measureContent(tab: Tab, url: string, options: InspectOptions, notes: string[]): Promise<Measured[]> {
   const reload = async (): Promise<void> => {
-    await visit(tab, url);
-    await completePage(tab);
+    await loadPage(tab, url);
+    await loadLazyAndFreeze(tab);
     await tab.call(setIgnored, options.ignore ?? []);
   };
   await tab.call(setIgnored, options.ignore ?? []);
-  const styles = await readStyles(tab);
+  const styles = await tab.styles();
   const accessibility = await measureAccessibility(tab, styles.mentionsDark, notes);
   const sweep = new Sweep(tab, reload, notes);
   const layout = oneFindingPerFault(await sweep.run(styles.queries));
@@ -73,9 +72,9 @@ async function measureContent(tab: Tab, url: string, options: InspectOptions, no
   return [...layout, ...states, ...accessibility];
 }
 
-/** What is too wide for its card is, in a narrow window, too wide for the viewport as well. */
+/** Merges a protrusion with the viewport overflow that the same element causes in a narrow window. */
 function oneFindingPerFault(found: Measured[]): Measured[] {
-  const echoes = new Set<Measured>();
+  const duplicates = new Set<Measured>();
   for (const protrusion of found.filter(({ rule }) => rule === "protrusion")) {
     const overflow = found.find(
       ({ rule, selector, wording }) =>
@@ -83,16 +82,16 @@ function oneFindingPerFault(found: Measured[]): Measured[] {
     );
     if (!overflow) continue;
     const standsAlone = protrusion.widths[1] - overflow.widths[1] > 100;
-    const [kept, echo] = standsAlone ? [protrusion, overflow] : [overflow, protrusion];
-    if (echo.severity === "major") kept.severity = "major";
-    echoes.add(echo);
+    const [kept, duplicate] = standsAlone ? [protrusion, overflow] : [overflow, protrusion];
+    if (duplicate.severity === "major") kept.severity = "major";
+    duplicates.add(duplicate);
   }
-  return found.filter((measured) => !echoes.has(measured));
+  return found.filter((measured) => !duplicates.has(measured));
 }
 
-function withinReach({ url, ...measurement }: Measured, reach: Reach): Measurement[] {
+function discountOutsideHosts({ url, ...measurement }: Measured, reach: OutsideHosts): Measurement[] {
   if (url && reach.isBlocked(url)) return [];
-  return [url && reach.isLost(url) ? { ...measurement, severity: "minor" } : measurement];
+  return [url && reach.isUnreachable(url) ? { ...measurement, severity: "minor" } : measurement];
 }
 
 async function wholePageFault(tab: Tab, rule: string, selector: string, message: string): Promise<Measurement> {
@@ -100,7 +99,7 @@ async function wholePageFault(tab: Tab, rule: string, selector: string, message:
   return { rule, severity: "critical", message, selector, widths: [NARROWEST, WIDEST], picture };
 }
 
-function wrongArrival(tab: Tab, page: URL, { status, finalUrl, loginWall }: Arrival): Promise<Measurement> {
+function responseFault(tab: Tab, page: URL, { status, finalUrl, loginWall }: Arrival): Promise<Measurement> {
   const redirected = loginWall && status !== 401;
   const outcome = redirected ? `redirects to a login page, ${new URL(finalUrl).pathname}` : `gives ${status}`;
   return wholePageFault(tab, "failed-request", `GET ${stableAddress(page.href, page)}`, `${page.pathname} ${outcome}.`);

@@ -7,10 +7,10 @@ import { NARROWEST, WIDEST } from "./widths.ts";
 
 type FailedRequest = Extract<LogEntry, { kind: "request" }>;
 
-/** Asked for by the browser or the dev server, not by the app. */
+/** Paths that the browser or the dev server requests, not the app. */
 const INCIDENTAL_PATH =
   /(favicon|apple-touch-icon)[^/]*$|\.map$|^\/\.well-known\/|__webpack_hmr|webpack-hmr|\/_next\/hmr|__nextjs|sockjs-node|__vite_ping|hot-update|livereload|browser-sync/;
-const DEV_SERVER_TALK =
+const DEV_SERVER_MESSAGE =
   /^WebSocket connection to |^\[vite\].*(websocket|connect)|WebSocket closed without opened|^\[(HMR|webpack-dev-server)\]|Download the React DevTools|ResizeObserver loop/i;
 /** React reports its advice through `console.error`. */
 const DEV_NOTICE =
@@ -19,16 +19,16 @@ const DEV_NOTICE =
 const REACT_CRASH = /error occurred in the </;
 const NETWORK_ERROR = /Failed to fetch|Network ?Error|Load failed/i;
 
-/** Which failures are down to where the browser runs, not to the app. */
-export class Reach {
+/** Tells which failures come from outside hosts that this browser cannot reach, and so are not the app's fault. */
+export class OutsideHosts {
   readonly #page: URL;
   readonly #blocked: Set<string>;
-  readonly #lost: FailedRequest[];
+  readonly #unreachable: FailedRequest[];
 
   constructor(page: URL, entries: LogEntry[], blockedHosts: string[]) {
     this.#page = page;
     this.#blocked = new Set(blockedHosts.map((host) => host.replace(/:\d+$/, "")));
-    this.#lost = entries
+    this.#unreachable = entries
       .filter((entry) => entry.kind === "request")
       .filter(({ url, failure }) => this.#isOutside(url) && (this.isBlocked(url) || failure?.startsWith("net::")));
   }
@@ -37,17 +37,19 @@ export class Reach {
     return this.#isOutside(url) && this.#blocked.has(new URL(url).hostname);
   }
 
-  isLost(url: string): boolean {
-    return this.#lost.some((request) => request.url === url);
+  isUnreachable(url: string): boolean {
+    return this.#unreachable.some((request) => request.url === url);
   }
 
   blockedHosts(): string[] {
-    return [...new Set(this.#lost.filter(({ url }) => this.isBlocked(url)).map(({ url }) => new URL(url).hostname))];
+    return [
+      ...new Set(this.#unreachable.filter(({ url }) => this.isBlocked(url)).map(({ url }) => new URL(url).hostname)),
+    ];
   }
 
   /** Whether an error is what one would expect from a script or data that could not be fetched from elsewhere. */
   explains(text: string): boolean {
-    return this.#lost.some(
+    return this.#unreachable.some(
       ({ url, type }) =>
         text.includes(new URL(url).hostname) ||
         (type === "script" && /^ReferenceError/.test(text)) ||
@@ -63,7 +65,7 @@ export class Reach {
 }
 
 /** Console errors and failed requests. Their selector is their text or address, without what varies between loads. */
-export function logFindings(entries: LogEntry[], page: URL, reach: Reach): Measurement[] {
+export function logFindings(entries: LogEntry[], page: URL, reach: OutsideHosts): Measurement[] {
   const found = new Map<string, Measurement>();
   for (const entry of entries) {
     const finding = entry.kind === "request" ? requestFinding(entry, page, reach) : errorFinding(entry, page, reach);
@@ -77,18 +79,18 @@ export function isLogSelector(selector: string): boolean {
   return /^(console:|GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) /.test(selector);
 }
 
-function requestFinding(entry: FailedRequest, page: URL, reach: Reach): Omit<Measurement, "widths"> | undefined {
+function requestFinding(entry: FailedRequest, page: URL, reach: OutsideHosts): Omit<Measurement, "widths"> | undefined {
   const { method, url, status, failure, type } = entry;
   const address = stableAddress(url, page);
   if (reach.isBlocked(url) || INCIDENTAL_PATH.test(URL.canParse(url) ? new URL(url).pathname : url)) return undefined;
-  // Vite answers so while it bundles a newly seen dependency, and then reloads the page.
+  // Vite answers 504 while it bundles a new dependency, and then reloads the page.
   if (status === 504 && url.includes("/.vite/deps/")) return undefined;
-  // Apps commonly learn that nobody is logged in by being refused.
+  // Many apps find out that nobody is logged in from a 401 or 403, so that is minor.
   const refused = (status === 401 || status === 403) && (type === "fetch" || type === "xhr");
   const shown = url.startsWith(`${page.origin}/`) ? url.slice(page.origin.length) : url;
   return {
     rule: "failed-request",
-    severity: refused || reach.isLost(url) ? "minor" : "major",
+    severity: refused || reach.isUnreachable(url) ? "minor" : "major",
     selector: `${method} ${address}`,
     message: `${method} ${shown.slice(0, 200)} ${status ? `gives ${status}` : `fails with ${failure}`}.`,
   };
@@ -97,9 +99,9 @@ function requestFinding(entry: FailedRequest, page: URL, reach: Reach): Omit<Mea
 function errorFinding(
   entry: Exclude<LogEntry, FailedRequest>,
   page: URL,
-  reach: Reach,
+  reach: OutsideHosts,
 ): Omit<Measurement, "widths"> | undefined {
-  if ((entry.kind === "console" && entry.level !== "error") || DEV_SERVER_TALK.test(entry.text)) return undefined;
+  if ((entry.kind === "console" && entry.level !== "error") || DEV_SERVER_MESSAGE.test(entry.text)) return undefined;
   const text = entry.text
     .replace(/\n\s+at .*/g, "")
 

@@ -1,19 +1,18 @@
-import type { Measurement } from "../browser.ts";
-import { frameElement } from "../in-page/framing.ts";
-import type { Rect } from "../in-page/rect.ts";
+import { DESKTOP_WIDTH, type Measurement, PHONE_WIDTH } from "../browser.ts";
+import type { Rect } from "../in-page/dom/rect.ts";
+import { scrollToElement } from "../in-page/dom/scrolling.ts";
+import { nextFrame } from "../in-page/idle.ts";
 import {
   blurTarget,
   focusTarget,
   measureState,
-  noteResting,
+  recordRestingLayout,
   type State,
   type StateTarget,
   stateTargets,
-} from "../in-page/states.ts";
-import { nextFrame } from "../in-page/stillness.ts";
-import { DESKTOP_WIDTH, PHONE_WIDTH, type Tab } from "../tab.ts";
+} from "../in-page/measure.ts";
+import type { Styles, Tab } from "../tab.ts";
 import { confirm } from "./confirm.ts";
-import type { Styles } from "./styles.ts";
 
 const MAX_TARGETS = 24;
 const STATE_WIDTHS = [DESKTOP_WIDTH, 768, PHONE_WIDTH];
@@ -23,7 +22,7 @@ export function splitState(selector: string): { selector: string; state?: State 
   return plain ? { selector: plain, state: state as State } : { selector };
 }
 
-/** Hovers over, or focuses, the element that was last framed at `rect`. */
+/** Hovers over, or focuses, the element that was last scrolled to, which is at `rect`. */
 export async function enterState(tab: Tab, state: State, rect: Rect): Promise<void> {
   const middle = (from: number, to: number, limit: number): number => (Math.max(0, from) + Math.min(limit, to)) / 2;
   const [x, y] = [middle(rect.left, rect.right, tab.size.width), middle(rect.top, rect.bottom, tab.size.height)];
@@ -39,7 +38,7 @@ export async function measureStates(
   notes: string[],
 ): Promise<Measurement[]> {
   const found = new Map<string, Measurement>();
-  // No rule and no script gives these anything to do, so another width would show nothing new.
+  // Targets that did not react at one width are skipped at the others.
   const inert = new Set<string>();
   let most = 0;
   for (const width of STATE_WIDTHS) {
@@ -47,7 +46,7 @@ export async function measureStates(
     const all = await tab.call(stateTargets, styles.reactive, changedText.slice(0, 500_000));
     most = Math.max(most, all.length);
     const targets = all.slice(0, MAX_TARGETS).filter((target) => !inert.has(nameOf(target)));
-    if (targets.length > 0) await tab.call(noteResting);
+    if (targets.length > 0) await tab.call(recordRestingLayout);
     for (const target of targets) {
       const { fault, reacts } = await tryState(tab, target);
       if (!fault && !reacts && !target.styled) inert.add(nameOf(target));
@@ -73,13 +72,13 @@ function widened(wider: Measurement | undefined, narrower: Measurement): Measure
 async function tryState(tab: Tab, target: StateTarget): Promise<{ fault?: Measurement; reacts: boolean }> {
   const { wording, state } = target;
   const { width } = tab.size;
-  const rect = await tab.call(frameElement, target.selector, wording);
+  const rect = await tab.call(scrollToElement, target.selector, wording);
   if (!rect) return { reacts: true };
   await enterState(tab, state, rect);
-  const { sightings, reacts } = await tab.call(measureState);
+  const { detections, reacts } = await tab.call(measureState);
   let fault: Measurement | undefined;
-  // One state is one fault, however much it disturbs.
-  for (const { key, rule } of sightings.sort((a, b) => a.severity.localeCompare(b.severity)).slice(0, 3)) {
+  // Report at most one fault for each state.
+  for (const { key, rule } of detections.sort((a, b) => a.severity.localeCompare(b.severity)).slice(0, 3)) {
     const facts = await confirm(tab, key);
     if (!facts) continue;
     const message = `On ${state} at ${width} px: ${facts.message}`;

@@ -1,6 +1,7 @@
 import type { Measurement } from "../browser.ts";
-import { measurePage, type Sighting } from "../in-page/measure.ts";
-import { hasChanged } from "../in-page/stillness.ts";
+import type { Detection } from "../in-page/dom/memory.ts";
+import { hasChanged } from "../in-page/idle.ts";
+import { measurePage } from "../in-page/measure.ts";
 import type { Tab } from "../tab.ts";
 import { type Confirmed, confirm } from "./confirm.ts";
 import { breakpointSides, COARSE_WIDTHS, describeRanges, rangesWhere } from "./widths.ts";
@@ -11,9 +12,9 @@ const MAX_BREAKPOINT_SIDES = 80;
 const MAX_SUSPECTS = 60;
 const MAX_WIDTHS = 250;
 
-interface Lead {
-  sighting: Sighting;
-  /** Where it was seen, worst first. */
+interface Candidate {
+  detection: Detection;
+  /** The widths at which the suspect was seen, worst first. */
   widths: number[];
 }
 
@@ -22,8 +23,8 @@ export class Sweep {
   readonly #tab: Tab;
   readonly #reload: () => Promise<void>;
   readonly #notes: string[];
-  readonly #samples = new Map<number, Map<string, Sighting>>();
-  /** Scripts change the page when it is resized. */
+  readonly #samples = new Map<number, Map<string, Detection>>();
+  /** Whether scripts change the page when it is resized. */
   #scripted = false;
 
   constructor(tab: Tab, reload: () => Promise<void>, notes: string[]) {
@@ -42,12 +43,12 @@ export class Sweep {
     for (const width of [...widths].sort((a, b) => b - a)) await this.#measure(width);
     this.#scripted = await this.#tab.call(hasChanged);
 
-    const confirmed = await this.#confirmAll(this.#leads());
-    for (const { sighting } of confirmed) await this.#bisect(sighting.key);
+    const confirmed = await this.#confirmAll(this.#candidates());
+    for (const { detection } of confirmed) await this.#bisect(detection.key);
     if (this.#samples.size >= MAX_WIDTHS) {
       this.#notes.push(`Some ranges are approximate: at most ${MAX_WIDTHS} widths are measured.`);
     }
-    return confirmed.map(({ sighting: { key, rule, selector, amount }, width, facts }) => {
+    return confirmed.map(({ detection: { key, rule, selector, amount }, width, facts }) => {
       const ranges = rangesWhere([...this.#samples.keys()], (sample) => this.#holds(key, sample));
       const at = /broken-image|placeholder-text/.test(rule) ? "" : `At ${width} px: `;
       const gaps = ranges.length > 1 ? ` It occurs at ${describeRanges(ranges)}.` : "";
@@ -58,47 +59,47 @@ export class Sweep {
 
   async #measure(width: number): Promise<void> {
     await this.#tab.resize(width);
-    const sightings = await this.#tab.call(measurePage);
-    this.#samples.set(width, new Map(sightings.map((sighting) => [sighting.key, sighting])));
+    const detections = await this.#tab.call(measurePage);
+    this.#samples.set(width, new Map(detections.map((detection) => [detection.key, detection])));
   }
 
   #holds(key: string, width: number): boolean {
     return this.#samples.get(width)?.has(key) ?? false;
   }
 
-  #leads(): Lead[] {
-    const weight = ({ severity, amount }: Sighting): number => (severity === "minor" ? 0 : 1e9) + Math.round(amount);
+  #candidates(): Candidate[] {
+    const weight = ({ severity, amount }: Detection): number => (severity === "minor" ? 0 : 1e9) + Math.round(amount);
     const seen = [...this.#samples]
-      .flatMap(([width, sightings]) => [...sightings.values()].map((sighting) => ({ width, sighting })))
-      .sort((a, b) => weight(b.sighting) - weight(a.sighting) || a.width - b.width);
-    const leads = new Map<string, Lead>();
-    for (const { width, sighting } of seen) {
-      const lead = leads.get(sighting.key) ?? { sighting, widths: [] };
-      lead.widths.push(width);
-      leads.set(sighting.key, lead);
+      .flatMap(([width, detections]) => [...detections.values()].map((detection) => ({ width, detection })))
+      .sort((a, b) => weight(b.detection) - weight(a.detection) || a.width - b.width);
+    const candidates = new Map<string, Candidate>();
+    for (const { width, detection } of seen) {
+      const candidate = candidates.get(detection.key) ?? { detection, widths: [] };
+      candidate.widths.push(width);
+      candidates.set(detection.key, candidate);
     }
-    if (leads.size > MAX_SUSPECTS) {
+    if (candidates.size > MAX_SUSPECTS) {
       this.#notes.push(
-        `${leads.size - MAX_SUSPECTS} suspected faults beyond the worst ${MAX_SUSPECTS} were not checked.`,
+        `${candidates.size - MAX_SUSPECTS} suspected faults beyond the worst ${MAX_SUSPECTS} were not checked.`,
       );
     }
-    return [...leads.values()].slice(0, MAX_SUSPECTS);
+    return [...candidates.values()].slice(0, MAX_SUSPECTS);
   }
 
-  /** Each lead is tried where it is worst, and failing that in the middle of the other widths that showed it. */
-  async #confirmAll(leads: Lead[]): Promise<{ sighting: Sighting; width: number; facts: Confirmed }[]> {
-    const confirmed = new Map<string, { sighting: Sighting; width: number; facts: Confirmed }>();
+  /** Tries to confirm each candidate at its worst width, and failing that at a middling one. */
+  async #confirmAll(candidates: Candidate[]): Promise<{ detection: Detection; width: number; facts: Confirmed }[]> {
+    const confirmed = new Map<string, { detection: Detection; width: number; facts: Confirmed }>();
     for (const second of [false, true]) {
-      const widthOf = ({ widths }: Lead): number | undefined => widths[second ? Math.ceil(widths.length / 2) : 0];
-      const open = leads.filter(({ sighting }) => !confirmed.has(sighting.key));
-      for (const width of new Set(open.flatMap((lead) => widthOf(lead) ?? []))) {
+      const widthOf = ({ widths }: Candidate): number | undefined => widths[second ? Math.ceil(widths.length / 2) : 0];
+      const open = candidates.filter(({ detection }) => !confirmed.has(detection.key));
+      for (const width of new Set(open.flatMap((candidate) => widthOf(candidate) ?? []))) {
         await this.#tab.resize(width);
-        // What scripts leave behind after a resize is not what a visitor with that window would see.
+        // Scripts may lay the page out differently after a resize than on a fresh load at this width.
         if (this.#scripted) await this.#reload();
         await this.#measure(width);
-        for (const { sighting } of open.filter((lead) => widthOf(lead) === width)) {
-          const facts = await confirm(this.#tab, sighting.key);
-          if (facts) confirmed.set(sighting.key, { sighting, width, facts });
+        for (const { detection } of open.filter((candidate) => widthOf(candidate) === width)) {
+          const facts = await confirm(this.#tab, detection.key);
+          if (facts) confirmed.set(detection.key, { detection, width, facts });
         }
       }
     }

@@ -2,7 +2,7 @@ export const NARROWEST = 320;
 export const WIDEST = 1440;
 export const COARSE_WIDTHS = [320, 375, 430, 500, 570, 640, 720, 800, 880, 960, 1040, 1120, 1200, 1280, 1360, 1440];
 
-export type Range = [number, number];
+export type WidthRange = [number, number];
 
 const LENGTH = String.raw`(?:calc\()?([\d.]+)(px|r?em)\)?`;
 const AFTER = new RegExp(String.raw`(min-|max-)?(?:device-)?width\s*(:|[<>]?=|[<>])\s*${LENGTH}`, "g");
@@ -29,9 +29,9 @@ export function breakpointSides(queries: string[]): number[] {
 }
 
 /** The stretches of `widths` over which something holds without a break. */
-export function rangesWhere(widths: number[], holds: (width: number) => boolean): Range[] {
-  const ranges: Range[] = [];
-  let open: Range | undefined;
+export function rangesWhere(widths: number[], holds: (width: number) => boolean): WidthRange[] {
+  const ranges: WidthRange[] = [];
+  let open: WidthRange | undefined;
   for (const width of widths.toSorted((a, b) => a - b)) {
     if (!holds(width)) open = undefined;
     else if (open) open[1] = width;
@@ -43,6 +43,6 @@ export function rangesWhere(widths: number[], holds: (width: number) => boolean)
   return ranges;
 }
 
-export function describeRanges(ranges: Range[]): string {
+export function describeRanges(ranges: WidthRange[]): string {
   return `${ranges.map(([from, to]) => (from === to ? `${from}` : `${from}–${to}`)).join(", ")} px`;
 }

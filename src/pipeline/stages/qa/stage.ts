@@ -1,5 +1,5 @@
 import type { Part } from "../../../agent/agent.ts";
-import { DESKTOP } from "../../../browser/viewports.ts";
+import { DESKTOP } from "../../../browser/browser.ts";
 import type { FindingDraft } from "../../../core/finding.ts";
 import type { CriterionResult } from "../../../core/stage-record.ts";
 import { type AppSession, isStartFault } from "../../../testbed/apps.ts";

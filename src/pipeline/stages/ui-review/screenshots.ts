@@ -1,7 +1,7 @@
 import type { Part } from "../../../agent/agent.ts";
 import type { Screenshot, Viewport } from "../../../browser/browser.ts";
+import { DESKTOP, PHONE } from "../../../browser/browser.ts";
 import { markChanges, tilesForModel } from "../../../browser/pictures.ts";
-import { DESKTOP, PHONE } from "../../../browser/viewports.ts";
 import type { Finding } from "../../../core/finding.ts";
 import type { Shot } from "../../../core/stage-record.ts";
 import type { AppSession } from "../../../testbed/apps.ts";

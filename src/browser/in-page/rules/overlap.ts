@@ -1,12 +1,12 @@
-import { reveal } from "./framing.ts";
-import { isBadge, isCarousel, isDisplaced, isNamed, isOrnament, isPopup } from "./intent.ts";
-import { memory, type Suspect, textIn, without } from "./measure.ts";
-import { mention } from "./naming.ts";
+import { ancestry, type Box, commonAncestor, isNamed, isPopup } from "../dom/boxes.ts";
+import { describeElement } from "../dom/elements.ts";
+import { isBadge, isCarousel, isDecorative, isDisplaced } from "../dom/intent.ts";
+import { madeInvisible, memory, type Suspect, textColoured } from "../dom/memory.ts";
 import {
   areaOf,
   enclose,
   excessOf,
-  forEachMeeting,
+  forEachIntersection,
   heightOf,
   intersect,
   type Rect,
@@ -14,32 +14,32 @@ import {
   thicknessOf,
   viewportRect,
   widthOf,
-} from "./rect.ts";
-import { type Box, commonAncestor, lineage } from "./survey.ts";
+} from "../dom/rect.ts";
+import { scrollPartIntoView } from "../dom/scrolling.ts";
 
 /** A line of text, or a box that is a control or can hide what is under it. */
-export interface Patch {
+export interface PaintedArea {
   box: Box;
   rect: Rect;
   isText: boolean;
 }
 
-export function patchesOf(boxes: Box[]): Patch[] {
-  const patches: Patch[] = [];
+export function paintedAreas(boxes: Box[]): PaintedArea[] {
+  const patches: PaintedArea[] = [];
   for (const box of boxes) {
     for (const line of box.lines) patches.push({ box, rect: intersect(line, box.inner.visible), isText: true });
     const solid = box.kind === "media" || (box.display !== "inline" && (box.filled || box.kind === "control"));
     if (box.shown && box.depth > 2 && solid) {
-      patches.push({ box, rect: intersect(box.rect, box.frame.visible), isText: false });
+      patches.push({ box, rect: intersect(box.rect, box.clip.visible), isText: false });
     }
   }
   return patches.filter(({ rect }) => thicknessOf(rect) >= 2);
 }
 
 export function findOverlaps(boxes: Box[]): Suspect[] {
-  const patches = patchesOf(boxes);
+  const patches = paintedAreas(boxes);
   const suspects: (Suspect | undefined)[] = [];
-  forEachMeeting(patches, (a, b, shared) => {
+  forEachIntersection(patches, (a, b, shared) => {
     if (a.box.layer !== b.box.layer || thicknessOf(shared) < 2 || suspects.length > 2000) return;
     if (a.isText && b.isText) suspects.push(collisionSuspect(a, b, shared));
     else {
@@ -51,9 +51,9 @@ export function findOverlaps(boxes: Box[]): Suspect[] {
   return [...suspects.filter((suspect) => suspect !== undefined), ...findUnderBars(boxes, patches)];
 }
 
-export function isMeantOverlap(a: Box, b: Box): boolean {
+export function isIntendedOverlap(a: Box, b: Box): boolean {
   const ancestor = commonAncestor(a, b);
-  const branches = [...lineage(a, ancestor), ...lineage(b, ancestor)];
+  const branches = [...ancestry(a, ancestor), ...ancestry(b, ancestor)];
   if (branches.some((box) => isBadge(box) && isDisplaced(box))) return true;
   // Slides that fade into each other share one place, and so do the two faces of a card.
   if (branches.some((box) => box.style.backfaceVisibility === "hidden")) return true;
@@ -62,10 +62,10 @@ export function isMeantOverlap(a: Box, b: Box): boolean {
   );
 }
 
-/** The one that was moved, else the one whose content spills out, else the later. */
-export function blame(a: Patch, b: Patch): Box {
+/** The element at fault for an overlap: one that was moved, else one whose content spills out, else the later one. */
+export function blame(a: PaintedArea, b: PaintedArea): Box {
   const ancestor = commonAncestor(a.box, b.box);
-  const [first, second] = [lineage(a.box, ancestor), lineage(b.box, ancestor)];
+  const [first, second] = [ancestry(a.box, ancestor), ancestry(b.box, ancestor)];
   const spills = (path: Box[], rect: Rect): Box | undefined =>
     path.findLast((box) => !/^(inline|contents)$/.test(box.display) && excessOf(rect, box.rect).amount > 2);
   return (
@@ -77,9 +77,9 @@ export function blame(a: Patch, b: Patch): Box {
   );
 }
 
-export function collisionSuspect(a: Patch, b: Patch, shared: Rect): Suspect | undefined {
+export function collisionSuspect(a: PaintedArea, b: PaintedArea, shared: Rect): Suspect | undefined {
   if (a.box === b.box) return crampedSuspect(a, b, shared);
-  if (isOrnament(a.box) || isOrnament(b.box) || isMeantOverlap(a.box, b.box)) return undefined;
+  if (isDecorative(a.box) || isDecorative(b.box) || isIntendedOverlap(a.box, b.box)) return undefined;
   // The same words twice in one place are a shadow or an outline.
   if (a.box.text === b.box.text && areaOf(shared) > 0.6 * areaOf(a.rect)) return undefined;
   return {
@@ -90,17 +90,26 @@ export function collisionSuspect(a: Patch, b: Patch, shared: Rect): Suspect | un
     severity: thicknessOf(shared) >= 4 ? "major" : "minor",
     place: enclose([a.rect, b.rect]),
     explain: () => ({
-      message: `The text of ${mention(b.box.element)} and the text of ${mention(a.box.element)} are drawn over each other.`,
-      proof: { kind: "collision", area: shared, scenes: [textIn(a.box, "transparent"), textIn(b.box, "transparent")] },
+      message: `The text of ${describeElement(b.box.element)} and the text of ${describeElement(a.box.element)} are drawn over each other.`,
+      proof: {
+        kind: "collision",
+        area: shared,
+        overrides: [textColoured(a.box, "transparent"), textColoured(b.box, "transparent")],
+      },
     }),
   };
 }
 
 /** Lines of one text that run into each other, as when a heading wraps with a line height meant for small print. */
-export function crampedSuspect(a: Patch, b: Patch, shared: Rect): Suspect | undefined {
+export function crampedSuspect(a: PaintedArea, b: PaintedArea, shared: Rect): Suspect | undefined {
   const { box } = a;
   const depth = heightOf(shared) / heightOf(a.rect);
-  if (depth < 0.2 || depth > 0.95 || isOrnament(box) || lineage(box).some(({ style }) => style.transform !== "none")) {
+  if (
+    depth < 0.2 ||
+    depth > 0.95 ||
+    isDecorative(box) ||
+    ancestry(box).some(({ style }) => style.transform !== "none")
+  ) {
     return undefined;
   }
   return {
@@ -111,27 +120,27 @@ export function crampedSuspect(a: Patch, b: Patch, shared: Rect): Suspect | unde
     severity: "major",
     place: enclose([a.rect, b.rect]),
     explain: () => ({
-      message: `The lines of ${mention(box.element)} run into each other, because its line height is too small.`,
-      proof: { kind: "ink", area: shared, scenes: [[], textIn(box, "transparent")] },
+      message: `The lines of ${describeElement(box.element)} run into each other, because its line height is too small.`,
+      proof: { kind: "ink", area: shared, overrides: [[], textColoured(box, "transparent")] },
     }),
   };
 }
 
-export function coverSuspect(victim: Patch, cover: Patch, shared: Rect): Suspect | undefined {
+export function coverSuspect(victim: PaintedArea, cover: PaintedArea, shared: Rect): Suspect | undefined {
   if (cover.isText || !(cover.box.filled || cover.box.kind === "media")) return undefined;
   if (victim.isText ? heightOf(shared) < 0.3 * heightOf(victim.rect) : !hidesControl(victim, cover, shared))
     return undefined;
   if (!isAbove(cover.box, victim.box, shared)) return undefined;
-  if (isOrnament(victim.box) || isMeantOverlap(victim.box, cover.box)) return undefined;
-  // Text that is wholly under a panel of the same size as its own is a state that is not showing.
-  const branch = lineage(victim.box, commonAncestor(victim.box, cover.box)).at(-1) ?? victim.box;
+  if (isDecorative(victim.box) || isIntendedOverlap(victim.box, cover.box)) return undefined;
+  // Text that is wholly under a panel of the same size belongs to an inactive state, such as another tab.
+  const branch = ancestry(victim.box, commonAncestor(victim.box, cover.box)).at(-1) ?? victim.box;
   if (victim.isText && areaOf(intersect(branch.rect, cover.rect)) > 0.9 * areaOf(enclose([branch.rect, cover.rect]))) {
     return undefined;
   }
   return hiddenSuspect(victim, cover.box, blame(victim, cover), shared);
 }
 
-export function hidesControl(victim: Patch, cover: Patch, shared: Rect): boolean {
+export function hidesControl(victim: PaintedArea, cover: PaintedArea, shared: Rect): boolean {
   const control = victim.box.element as HTMLInputElement;
   if (victim.box.kind !== "control" || areaOf(shared) < 0.3 * areaOf(victim.rect)) return false;
   // A styled label stands in for its input, and avatars in a stack each cover part of the next.
@@ -140,7 +149,7 @@ export function hidesControl(victim: Patch, cover: Patch, shared: Rect): boolean
   return !control.disabled && !(alike && areaOf(shared) < 0.6 * areaOf(victim.rect));
 }
 
-export function hiddenSuspect(victim: Patch, cover: Box, culprit: Box, shared: Rect): Suspect {
+export function hiddenSuspect(victim: PaintedArea, cover: Box, culprit: Box, shared: Rect): Suspect {
   return {
     rule: "overlap",
     culprit,
@@ -149,23 +158,27 @@ export function hiddenSuspect(victim: Patch, cover: Box, culprit: Box, shared: R
     severity: thicknessOf(shared) >= 4 ? "major" : "minor",
     place: victim.rect,
     explain: () => {
-      const gone = victim.isText ? textIn(victim.box, "transparent") : without(victim.box);
+      const gone = victim.isText ? textColoured(victim.box, "transparent") : madeInvisible(victim.box);
       return {
-        message: `${mention(cover.element)} covers ${victim.isText ? "the text of" : "the control"} ${mention(victim.box.element)}.`,
-        proof: { kind: "cover", area: shared, scenes: [gone, without(cover), [...without(cover), ...gone]] },
+        message: `${describeElement(cover.element)} covers ${victim.isText ? "the text of" : "the control"} ${describeElement(victim.box.element)}.`,
+        proof: {
+          kind: "cover",
+          area: shared,
+          overrides: [gone, madeInvisible(cover), [...madeInvisible(cover), ...gone]],
+        },
       };
     },
   };
 }
 
-/** Asks the browser, which answers only for points in view. */
+/** Whether `cover` is painted above `victim`. Hit testing works only in the viewport, so this scrolls there first. */
 export function isAbove(cover: Box, victim: Box, shared: Rect): boolean {
   const answers = memory().above.get(victim.element) ?? new Map<Element, boolean>();
   memory().above.set(victim.element, answers);
   const known = answers.get(cover.element);
   if (known !== undefined) return known;
   const [left, top] = [scrollX, scrollY];
-  const { x, y } = reveal(victim.element, victim.rect, shared);
+  const { x, y } = scrollPartIntoView(victim.element, victim.rect, shared);
   const at = intersect(shift(shared, x, y), viewportRect());
   const root = victim.element.getRootNode() as Document | ShadowRoot;
   const stack = root.elementsFromPoint((at.left + at.right) / 2, (at.top + at.bottom) / 2);
@@ -176,8 +189,8 @@ export function isAbove(cover: Box, victim: Box, shared: Rect): boolean {
   return above;
 }
 
-/** A fixed bar is meant to cover what scrolls under it, but not what no scrolling can bring out from under it. */
-export function findUnderBars(boxes: Box[], patches: Patch[]): Suspect[] {
+/** Finds content that stays under a fixed top or bottom bar however far the page is scrolled. */
+export function findUnderBars(boxes: Box[], patches: PaintedArea[]): Suspect[] {
   const isBar = ({ position, rect, filled, shown }: Box): boolean =>
     position === "fixed" && filled && shown && widthOf(rect) > 0.8 * innerWidth && heightOf(rect) < 0.4 * innerHeight;
   const toEnd = (document.scrollingElement?.scrollHeight ?? innerHeight) - innerHeight - scrollY;
@@ -190,7 +203,7 @@ export function findUnderBars(boxes: Box[], patches: Patch[]): Suspect[] {
       const shared = intersect(patch.rect, shadow);
       if (patch.box.layer || areaOf(shared) < 0.5 * areaOf(patch.rect)) return [];
       const matters = patch.isText || patch.box.kind === "control";
-      if (!matters || isOrnament(patch.box) || /^skip /i.test(patch.box.element.textContent?.trim() ?? "")) return [];
+      if (!matters || isDecorative(patch.box) || /^skip /i.test(patch.box.element.textContent?.trim() ?? "")) return [];
       return hiddenSuspect(patch, bar, bar, shared);
     });
   });

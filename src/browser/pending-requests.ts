@@ -3,14 +3,14 @@ import { withoutVolatileParts } from "./address.ts";
 
 const ENDLESS = new Set(["eventsource", "websocket", "media", "ping"]);
 const DATA = new Set(["fetch", "xhr", "other"]);
-const MAX_TURNS = 8;
+const MAX_ANSWERS_PER_PATH = 8;
 
 /** The requests that a page is still waiting for. Streams, and repeats of an answered request, are not waited for. */
-export class Traffic {
+export class PendingRequests {
   readonly #open = new Map<Request, number>();
   readonly #answered = new Set<string>();
-  /** How often each path has answered, whatever was asked of it. */
-  readonly #turns = new Map<string, number>();
+  /** How often each path has answered, whatever the query. A path that answers often is being polled. */
+  readonly #answersByPath = new Map<string, number>();
   readonly #longPolls = new Set<string>();
 
   constructor(page: Page) {
@@ -24,7 +24,7 @@ export class Traffic {
       // The requests of a document that is being left may never report their end.
       if (request.isNavigationRequest() && request.frame() === page.mainFrame()) {
         for (const other of this.#open.keys()) if (other !== request) this.release(other);
-        this.expectNews();
+        this.forgetAnswered();
       }
     });
     page.on("requestfinished", (request) => this.#end(request));
@@ -51,23 +51,25 @@ export class Traffic {
     this.#open.delete(request);
   }
 
-  /** After a user's action, asking again for the same data is no poll. */
-  expectNews(): void {
+  /** Called after a user's action, when a repeated request is waited for again instead of being taken for a poll. */
+  forgetAnswered(): void {
     this.#answered.clear();
-    this.#turns.clear();
+    this.#answersByPath.clear();
   }
 
   #isPoll(request: Request): boolean {
     const asked = identity(request);
     return (
-      this.#answered.has(asked) || this.#longPolls.has(asked) || (this.#turns.get(pathOf(request)) ?? 0) >= MAX_TURNS
+      this.#answered.has(asked) ||
+      this.#longPolls.has(asked) ||
+      (this.#answersByPath.get(pathOf(request)) ?? 0) >= MAX_ANSWERS_PER_PATH
     );
   }
 
   #end(request: Request): void {
     if (!this.#open.delete(request)) return;
     this.#answered.add(identity(request));
-    this.#turns.set(pathOf(request), (this.#turns.get(pathOf(request)) ?? 0) + 1);
+    this.#answersByPath.set(pathOf(request), (this.#answersByPath.get(pathOf(request)) ?? 0) + 1);
   }
 }
 

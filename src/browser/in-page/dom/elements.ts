@@ -74,7 +74,17 @@ export function shorten(text: string): string {
 }
 
 /** How a message refers to an element: `p.price ("€ 12")`. */
-export function mention(element: Element): string {
+export function describeElement(element: Element): string {
   const wording = wordingOf(element);
   return `${stepOf(element, true)}${wording ? ` ("${wording}")` : ""}`;
+}
+
+export function allElements(root: Document | ShadowRoot = document): Element[] {
+  return [...root.querySelectorAll("*")].flatMap((element) =>
+    element.shadowRoot ? [element, ...allElements(element.shadowRoot)] : element,
+  );
+}
+
+export function allRoots(): (Document | ShadowRoot)[] {
+  return [document, ...allElements().flatMap((element) => element.shadowRoot ?? [])];
 }

@@ -1,8 +1,8 @@
-import { isInFlow } from "./groups.ts";
-import { type Suspect, without } from "./measure.ts";
-import { mention } from "./naming.ts";
-import { enclose, heightOf, thicknessOf, widthOf } from "./rect.ts";
-import type { Box } from "./survey.ts";
+import type { Box } from "../dom/boxes.ts";
+import { describeElement } from "../dom/elements.ts";
+import { isInFlow } from "../dom/intent.ts";
+import { madeInvisible, type Suspect } from "../dom/memory.ts";
+import { enclose, heightOf, thicknessOf, widthOf } from "../dom/rect.ts";
 
 /** A row of like items from which the last alone has dropped to a second line. */
 export function findWrapping(boxes: Box[]): Suspect[] {
@@ -25,8 +25,8 @@ export function findWrapping(boxes: Box[]): Suspect[] {
       severity: isBar && !isAside && row.style.flexWrap === "nowrap" ? "major" : "minor",
       place: enclose([...items, last].map((item) => item.rect)),
       explain: () => ({
-        message: `${mention(last.element)} drops to a line of its own, below the other ${items.length} items of its row.`,
-        proof: { kind: "ink", area: last.rect, scenes: [[], without(last)] },
+        message: `${describeElement(last.element)} drops to a line of its own, below the other ${items.length} items of its row.`,
+        proof: { kind: "ink", area: last.rect, overrides: [[], madeInvisible(last)] },
       }),
     } satisfies Suspect;
   });

@@ -1,7 +1,7 @@
 import type Axe from "axe-core";
-import { isIgnored, memory } from "./measure.ts";
-import { selectorOf, wordingOf } from "./naming.ts";
-import { alphaOf } from "./survey.ts";
+import { alphaOf } from "../dom/boxes.ts";
+import { selectorOf, wordingOf } from "../dom/elements.ts";
+import { isIgnored, memory } from "../dom/memory.ts";
 
 export interface Violation {
   rule: string;
@@ -15,7 +15,7 @@ export interface Violation {
   contrast?: number;
 }
 
-/** Needs axe-core in this world. Without `only`, it runs the rules for WCAG 2.1 A and AA. */
+/** Runs axe-core, which must be loaded in this world already. Without `only`, it runs the WCAG 2.1 A and AA rules. */
 export async function runAxe(only: string[] | null): Promise<Violation[]> {
   const { axe } = globalThis as unknown as { axe: typeof Axe };
   const { violations } = await axe.run(
@@ -49,7 +49,7 @@ export async function runAxe(only: string[] | null): Promise<Violation[]> {
   return [...found.values()];
 }
 
-/** All the text that inherits one pair of colours is one fault, of the element that brings the two together. */
+/** The ancestor that sets the text's colours, so that all text which inherits them is one finding. */
 export function colourSource(element: Element): Element {
   const { color, backgroundColor, opacity } = getComputedStyle(element);
   const parent = element.parentElement;

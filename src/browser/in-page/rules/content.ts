@@ -1,8 +1,7 @@
-import type { Suspect } from "./measure.ts";
-import { mention, shorten, shownText } from "./naming.ts";
-import { areaOf, enclose, intersect, type Rect, viewportRect } from "./rect.ts";
-import { allElements } from "./stillness.ts";
-import { type Box, surveyPage } from "./survey.ts";
+import { type Box, collectBoxes } from "../dom/boxes.ts";
+import { allElements, describeElement, shorten, shownText } from "../dom/elements.ts";
+import type { Suspect } from "../dom/memory.ts";
+import { areaOf, enclose, intersect, type Rect, viewportRect } from "../dom/rect.ts";
 
 export function contentSuspect(rule: string, box: Box, place: Rect, message: () => string): Suspect {
   return {
@@ -12,7 +11,7 @@ export function contentSuspect(rule: string, box: Box, place: Rect, message: () 
     amount: 1,
     severity: "major",
     place,
-    explain: () => ({ message: message(), proof: { kind: "none", area: place, scenes: [] } }),
+    explain: () => ({ message: message(), proof: { kind: "none", area: place, overrides: [] } }),
   };
 }
 
@@ -21,13 +20,13 @@ export function findBrokenImages(boxes: Box[]): Suspect[] {
     const image = box.element;
     if (!(image instanceof HTMLImageElement) || !box.shown || !image.complete || image.naturalWidth > 0) return [];
     const written = image.getAttribute("src") || image.getAttribute("srcset");
-    // An image without an address is waiting for a script, and one of a single pixel is a counter.
+    // An image without an address is waiting for a script, and a one-pixel image is a tracker.
     if (!written || (image.getAttribute("width") ?? "2").match(/^[01]$/)) return [];
     const source = written.startsWith("data:") ? "with inline data" : written.slice(0, 200);
     const suspect = contentSuspect("broken-image", box, box.rect, () => `The image ${source} does not load.`);
-    // One of the app's own outranks one from elsewhere, which may merely be out of reach.
+    // Rank the app's own image above an external one, which may only be unreachable from here.
     const own = image.src.startsWith(`${location.origin}/`);
-    // Numbered files belong to a series, and share their fault.
+    // Only a file name without digits enters the selector, so that numbered images of a series are one finding.
     const file = /(?:^|\/)([a-z_-]+\.[a-z]+)$/i.exec(image.getAttribute("src") ?? "")?.[1];
     const qualifier = file && !image.id ? `[src$="${file}"]` : "";
     return { ...suspect, amount: own ? 2 : 1, url: image.currentSrc || image.src, qualifier };
@@ -51,9 +50,9 @@ export function findPlaceholders(boxes: Box[]): Suspect[] {
     if (areaOf(intersect(place, box.inner.visible)) === 0) return [];
     const excerpt = shorten(text.slice(Math.max(0, found.index - 20)));
     const context = excerpt === found[0] ? "" : `: "${excerpt}"`;
-    const message = `${isField ? mention(element) : "The page"} shows "${found[0]}" in place of a value${context}.`;
+    const message = `${isField ? describeElement(element) : "The page"} shows "${found[0]}" in place of a value${context}.`;
     const suspect = contentSuspect("placeholder-text", box, place, () => message);
-    // In the middle of a long sentence it may be the word that was meant.
+    // In the middle of a long sentence, "undefined" or "NaN" may be the intended word.
     const prose = text.trim().split(/\s+/).length >= 10 && /[a-z] (undefined|NaN)[ ,.]/.test(text);
     return { ...suspect, severity: prose ? "minor" : "major" };
   });
@@ -63,20 +62,20 @@ export function isEmpty(): boolean {
   return !errorOverlay() && contentRects().length === 0;
 }
 
-/** Whether the top of the page ought to show something. */
+/** Whether the viewport holds text, going by geometry alone. */
 export function hasContentInView(): boolean {
   const view = viewportRect();
-  return surveyPage().some((box) =>
+  return collectBoxes().some((box) =>
     box.lines.some((line) => areaOf(intersect(intersect(line, box.inner.visible), view)) > 0),
   );
 }
 
 export function contentRects(): Rect[] {
-  return surveyPage()
+  return collectBoxes()
     .flatMap((box) => {
       const isObject = box.shown && (box.kind !== "plain" || box.style.backgroundImage.includes("url("));
       const lines = box.lines.map((line) => intersect(line, box.inner.visible));
-      return isObject ? [...lines, intersect(box.rect, box.frame.visible)] : lines;
+      return isObject ? [...lines, intersect(box.rect, box.clip.visible)] : lines;
     })
     .filter((rect) => areaOf(rect) > 0);
 }
@@ -96,7 +95,7 @@ export function errorOverlay(): string | undefined {
     framed?.contentDocument?.body;
   if (!overlay?.checkVisibility()) return undefined;
   const text = shownText(overlay).replace(/\s+/g, " ").trim().slice(0, 500);
-  // Next.js uses the same dialog for what was merely logged.
+  // Next.js shows the same overlay for a `console.error`, which is no crash.
   return text.startsWith("Console Error") ? undefined : text || "(no text)";
 }
 

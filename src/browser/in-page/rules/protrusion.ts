@@ -1,9 +1,8 @@
-import { groupOf } from "./groups.ts";
-import { hasVisibleEdge, isCarousel, isDisplaced, isOrnament } from "./intent.ts";
-import { type Suspect, textIn, without } from "./measure.ts";
-import { mention, stepOf } from "./naming.ts";
-import { enclose, excessOf, intersect, plane, type Rect, thicknessOf } from "./rect.ts";
-import { type Box, lineage } from "./survey.ts";
+import { ancestry, type Box } from "../dom/boxes.ts";
+import { describeElement, stepOf } from "../dom/elements.ts";
+import { groupOf, hasVisibleEdge, isCarousel, isDecorative, isDisplaced } from "../dom/intent.ts";
+import { madeInvisible, type Suspect, textColoured } from "../dom/memory.ts";
+import { enclose, excessOf, intersect, type Rect, thicknessOf, unboundedRect } from "../dom/rect.ts";
 
 /** Content in the normal flow that sticks out of the nearest box whose edge can be seen. */
 export function findProtrusions(boxes: Box[]): Suspect[] {
@@ -28,7 +27,7 @@ export function findProtrusions(boxes: Box[]): Suspect[] {
     const lines = box.lines.map((line) => intersect(line, box.inner.visible)).filter((line) => thicknessOf(line) > 0);
     const fits = (part: Rect): boolean => excessOf(part, room.get(box) ?? part).amount < 1;
     if (!lines.every(fits)) check(box, enclose(lines), true);
-    const rect = intersect(box.rect, box.frame.visible);
+    const rect = intersect(box.rect, box.clip.visible);
     if (fits(rect)) continue;
     const isObject = box.kind === "media" || (box.display !== "inline" && (box.filled || isEdged(box)));
     if (box.shown && isObject && thicknessOf(rect) > 2) check(box, rect, false);
@@ -36,20 +35,20 @@ export function findProtrusions(boxes: Box[]): Suspect[] {
   return suspects;
 }
 
-/** What a box shares with all its ancestors. Nearly everything stays within that, and its styles need not be read. */
+/** The area that each box shares with all its ancestors. Content inside it needs no slow reading of styles. */
 export function roomInAncestors(boxes: Box[]): Map<Box | undefined, Rect> {
   const room = new Map<Box | undefined, Rect>();
   for (const box of boxes) {
-    const outer = room.get(box.parent) ?? plane();
+    const outer = room.get(box.parent) ?? unboundedRect();
     room.set(box, box.depth <= 2 || /^(inline|contents)$/.test(box.display) ? outer : intersect(outer, box.rect));
   }
   return room;
 }
 
 export function protrusionSuspect(box: Box, rect: Rect, container: Box, isText: boolean): Suspect | undefined {
-  const path = lineage(box, container);
+  const path = ancestry(box, container);
   const { side, amount, piece } = excessOf(rect, container.rect);
-  if (thicknessOf(container.rect) < 8 || isOrnament(box)) return undefined;
+  if (thicknessOf(container.rect) < 8 || isDecorative(box)) return undefined;
   if (path.some((step) => isPlacedOut(step, side, amount) || isCarousel(step))) return undefined;
   const outermost = path.findLast((step) => excessOf(step.rect, container.rect).amount >= 1);
   const culprit = outermost && (side === "left" || side === "right") ? groupOf(outermost) : (outermost ?? box);
@@ -61,17 +60,17 @@ export function protrusionSuspect(box: Box, rect: Rect, container: Box, isText: 
     severity: amount >= 5 ? "major" : "minor",
     place: rect,
     explain: () => ({
-      message: `${mention(box.element)} sticks out of ${box === container ? "its own box" : stepOf(container.element, true)} by ${Math.round(amount)} px at the ${side}.`,
+      message: `${describeElement(box.element)} sticks out of ${box === container ? "its own box" : stepOf(container.element, true)} by ${Math.round(amount)} px at the ${side}.`,
       proof: {
         kind: "ink",
         area: piece,
-        scenes: isText ? [textIn(box, "#f0f"), textIn(box, "transparent")] : [[], without(box)],
+        overrides: isText ? [textColoured(box, "#f0f"), textColoured(box, "transparent")] : [[], madeInvisible(box)],
       },
     }),
   };
 }
 
-/** A negative margin explains only as much as it is large: grids use small ones everywhere. */
+/** Whether the box sticks out on purpose. A negative margin excuses only its own size: grids use small ones. */
 export function isPlacedOut(box: Box, side: keyof Rect, amount: number): boolean {
   if (!isDisplaced(box)) return false;
   const { style } = box;

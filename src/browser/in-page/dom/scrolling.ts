@@ -1,22 +1,21 @@
-import type { Severity } from "../../core/finding.ts";
-import { describeSuspect, memory, type Proof } from "./measure.ts";
-import { parentOf, selectorOf, wordingOf } from "./naming.ts";
-import { heightOf, isRightToLeft, plain, type Rect, shift, viewportRect } from "./rect.ts";
-import { allElements } from "./stillness.ts";
+import type { Severity } from "../../../core/finding.ts";
+import { allElements, parentOf, selectorOf, wordingOf } from "./elements.ts";
+import { describeSuspect, memory, type Proof } from "./memory.ts";
+import { copyRect, heightOf, isRightToLeft, type Rect, shift, viewportRect } from "./rect.ts";
 
 /** A suspect that has been scrolled into view. */
-export interface Staged {
+export interface SuspectInView {
   message: string;
   severity: Severity;
   wording: string;
   url?: string;
   place: Rect;
-  /** For each scene, how many elements it changes. */
-  proof: { kind: Proof["kind"]; area: Rect; scenes: number[] };
+  /** `overrides` holds, for each style override, how many elements it changes. */
+  proof: { kind: Proof["kind"]; area: Rect; overrides: number[] };
 }
 
 /** Scrolls only what a user could scroll, until `part` of the element is in view. Returns how far it has moved. */
-export function reveal(element: Element, measuredAt: Rect, part: Rect): { x: number; y: number } {
+export function scrollPartIntoView(element: Element, measuredAt: Rect, part: Rect): { x: number; y: number } {
   const moved = (): { x: number; y: number } => {
     const now = element.getBoundingClientRect();
     return { x: now.left - measuredAt.left, y: now.top - measuredAt.top };
@@ -41,28 +40,28 @@ export function reveal(element: Element, measuredAt: Rect, part: Rect): { x: num
   return moved();
 }
 
-export function stageSuspect(key: string): Staged | undefined {
+export function scrollToSuspect(key: string): SuspectInView | undefined {
   const suspect = memory().suspects.get(key);
   if (!suspect?.anchor.element.isConnected) return undefined;
   const { message, proof, place = suspect.place } = suspect.explain();
-  const { x, y } = reveal(suspect.anchor.element, suspect.anchor.rect, proof.area);
-  memory().staged = { proof, undo: [] };
+  const { x, y } = scrollPartIntoView(suspect.anchor.element, suspect.anchor.rect, proof.area);
+  memory().inView = { proof, undo: [] };
   return {
     ...describeSuspect(suspect),
     message,
     place: shift(place, x, y),
-    proof: { kind: proof.kind, area: shift(proof.area, x, y), scenes: proof.scenes.map((scene) => scene.length) },
+    proof: { kind: proof.kind, area: shift(proof.area, x, y), overrides: proof.overrides.map((scene) => scene.length) },
   };
 }
 
-/** Undoes the last scene, and sets the one with this number if there is one. */
-export function showScene(index: number): void {
-  const { staged } = memory();
-  if (!staged) return;
-  for (const undo of staged.undo.splice(0).reverse()) undo();
-  for (const [element, styles] of staged.proof.scenes[index] ?? []) {
+/** Undoes the current style override, then applies the one at `index`, if there is one. */
+export function applyOverride(index: number): void {
+  const { inView } = memory();
+  if (!inView) return;
+  for (const undo of inView.undo.splice(0).reverse()) undo();
+  for (const [element, styles] of inView.proof.overrides[index] ?? []) {
     const before = element.hasAttribute("style") ? element.style.cssText : undefined;
-    staged.undo.push(() => {
+    inView.undo.push(() => {
       element.style.cssText = before ?? "";
       if (before === undefined && element.hasAttribute("style")) element.removeAttribute("style");
     });
@@ -75,25 +74,25 @@ export function scrollSideways(distance: number): void {
 }
 
 /** Scrolls to the element that the selector names, and returns where it is. */
-export function frameElement(selector: string, wording: string): Rect | undefined {
+export function scrollToElement(selector: string, wording: string): Rect | undefined {
   let matches: Element[];
   try {
     matches = [...document.querySelectorAll(selector)];
   } catch {
     return undefined;
   }
-  // A selector of ours may lead into a shadow tree, where the browser does not follow it.
+  // Our selectors may cross into a shadow tree, which `querySelectorAll` does not enter.
   if (matches.length === 0) matches = allElements().filter((element) => selectorOf(element) === selector);
   const shown = matches.filter((element) => element.checkVisibility());
   const own = shown.filter((element) => selectorOf(element) === selector);
   const target = own.find((element) => wordingOf(element) === wording) ?? own[0] ?? shown[0];
-  return target && frameTarget(target as HTMLElement);
+  return target && scrollToTarget(target as HTMLElement);
 }
 
-export function frameTarget(target: HTMLElement): Rect {
+export function scrollToTarget(target: HTMLElement): Rect {
   memory().target = target;
-  const rect = plain(target.getBoundingClientRect());
-  const { x, y } = reveal(target, rect, rect);
+  const rect = copyRect(target.getBoundingClientRect());
+  const { x, y } = scrollPartIntoView(target, rect, rect);
   return shift(rect, x, y);
 }
 
@@ -116,7 +115,7 @@ export function mainPane(): Element | undefined {
   );
 }
 
-/** Differs whenever the last framed element has been scrolled to differently. */
+/** A key for the scroll offsets around the target element: equal keys mean the same picture. */
 export function scrollState(): string {
   const offsets: string[] = [];
   for (let outer: Element | null | undefined = memory().target; outer; outer = parentOf(outer)) {

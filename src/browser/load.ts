@@ -3,17 +3,17 @@ import type { Response } from "playwright";
 import { Fault, messageOf } from "../core/fault.ts";
 import { webUrl } from "./address.ts";
 import type { Arrival } from "./browser.ts";
-import { asksForPassword, isEmpty } from "./in-page/content.ts";
+import { activity, freezeMotion, loadLazyContent } from "./in-page/idle.ts";
 import { pendingTimers } from "./in-page/main-world.ts";
-import { activity, freezeMotion, loadLazyContent } from "./in-page/stillness.ts";
+import { asksForPassword, isEmpty } from "./in-page/rules/content.ts";
 import type { Tab } from "./tab.ts";
 
 const LOGIN_PATH = /(^|[/#._-])(log[-_]?in|sign[-_]?in|sso|o?auth2?|authorize|sessions?\/new)($|[/?._-])/i;
 const POLL_MS = 40;
-/** A page that never stops changing, such as one with a clock, is taken as it is after this many looks. */
-const RESTLESS_LOOKS = 30;
-/** How many more looks a page with nothing on it gets. */
-const EMPTY_LOOKS = 50;
+/** A page that never stops changing, such as one with a clock, counts as idle after this many polls. */
+const MAX_CHANGING_POLLS = 30;
+/** How many more polls an empty page gets to show some content. */
+const MAX_EMPTY_POLLS = 50;
 
 const REASONS: [RegExp, string][] = [
   [/CONNECTION_REFUSED/, "nothing is listening there"],
@@ -27,8 +27,8 @@ const REASONS: [RegExp, string][] = [
   [/Download is starting|ERR_ABORTED/, "it is a download or an empty answer, not a page"],
 ];
 
-/** Opens the address, and waits until the page has settled. */
-export async function visit(tab: Tab, address: string): Promise<Arrival> {
+/** Opens the address, and waits until the page is idle. */
+export async function loadPage(tab: Tab, address: string): Promise<Arrival> {
   const asked = webUrl(address);
   const { page } = tab;
   let answer: Response | undefined;
@@ -38,7 +38,7 @@ export async function visit(tab: Tab, address: string): Promise<Arrival> {
   page.on("response", onResponse);
   try {
     await navigate(tab, asked, () => answer);
-    await settle(tab, true);
+    await waitUntilIdle(tab, true);
   } finally {
     page.off("response", onResponse);
   }
@@ -57,9 +57,9 @@ function routeOf(url: URL): string {
 
 async function navigate(tab: Tab, url: URL, lastAnswer: () => Response | undefined): Promise<void> {
   // A dev server may compile the page at the first request for it.
-  const timeout = tab.options.patienceMs * 3;
+  const timeout = tab.options.timeoutMs * 3;
   try {
-    // Going to the address that is already open would only scroll, if it has a fragment.
+    // Leave the page first: navigating to a fragment of the open address would only scroll.
     if (url.hash && tab.page.url() !== "about:blank") await tab.guard(tab.page.goto("about:blank"));
     await tab.guard(tab.page.goto(url.href, { waitUntil: "commit", timeout }), timeout + 5000);
   } catch (error) {
@@ -83,26 +83,26 @@ async function navigate(tab: Tab, url: URL, lastAnswer: () => Response | undefin
   }
 }
 
-/** Waits for requests, fonts, short timers and changes to the document to end. One that never ends is given up on. */
-export async function settle(tab: Tab, expectContent = false): Promise<void> {
-  const { patienceMs } = tab.options;
-  const deadline = Date.now() + patienceMs;
+/** Waits until requests, fonts, short timers and changes to the document have ended, or until the timeout. */
+export async function waitUntilIdle(tab: Tab, expectContent = false): Promise<void> {
+  const { timeoutMs } = tab.options;
+  const deadline = Date.now() + timeoutMs;
   let seen = "";
-  let [calm, restless, empty] = [0, 0, 0];
-  while (Date.now() < deadline && restless < RESTLESS_LOOKS) {
+  let [idlePolls, changingPolls, empty] = [0, 0, 0];
+  while (Date.now() < deadline && changingPolls < MAX_CHANGING_POLLS) {
     await tab.guard(sleep(POLL_MS));
     const { loading, version } = await tab.call(activity);
-    const waiting = loading || tab.traffic.isBusy(patienceMs / 3);
+    const waiting = loading || tab.requests.isBusy(timeoutMs / 3);
     const changing = version !== seen || (await tab.guard(tab.page.evaluate(pendingTimers).catch(() => 0))) > 0;
     seen = version;
-    if (changing && !waiting) restless++;
-    calm = waiting || changing ? 0 : calm + 1;
-    if (calm >= 2 && !(expectContent && empty++ < EMPTY_LOOKS && (await tab.call(isEmpty)))) return;
+    if (changing && !waiting) changingPolls++;
+    idlePolls = waiting || changing ? 0 : idlePolls + 1;
+    if (idlePolls >= 2 && !(expectContent && empty++ < MAX_EMPTY_POLLS && (await tab.call(isEmpty)))) return;
   }
 }
 
-/** Brings in what the page loads only once it is scrolled to, and stops what moves. */
-export async function completePage(tab: Tab): Promise<void> {
-  if (await tab.call(loadLazyContent)) await settle(tab);
+/** Loads lazy content and ends animations, so that the page can be measured. */
+export async function loadLazyAndFreeze(tab: Tab): Promise<void> {
+  if (await tab.call(loadLazyContent)) await waitUntilIdle(tab);
   await tab.call(freezeMotion);
 }

@@ -1,15 +1,23 @@
-import { isPopup } from "./intent.ts";
-import { heightOf, intersect, isRightToLeft, plain, plane, type Rect, thicknessOf, widthOf } from "./rect.ts";
+import {
+  copyRect,
+  heightOf,
+  intersect,
+  isRightToLeft,
+  type Rect,
+  thicknessOf,
+  unboundedRect,
+  widthOf,
+} from "./rect.ts";
 
 /** What the clipping ancestors leave visible. A direction that the user can scroll in is unbounded. */
-export interface Frame {
+export interface Clip {
   visible: Rect;
   /** The bounds that this clipper alone sets. */
   own: Rect;
-  /** Undefined for the viewport. */
+  /** The element that clips, or undefined for the viewport. */
   clipper?: Box;
-  outer?: Frame;
-  /** Whether something too wide in here widens the document. */
+  outer?: Clip;
+  /** Whether content that is too wide for this clip makes the document scroll sideways. */
   widensPage: boolean;
 }
 
@@ -25,11 +33,11 @@ export interface Box {
   position: string;
   shown: boolean;
   kind: "control" | "media" | "plain";
-  /** It has a background of its own. */
+  /** Whether the element has a background of its own. */
   filled: boolean;
-  frame: Frame;
-  /** The frame of its content. */
-  inner: Frame;
+  clip: Clip;
+  /** The clip that applies to the element's content, as `clip` does to the element itself. */
+  inner: Clip;
   /** The nearest popup, fixed or sticky element, or scrolling container. Layers are meant to cover each other. */
   layer?: Box;
   /** The lines of its own text, trimmed to about the height of the letters. */
@@ -38,7 +46,7 @@ export interface Box {
 }
 
 /** The rendered elements in document order. With `known`, a positioned element that is not in it counts as a popup. */
-export function surveyPage(known?: Map<Element, Rect>): Box[] {
+export function collectBoxes(known?: Map<Element, Rect>): Box[] {
   const boxes: Box[] = [];
   const range = document.createRange();
   const walk = (element: HTMLElement, parent: Box | undefined): void => {
@@ -83,10 +91,10 @@ export function boxOf(element: HTMLElement, parent: Box | undefined): Box | unde
   if (display === "none" || Number(style.opacity) < 0.1 || element.localName === "nextjs-portal") return undefined;
   if (display !== "contents" && !element.checkVisibility()) return undefined;
   const { position } = style;
-  const rect = plain(element.getBoundingClientRect());
-  // The two usual ways of keeping text for screen readers alone.
+  const rect = copyRect(element.getBoundingClientRect());
+  // Skip text that is only for screen readers, which is usually hidden in one of these two ways.
   if (position === "absolute" && (style.clip !== "auto" || style.clipPath === "inset(50%)")) return undefined;
-  const frame = frameFor(position, parent);
+  const clip = clipFor(position, parent);
   const box: Box = {
     element,
     style,
@@ -99,8 +107,8 @@ export function boxOf(element: HTMLElement, parent: Box | undefined): Box | unde
     shown: style.visibility === "visible",
     kind: kindOf(element),
     filled: alphaOf(style.backgroundColor) > 0 || style.backgroundImage !== "none",
-    frame,
-    inner: frame,
+    clip,
+    inner: clip,
     layer: parent?.layer,
     lines: [],
     text: "",
@@ -135,46 +143,46 @@ export function clipsItself(box: Box): boolean {
   return box.element !== document.body || viewportOverflowSource() !== document.body;
 }
 
-export function frameFor(position: string, parent: Box | undefined): Frame {
-  if (!parent) return viewportFrame(/hidden|clip/.test(getComputedStyle(viewportOverflowSource()).overflowX));
+export function clipFor(position: string, parent: Box | undefined): Clip {
+  if (!parent) return viewportClip(/hidden|clip/.test(getComputedStyle(viewportOverflowSource()).overflowX));
   if (position !== "absolute" && position !== "fixed") return parent.inner;
   let holder = parent;
   const holds = (box: Box): boolean =>
     (position === "absolute" && box.position !== "static") || box.style.transform !== "none";
   while (holder.parent && !holds(holder)) holder = holder.parent;
-  return position === "fixed" && !holder.parent ? viewportFrame(true) : holder.inner;
+  return position === "fixed" && !holder.parent ? viewportClip(true) : holder.inner;
 }
 
 /** Even a page that scrolls sideways cannot be scrolled past the edge where its lines start. */
-export function viewportFrame(clips: boolean): Frame {
+export function viewportClip(clips: boolean): Clip {
   const rightToLeft = isRightToLeft();
-  const own = plane();
+  const own = unboundedRect();
   if (clips || !rightToLeft) own.left = -scrollX;
   if (clips || rightToLeft) own.right = innerWidth - scrollX;
   return { visible: own, own, widensPage: !clips };
 }
 
 export function clipContent(box: Box): void {
-  const { element, style, rect, frame } = box;
+  const { element, style, rect, clip } = box;
   const [hidesX, hidesY] = [/hidden|clip/.test(style.overflowX), /hidden|clip/.test(style.overflowY)];
   const scrollsX = /auto|scroll/.test(style.overflowX) && element.scrollWidth > element.clientWidth;
   const scrollsY = /auto|scroll/.test(style.overflowY) && element.scrollHeight > element.clientHeight;
-  const own = plane();
+  const own = unboundedRect();
   if (hidesX) Object.assign(own, { left: rect.left + element.clientLeft, right: rect.right });
   if (hidesY) Object.assign(own, { top: rect.top + element.clientTop, bottom: rect.bottom });
-  const visible = intersect(frame.visible, own);
+  const visible = intersect(clip.visible, own);
   if (scrollsX) Object.assign(visible, { left: own.left, right: own.right });
   if (scrollsY) Object.assign(visible, { top: own.top, bottom: own.bottom });
-  const closed = (scrollsX || scrollsY) && thicknessOf(intersect(rect, frame.visible)) <= 1;
+  const closed = (scrollsX || scrollsY) && thicknessOf(intersect(rect, clip.visible)) <= 1;
   const tiny = widthOf(rect) <= 1 && heightOf(rect) <= 1;
   if (closed || tiny) Object.assign(visible, { left: 0, right: 0 });
   if (scrollsX || scrollsY) box.layer = box;
-  const widensPage = frame.widensPage && style.overflowX === "visible";
-  box.inner = { visible, own, clipper: box, outer: scrollsX || scrollsY ? undefined : frame, widensPage };
+  const widensPage = clip.widensPage && style.overflowX === "visible";
+  box.inner = { visible, own, clipper: box, outer: scrollsX || scrollsY ? undefined : clip, widensPage };
 }
 
 /** The box and its ancestors, up to but without `limit`. */
-export function lineage(box: Box, limit?: Box): Box[] {
+export function ancestry(box: Box, limit?: Box): Box[] {
   const line: Box[] = [];
   for (let next: Box | undefined = box; next && next !== limit; next = next.parent) line.push(next);
   return line;
@@ -191,5 +199,21 @@ export function commonAncestor(a: Box, b: Box): Box {
 }
 
 export function blockOf(box: Box): Box {
-  return lineage(box).find(({ display }) => display !== "inline" && display !== "contents") ?? box;
+  return ancestry(box).find(({ display }) => display !== "inline" && display !== "contents") ?? box;
+}
+
+export function isNamed({ element }: Box, pattern: RegExp): boolean {
+  const marks = ["class", "id", "role", "aria-roledescription"].map((name) => element.getAttribute(name) ?? "");
+  return pattern.test(`${element.localName} ${marks.join(" ")}`);
+}
+
+export function isPopup(box: Box): boolean {
+  const names =
+    /dialog|modal|backdrop|menu|listbox|tooltip|popover|popup|dropdown|drawer|toast|loading|loader|spinner/i;
+  const opener = box.element.previousElementSibling;
+  return (
+    isNamed(box, names) ||
+    opener?.getAttribute("aria-expanded") === "true" ||
+    box.element.matches("[popover], details[open] > *, [aria-busy=true] > *")
+  );
 }

@@ -1,16 +1,7 @@
-import { errorOverlay } from "./content.ts";
-import { mainPane } from "./framing.ts";
-import { type Memory, memory } from "./measure.ts";
-
-export function allElements(root: Document | ShadowRoot = document): Element[] {
-  return [...root.querySelectorAll("*")].flatMap((element) =>
-    element.shadowRoot ? [element, ...allElements(element.shadowRoot)] : element,
-  );
-}
-
-export function allRoots(): (Document | ShadowRoot)[] {
-  return [document, ...allElements().flatMap((element) => element.shadowRoot ?? [])];
-}
+import { allElements, allRoots } from "./dom/elements.ts";
+import { type Memory, memory } from "./dom/memory.ts";
+import { mainPane } from "./dom/scrolling.ts";
+import { errorOverlay } from "./rules/content.ts";
 
 /** Resolves once resize handlers and observers have run. A document that is still loading may draw no frames. */
 export function nextFrame(): Promise<void> {
@@ -46,17 +37,17 @@ export function hasChanged(): boolean {
   return changed;
 }
 
-/** A constructed style sheet, unlike a style element, is allowed by every content policy. */
+/** Ends animations with a constructed style sheet, which every content security policy allows. */
 export function freezeMotion(): void {
-  const sheet = memory().stillSheet ?? new CSSStyleSheet();
-  memory().stillSheet = sheet;
+  const sheet = memory().frozenSheet ?? new CSSStyleSheet();
+  memory().frozenSheet = sheet;
   const still = ["animation-duration", "animation-delay", "transition-duration", "transition-delay"]
     .map((property) => `${property}: 0s !important;`)
     .join("");
   sheet.replaceSync(`
     @layer { *, ::before, ::after { ${still} caret-color: transparent !important; scroll-behavior: auto !important } }
     ${errorOverlay() ? "" : "nextjs-portal { opacity: 0 !important }"}
-    ${standInIcons()}`);
+    ${iconPlaceholders()}`);
   for (const root of allRoots()) {
     if (!root.adoptedStyleSheets.includes(sheet)) root.adoptedStyleSheets = [...root.adoptedStyleSheets, sheet];
   }
@@ -72,7 +63,7 @@ export function freezeMotion(): void {
 }
 
 /** Material icons are words that a font turns into pictures. Where that font is out of reach, keep their size. */
-export function standInIcons(): string {
+export function iconPlaceholders(): string {
   const asked = performance.getEntriesByType("resource").some(({ name }) => /family=Material/.test(name));
   if (!asked || [...document.fonts].some(({ family }) => /Material/.test(family))) return "";
   const size = "display: inline-block; width: 1em; height: 1em; overflow: hidden; opacity: 0 !important";
@@ -87,7 +78,7 @@ export function finishAnimations(cancelEndless: boolean): void {
   }
 }
 
-/** Returns whether there may be something to wait for. */
+/** Scrolls through the page to trigger lazy loading. Returns whether anything may have started to load. */
 export async function loadLazyContent(): Promise<boolean> {
   const lazy = document.querySelectorAll("img[loading=lazy], iframe[loading=lazy]");
   for (const element of lazy) element.setAttribute("loading", "eager");

@@ -5,7 +5,7 @@ export interface Rect {
   bottom: number;
 }
 
-export function plane(): Rect {
+export function unboundedRect(): Rect {
   return { left: -1e9, top: -1e9, right: 1e9, bottom: 1e9 };
 }
 
@@ -17,7 +17,7 @@ export function isRightToLeft(): boolean {
   return getComputedStyle(document.body ?? document.documentElement).direction === "rtl";
 }
 
-export function plain({ left, top, right, bottom }: Rect): Rect {
+export function copyRect({ left, top, right, bottom }: Rect): Rect {
   return { left, top, right, bottom };
 }
 
@@ -71,15 +71,18 @@ export function excessOf(rect: Rect, bounds: Rect): Excess {
   const [right, left] = [rect.right - bounds.right, bounds.left - rect.left];
   const [bottom, top] = [rect.bottom - bounds.bottom, bounds.top - rect.top];
   const amount = Math.max(right, left, bottom, top);
-  const piece = plain(rect);
+  const piece = copyRect(rect);
   if (amount === right) return { side: "right", amount, piece: { ...piece, left: Math.max(rect.left, bounds.right) } };
   if (amount === left) return { side: "left", amount, piece: { ...piece, right: Math.min(rect.right, bounds.left) } };
   if (amount === top) return { side: "top", amount, piece: { ...piece, bottom: Math.min(rect.bottom, bounds.top) } };
   return { side: "bottom", amount, piece: { ...piece, top: Math.max(rect.top, bounds.bottom) } };
 }
 
-/** Calls `meet` once for each two items that intersect. Bands of the page keep the work near-linear. */
-export function forEachMeeting<T extends { rect: Rect }>(items: T[], meet: (a: T, b: T, shared: Rect) => void): void {
+/** Calls `meet` once for each pair of items that intersect. Horizontal bands keep the work near-linear. */
+export function forEachIntersection<T extends { rect: Rect }>(
+  items: T[],
+  meet: (a: T, b: T, shared: Rect) => void,
+): void {
   const bandOf = (y: number): number => Math.floor(y / 64);
   const bands = new Map<number, T[]>();
   for (const item of items) {
@@ -87,7 +90,7 @@ export function forEachMeeting<T extends { rect: Rect }>(items: T[], meet: (a: T
     for (let band = first; band <= Math.min(bandOf(item.rect.bottom), first + 200); band++) {
       const others = bands.get(band) ?? [];
       bands.set(band, others);
-      // Thousands of marks in one place are a chart, not a layout.
+      // Skip crowded bands: hundreds of items in one place are a chart, and would take quadratic time.
       if (others.length > 400) continue;
       for (const other of others) {
         if (other.rect.right <= item.rect.left || item.rect.right <= other.rect.left) continue;
