@@ -1,8 +1,7 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { hasEnded, type RunRecord, runStatusSchema } from "../core/run-record.ts";
 import type { Store } from "../store/open.ts";
-import { totalSpend } from "../store/sql/overview.ts";
-import { countRuns } from "../store/sql/runs.ts";
+import { countRuns, totalSpend } from "../store/sql/runs.ts";
 
 export interface Metrics {
   /** Times the stages that ended between two checkpoints. */

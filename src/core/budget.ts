@@ -35,8 +35,8 @@ export interface Reservation {
   /** What the call may ask for, which is less than was wanted when money is short. */
   maxTokens: number;
   usd: number;
-  /** Ends the reservation with a charge: the real cost, `usd` for a cut stream, 0 for a refused request. */
-  settle(chargeUsd: number): Promise<void>;
+  /** Ends the reservation by charging the real cost, `usd` for a cut stream, 0 for a refused request. */
+  charge(usd: number): Promise<void>;
 }
 
 export interface Ledger {

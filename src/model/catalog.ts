@@ -2,14 +2,14 @@ import { Fault } from "../core/fault.ts";
 import type { ModelSettings, Price } from "./model-settings.ts";
 
 export interface Model {
-  /** As it is sent to the API. */
+  /** The id as it is sent to the API. */
   id: string;
   price: Price;
   /** The price of a whole call whose prompt is longer than `overTokens`. */
   longPrompt?: { overTokens: number; price: Price };
   windowTokens: number;
   maxOutputTokens: number;
-  /** It takes adaptive thinking and an effort. Models before 4.6 refuse them. */
+  /** The model takes adaptive thinking and an effort. Models before 4.6 refuse them. */
   adaptive: boolean;
 }
 

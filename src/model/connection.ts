@@ -24,7 +24,7 @@ function openSdk(settings: ModelSettings): Anthropic {
   });
 }
 
-/** Makes single attempts, and gives a failure back as a value. */
+/** Returns a function that makes one attempt at a call. A failure is returned, not thrown. */
 export function connect(settings: ModelSettings): Connection {
   const sdk = openSdk(settings);
   const redact = createRedactor([settings.apiKey ?? "", settings.authToken ?? "", ...Object.values(settings.headers)]);

@@ -11,7 +11,7 @@ function priceAt(model: Model, promptTokens: number): Price {
   return model.longPrompt && promptTokens > model.longPrompt.overTokens ? model.longPrompt.price : model.price;
 }
 
-/** Assumes the worst of the cache: that it has lapsed, and the whole prompt is written to it again. */
+/** The most that a call can cost. It assumes that the cache has expired, and the whole prompt is written to it again. */
 export async function boundCall(request: ModelRequest, model: Model): Promise<CallBound> {
   const { atMost } = await measureTokens(request);
   const price = priceAt(model, atMost);

@@ -5,7 +5,7 @@ import type { Redact } from "../core/redact.ts";
 /** One failed attempt. */
 export interface Failure {
   cause: string;
-  /** The API may have worked on it, and so may bill it. */
+  /** The API may have worked on the request, and so may bill it. */
   charged: boolean;
   /** Set when trying again cannot help. */
   fault?: Fault;
@@ -30,7 +30,7 @@ function retryAfterMs(headers: Headers | undefined): number | undefined {
   return readings.find((ms) => ms > 0);
 }
 
-/** The faults that only the operator can cure, as a code, what happened and the cure. */
+/** The faults that only the operator can fix, as a code, a message and a remedy. */
 function operatorFault(error: APIError, cause: string, model: string): [string, string, string] | undefined {
   // A limit that the customer set, a retention rule and an overlong prompt are 400s with no code of their own.
   const says = (words: RegExp): boolean => error.status === 400 && words.test(cause);
@@ -57,7 +57,7 @@ function operatorFault(error: APIError, cause: string, model: string): [string, 
   return undefined;
 }
 
-function lastingFault(error: APIError, cause: string, model: string): Fault | undefined {
+function permanentFault(error: APIError, cause: string, model: string): Fault | undefined {
   const known = operatorFault(error, cause, model);
   if (known) return new Fault(known[0], `${known[1]} (${cause}).`, `${known[2]}, then resume.`, { reach: "run" });
   if (error.status === undefined || error.status >= 500 || RETRIED_STATUSES.includes(error.status)) return undefined;
@@ -84,7 +84,7 @@ export function explainFailure(error: unknown, began: boolean, model: string, re
     return {
       cause,
       charged: began,
-      fault: lastingFault(error, cause, model),
+      fault: permanentFault(error, cause, model),
       retryAfterMs: retryAfterMs(error.headers),
     };
   }

@@ -19,7 +19,7 @@ export interface ModelSettings {
   /** The operator's prices by model id, over the defaults. */
   prices: Record<string, Price>;
   /** How long an overloaded or unreachable API is waited for. */
-  patienceMs: number;
+  retryForMs: number;
 }
 
 /** A gateway may need no key, so only the public API's lack of one is known before a call. */

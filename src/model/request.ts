@@ -26,7 +26,7 @@ export interface ModelRequest extends Context {
   cacheTtl: "5m" | "1h";
   /** Blocks of the first message that end a prefix which other conversations share. */
   sharedBlocks: number[];
-  /** Forbids tool calls, at the price of the cached messages. */
+  /** Forbids tool calls. Changing this invalidates the cache of the messages. */
   textOnly?: boolean;
 }
 
@@ -36,7 +36,7 @@ export interface Reply {
   stopReason: string;
   /** The category and the explanation of a refusal. */
   stopDetails: string;
-  /** The request and this reply together. */
+  /** The tokens of the request and this reply together. */
   contextTokens: number;
 }
 
@@ -60,7 +60,7 @@ function withBreakpoints(request: ModelRequest, marker: Anthropic.CacheControlEp
   }));
 }
 
-/** One shape that old and new models accept: no sampling fields, no prefill, and never a forced tool. */
+/** Builds a request that old and new models accept: no sampling fields, no prefill, and never a forced tool. */
 export function toParams(request: ModelRequest, model: Model, maxTokens: number): Anthropic.MessageStreamParams {
   const marker: Anthropic.CacheControlEphemeral =
     request.cacheTtl === "1h" ? { type: "ephemeral", ttl: "1h" } : { type: "ephemeral" };

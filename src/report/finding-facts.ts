@@ -29,7 +29,7 @@ export function fixCommit(finding: Finding): string | undefined {
   return finding.attempts.findLast((attempt) => attempt.outcome === "fixed")?.commit;
 }
 
-/** The last attempt, when it failed and nothing has cured the finding since. */
+/** The last attempt, when it failed and nothing has fixed the finding since. */
 export function failedFix(finding: Finding): FixAttempt | undefined {
   const last = finding.attempts.at(-1);
   return finding.status === "open" && last?.outcome === "failed" ? last : undefined;
@@ -76,7 +76,7 @@ export function findingTally(findings: readonly Finding[]): string {
 
 const STATUS_ORDER: readonly Finding["status"][] = ["open", "fixed", "waived", "flaky", "preexisting", "dismissed"];
 
-/** What needs a person comes first, so a cut list loses the least. */
+/** Sorts the findings that need a person first, so that a shortened list keeps them. */
 export function byUrgency(findings: readonly Finding[]): Finding[] {
   return findings.toSorted(
     (a, b) =>

@@ -7,7 +7,7 @@ import { STAGE_MARKS, stageDetail } from "./stage-facts.ts";
 
 export interface Progress {
   update(record: RunRecord): void;
-  /** A line that stays above the progress. */
+  /** Prints a line that stays above the progress. */
   say(line: string): void;
   /** Leaves the last state on the screen. */
   stop(): void;
@@ -20,7 +20,7 @@ export interface ProgressOptions {
   colour?: boolean;
 }
 
-/** Its clock starts now, so a resumed run does not count the time that it waited. */
+/** The progress display. Its clock starts now, so a resumed run does not count the time that it waited. */
 export function createProgress(options: ProgressOptions): Progress {
   const start = Date.now();
   const clock = (): string => duration(Date.now() - start);
@@ -36,7 +36,7 @@ function stageState(stage: StageRecord): string {
   return detail ? `${state} (${detail.replace(/\.$/, "")})` : state;
 }
 
-/** A line whenever a stage's state changes, for a log or a pipe. */
+/** Prints a line whenever a stage's state changes, for a log or a pipe. */
 function plainProgress(stream: NodeJS.WritableStream, clock: () => string): Progress {
   const said = new Map<string, string>();
   return {

@@ -1,5 +1,6 @@
+import type { Usage } from "../core/budget.ts";
 import type { Finding } from "../core/finding.ts";
-import type { RunRecord } from "../core/run-record.ts";
+import { type RunRecord, stageUsage } from "../core/run-record.ts";
 import {
   CHECKING_KINDS,
   type CommandRun,
@@ -10,6 +11,7 @@ import {
   type Swarm,
 } from "../core/stage-record.ts";
 import type { Step } from "../core/step.ts";
+import type { Plan } from "../core/task.ts";
 import { findingTally } from "./finding-facts.ts";
 import { count, duration, present, tally } from "./format.ts";
 
@@ -156,7 +158,17 @@ export function describeStep(step: Step): string {
   }
 }
 
-/** When a set of screenshots was taken. */
-export function lookName(afterRound: number): string {
+/** Names a set of screenshots by the fix round after which it was taken. */
+export function screenshotSetName(afterRound: number): string {
   return afterRound === 0 ? "First look" : `After fix round ${afterRound}`;
+}
+
+/** Each builder's part of the plan, under its title. */
+export function plannedWork(plan: Plan | undefined): [title: string, text: string | undefined][] {
+  return Object.entries({ Backend: plan?.backend, Frontend: plan?.frontend, "Other work": plan?.other });
+}
+
+/** The stages that called a model. */
+export function usageByStage({ stages }: RunRecord): { name: string; usage: Usage }[] {
+  return stages.map((stage) => ({ name: stage.name, usage: stageUsage(stage) })).filter(({ usage }) => usage.calls > 0);
 }

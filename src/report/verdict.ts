@@ -6,13 +6,13 @@ import { count, present } from "./format.ts";
 import { latestCommands } from "./stage-facts.ts";
 import type { RunView } from "./view.ts";
 
-/** What is open and blocks, the gravest first, with what an earlier review found and this one still sees. */
+/** The open blocking findings, most severe first, including an earlier review's that are still there. */
 export function blockers(record: RunRecord): Finding[] {
   const byId = new Map([...record.earlierFindings, ...allFindings(record)].map((finding) => [finding.id, finding]));
   return byUrgency(blockingFindings([...byId.values()], record.blockingSeverity));
 }
 
-/** "Partial: 2 findings are open". */
+/** The run's outcome in one line, such as "Partial: 2 findings are open". */
 export function verdict(record: RunRecord): string {
   const named = (status: string): string =>
     record.stages
@@ -43,7 +43,7 @@ export function verdict(record: RunRecord): string {
   }
 }
 
-/** All that kept a run from being a clean pass without blocking it, in a few words each. */
+/** Caveats that did not block the run, in a few words each. */
 export function reservations(record: RunRecord): string[] {
   const findings = allFindings(record);
   const having = (status: string): number => findings.filter((finding) => finding.status === status).length;
@@ -112,7 +112,7 @@ export function nextSteps(record: RunRecord, view: RunView): NextStep[] {
       step(resumeWith("what to change"), "revises the plan"),
     ];
   }
-  // Resuming alone cures none of these, and their own remedy says what does.
+  // Resuming alone does not fix these reasons, and each has its own remedy.
   if (/budget|withheld|earlier-unfinished/.test(record.reason?.code ?? "")) return [];
   const [open] = blockers(record);
   if (record.status !== "partial" || !open) return [step("resume", "goes on from the first unfinished stage")];

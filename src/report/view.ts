@@ -1,4 +1,4 @@
-/** Addresses that the host builds. They are trusted, and whatever has none is shown without a link. */
+/** Addresses that the host builds. They are trusted. An item without an address is shown without a link. */
 export interface Links {
   commit?(sha: string): string;
   /** The path is given as it is in the repository, not yet encoded. */
@@ -26,6 +26,6 @@ export interface RunView {
   parent?: { title: string; url: string };
   /** Logins and `org/team` names that were asked for a review. They are named without a notification. */
   reviewRequested?: string[];
-  /** Those whom GitHub would not ask. They are the only ones that a rendering mentions. */
+  /** Reviewers whom GitHub refused to request. They are the only people that a rendering @-mentions. */
   mentions?: string[];
 }

@@ -19,7 +19,7 @@ export interface Store {
 export async function openStore({ dataDir, databaseUrl, onError }: StoreOptions): Promise<Store> {
   const database = databaseUrl
     ? await (await import("./sql/postgres.ts")).openPostgres(databaseUrl, onError)
-    : await (await import("./sql/embedded/open.ts")).openEmbedded(dataDir);
+    : await (await import("./sql/embedded.ts")).openEmbedded(dataDir);
   try {
     await migrate(database);
     const queues = await openQueues(database, onError);

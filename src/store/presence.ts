@@ -10,7 +10,7 @@ import { join } from "node:path";
  */
 export interface Presence {
   id: string;
-  /** The ids of the other living processes. What dead ones left is cleared away. */
+  /** The ids of the other living processes. The sockets of dead ones are removed. */
   others(): Promise<string[]>;
   close(): Promise<void>;
 }

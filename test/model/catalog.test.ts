@@ -2,7 +2,7 @@ import { expect, test } from "@jest/globals";
 import { createModelClient } from "../../src/model/client.ts";
 
 const client = (settings = {}) =>
-  createModelClient({ headers: {}, aliases: {}, prices: {}, patienceMs: 0, ...settings });
+  createModelClient({ headers: {}, aliases: {}, prices: {}, retryForMs: 0, ...settings });
 const gateway = { baseUrl: "http://127.0.0.1:1" };
 const price = { input: 1, output: 2, cacheWrite5m: 3, cacheWrite1h: 4, cacheRead: 5 };
 

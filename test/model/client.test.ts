@@ -154,7 +154,7 @@ describe("faults that last", () => {
 
   test("overload beyond the operator's patience stops the run, with the cause", async () => {
     fault = () => httpError(529, { headers: {} });
-    await expect(caller({ patienceMs: 60_000 }).send()).rejects.toMatchObject({
+    await expect(caller({ retryForMs: 60_000 }).send()).rejects.toMatchObject({
       code: "model-unavailable",
       reach: "run",
       message: expect.stringMatching(/in 60 s \(529: overloaded/),
@@ -164,7 +164,7 @@ describe("faults that last", () => {
   test("an API that cannot be reached costs nothing", async () => {
     const gone = await startModel();
     await gone.close();
-    const { send, ledger } = caller({ baseUrl: gone.url, patienceMs: 5000 });
+    const { send, ledger } = caller({ baseUrl: gone.url, retryForMs: 5000 });
     await expect(send()).rejects.toThrow("ECONNREFUSED");
     expect(await ledger.spentUsd()).toBe(0);
   });
@@ -191,8 +191,8 @@ describe("faults that last", () => {
     model.inject(httpError(429, { headers: { "retry-after": "500" } }));
     const controller = new AbortController();
     const reason = new Stop("handed-back", "Shutting down.");
-    const settle = async () => void setImmediate(() => controller.abort(reason));
-    const ledger = { reserve: async () => ({ maxTokens: 100, usd: 1, settle }) };
+    const charge = async () => void setImmediate(() => controller.abort(reason));
+    const ledger = { reserve: async () => ({ maxTokens: 100, usd: 1, charge }) };
     const request = { model: "opus", system: "carpenter", tools: [], messages: asking("?"), sharedBlocks: [] };
     await expect(createModelClient(model.settings).send(request, { ledger, signal: controller.signal })).rejects.toBe(
       reason,

@@ -7,9 +7,8 @@ import { cancelRuns } from "../../src/store/sql/cancel.ts";
 import { claimRun, releaseRun, renewLease, saveCheckpoint } from "../../src/store/sql/leases.ts";
 import { openLedger } from "../../src/store/sql/ledger.ts";
 import { migrate } from "../../src/store/sql/migrations.ts";
-import { pruneRuns } from "../../src/store/sql/prune.ts";
 import { findRun, insertRun } from "../../src/store/sql/runs.ts";
-import { changeThread, ensureThread, findThread, otherRunsCostUsd } from "../../src/store/sql/threads.ts";
+import { changeThread, ensureThread, findThread, otherRunsCostUsd, pruneRuns } from "../../src/store/sql/threads.ts";
 
 const { signal } = new AbortController();
 /** At most $1: half for its input, and half for 5,000 tokens. */
@@ -49,7 +48,7 @@ export function storeBehaviours(store: () => Store) {
     for (;;) {
       const reservation = await ledger.reserve(DOLLAR_CALL, signal).catch((fault) => ({ fault }));
       if (reservation.fault) return reservation.fault;
-      await reservation.settle(Math.min(usd, reservation.usd));
+      await reservation.charge(Math.min(usd, reservation.usd));
     }
   }
 
@@ -185,14 +184,14 @@ export function storeBehaviours(store: () => Store) {
     const first = await ledger.reserve(DOLLAR_CALL, signal);
     await expect(ledger.reserve(DOLLAR_CALL, AbortSignal.timeout(50))).rejects.toMatchObject({ name: "TimeoutError" });
     const second = ledger.reserve(DOLLAR_CALL, signal);
-    await first.settle(0);
+    await first.charge(0);
     expect((await second).maxTokens).toBe(5000);
   });
 
   test("children share their ancestors' budget, and an installation's runs share its day", async () => {
     const parent = await addRun({ installationId: 8000 });
     const own = await ledgerOf(parent, 3);
-    await (await own.reserve(DOLLAR_CALL, signal)).settle(1);
+    await (await own.reserve(DOLLAR_CALL, signal)).charge(1);
     const child = await ledgerOf(await addRun({ installationId: 8000, parent }), 20);
     expect((await spendAll(child)).message).toContain("The run that started this one");
 
@@ -209,7 +208,7 @@ export function storeBehaviours(store: () => Store) {
     const run = await addRun();
     const lost = await (await ledgerOf(run, 5)).reserve(DOLLAR_CALL, signal);
     const recovered = await ledgerOf(run, 5);
-    await lost.settle(0);
+    await lost.charge(0);
     expect(await recovered.spentUsd()).toBe(1);
   });
 

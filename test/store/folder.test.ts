@@ -31,11 +31,11 @@ describe("the ledger", () => {
 
   test("charges in full a call that a crash interrupted, once", async () => {
     const ledger = await open(5);
-    await (await ledger.reserve(dollar, signal)).settle(0.25);
+    await (await ledger.reserve(dollar, signal)).charge(0.25);
     await ledger.reserve(dollar, signal);
     expect(await ledger.spentUsd()).toBe(0.25);
     const recovered = await open(5);
-    await (await recovered.reserve(dollar, signal)).settle(0);
+    await (await recovered.reserve(dollar, signal)).charge(0);
     expect(await (await open(5)).spentUsd()).toBe(1.25);
   });
 
@@ -43,10 +43,10 @@ describe("the ledger", () => {
     const ledger = await open(1.5);
     const first = await ledger.reserve(dollar, signal);
     const second = ledger.reserve(dollar, signal);
-    await first.settle(0.75);
-    await first.settle(0.75);
+    await first.charge(0.75);
+    await first.charge(0.75);
     expect(await second).toMatchObject({ maxTokens: 8192, usd: 0.75 });
-    await (await second).settle(0.5);
+    await (await second).charge(0.5);
     await expect(ledger.reserve(dollar, signal)).rejects.toMatchObject({ code: "budget-reached", reach: "budget" });
     expect(await (await open(3)).reserve(dollar, signal)).toMatchObject({ usd: 1 });
   });

@@ -13,7 +13,7 @@ import { statusComment } from "../../src/report/markdown/status.ts";
 import { openStore } from "../../src/store/open.ts";
 import { threadBlobs } from "../../src/store/sql/blobs.ts";
 import { runCostUsd } from "../../src/store/sql/ledger.ts";
-import { readableRuns } from "../../src/store/sql/overview.ts";
+import { readableRuns } from "../../src/store/sql/runs.ts";
 import { getThread } from "../../src/store/sql/threads.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { githubView } from "../support/records.ts";

@@ -10,7 +10,7 @@ import { createModelClient } from "../../../dist/model/client.js";
 import "../../../dist/model/connection.js";
 import { openSandbox } from "../../../dist/sandbox/open.js";
 
-const ledger = { reserve: async ({ maxTokens }) => ({ maxTokens, usd: 0, settle: async () => {} }) };
+const ledger = { reserve: async ({ maxTokens }) => ({ maxTokens, usd: 0, charge: async () => {} }) };
 
 /**
  * The built-in implementer with its six tools. Opening and closing the sandbox are part of the time.

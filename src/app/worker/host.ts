@@ -5,7 +5,7 @@ import type { RunHost } from "../../pipeline/host.ts";
 import { threadBlobs } from "../../store/sql/blobs.ts";
 import { assertLease, saveCheckpoint } from "../../store/sql/leases.ts";
 import { openLedger } from "../../store/sql/ledger.ts";
-import { despiteOutage } from "../../store/sql/outage.ts";
+import { retryDuringOutage } from "../../store/sql/outage.ts";
 import type { StoredRun } from "../../store/sql/runs.ts";
 import { getThread } from "../../store/sql/threads.ts";
 import type { Publisher } from "../publish/publisher.ts";
@@ -52,7 +52,7 @@ export async function createHost(
       logStages(live);
       publisher.update(withActivity(saved, live));
     },
-    waivers: async () => (await despiteOutage(() => getThread(database, run.threadId))).waivers,
+    waivers: async () => (await retryDuringOutage(() => getThread(database, run.threadId))).waivers,
     implementTicket: (ticket) => ticketsInOrder(() => implementTicket(services, run, ticket)),
   };
 }

@@ -1,7 +1,7 @@
 import { threadBlobs } from "../../store/sql/blobs.ts";
 import { assertLease, loadPublished, savePublished } from "../../store/sql/leases.ts";
 import { runCostUsd } from "../../store/sql/ledger.ts";
-import { despiteOutage } from "../../store/sql/outage.ts";
+import { retryDuringOutage } from "../../store/sql/outage.ts";
 import type { StoredRun } from "../../store/sql/runs.ts";
 import { changeThread, getThread, otherRunsCostUsd } from "../../store/sql/threads.ts";
 import { runPageUrl } from "../http/access.ts";
@@ -36,7 +36,7 @@ export async function openPublisher(services: Services, run: StoredRun, workDir:
     loadState: () => loadPublished(database, run.id),
     saveState: (state) => savePublished(database, run, state),
     onPullRequest: (pullNumber) =>
-      despiteOutage(() =>
+      retryDuringOutage(() =>
         changeThread(database, run.threadId, (current) => {
           if (current.branch === run.record.git.branch) current.pullNumber = pullNumber;
         }),

@@ -1,5 +1,5 @@
 import { waitOrAbort } from "../../core/time.ts";
-import { pruneRuns } from "../../store/sql/prune.ts";
+import { pruneRuns } from "../../store/sql/threads.ts";
 import type { Services } from "../services.ts";
 import type { Folders } from "./folders.ts";
 

@@ -28,7 +28,7 @@ async function checkPostgres(url: string): Promise<Result> {
 async function checkEmbedded(dataDir: string): Promise<Result> {
   if (!existsSync(join(dataDir, "database"))) return ok("embedded, and made at the first start");
   try {
-    const database = await (await import("../../store/sql/embedded/open.ts")).openEmbedded(dataDir);
+    const database = await (await import("../../store/sql/embedded.ts")).openEmbedded(dataDir);
     await database.query("select 1").finally(() => database.close());
     return ok("embedded");
   } catch (error) {

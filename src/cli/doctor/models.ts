@@ -9,13 +9,13 @@ const MOST_TOKENS = 16;
 const ANSWER_MS = 90_000;
 
 const UNCAPPED: Ledger = {
-  reserve: () => Promise.resolve({ maxTokens: MOST_TOKENS, usd: 0, settle: () => Promise.resolve() }),
+  reserve: () => Promise.resolve({ maxTokens: MOST_TOKENS, usd: 0, charge: () => Promise.resolve() }),
   spentUsd: () => Promise.resolve(0),
 };
 
 /** A real message to each model: a list of models shows no spend limit or retention rule, and a gateway may have none. */
 export async function* checkModels(settings: ModelSettings): AsyncGenerator<Check> {
-  const client = createModelClient({ ...settings, patienceMs: 0 });
+  const client = createModelClient({ ...settings, retryForMs: 0 });
   let keyFailed = false;
   for (const alias of ALIASES) {
     yield await check(`model ${alias}`, async () => {

@@ -66,6 +66,6 @@ export function readModelSettings(env: Environment): ModelSettings {
     headers: readHeaders(env),
     aliases: Object.fromEntries(aliases.filter(([, id]) => id)),
     prices: readPrices(env),
-    patienceMs: numberVariable(env, "ORCHESTRATE_MODEL_PATIENCE_SECONDS", 600, 86_400) * 1000,
+    retryForMs: numberVariable(env, "ORCHESTRATE_MODEL_PATIENCE_SECONDS", 600, 86_400) * 1000,
   };
 }

@@ -66,12 +66,12 @@ export function muted(parts: readonly Content[]): Content {
   return !isEmpty(parts) && html`<p class="muted">${joined(parts)}</p>`;
 }
 
-/** A heading goes with its content, and is left out with it. */
+/** A heading and its content, or nothing when the content is empty. */
 export function titled(level: 3 | 4, title: Content, body: Content): Content {
   return !isEmpty(body) && html`<h${level}>${title}</h${level}>${body}`;
 }
 
-/** The id lets a live page keep the fold as the reader left it. */
+/** A collapsible section. Its id lets a live page keep it open or closed across refreshes. */
 export function fold(id: string, summary: Content, body: Content, open = false): Content {
   return (
     !isEmpty(body) && html`<details id="${id}"${open && html` open`}><summary>${summary}</summary>${body}</details>`
@@ -83,7 +83,7 @@ export function list(items: readonly Content[], tag: "ul" | "ol" = "ul"): Conten
   return kept.length > 0 && html`<${tag}>${kept.map((item) => html`<li>${item}</li>`)}</${tag}>`;
 }
 
-/** Every column after the first holds figures. It scrolls by itself on a narrow screen. */
+/** A table whose columns after the first hold figures. It scrolls sideways on a narrow screen. */
 export function figureTable(label: string, head: readonly string[], rows: readonly (readonly Content[])[]): Content {
   if (rows.length === 0) return undefined;
   return html`<div class="scroll" role="group" aria-label="${label}" tabindex="0"><table class="figures">

@@ -10,7 +10,7 @@ export interface ListedRun {
   record: RunRecord;
   url: string;
   repository: string;
-  /** Its issue or pull request. */
+  /** The number of the run's issue or pull request. */
   number?: number;
 }
 

@@ -1,8 +1,7 @@
 import { sumUsage } from "../../core/budget.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { number, USAGE_COLUMNS, usageCells, usd } from "../format.ts";
-import { plannedWork, usageByStage } from "../run-facts.ts";
-import { commandResult, latestCommands, workTime } from "../stage-facts.ts";
+import { commandResult, latestCommands, plannedWork, usageByStage, workTime } from "../stage-facts.ts";
 import { blockers, nextSteps, problems, reservations, runTitle, verdict } from "../verdict.ts";
 import type { RunView } from "../view.ts";
 import {
@@ -34,7 +33,7 @@ import type { Transcripts } from "./transcripts.ts";
 export interface RunPageOptions {
   transcripts: Transcripts;
   now: Date;
-  /** The page is served, so while the run goes on it fetches itself again. */
+  /** True for a page from the server, which reloads its content while the run is going. */
   live?: boolean;
 }
 

@@ -1,5 +1,5 @@
 import { type RunRecord, stageUsage } from "../../core/run-record.ts";
-import type { CommandRun, CriterionResult, StageRecord, Swarm } from "../../core/stage-record.ts";
+import type { CommandRun, CriterionResult, Shot, StageRecord, Swarm } from "../../core/stage-record.ts";
 import { byUrgency } from "../finding-facts.ts";
 import { count, duration, elapsed, shortSha, usd } from "../format.ts";
 import {
@@ -10,6 +10,7 @@ import {
   hasBegun,
   judgedCommit,
   roundResult,
+  screenshotSetName,
 } from "../stage-facts.ts";
 import type { RunView } from "../view.ts";
 import {
@@ -18,6 +19,7 @@ import {
   codeBlock,
   commitLink,
   fold,
+  image,
   joined,
   list,
   muted,
@@ -30,7 +32,6 @@ import {
 import { findingFold } from "./finding.ts";
 import { stageAnchor } from "./graph.ts";
 import { type Content, html, type Markup } from "./markup.ts";
-import { screenshots } from "./screenshots.ts";
 import { agentFold, type Transcripts } from "./transcripts.ts";
 
 export function stageCard(stage: StageRecord, record: RunRecord, view: RunView, transcripts: Transcripts): Markup {
@@ -109,4 +110,41 @@ function coverage(swarm: Swarm, view: RunView): Content {
       swarm.merged > 0 && `${count(swarm.merged, "duplicate")} merged`,
     ]),
   ];
+}
+
+/** The newest check's pictures, with each route's widest view open, and the earlier checks folded. */
+function screenshots(stage: StageRecord, id: string, view: RunView): Content {
+  const checks = stage.screenshots.map(({ afterRound, commit, shots }, index) => {
+    const newest = index === stage.screenshots.length - 1;
+    const views = shots.map((shot, number) => {
+      const widest = shots.filter((other) => other.route === shot.route).toSorted((a, b) => b.width - a.width)[0];
+      const shotId = `${id}-shot-${index}-${number}`;
+      const label = [code(shot.route), " ", shot.label, shot.before && !shot.changed && ", no visible change"];
+      return fold(shotId, label, comparison(shot, shotId, view), newest && shot === widest);
+    });
+    const when = screenshotSetName(afterRound);
+    return newest ? views : fold(`${id}-shots-${index}`, `${when}, at ${shortSha(commit)}`, views);
+  });
+  const commit = stage.screenshots.at(-1)?.commit ?? "";
+  return titled(3, ["Pictures of ", code(shortSha(commit))], checks.toReversed());
+}
+
+function comparison(shot: Shot, id: string, view: RunView): Content {
+  const shown = (hash: string, when: string): Content => image(hash, `${shot.route}, ${shot.label}, ${when}`, view);
+  if (!shot.before) {
+    return html`<figure><figcaption>After. There is no picture of the base.</figcaption>${shown(shot.after, "after")}</figure>`;
+  }
+  const after = shot.changed
+    ? html`<figcaption>After, changes marked</figcaption>
+<div class="marked">${shown(shot.changed, "after, with the changed area marked")}</div>
+<div class="plain">${shown(shot.after, "after")}</div>`
+    : html`<figcaption>After</figcaption>${shown(shot.after, "after")}`;
+  return html`<div class="comparison${shot.width < 600 && " narrow"}">
+<label><input type="checkbox" id="${id}-overlay"> Compare with a slider</label>
+<input type="range" id="${id}-split" aria-label="Where before ends and after begins">
+<div class="pair">
+<figure><figcaption>Before</figcaption>${shown(shot.before, "before")}</figure>
+<figure>${after}</figure>
+</div>
+</div>`;
 }

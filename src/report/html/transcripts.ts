@@ -11,7 +11,7 @@ import { type Content, html } from "./markup.ts";
 
 export type Transcripts = ReadonlyMap<string, readonly TranscriptEntry[]>;
 
-/** One that is lost or damaged is left out, and the page says so in its place. */
+/** Loads the agents' transcripts. A lost or damaged transcript is left out, and the page says so. */
 export async function loadTranscripts(record: RunRecord, blobs: Blobs): Promise<Map<string, TranscriptEntry[]>> {
   const transcripts = new Map<string, TranscriptEntry[]>();
   for (const hash of recordBlobs(record).transcripts) {
@@ -51,7 +51,7 @@ function entry(item: TranscriptEntry, id: string, view: RunView): Content {
   const input = parseInput(item.input);
   const summary = [
     html`<strong>${item.name}</strong> `,
-    code(shorten(oneLine(gist(input).slice(0, 300)), 100)),
+    code(shorten(oneLine(mainArgument(input).slice(0, 300)), 100)),
     item.isError && [" ", badge("failed", "error")],
   ];
   return fold(id, summary, [
@@ -70,7 +70,7 @@ function parseInput(input: string): Record<string, unknown> {
 }
 
 /** The first text among a call's arguments, which is its path, pattern or command. */
-function gist(input: Record<string, unknown>): string {
+function mainArgument(input: Record<string, unknown>): string {
   return Object.values(input).find((value) => typeof value === "string") ?? "";
 }
 

@@ -21,7 +21,7 @@ export function fold(summary: string, blocks: readonly Block[]): string {
   );
 }
 
-/** A heading goes with its content, and is left out with it. */
+/** A heading and its content, or nothing when the content is empty. */
 export function section(heading: string, blocks: readonly Block[]): string {
   const body = paragraphs(blocks);
   return body && `${heading}\n\n${body}`;
@@ -41,7 +41,7 @@ export function numbered(items: readonly string[]): string {
   return items.map((item, index) => indent(`${index + 1}. `, item)).join("\n");
 }
 
-/** Columns from `firstNumeric` on are set to the right. */
+/** Columns from `firstNumeric` on are right-aligned. */
 export function table(head: readonly string[], rows: readonly (readonly string[])[], firstNumeric = Infinity): string {
   const rule = head.map((_, column) => (column < firstNumeric ? "---" : "--:"));
   return [head, rule, ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
@@ -65,13 +65,13 @@ export function fileLink(location: Location, commit: string | undefined, view: R
   return file ? link(code(shorten(filePlace(location) ?? file, LONGEST_LABEL)), url) : "";
 }
 
-/** The file, or else the route, the element and the widths. */
+/** A finding's location: a link to its file, or else its route, element and widths. */
 export function placeLink(location: Location, commit: string | undefined, view: RunView): string {
   const onPage = present([location.route, location.selector]).map((part) => code(shorten(part, LONGEST_LABEL)));
   return present([fileLink(location, commit, view), ...onPage, widthRange(location)]).join(" ");
 }
 
-/** Wrapped in a link, because an image from a private repository may open on a click and still not show in place. */
+/** An image wrapped in a link, because a private repository's image may fail to show inline but open on a click. */
 export function image(hash: string | undefined, description: string, view: RunView, width?: number): string {
   if (!hash) return "";
   const url = view.links.picture?.(hash);

@@ -7,7 +7,7 @@ const WORD_JOINER = "\u2060";
 const TRIGGERS = /@|(?:#|gh-)(?=\d|$)|(?<!\w):(?=[\w+-]+:)/gi;
 const ADDRESS = /((?:https?:\/\/|ftp:\/\/|www\.)(?:[^\s<>"'`]*[^\s<>"'`.,;:!?)\]])?)/i;
 
-/** What GitHub or our own parser could act on in the source, which becomes the message of a squashed commit. */
+/** Text that GitHub or our command parser acts on in Markdown source, which can become a squash commit's message. */
 const LIVE_SOURCE = /@|#\d|gh-\d|<!--|\/(?:issues|pull)\/\d|(?<!\w)\/orchestrate/i;
 
 /** Languages that GitHub draws or applies instead of showing. */
@@ -29,12 +29,12 @@ function entity(character: string): string {
   return ENTITIES[character] ?? character;
 }
 
-/** GitHub looks for mentions and references after it has rendered the Markdown, so no escape stops them. */
+/** Breaks up mentions and references. GitHub finds them after rendering, so a Markdown escape does not stop them. */
 function defuse(text: string): string {
   return text.replaceAll(TRIGGERS, `$&${WORD_JOINER}`);
 }
 
-/** For titles, which GitHub shows as they are but searches for references. */
+/** Makes text safe for a title, which GitHub does not render but does search for references. */
 export function plainTitle(text: string): string {
   return defuse(oneLine(text))
     .replaceAll(/:(?=\/\/)|<(?=!--)/g, `$&${WORD_JOINER}`)
@@ -47,12 +47,12 @@ function escapeMarkup(text: string): string {
     .replaceAll(/[&<>|]/g, entity);
 }
 
-/** Hides live source behind entities. Inside code, where GitHub acts on nothing, that keeps the text exact. */
+/** Replaces a character of each `LIVE_SOURCE` match with an entity. In a code element the text reads the same. */
 function hideLiveSource(text: string): string {
   return text.replaceAll(/@|#(?=\d)|(?<=gh)-(?=\d)|(?<=:)\/(?=\/)|(?<=issues|pull)\/(?=\d)/gi, entity);
 }
 
-/** A piece of a line. An address becomes code, so that it is neither a link nor a reference. */
+/** Escapes part of a line. An address becomes code, so that it is neither a link nor a reference. */
 export function fragment(text: string): string {
   return text
     .split(ADDRESS)

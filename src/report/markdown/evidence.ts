@@ -76,7 +76,7 @@ function criterion(result: CriterionResult, write: Writer): string {
   ]);
 }
 
-/** What does not block, and has not passed either. */
+/** A collapsed list of the findings that are unresolved but do not block. */
 export function lesserFindingsFold(record: RunRecord, write: Writer): string {
   const lesser = allFindings(record).filter(({ status, severity }) =>
     status === "open" ? !isAtLeast(severity, record.blockingSeverity) : status !== "fixed" && status !== "dismissed",

@@ -10,7 +10,7 @@ export function findingPlace(finding: Finding, record: RunRecord, write: Writer)
   return placeLink(finding.location, findingCommit(record, finding), write.view);
 }
 
-/** "fixed in abc1234", "open, fix declined". */
+/** What became of a finding, such as "fixed in abc1234" or "open, fix declined". */
 export function findingOutcome(finding: Finding, record: RunRecord, write: Writer): string {
   const commit = fixCommit(finding);
   return commit ? `fixed in ${commitLink(commit, write.view)}` : findingState(finding, record.blockingSeverity);
@@ -29,7 +29,7 @@ export function attemptLine(attempt: FixAttempt, write: Writer): string {
   return `Round ${attempt.round}, ${write.line(attempt.agent)} ${attemptOutcome(attempt)}${where}${note}`;
 }
 
-/** A measured finding's problem often only repeats its title. */
+/** The finding's problem, unless it only repeats the title, as that of a measurement often does. */
 export function problemBeyondTitle(finding: Finding): string {
   return finding.problem.trim() === finding.title.trim() ? "" : finding.problem;
 }

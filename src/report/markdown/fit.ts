@@ -7,7 +7,7 @@ import { prose } from "./prose.ts";
 /** GitHub's limit, less room for the publisher's hidden marker. In bytes, which is how check runs count it. */
 export const MAX_BODY_BYTES = 65_536 - 300;
 
-/** From the most detail to the least: the characters of one text, and the items of one list. */
+/** The levels of detail, highest first. Each limits the characters of one text and the items of one list. */
 const ALLOWANCES = [
   { characters: 40_000, items: 300 },
   { characters: 4000, items: 200 },

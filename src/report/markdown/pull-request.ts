@@ -1,7 +1,6 @@
 import type { RunRecord } from "../../core/run-record.ts";
 import { present, shorten } from "../format.ts";
-import { plannedWork } from "../run-facts.ts";
-import { CRITERION_STATES } from "../stage-facts.ts";
+import { CRITERION_STATES, plannedWork } from "../stage-facts.ts";
 import { runTitle } from "../verdict.ts";
 import type { RunView } from "../view.ts";
 import { type Block, fold, link, paragraphs, section } from "./elements.ts";

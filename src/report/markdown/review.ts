@@ -28,7 +28,7 @@ export function inlineComment(finding: Finding, view: RunView, options: { sugges
   ]);
 }
 
-/** One click commits a suggestion, so it is offered only whole, unaltered, and with nothing hidden in it. */
+/** One click commits a suggestion, so none is offered that was cut or altered, or that has hidden characters. */
 function suggestion({ before, after }: Finding): string | undefined {
   if (before === undefined || after === undefined || before === after) return undefined;
   const text = after.replaceAll("\r\n", "\n").replace(/\n$/, "");
@@ -69,7 +69,7 @@ export function reviewBody(
   ]);
 }
 
-/** Whether anything was changed is said by code, whatever the agent's text claims. */
+/** The reply to a review comment. Code states whether anything changed, whatever the agent's text claims. */
 export function feedbackReply(reply: RunRecord["replies"][number], view: RunView): string {
   const footer = reply.commit ? `Changed in ${commitLink(reply.commit, view)}.` : "No commit was made for this.";
   return fit(view, (write) => [write.prose(reply.text)], footer);

@@ -2,8 +2,7 @@ import { sumUsage } from "../../core/budget.ts";
 import type { Finding } from "../../core/finding.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { count, number, present, shorten, USAGE_COLUMNS, usageCells, usd } from "../format.ts";
-import { plannedWork, usageByStage } from "../run-facts.ts";
-import { workTime } from "../stage-facts.ts";
+import { plannedWork, usageByStage, workTime } from "../stage-facts.ts";
 import { blockers, nextSteps, problems, reservations, verdict } from "../verdict.ts";
 import type { RunView } from "../view.ts";
 import { type Block, bullets, commitLink, fileLink, fold, link, numbered, paragraphs, section } from "./elements.ts";
@@ -43,7 +42,7 @@ export function statusComment(record: RunRecord, view: RunView): string {
   );
 }
 
-/** What a reader who stops after a few lines should know. */
+/** The status comment's opening lines, for a reader who goes no further. */
 export function outcome(record: RunRecord, write: Writer): Block[] {
   const caveats = hasEnded(record.status) ? reservations(record) : [];
   const active = record.stages.filter((stage) => stage.status === "running" && stage.activity);

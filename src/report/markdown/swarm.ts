@@ -11,7 +11,7 @@ import { fit, type Writer } from "./fit.ts";
 import { judgedOn } from "./stages.ts";
 import { reviewVerdict } from "./ui-review.ts";
 
-/** Undefined until a swarm has ruled or ended, since what scanners claim is not yet a finding. */
+/** The swarm's comment. It is undefined until the swarm has ruled or ended, since scanners' claims are unverified. */
 export function swarmComment(record: RunRecord, view: RunView): string | undefined {
   const stages = record.stages.filter(
     ({ swarm, status }) => swarm && (swarm.phase === "ruled" || ["passed", "partial", "failed"].includes(status)),
@@ -62,7 +62,7 @@ function findingTable(findings: readonly Finding[], record: RunRecord, write: Wr
   ]);
 }
 
-/** What the swarm did not see, which is never folded away. */
+/** Lists what the swarm did not review. This is never collapsed. */
 function gaps(swarm: Swarm, write: Writer): Block[] {
   const skipped = swarm.scopes.filter((scope) => scope.status === "scanner_skipped");
   return [

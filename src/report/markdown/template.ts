@@ -4,7 +4,7 @@ import { type Block, paragraphs, section } from "./elements.ts";
 import type { Writer } from "./fit.ts";
 import { templateProse } from "./prose.ts";
 
-/** The words by which a template's heading asks for each topic. The first that matches counts. */
+/** The words by which a template's heading asks for each topic. The first match wins. */
 const TOPICS = [
   ["criteria", /acceptance|criteria/i],
   ["testing", /\btest|verif|validat|\bQA\b/i],
@@ -17,7 +17,7 @@ const TOPICS = [
 export interface Part {
   topic: (typeof TOPICS)[number][0];
   body: string;
-  /** Its heading when the template has no place for it. */
+  /** The part's own heading, used when the template has no section for it. */
   heading?: string;
   onlyInTemplate?: boolean;
 }

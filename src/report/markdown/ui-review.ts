@@ -3,14 +3,14 @@ import type { RunRecord } from "../../core/run-record.ts";
 import type { Shot, StageRecord } from "../../core/stage-record.ts";
 import { byUrgency, findingState, findingTally } from "../finding-facts.ts";
 import { count, present, shortSha } from "../format.ts";
-import { hasBegun, lookName } from "../stage-facts.ts";
+import { hasBegun, screenshotSetName } from "../stage-facts.ts";
 import type { RunView } from "../view.ts";
 import { type Block, commitLink, fold, image, paragraphs, section, table } from "./elements.ts";
 import { attemptLine, findingHeadline, findingOutcome, problemBeyondTitle } from "./finding.ts";
 import { fit, type Writer } from "./fit.ts";
 import { judgedOn } from "./stages.ts";
 
-/** Undefined until a UI review has something to show. */
+/** The UI review's comment, or undefined while it has nothing to show. */
 export function uiReviewComment(record: RunRecord, view: RunView): string | undefined {
   const stages = record.stages.filter(
     (stage) => stage.kind === "ui-review" && (stage.screenshots.length > 0 || stage.findings.length > 0),
@@ -19,7 +19,7 @@ export function uiReviewComment(record: RunRecord, view: RunView): string | unde
   return fit(view, (write) => stages.flatMap((stage) => review(stage, record, write, stages.length > 1)));
 }
 
-/** It never says that a review is clean before it has ended. */
+/** The review's verdict in a few words. A review that has not ended is never called clean. */
 export function reviewVerdict(stage: StageRecord, record: RunRecord): string {
   const earlier = stage.kind === "swarm" ? record.earlierFindings : [];
   const open = blockingFindings([...stage.findings, ...earlier], record.blockingSeverity).length;
@@ -105,7 +105,7 @@ function findingBlock(finding: Finding, record: RunRecord, write: Writer): strin
 
 function earlierCheck(stage: StageRecord, check: StageRecord["screenshots"][number], write: Writer): string {
   const result = stage.checks.find((it) => it.afterRound === check.afterRound && it.commit === check.commit);
-  const when = lookName(check.afterRound);
+  const when = screenshotSetName(check.afterRound);
   const open = result?.open.length ? `: ${result.open.join(", ")} open` : "";
   return fold(`${when}, at ${shortSha(check.commit)}${open}`, [
     write.prose(result?.summary),

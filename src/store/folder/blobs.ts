@@ -1,9 +1,9 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Blobs } from "../../core/blobs.ts";
+import { blobOf } from "../../core/blobs.ts";
 import { sha256 } from "../../core/digest.ts";
 import { Fault } from "../../core/fault.ts";
-import { blobOf } from "../blob-content.ts";
 import { readIfPresent, replaceFile } from "./file.ts";
 
 /** One file for each blob, named by its hash. */

@@ -15,24 +15,24 @@ const accountSchema = z.object({ chargedUsd: z.number().nonnegative(), reservedU
 export async function openFolderLedger(path: string, budgetUsd: number): Promise<Ledger> {
   let chargedUsd = await chargedSoFar(path);
   const underWay = new Set<Reservation>();
-  const settlements = new EventEmitter().setMaxListeners(0);
-  const inTurn = pLimit(1);
+  const releases = new EventEmitter().setMaxListeners(0);
+  const oneAtATime = pLimit(1);
   const reservedUsd = (): number => [...underWay].reduce((sum, { usd }) => sum + usd, 0);
   const store = (): Promise<void> =>
-    inTurn(() => replaceFile(path, JSON.stringify({ chargedUsd, reservedUsd: reservedUsd() })));
+    oneAtATime(() => replaceFile(path, JSON.stringify({ chargedUsd, reservedUsd: reservedUsd() })));
 
   function release(reservation: Reservation, chargeUsd: number): void {
     if (!underWay.delete(reservation)) return;
     chargedUsd += chargeUsd;
-    settlements.emit("settled");
+    releases.emit("released");
   }
 
   async function grant(maxTokens: number, usd: number): Promise<Reservation> {
-    const settle = (chargeUsd: number): Promise<void> => {
+    const charge = (chargeUsd: number): Promise<void> => {
       release(reservation, chargeUsd);
       return store();
     };
-    const reservation = { maxTokens, usd, settle };
+    const reservation = { maxTokens, usd, charge };
     underWay.add(reservation);
     await store().catch((error: unknown) => {
       release(reservation, 0);
@@ -48,7 +48,7 @@ export async function openFolderLedger(path: string, budgetUsd: number): Promise
         const fit = fitCall(bound, [{ leftUsd: budgetUsd - chargedUsd, reservedUsd: reservedUsd() }]);
         if (fit.kind === "grant") return grant(fit.maxTokens, fit.usd);
         if (fit.kind === "stop") throw budgetReached(budgetUsd);
-        await once(settlements, "settled", { signal }).catch(() => signal.throwIfAborted());
+        await once(releases, "released", { signal }).catch(() => signal.throwIfAborted());
       }
     },
     spentUsd: async () => chargedUsd,

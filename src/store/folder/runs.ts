@@ -24,7 +24,7 @@ export interface RunFolder {
   release(): Promise<void>;
 }
 
-/** Ids sort by age. */
+/** A run id starts with the time, so that ids sort by age. */
 export function newRunId(now: Date): string {
   return `${now
     .toISOString()
@@ -46,7 +46,7 @@ export class FolderRuns {
     this.#folder = join(home, "runs");
   }
 
-  /** Newest first. A folder without a record is that of a run that never started. */
+  /** The runs' ids, newest first. A run that never started has a folder but no record. */
   async ids(): Promise<string[]> {
     const names = await readdir(this.#folder).catch((error: NodeJS.ErrnoException) => {
       if (error.code === "ENOENT" || error.code === "ENOTDIR") return [];
@@ -79,15 +79,15 @@ export class FolderRuns {
       const remedy = "Wait for it to end, or stop it there with Ctrl-C.";
       throw new Fault("run-in-progress", "The last run is still going in another process.", remedy);
     }
-    const inTurn = pLimit(1);
+    const oneAtATime = pLimit(1);
     return {
       path,
       blobs: folderBlobs(join(path, "blobs")),
       ledger: (budgetUsd) => openFolderLedger(join(path, "ledger.json"), budgetUsd),
       save(record: RunRecord): Promise<void> {
-        // The record is live, so it is read now and not when its turn comes.
+        // The pipeline keeps changing the record, so it is serialised now and not when the write starts.
         const text = JSON.stringify(record);
-        return inTurn(() => replaceFile(join(path, RECORD_FILE), text));
+        return oneAtATime(() => replaceFile(join(path, RECORD_FILE), text));
       },
       release: () => lock.close(),
     };

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** Between writes. A statement and its flush cost about the same for one row as for many. */
+/** The pause between two writes. A statement and its flush cost about the same for one row as for many. */
 const SPACING_MS = 30;
-const LARGEST = 200;
+const MAX_BATCH = 200;
 
 interface Waiting<Item, Result> {
   item: Item;
@@ -11,8 +11,8 @@ interface Waiting<Item, Result> {
 }
 
 /**
- * Gives a function that has one item written. A lone item is written at once, and those that come hard on its heels
- * are written together. `write` gives a result for each item, in order.
+ * Returns a function that writes one item. The first item is written at once, and items that arrive during a write
+ * go into the next batch. `write` returns a result for each item, in order.
  */
 export function inBatches<Item, Result>(write: (items: Item[]) => Promise<Result[]>): (item: Item) => Promise<Result> {
   const waiting: Waiting<Item, Result>[] = [];
@@ -21,7 +21,7 @@ export function inBatches<Item, Result>(write: (items: Item[]) => Promise<Result
   async function writeAll(): Promise<void> {
     isWriting = true;
     while (waiting.length > 0) {
-      const batch = waiting.splice(0, LARGEST);
+      const batch = waiting.splice(0, MAX_BATCH);
       try {
         const results = await write(batch.map(({ item }) => item));
         for (const [index, { resolve }] of batch.entries()) resolve(results[index] as Result);

@@ -1,15 +1,15 @@
 import type { Blobs } from "../../core/blobs.ts";
+import { blobOf } from "../../core/blobs.ts";
 import { Fault } from "../../core/fault.ts";
-import { blobOf } from "../blob-content.ts";
 import type { Sql } from "./database.ts";
-import { despiteOutage } from "./outage.ts";
+import { retryDuringOutage } from "./outage.ts";
 
 /** The blobs of one thread's runs. Equal bytes are stored once, but a thread reads only what it has put. */
 export function threadBlobs(sql: Sql, threadId: string): Blobs {
   return {
     async put(content: Uint8Array | string): Promise<string> {
       const { bytes, hash } = blobOf(content);
-      await despiteOutage(() =>
+      await retryDuringOutage(() =>
         sql.query(
           `with stored as (
              insert into blobs (hash, bytes) values ($2, $3) on conflict (hash) do update set stored_at = now()
@@ -22,7 +22,7 @@ export function threadBlobs(sql: Sql, threadId: string): Blobs {
       return hash;
     },
     async get(hash: string): Promise<Buffer> {
-      const [row] = await despiteOutage(() =>
+      const [row] = await retryDuringOutage(() =>
         sql.query<{ bytes: Uint8Array }>(
           "select bytes from blobs join thread_blobs using (hash) where thread_id = $1 and hash = $2",
           [threadId, hash],

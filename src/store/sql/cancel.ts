@@ -8,7 +8,7 @@ export interface Cancellation {
   id: string | number;
   /** A whole sentence, which the run's comment shows. */
   reason: string;
-  /** Leaves the children of runs that have already ended. */
+  /** Does not cancel the children of runs that have already ended. */
   onlyUnfinished?: boolean;
 }
 
@@ -23,8 +23,8 @@ export function endedRecord(record: RunRecord, status: "cancelled" | "failed", r
 }
 
 /**
- * Cancels the runs in that scope and their descendants, and gives their ids. One that no worker has begun ends here.
- * The others get a flag, which their workers watch.
+ * Cancels the runs in that scope and their descendants, and returns their ids. A run that no worker has taken is ended
+ * here. The others get a flag, which their workers watch.
  */
 export function cancelRuns(database: Database, { scope, id, reason, onlyUnfinished }: Cancellation): Promise<string[]> {
   const unfinished = "status in ('queued', 'running')";

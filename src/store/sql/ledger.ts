@@ -4,7 +4,7 @@ import { type CallBound, type Fit, fitCall, type Headroom, type Ledger, type Res
 import { Fault } from "../../core/fault.ts";
 import type { Database, Sql } from "./database.ts";
 import { assertLease, leaseLost } from "./leases.ts";
-import { despiteOutage } from "./outage.ts";
+import { retryDuringOutage } from "./outage.ts";
 import type { StoredRun } from "./runs.ts";
 
 const WAIT_MS = 200;
@@ -24,17 +24,19 @@ interface Cap extends Headroom {
 /** A run's account. What it spends also counts against each of its ancestors, and against its installation's day. */
 export async function openLedger(database: Database, run: Spender, budgets: Budgets): Promise<Ledger> {
   await assertLease(database, run);
-  await despiteOutage(() => database.query("update runs set budget_usd = $2 where id = $1", [run.id, budgets.runUsd]));
+  await retryDuringOutage(() =>
+    database.query("update runs set budget_usd = $2 where id = $1", [run.id, budgets.runUsd]),
+  );
   return {
     async reserve(bound: CallBound, signal: AbortSignal): Promise<Reservation> {
       const id = randomUUID();
       for (;;) {
         signal.throwIfAborted();
-        const fit = await despiteOutage(() =>
+        const fit = await retryDuringOutage(() =>
           database.transaction((sql) => tryToReserve(sql, { id, run, bound, dailyUsd: budgets.dailyUsd })),
         );
         if (fit.kind === "grant") {
-          return { maxTokens: fit.maxTokens, usd: fit.usd, settle: (usd) => settle(database, id, usd) };
+          return { maxTokens: fit.maxTokens, usd: fit.usd, charge: (usd) => charge(database, id, usd) };
         }
         await sleep(WAIT_MS);
       }
@@ -45,13 +47,13 @@ export async function openLedger(database: Database, run: Spender, budgets: Budg
 
 export async function runCostUsd(sql: Sql, runId: string): Promise<number> {
   const text = "select coalesce(sum(usd), 0) as usd from charges where run_id = $1 and settled";
-  const [row] = await despiteOutage(() => sql.query<{ usd: number }>(text, [runId]));
+  const [row] = await retryDuringOutage(() => sql.query<{ usd: number }>(text, [runId]));
   return row?.usd ?? 0;
 }
 
-async function settle(sql: Sql, id: string, usd: number): Promise<void> {
+async function charge(sql: Sql, id: string, usd: number): Promise<void> {
   const text = "update charges set usd = $2, settled = true where id = $1 and not settled";
-  await despiteOutage(() => sql.query(text, [id, usd]));
+  await retryDuringOutage(() => sql.query(text, [id, usd]));
 }
 
 async function tryToReserve(
@@ -91,7 +93,7 @@ async function readCaps(sql: Sql, run: Spender, dailyUsd: number): Promise<Cap[]
   return [...caps, { ...headroom, totalUsd: dailyUsd, of: "day" }];
 }
 
-/** A reservation whose worker has gone silent counts as spent: nobody may be left to end it. */
+/** A reservation whose worker has stopped its heartbeat counts as spent, since nobody is left to charge it. */
 async function readHeadroom(sql: Sql, totalUsd: number, condition: string, value: string): Promise<Headroom> {
   const underWay = "not settled and seen_at > now() - interval '1 minute'";
   const [row] = await sql.query<{ spent: number; reserved: number }>(

@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, Fault, messageOf } from "../../core/fault.ts";
 
-const PATIENCE_MS = 120_000;
+const RETRY_FOR_MS = 120_000;
 const PAUSE_MS = 500;
 
 // PostgreSQL's classes for a lost connection, a shutdown or start-up, and an ended idle transaction, then Node's.
 const OUTAGE_CODES = /^(08...|57P0[1-3]|25P03|53300|ECONNREFUSED|ECONNRESET|EPIPE|ETIMEDOUT|EAI_AGAIN|ENOTFOUND)$/;
-// The driver gives these no code.
+// The driver reports these outages without an error code.
 const OUTAGE_MESSAGES = /^(Connection terminated|Client has encountered a connection error|timeout exceeded when)/;
 const DISK_FULL_CODES = ["53100", "ENOSPC"];
 
-/** Waits out a restart of the database. `work` must be safe to repeat, as its answer may be all that was lost. */
-export async function despiteOutage<Result>(work: () => Promise<Result>): Promise<Result> {
-  const deadline = Date.now() + PATIENCE_MS;
+/** Waits out a restart of the database. `work` must be safe to repeat, because it may have succeeded unseen. */
+export async function retryDuringOutage<Result>(work: () => Promise<Result>): Promise<Result> {
+  const deadline = Date.now() + RETRY_FOR_MS;
   for (;;) {
     try {
       return await work();

@@ -3,7 +3,7 @@ import { type Job as BossJob, type Db, type FetchOptions, PgBoss } from "pg-boss
 import { sha256 } from "../../core/digest.ts";
 import { inBatches } from "./batches.ts";
 import type { Database, Sql } from "./database.ts";
-import { despiteOutage } from "./outage.ts";
+import { retryDuringOutage } from "./outage.ts";
 import type { StoredRun } from "./runs.ts";
 
 export type QueueName = "events" | "runs";
@@ -12,11 +12,11 @@ const DAY_SECONDS = 86_400;
 /** A job whose holder has been silent this long goes to another worker. It is the least that pg-boss allows. */
 const HEARTBEAT_SECONDS = 10;
 /**
- * How often each process looks for silent jobs, and the least time between two looks by any of them. With equal times,
- * a look that comes a moment early is skipped. These keep even two deaths in a row within 30 seconds.
+ * How often each process checks for missed heartbeats, and the least time between two checks by any process. If both
+ * were equal, a check that came a moment early would be skipped. Two crashes in a row are recovered within 30 seconds.
  */
-const LOOKING = { superviseIntervalSeconds: 2, monitorIntervalSeconds: 1.5 };
-const LOOKING_ALONE = { superviseIntervalSeconds: 5, monitorIntervalSeconds: 5 };
+const SUPERVISION = { superviseIntervalSeconds: 2, monitorIntervalSeconds: 1.5 };
+const EMBEDDED_SUPERVISION = { superviseIntervalSeconds: 5, monitorIntervalSeconds: 5 };
 
 const QUEUE_OPTIONS = {
   events: {
@@ -42,12 +42,12 @@ const QUEUE_OPTIONS = {
 export interface Job {
   /** An event as JSON, or a run's id. */
   body: string;
-  /** How many times it was taken before. */
+  /** How many times the job was taken before. */
   attempt: number;
   /** Call this every few seconds, or the job goes to another worker. */
   touch(): Promise<void>;
   complete(): Promise<void>;
-  /** Puts it back in the queue. A run keeps its place at the head of its thread. */
+  /** Puts the job back in the queue. A run keeps its place at the head of its thread. */
   retry(): Promise<void>;
 }
 
@@ -59,7 +59,7 @@ export interface Queues {
   hasEvent(key: string): Promise<boolean>;
   /** Part of the caller's transaction, so that a run never exists without its job. */
   addRun(sql: Sql, run: Pick<StoredRun, "id" | "threadId" | "origin">, delayMs?: number): Promise<void>;
-  /** Up to that many, oldest first. */
+  /** Takes up to `count` events, oldest first. */
   takeEvents(count: number): Promise<Job[]>;
   /** The next run of a thread that has none under way, with the repositories taking turns. */
   takeRun(): Promise<Job | undefined>;
@@ -79,7 +79,7 @@ interface NewEvent {
   data: JobData;
 }
 
-/** Naming the attempt keeps a worker that was frozen from ending the job under its successor. */
+/** The retry count keeps a worker that was frozen from completing a job that another worker has since taken. */
 type Attempt = Pick<BossJob, "id" | "retryCount">;
 
 export async function openQueues(database: Database, onError: (error: unknown) => void): Promise<Queues> {
@@ -112,7 +112,7 @@ export async function openQueues(database: Database, onError: (error: unknown) =
     },
     takeEvents: (batchSize) => takers.events({ batchSize }),
     async takeRun(): Promise<Job | undefined> {
-      const turns = await repositoriesInTurn(database);
+      const turns = await waitingRepositories(database);
       for (const index of turns.keys()) {
         const [job] = await takers.runs({ ignoreGroups: turns.slice(index + 1) });
         if (job) return job;
@@ -128,15 +128,15 @@ async function startBoss(database: Database, onError: (error: unknown) => void):
   const boss = new PgBoss({
     ...database.queueOptions,
     schedule: false,
-    ...(database.exclusive ? LOOKING_ALONE : LOOKING),
+    ...(database.exclusive ? EMBEDDED_SUPERVISION : SUPERVISION),
   });
   boss.on("error", onError);
   await boss.start();
-  // One process cannot outlive itself: there a missed heartbeat only means that it was busy, or asleep.
+  // The embedded database has one process, so a missed heartbeat only means that the process was busy or asleep.
   const heartbeat = database.exclusive ? {} : { heartbeatSeconds: HEARTBEAT_SECONDS };
   for (const [name, options] of Object.entries(QUEUE_OPTIONS)) {
     await boss.createQueue(name, { ...options, ...heartbeat });
-    // Creating leaves a queue as an earlier release made it.
+    // `createQueue` does not change a queue that an earlier release created.
     const { policy: _, ...changeable } = { policy: undefined, ...options };
     await boss.updateQueue(name, changeable);
     if (!database.exclusive) continue;
@@ -153,19 +153,19 @@ function through(sql: Sql): Db {
   return { executeSql: async (text, values) => ({ rows: await sql.query(text, values) }) };
 }
 
-/** Says of each whether it is new. */
+/** Stores the events, and returns for each whether it is new. */
 async function storeEvents(boss: PgBoss, sql: Sql, events: NewEvent[]): Promise<boolean[]> {
   const distinct = events.filter(({ id }, index) => events.findIndex((other) => other.id === id) === index);
-  // The sender may give up meanwhile, and the event is still acted on sooner than if it had to be asked for again.
+  // GitHub may time out during an outage, but storing the event late is still faster than a redelivery.
   const stored = new Set(
-    await despiteOutage(() => boss.insert("events", distinct, { db: through(sql), returnId: true })),
+    await retryDuringOutage(() => boss.insert("events", distinct, { db: through(sql), returnId: true })),
   );
   return events.map(({ id }) => stored.delete(id));
 }
 
 function taker(boss: PgBoss, name: QueueName): (options: FetchOptions) => Promise<Job[]> {
   const complete = inBatches<Attempt, void>(async (attempts) => {
-    await despiteOutage(() => boss.complete(name, attempts));
+    await retryDuringOutage(() => boss.complete(name, attempts));
     return [];
   });
   const jobOf = ({ id, data, retryCount }: BossJob<JobData>): Job => ({
@@ -173,7 +173,7 @@ function taker(boss: PgBoss, name: QueueName): (options: FetchOptions) => Promis
     attempt: retryCount,
     touch: async () => void (await boss.touch(name, { id, retryCount })),
     complete: () => complete({ id, retryCount }),
-    retry: async () => void (await despiteOutage(() => boss.fail(name, { id, retryCount }))),
+    retry: async () => void (await retryDuringOutage(() => boss.fail(name, { id, retryCount }))),
   });
   return async (options) => {
     const jobs = await boss.fetch<JobData>(name, options);
@@ -187,8 +187,8 @@ function jobId(key: string): string {
   return hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, "$1-$2-$3-$4-$5");
 }
 
-/** Those with a run waiting: first the one with the fewest under way, then the one served longest ago. */
-async function repositoriesInTurn(sql: Sql): Promise<string[]> {
+/** The repositories with a run waiting, ordered by fewest active runs, then by longest since last served. */
+async function waitingRepositories(sql: Sql): Promise<string[]> {
   const rows = await sql.query<{ group_id: string }>(
     `select group_id from pgboss.job where name = 'runs' and state <= 'active'
      group by group_id having bool_or(state < 'active')

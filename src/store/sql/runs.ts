@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { Fault } from "../../core/fault.ts";
+import { LIMITS } from "../../core/limits.ts";
 import { parseRunRecord, type RunRecord } from "../../core/run-record.ts";
 import type { Sql } from "./database.ts";
-import { assertRoomForTicket } from "./family.ts";
 
 const placeSchema = z.object({
   installationId: z.number(),
@@ -14,12 +15,12 @@ export type Place = z.infer<typeof placeSchema>;
 
 const originSchema = z.object({
   place: placeSchema,
-  /** The issue or pull request on which it was asked for. */
+  /** The issue or pull request on which the run was requested. */
   number: z.number(),
   /** The login of the person who asked. */
   requester: z.string(),
   cause: z.enum(["label", "command", "review", "ready", "ci", "button", "ticket"]),
-  /** The label that started it, in lower case. Removing that label cancels it. */
+  /** The label that started the run, in lower case. Removing that label cancels the run. */
   label: z.string().optional(),
   /** False for a fork's code. */
   trusted: z.boolean(),
@@ -29,13 +30,13 @@ export type Origin = z.infer<typeof originSchema>;
 export interface StoredRun {
   id: string;
   threadId: string;
-  /** The ids of its ancestors, the first one first, and then its own. */
+  /** The ids of the run's ancestors, starting at the root, and then its own id. */
   lineage: string[];
   origin: Origin;
   record: RunRecord;
-  /** Counts the times that a worker took it. Only the newest holder may write. */
+  /** Goes up each time a worker takes the run. Only the worker with the newest number may write. */
   lease: number;
-  /** Workers that died with it since its last new checkpoint. */
+  /** How many workers have died while holding the run since it last made progress. */
   crashes: number;
   cancelReason?: string;
 }
@@ -72,7 +73,7 @@ export async function findRun(sql: Sql, id: string): Promise<StoredRun | undefin
   return (await selectRuns(sql, "where id = $1", [id]))[0];
 }
 
-/** Oldest first. With `for update`, no worker can take one of them until the transaction ends. */
+/** A thread's runs, oldest first. With `for update`, no worker can take one of them until the transaction ends. */
 export function threadRuns(sql: Sql, threadId: string, lock: "for update" | "" = ""): Promise<StoredRun[]> {
   return selectRuns(sql, `where thread_id = $1 order by position ${lock}`, [threadId]);
 }
@@ -99,7 +100,7 @@ export async function insertRun(
   );
 }
 
-/** Replaces the record of a run that no worker is carrying out: it has ended, or has never been taken. */
+/** Replaces the record of a run that no worker is executing: it has ended, or has never been taken. */
 export async function rewriteRun(sql: Sql, record: RunRecord): Promise<void> {
   await sql.query(
     "update runs set status = $2, record = $3, cancel_reason = null, crashes = 0, updated_at = now() where id = $1",
@@ -107,7 +108,7 @@ export async function rewriteRun(sql: Sql, record: RunRecord): Promise<void> {
   );
 }
 
-/** The run that a trigger has already led to. An event can be handled twice, when a process dies over it. */
+/** The run that a trigger has already led to. An event can be handled twice, if a process dies while handling it. */
 export async function runOfTrigger(sql: Sql, threadId: string, key: string): Promise<string | undefined> {
   const text = "select run_id from triggers where thread_id = $1 and key = $2";
   return (await sql.query<{ run_id: string }>(text, [threadId, key]))[0]?.run_id;
@@ -139,4 +140,36 @@ export async function countRuns(sql: Sql): Promise<Record<string, number>> {
     "select status, count(*)::integer as count from runs group by status",
   );
   return Object.fromEntries(rows.map((row) => [row.status, row.count]));
+}
+
+/** Throws if the root run already has the most descendants allowed. The lock lasts until the transaction ends. */
+export async function assertRoomForTicket(sql: Sql, [root]: readonly string[]): Promise<void> {
+  await sql.query("select pg_advisory_xact_lock(hashtext('orchestrate tickets'), hashtext($1))", [root]);
+  const tickets = await sql.query("select id from runs where $1 = any(lineage) and id <> $1", [root]);
+  if (tickets.length < LIMITS.tickets) return;
+  const message = `One request may lead to at most ${LIMITS.tickets} further runs, and it has.`;
+  throw new Fault("ticket-refused", message, "Do the work in this run, or leave it to a person.", { reach: "agent" });
+}
+
+/** The newest runs. A run that is damaged, or was saved by a later release, is left out. */
+export async function readableRuns(sql: Sql, count: number): Promise<StoredRun[]> {
+  const rows = await sql.query<RunRow>("select * from runs order by position desc limit $1", [count]);
+  return rows.flatMap((row) => {
+    try {
+      return [runOfRow(row)];
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** Model spend, pruned runs included. It is rounded, since floats summed in another order could seem to fall. */
+export async function totalSpend(sql: Sql): Promise<{ allUsd: number; todayUsd: number }> {
+  const [row] = await sql.query<{ all_usd: number; today_usd: number }>(
+    `select coalesce(sum(usd), 0) + (select coalesce(sum(pruned_cost_usd), 0) from threads) as all_usd,
+            coalesce(sum(usd) filter (where day = (now() at time zone 'utc')::date), 0) as today_usd
+     from charges where settled`,
+  );
+  const rounded = (usd = 0): number => Number(usd.toFixed(6));
+  return { allUsd: rounded(row?.all_usd), todayUsd: rounded(row?.today_usd) };
 }

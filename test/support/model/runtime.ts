@@ -23,11 +23,11 @@ export function listingLedger(capUsd = 20): Ledger & { entries: { reserved: numb
       if (fit.kind === "wait") return once(settled, "settled", { signal }).then(() => this.reserve(bound, signal));
       const entry = { reserved: fit.usd, charged: undefined };
       entries.push(entry);
-      const settle = async (usd) => {
+      const charge = async (usd) => {
         entry.charged = usd;
         settled.emit("settled");
       };
-      return { maxTokens: fit.maxTokens, usd: fit.usd, settle };
+      return { maxTokens: fit.maxTokens, usd: fit.usd, charge };
     },
   };
 }

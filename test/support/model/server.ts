@@ -71,7 +71,7 @@ export class ModelStandIn {
 
   /** For `createModelClient`. */
   get settings(): ModelSettings {
-    return { apiKey: KEY, baseUrl: this.url, headers: {}, aliases: {}, prices: {}, patienceMs: 600_000 };
+    return { apiKey: KEY, baseUrl: this.url, headers: {}, aliases: {}, prices: {}, retryForMs: 600_000 };
   }
 
   /** For `readOperator`, or a child process. */

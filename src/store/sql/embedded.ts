@@ -6,10 +6,10 @@ import { PGlite } from "@electric-sql/pglite";
 import { Mutex } from "async-mutex";
 import pLimit from "p-limit";
 import { fromPglite } from "pg-boss";
-import { Fault, messageOf } from "../../../core/fault.ts";
-import { spareTurns } from "../../../core/spare-turns.ts";
-import { announcePresence, type Presence } from "../../presence.ts";
-import type { Database, Sql } from "../database.ts";
+import { Fault, messageOf } from "../../core/fault.ts";
+import { spareTurns } from "../../core/spare-turns.ts";
+import { announcePresence, type Presence } from "../presence.ts";
+import type { Database, Sql } from "./database.ts";
 
 // `-F` turns fsync off. Of the ways to flush the log, only plain fsync reaches the file system from WebAssembly.
 const START_PARAMETERS = [
@@ -78,7 +78,7 @@ async function lockFolder(dataDir: string): Promise<Presence> {
   );
 }
 
-/** Made beside its place and then moved in, so that a first start that is killed leaves no half-made database. */
+/** Creates the database in another folder and renames it, so that a first start that is killed leaves no half-made database. */
 async function initialise(folder: string): Promise<void> {
   const draft = `${folder}.new`;
   await rm(draft, { recursive: true, force: true });
@@ -109,7 +109,7 @@ function wrap({ pglite, broken }: Started, lock: Presence): Database {
   });
   const connection = new Mutex();
   // Statements run on this thread, so the event loop gets some turns between one and the next.
-  const inTurn = async <Result>(work: () => Promise<Result>, priority = 0): Promise<Result> => {
+  const exclusively = async <Result>(work: () => Promise<Result>, priority = 0): Promise<Result> => {
     const release = await connection.acquire(priority);
     try {
       return await work();
@@ -119,25 +119,25 @@ function wrap({ pglite, broken }: Started, lock: Presence): Database {
   };
   const [direct, forQueues] = [sqlOf(pglite), fromPglite(pglite)];
   return {
-    query: (text, values) => inTurn(() => direct.query(text, values)),
-    urgent: { query: (text, values) => inTurn(() => direct.query(text, values), 1) },
+    query: (text, values) => exclusively(() => direct.query(text, values)),
+    urgent: { query: (text, values) => exclusively(() => direct.query(text, values), 1) },
     exclusive: true,
     broken,
     queueOptions: {
       backend: "pglite",
-      db: { ...forQueues, executeSql: (text, values) => inTurn(() => forQueues.executeSql(text, values)) },
+      db: { ...forQueues, executeSql: (text, values) => exclusively(() => forQueues.executeSql(text, values)) },
     },
-    transaction: (work) => inTurn(() => pglite.transaction((transaction) => work(sqlOf(transaction)))),
+    transaction: (work) => exclusively(() => pglite.transaction((transaction) => work(sqlOf(transaction)))),
     async maintain(): Promise<void> {
       // With no background processes, nothing else reclaims dead rows or trims the write-ahead log.
-      // A table at a time, since nothing else runs meanwhile.
+      // Vacuuming one table at a time lets other statements run in between.
       const listing = "select oid::regclass::text as name from pg_class where relkind = 'r' and relpersistence = 'p'";
-      const tables = await inTurn(() => direct.query<{ name: string }>(listing));
-      for (const { name } of tables) await inTurn(() => pglite.exec(`vacuum analyze ${name}`));
-      await inTurn(() => pglite.exec("checkpoint"));
+      const tables = await exclusively(() => direct.query<{ name: string }>(listing));
+      for (const { name } of tables) await exclusively(() => pglite.exec(`vacuum analyze ${name}`));
+      await exclusively(() => pglite.exec("checkpoint"));
     },
     async close(): Promise<void> {
-      await inTurn(async () => broken.aborted || pglite.close()).finally(() => lock.close());
+      await exclusively(async () => broken.aborted || pglite.close()).finally(() => lock.close());
     },
   };
 }
