@@ -65,8 +65,8 @@ function traced(target) {
   });
 }
 
-const { Testbed } = await import("../../dist/testbed/testbed.js");
-const { browser } = Testbed.prototype;
-Testbed.prototype.browser = async function () {
+const { Apps } = await import("../../dist/testbed/apps.js");
+const { browser } = Apps.prototype;
+Apps.prototype.browser = async function () {
   return traced(await browser.call(this).finally(begin("browser", "launch")));
 };

@@ -5,7 +5,7 @@ import type { Operator } from "../config/operator/operator.ts";
 import { Fault } from "../core/fault.ts";
 import { oneLine, present, printable } from "../report/format.ts";
 import { removeFolder } from "../sandbox/programs.ts";
-import { type Rehearsal, type RehearsalStep, rehearse } from "../testbed/trial-start.ts";
+import { type TrialResult, type TrialStep, trialStart } from "../testbed/trial-start.ts";
 import { findLocalRepository, listWorkingFiles } from "../workspace/local.ts";
 import type { Checked } from "./check-report.ts";
 import { localName, localRuns } from "./local/project.ts";
@@ -13,7 +13,7 @@ import { watchForStop } from "./local/stop-signal.ts";
 
 const LOG_LINES = 60;
 const ENV_FILE = /^\.(env(\.(local|development|development\.local))?|dev\.vars)$/;
-const DOING: Readonly<Record<RehearsalStep["name"], string>> = {
+const DOING: Readonly<Record<TrialStep["name"], string>> = {
   install: "Installing",
   service: "Starting",
   setup: "Setting up",
@@ -23,7 +23,7 @@ const DOING: Readonly<Record<RehearsalStep["name"], string>> = {
 };
 
 /** The `run` of `check --run --json`. Its fields are public: add to them, and change none. */
-export interface AppCheck extends Omit<Rehearsal, "url" | "screenshot"> {
+export interface AppCheck extends Omit<TrialResult, "url" | "screenshot"> {
   ok: boolean;
   url: string | null;
   /** The picture's path. */
@@ -32,7 +32,7 @@ export interface AppCheck extends Omit<Rehearsal, "url" | "screenshot"> {
 
 /** Tries the app of the working tree, and says each step on standard error. */
 export async function checkApp(checked: Checked, operator: Operator): Promise<AppCheck> {
-  const { url, screenshot, ...rest } = await rehearseHere(checked, operator).catch((error: unknown): Rehearsal => {
+  const { url, screenshot, ...rest } = await tryWorkingTree(checked, operator).catch((error: unknown): TrialResult => {
     if (!(error instanceof Fault)) throw error;
     const { code, message, remedy, log = "" } = error;
     return { steps: [], failures: [{ code, message, remedy }], log, notes: [], blockedHosts: [] };
@@ -42,14 +42,14 @@ export async function checkApp(checked: Checked, operator: Operator): Promise<Ap
   return { ok: rest.failures.length === 0, url: url ?? null, screenshot: path ?? null, ...rest };
 }
 
-async function rehearseHere({ root, config: { settings } }: Checked, operator: Operator): Promise<Rehearsal> {
+async function tryWorkingTree({ root, config: { settings } }: Checked, operator: Operator): Promise<TrialResult> {
   const repository = await findLocalRepository(root, operator.hostEnv);
   const { cacheDir } = await localRuns(operator, repository.root);
   const leftOut = await ignoredEnvFiles(root, settings.app.directory, operator);
   const workDir = await newWorkDir(join(cacheDir, "checks"), operator.runTimeLimitMs);
   const stop = watchForStop(operator.runTimeLimitMs, () => process.stderr.write("Stopping.\n"));
   try {
-    const rehearsal = await rehearse({
+    const result = await trialStart({
       ...{ root, settings, operator, workDir, signal: stop.signal },
       repositoryName: localName(repository.root),
       packageCacheDir: join(cacheDir, "packages"),
@@ -58,7 +58,7 @@ async function rehearseHere({ root, config: { settings } }: Checked, operator: O
     const notes = leftOut.map(
       (path) => `Git ignores ${path}, so a run does not have it. Put test values in \`app.env\`.`,
     );
-    return { ...rehearsal, notes: [...notes, ...rehearsal.notes] };
+    return { ...result, notes: [...notes, ...result.notes] };
   } finally {
     await removeFolder(workDir);
     stop.close();

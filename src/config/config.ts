@@ -1,5 +1,5 @@
 import type { Severity } from "../core/finding.ts";
-import type { StageKind } from "../core/stage-record.ts";
+import type { PipelineKind } from "../core/stage-kinds.ts";
 import type { BrowserStep } from "../core/step.ts";
 import type { Detected } from "../toolchain/toolchain.ts";
 
@@ -91,7 +91,7 @@ export interface Profile {
 
 export interface StageDefinition {
   name: string;
-  kind: Exclude<StageKind, "final-gate">;
+  kind: PipelineKind;
   /** Always set for `agent` and `gate`. Other kinds have a default. */
   role?: string;
   prompt?: string;

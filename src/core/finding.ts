@@ -95,6 +95,9 @@ export function isAtLeast(severity: Severity, threshold: Severity): boolean {
   return SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(threshold);
 }
 
-export function blockingFindings(findings: readonly Finding[], threshold: Severity): Finding[] {
+export function blockingFindings<F extends Pick<Finding, "status" | "severity">>(
+  findings: readonly F[],
+  threshold: Severity,
+): F[] {
   return findings.filter((finding) => finding.status === "open" && isAtLeast(finding.severity, threshold));
 }

@@ -32,7 +32,7 @@ export async function fixLoop(stage: StageRecord, loop: FixLoop): Promise<void> 
   }
 }
 
-/** A refusal holds until a person acts, which resets the count of rounds. */
+/** True if the fixer has declined the finding since a person last acted, which resets the count of rounds. */
 export function wasDeclined(finding: Finding, stage: StageRecord): boolean {
   const last = finding.attempts.at(-1);
   return last?.outcome === "declined" && last.round > stage.rounds.length - stage.roundsUsed;

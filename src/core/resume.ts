@@ -1,4 +1,5 @@
 import type { RunRecord } from "./run-record.ts";
+import { FINAL_GATE, factsOf } from "./stage-kinds.ts";
 
 export interface Resumption {
   /** Guidance, an answer to the planner's questions, or a revision of the plan. */
@@ -23,7 +24,7 @@ export function resumeRun(ended: RunRecord, resumption: Resumption): RunRecord {
   for (const stage of record.stages) {
     stage.roundsUsed = 0;
     const stands = stage.status === "passed" || stage.status === "skipped";
-    if (stands && stage.kind !== "final-gate" && !(replans && stage.kind === "plan")) continue;
+    if (stands && stage.kind !== FINAL_GATE && !(replans && factsOf(stage.kind).plans)) continue;
     stage.status = "pending";
     stage.reason = undefined;
     stage.endedAt = undefined;

@@ -2,7 +2,8 @@ import { z } from "zod";
 import { sumUsage, type Usage } from "./budget.ts";
 import { Fault } from "./fault.ts";
 import { blockingFindings, type Finding, findingSchema, severitySchema } from "./finding.ts";
-import { CHECKING_KINDS, reasonSchema, type StageRecord, stageRecordSchema } from "./stage-record.ts";
+import { factsOf } from "./stage-kinds.ts";
+import { reasonSchema, type StageRecord, stageRecordSchema } from "./stage-record.ts";
 import { planSchema, taskSchema } from "./task.ts";
 
 export const RECORD_VERSION = 1;
@@ -131,6 +132,11 @@ const runRecordSchema = z.object({
 });
 export type RunRecord = z.infer<typeof runRecordSchema>;
 
+export type ReadonlyDeep<T> = T extends object ? { readonly [Key in keyof T]: ReadonlyDeep<T[Key]> } : T;
+
+/** The record, for code that may only read it. */
+export type ReadonlyRun = ReadonlyDeep<RunRecord>;
+
 export type NewRun = Omit<z.input<typeof runRecordSchema>, "version" | "status" | "createdAt">;
 
 export function newRunRecord(run: NewRun): RunRecord {
@@ -163,13 +169,13 @@ export function canResume(record: RunRecord): boolean {
   return ["waiting", "partial", "failed", "cancelled"].includes(record.status);
 }
 
-export function hasUnpushedWork({ git, commits }: RunRecord): boolean {
+export function hasUnpushedWork({ git, commits }: ReadonlyRun): boolean {
   return commits.length > 0 && git.head !== git.pushed;
 }
 
-/** One of its stages gave a verdict on the code as it stands, and passed it. */
-export function wasReviewed({ stages }: RunRecord): boolean {
-  return stages.some(({ kind, status }) => status === "passed" && CHECKING_KINDS.includes(kind));
+/** True if a stage that judges the code has passed. */
+export function wasReviewed({ stages }: ReadonlyRun): boolean {
+  return stages.some(({ kind, status }) => status === "passed" && factsOf(kind).givesVerdict);
 }
 
 export function allFindings(record: RunRecord): Finding[] {
@@ -178,6 +184,10 @@ export function allFindings(record: RunRecord): Finding[] {
 
 export function openBlockingFindings(record: RunRecord): Finding[] {
   return blockingFindings(allFindings(record), record.blockingSeverity);
+}
+
+export function addNote(to: { notes: string[] }, text: string): void {
+  if (!to.notes.includes(text)) to.notes.push(text);
 }
 
 export function stageUsage(stage: StageRecord): Usage {

@@ -1,26 +1,8 @@
 import { z } from "zod";
 import { usageSchema } from "./budget.ts";
 import { findingSchema, reproductionSchema } from "./finding.ts";
+import { FINAL_GATE, PIPELINE_KINDS, type StageKind } from "./stage-kinds.ts";
 import { stepSchema } from "./step.ts";
-
-export const STAGE_KINDS = [
-  "plan",
-  "agent",
-  "gate",
-  "command",
-  "reproduce",
-  "ui-review",
-  "tests",
-  "qa",
-  "swarm",
-  "merge",
-  "ci",
-  "final-gate",
-] as const;
-export type StageKind = (typeof STAGE_KINDS)[number];
-
-/** They give a verdict on code that is already there, so that passing one is a result without a commit. */
-export const CHECKING_KINDS: readonly StageKind[] = ["ui-review", "tests", "qa", "swarm", "gate", "command"];
 
 const stageStatusSchema = z.enum(["pending", "running", "passed", "partial", "failed", "skipped", "blocked"]);
 export type StageStatus = z.infer<typeof stageStatusSchema>;
@@ -130,7 +112,7 @@ export type Swarm = z.infer<typeof swarmSchema>;
 
 export const stageRecordSchema = z.object({
   name: z.string(),
-  kind: z.enum(STAGE_KINDS),
+  kind: z.enum([...PIPELINE_KINDS, FINAL_GATE]),
   dependsOn: z.array(z.string()),
   status: stageStatusSchema,
   reason: reasonSchema.optional(),

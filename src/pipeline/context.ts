@@ -1,59 +1,50 @@
-import type { AgentRuntime } from "../agent/agent.ts";
-import type { Config, StageDefinition } from "../config/config.ts";
+import type { StageDefinition } from "../config/config.ts";
+import type { Blobs } from "../core/blobs.ts";
 import type { Finding } from "../core/finding.ts";
-import type { RunRecord } from "../core/run-record.ts";
-import type { Round, StageRecord } from "../core/stage-record.ts";
-import type { TreeLock } from "../core/tree-lock.ts";
-import type { Testbed } from "../testbed/testbed.ts";
-import type { FileDiff, Repository, Workspace } from "../workspace/workspace.ts";
-import type { RunHost } from "./host.ts";
+import type { Reason, Round, StageRecord } from "../core/stage-record.ts";
+import type { Testbeds } from "../testbed/testbed.ts";
+import type { Agents } from "./agents/agents.ts";
+import type { Briefing } from "./agents/briefing.ts";
+import type { Checks } from "./checks/checks.ts";
+import type { StageReport } from "./findings/report.ts";
+import type { WorkTree } from "./git/work-tree.ts";
+import type { Writer } from "./git/writer.ts";
+import type { RunState } from "./run/state.ts";
 
-/** A run while it is executing. Only `record` outlives the process. */
-export interface Run {
-  record: RunRecord;
-  host: RunHost;
-  config: Config;
-  signal: AbortSignal;
-  agents: AgentRuntime;
-  repository: Repository;
-  workspace: Workspace;
-  lock: TreeLock;
-  /** Where the head's commands and app run. */
-  testbed: Testbed;
-  /** The same for the base commit, checked out when it is first needed. */
-  baseTestbed(): Promise<Testbed>;
-  checkpoint(): Promise<void>;
-}
-
-export interface StageRun {
-  run: Run;
-  stage: StageRecord;
+/** The services that one stage works with. Each owns its state, and offers only what a stage may do with it. */
+export interface StageContext {
   definition: StageDefinition;
+  /** The whole run, to read, and a few named ways to change it. */
+  run: RunState;
+  /** This stage's part of the record. */
+  report: StageReport;
+  /** Writes prompts. */
+  briefing: Briefing;
+  /** Asks agents. */
+  agents: Agents;
+  /** Reads the code, and lends a `Writer` while it holds the lock. */
+  tree: WorkTree;
+  /** Runs the repository's commands, and compares a failure with the base. */
+  checks: Checks;
+  /** Installs and starts the head and the base. */
+  testbeds: Testbeds;
+  blobs: Blobs;
 }
 
-export type Fix = (at: StageRun, findings: Finding[], round: Round) => Promise<void>;
+/** A function that needs only some of the services names them, as in `Uses<"report" | "tree">`. */
+export type Uses<Service extends keyof StageContext> = Pick<StageContext, Service>;
+
+export type Fix = (context: StageContext, writer: Writer, findings: Finding[], round: Round) => Promise<void>;
 
 /** What one kind of stage does. Its status follows from the findings that it leaves open, or the fault that it throws. */
 export interface StageWork {
-  /** Why it is not needed, if it is not. */
-  skip?(at: StageRun): Promise<string | undefined> | string | undefined;
-  perform(at: StageRun): Promise<void>;
-  /** Its checks that need no model, which the final gate repeats. */
-  measure?(at: StageRun): Promise<void>;
+  /** Returns the reason when the stage is not needed. */
+  skip?(context: StageContext): Promise<string | undefined> | string | undefined;
+  perform(context: StageContext): Promise<void>;
+  /** The checks that need no model, which the final gate repeats. */
+  measure?(context: StageContext): Promise<void>;
+  /** Replaces the usual fix round in the final gate. */
   fix?: Fix;
-}
-
-/** The whole change, as the pull request shows it. */
-export function changeOf(run: Run): Promise<FileDiff[]> {
-  const head = run.workspace.head();
-  return run.repository.diff(run.record.git.base ?? head, head);
-}
-
-export function announce({ run, stage }: StageRun, activity: string): void {
-  stage.activity = activity;
-  run.host.progress(run.record);
-}
-
-export function note(on: { notes: string[] }, text: string): void {
-  if (!on.notes.includes(text)) on.notes.push(text);
+  /** Returns the reason when the stage has not passed although no blocking finding is open. */
+  whyPartial?(stage: StageRecord): Reason | undefined;
 }

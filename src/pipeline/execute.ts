@@ -1,20 +1,15 @@
 import { codeOwners } from "../config/codeowners.ts";
 import { messageOf, Stop } from "../core/fault.ts";
 import { createRedactor, type Redact } from "../core/redact.ts";
-import { hasUnpushedWork, openBlockingFindings, type RunRecord } from "../core/run-record.ts";
+import { addNote, hasUnpushedWork, openBlockingFindings, type RunRecord } from "../core/run-record.ts";
 import { openRepository } from "../workspace/repository.ts";
-import type { Repository } from "../workspace/workspace.ts";
-import { filesAt } from "../workspace/workspace.ts";
-import { note, type Run } from "./context.ts";
-import { applyWaivers } from "./findings/report.ts";
-import { PushConflict, pushBranch, takeInPushes } from "./git/branch.ts";
-import { tipOf } from "./git/branch-tip.ts";
-import { recordHead } from "./git/commit.ts";
+import { filesAt, type Repository } from "../workspace/workspace.ts";
+import { PushConflict } from "./git/branch.ts";
+import { tipOf } from "./git/find-head.ts";
 import type { RunHost } from "./host.ts";
 import { configFor } from "./run/config.ts";
 import { type OpenRun, openRun } from "./run/open.ts";
-import { awaitsPerson, endingOf, verdictOf } from "./run/outcome.ts";
-import { answerEveryThread, resultOf, withdrawResults } from "./run/results.ts";
+import { answerEveryThread, clearPreviousAnswer, conclude, endingOf } from "./run/outcome.ts";
 import { block, runStages } from "./run/stages.ts";
 
 /**
@@ -33,36 +28,45 @@ export async function executeRun(stored: RunRecord, given: RunHost): Promise<Run
     },
   };
   let repository: Repository | undefined;
-  let run: OpenRun | undefined;
+  let open: OpenRun | undefined;
   try {
     try {
       begin(record);
       host.progress(record);
-      repository = await open(host, redact);
-      const { config, pipeline } = await configFor(record, host, repository, stored.status === "running");
-      run = await openRun({ record, host, config, repository, redact });
-      await catchUp(run);
-      await runStages(run, pipeline.stages);
-      conclude(run);
+      repository = await openRemote(host, redact);
+      const config = await configFor(record, host, repository, stored.status === "running");
+      open = await openRun({ record, host, config, repository, redact });
+      await open.run.applyWaivers();
+      await open.branch.catchUp();
+      await open.run.checkpoint();
+      await runStages(open);
+      conclude(record, open.run.awaitsPerson());
     } catch (thrown) {
       const error: unknown = host.signal.aborted ? host.signal.reason : thrown;
       if (error instanceof Stop && error.kind === "handed-back") throw error;
       const ending = endingOf(error, redact);
-      // A stage that ran beside the one that met the conflict has only now come to its end.
+      // A stage that ran beside the one that met the conflict may have passed since, on commits that are now gone.
       if (thrown instanceof PushConflict) thrown.reopenStages();
-      if (run) await keepWork(run, () => lastSaved);
+      await open?.branch.keepCommits(host.signal, () => host.save(lastSaved));
       Object.assign(record, ending);
     }
-    if (run) await wrapUp(run);
+    if (open && repository) {
+      await open.close();
+      record.reviewers.owners = await ownersOfOpenFindings(record, repository, host.signal).catch((error: unknown) => {
+        addNote(record, `The code owners could not be read. ${redact(messageOf(error))}`);
+        return [];
+      });
+    }
     return await end(record, host, repository);
   } finally {
-    await run?.close();
+    await open?.close().catch(() => undefined);
     await repository?.close();
   }
 }
 
-function open({ remote, cacheDir, runDir, author, operator, signal }: RunHost, redact: Redact): Promise<Repository> {
-  const { signing, hostEnv } = operator;
+function openRemote(host: RunHost, redact: Redact): Promise<Repository> {
+  const { remote, cacheDir, runDir, author, signal } = host;
+  const { signing, hostEnv } = host.operator;
   const identity = { author: signing?.identity ?? author, signingKey: signing?.key };
   return openRepository({ remote, cacheDir, runDir, ...identity, hostEnv, redact, signal });
 }
@@ -70,67 +74,14 @@ function open({ remote, cacheDir, runDir, author, operator, signal }: RunHost, r
 function begin(record: RunRecord): void {
   record.status = "running";
   record.startedAt ??= new Date().toISOString();
-  withdrawResults(record);
+  clearPreviousAnswer(record);
   for (const agent of record.stages.flatMap((stage) => stage.agents)) {
     if (agent.status === "running") agent.status = "failed";
   }
 }
 
-/** Takes in what people did since the record was saved, and refuses a model with no price before anything is spent. */
-async function catchUp(run: Run): Promise<void> {
-  const { record, config } = run;
-  for (const profile of config.profiles.values()) {
-    if (profile.source === "built-in") run.agents.model.resolve(profile.model);
-  }
-  record.waivers = (await run.host.waivers?.()) ?? record.waivers;
-  applyWaivers(record);
-  await recordHead(run);
-  const ours = run.workspace.head();
-  if (record.stages.some(({ startedAt }) => startedAt) && (await takeInPushes(run))) {
-    // A withheld patch is settled once a person has changed its files.
-    const changed = new Set((await run.repository.diff(ours, run.workspace.head())).map(({ path }) => path));
-    record.withheld = record.withheld.filter(({ paths }) => !paths.every((path) => changed.has(path)));
-  }
-  await run.checkpoint();
-}
-
-/** The ending of a run that nothing stopped. A plan whose stage failed is not put up for approval. */
-function conclude({ record, config }: Run): void {
-  const verdict = verdictOf(record);
-  const waits = verdict.status !== "failed" && awaitsPerson(record, config.settings.approvePlan);
-  Object.assign(record, waits ? { status: "waiting" } : verdict);
-  if (!waits && record.commits.length === 0 && record.status !== "failed") record.answer ??= resultOf(record);
-}
-
-/** A run that was stopped keeps what it committed: on the branch if it can, and otherwise at its last checkpoint. */
-async function keepWork(run: Run, lastSaved: () => RunRecord): Promise<void> {
-  const { git } = run.record;
-  if (!hasUnpushedWork(run.record) || git.rescue) return;
-  try {
-    if (!run.signal.aborted) return await pushBranch(run);
-    // Fetching would be cut short by the signal, so this push succeeds only if nobody else has pushed.
-    await run.host.save(lastSaved());
-    const head = run.workspace.head();
-    if ((await run.repository.push(head, `refs/heads/${git.branch}`)).kind === "pushed") git.pushed = head;
-    else git.rescue = git.checkpointRef;
-  } catch (error) {
-    if (error instanceof Stop && error.kind === "handed-back") throw error;
-    git.rescue ??= git.checkpointRef;
-  }
-}
-
-async function wrapUp(run: OpenRun): Promise<void> {
-  const { record } = run;
-  await run.close();
-  record.costUsd = Math.max(record.costUsd, await run.agents.ledger.spentUsd());
-  record.reviewers.owners = await ownersOfOpenFindings(run).catch((error: unknown) => {
-    note(record, `The code owners could not be read. ${run.agents.redact(messageOf(error))}`);
-    return [];
-  });
-}
-
 /** As on GitHub, the owners are those that the base branch names now. */
-async function ownersOfOpenFindings({ record, repository, signal }: Run): Promise<string[]> {
+async function ownersOfOpenFindings(record: RunRecord, repository: Repository, signal: AbortSignal): Promise<string[]> {
   const files = openBlockingFindings(record).flatMap(({ location }) => location.file ?? []);
   if (files.length === 0) return [];
   // Nothing can be fetched once the run has been stopped.
@@ -143,10 +94,10 @@ async function end(record: RunRecord, host: RunHost, repository: Repository | un
     for (const stage of record.stages) if (stage.status === "pending" || stage.status === "running") block(stage);
     answerEveryThread(record);
   }
-  const spent = hasUnpushedWork(record) ? undefined : record.git.checkpointRef;
-  if (spent) record.git.checkpointRef = undefined;
+  const unneededRef = hasUnpushedWork(record) ? undefined : record.git.checkpointRef;
+  if (unneededRef) record.git.checkpointRef = undefined;
   record.endedAt = new Date().toISOString();
   await host.save(record);
-  if (spent) await repository?.deleteRef(spent).catch(() => undefined);
+  if (unneededRef) await repository?.deleteRef(unneededRef).catch(() => undefined);
   return record;
 }

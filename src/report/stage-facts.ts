@@ -1,15 +1,8 @@
 import type { Usage } from "../core/budget.ts";
 import type { Finding } from "../core/finding.ts";
 import { type RunRecord, stageUsage } from "../core/run-record.ts";
-import {
-  CHECKING_KINDS,
-  type CommandRun,
-  type CriterionResult,
-  type Round,
-  type StageRecord,
-  type StageStatus,
-  type Swarm,
-} from "../core/stage-record.ts";
+import { factsOf } from "../core/stage-kinds.ts";
+import type { CommandRun, CriterionResult, Round, StageRecord, StageStatus, Swarm } from "../core/stage-record.ts";
 import type { Step } from "../core/step.ts";
 import type { Plan } from "../core/task.ts";
 import { findingTally } from "./finding-facts.ts";
@@ -37,7 +30,7 @@ export function hasBegun(stage: StageRecord): boolean {
 
 /** Skipped stages that would have checked the work, grouped by reason. A builder with nothing to do is no gap. */
 export function skippedChecks({ stages }: RunRecord): string[] {
-  const skipped = stages.filter(({ status, kind }) => status === "skipped" && CHECKING_KINDS.includes(kind));
+  const skipped = stages.filter(({ status, kind }) => status === "skipped" && factsOf(kind).givesVerdict);
   return [...new Set(skipped.map(({ reason }) => reason?.message))].map((why) => {
     const names = skipped.filter(({ reason }) => reason?.message === why).map(({ name }) => name);
     return present([`Skipped ${names.join(", ")}`, why]).join(": ");

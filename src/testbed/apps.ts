@@ -1,107 +1,176 @@
+import pLimit from "p-limit";
 import type { Browser, Driver } from "../browser/browser.ts";
+import type { Operator } from "../config/operator/operator.ts";
 import { Fault } from "../core/fault.ts";
 import type { BrowserStep } from "../core/step.ts";
 import type { ScratchTree, Tree } from "../sandbox/sandbox.ts";
-import type { RunningApp } from "./app/recipe.ts";
+import type { Address, RunningApp } from "./app/recipe.ts";
 import { startApp } from "./app/start.ts";
-import { failedLookups } from "./failed-lookups.ts";
-import type { Testbed } from "./testbed.ts";
+import type { CommandRunner } from "./command-runner.ts";
+import type { Installer, InstallerOptions } from "./installer.ts";
+import { failedLookups } from "./route-fault.ts";
+
+export interface AppsOptions extends Pick<InstallerOptions, "workspace" | "settings" | "warn" | "announce"> {
+  operator: Pick<Operator, "browser" | "hostEnv">;
+  signal: AbortSignal;
+}
 
 /**
- * One user's turn with the app. Everything starts when it is first asked for, from the tree as it is then, so that
- * nothing shows stale code or another user's data. Calls must not overlap.
+ * The right to use a sandbox's ports, and what runs on them. Each part starts when it is first asked for, from the
+ * tree as it is then, so that nothing shows stale code or an earlier user's data. Calls must not overlap.
  */
-export class AppSession {
-  readonly #testbed: Testbed;
-  readonly #signal: AbortSignal;
-  #endTurn: (() => void) | undefined;
-  #app: RunningApp | undefined;
-  #scratch: ScratchTree | undefined;
-  #loggedIn = false;
-  #driver: Driver | undefined;
+export interface AppLease {
+  app(): Promise<RunningApp>;
+  /** A throwaway tree, for commands that do not need the app. */
+  tree(): Promise<Tree>;
+  /** The browser, logged in to the running app. */
+  browser(): Promise<Browser>;
+  /** The lease's one page. */
+  driver(): Promise<Driver>;
+  /** A route's address. The route may or may not repeat the app's base path, and cannot lead to another host. */
+  address(route: string): Promise<string>;
+  closePage(): Promise<void>;
+  /** Stops everything and frees the ports. The lease can be used again, and then starts a fresh app. */
+  release(): Promise<void>;
+}
 
-  constructor(testbed: Testbed, signal: AbortSignal) {
-    this.#testbed = testbed;
-    this.#signal = signal;
+/** One checkout's app and browser. The app and the tests share the sandbox's ports, so they are leased in turn. */
+export class Apps {
+  readonly #options: AppsOptions;
+  readonly #installer: Installer;
+  readonly #runner: CommandRunner;
+  readonly #ports = pLimit(1);
+  #lastStart: { commit: string; address: Address } | undefined;
+  #browser: Promise<Browser> | undefined;
+
+  constructor(options: AppsOptions, installer: Installer, runner: CommandRunner) {
+    this.#options = options;
+    this.#installer = installer;
+    this.#runner = runner;
   }
 
-  async app(): Promise<RunningApp> {
-    if (this.#app) return this.#app;
-    const { workspace, settings, announce } = this.#testbed.options;
-    if (!(await this.#testbed.hasApp())) {
+  async lease<T>(work: (lease: AppLease) => Promise<T>, signal = this.#options.signal): Promise<T> {
+    const lease = this.#newLease(signal);
+    try {
+      return await work(lease);
+    } finally {
+      await lease.release();
+    }
+  }
+
+  /** Starts the app and stops it again. Returns the fault that kept it from starting, if any. */
+  tryStart(signal?: AbortSignal): Promise<Fault | undefined> {
+    return this.lease(startFaultOf, signal);
+  }
+
+  browser(): Promise<Browser> {
+    const { operator, workspace } = this.#options;
+    this.#browser ??= import("../browser/open.ts").then(({ openBrowser }) =>
+      openBrowser({ executable: operator.browser, hostEnv: operator.hostEnv, sandbox: workspace.sandbox }),
+    );
+    return this.#browser;
+  }
+
+  async close(): Promise<void> {
+    await this.#browser?.then((browser) => browser.close()).catch(() => undefined);
+  }
+
+  #newLease(signal: AbortSignal): AppLease {
+    let held: { freePorts?(): void; app?: RunningApp; scratch?: ScratchTree; loggedIn?: true; page?: Driver } = {};
+    const holdPorts = async (): Promise<void> => {
+      held.freePorts ??= await this.#waitForPorts(signal);
+    };
+    const lease: AppLease = {
+      app: async () => (held.app ??= await this.#start(holdPorts, signal)),
+      tree: () => holdPorts().then(async () => (held.scratch ??= await this.#installer.scratch())),
+      browser: async () => {
+        // Both start together, and the app's fault is the one to report if both fail.
+        const [app] = await Promise.all([lease.app(), this.browser().catch(() => undefined)]);
+        held.loggedIn ??= await this.#logIn(app, signal);
+        return this.browser();
+      },
+      driver: async () => (held.page ??= await (await lease.browser()).drive((await lease.app()).url, signal)),
+      address: async (route) => addressOf(route, new URL((await lease.app()).url)),
+      closePage: async () => {
+        await held.page?.close();
+        held.page = undefined;
+      },
+      release: async () => {
+        for (const text of failedLookups(held.app?.log() ?? "")) this.#options.warn(text);
+        await Promise.allSettled([lease.closePage(), held.app?.stop(), held.scratch?.dispose()]);
+        held.freePorts?.();
+        held = {};
+      },
+    };
+    return lease;
+  }
+
+  /** Resolves to the function that frees the ports again. Rejects as soon as the signal aborts. */
+  #waitForPorts(signal: AbortSignal): Promise<() => void> {
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      const giveUp = (): void => reject(signal.reason);
+      signal.addEventListener("abort", giveUp);
+      void this.#ports(async () => {
+        signal.removeEventListener("abort", giveUp);
+        if (!signal.aborted) await new Promise<void>((free) => resolve(free));
+      });
+    });
+  }
+
+  async #start(holdPorts: () => Promise<void>, signal: AbortSignal): Promise<RunningApp> {
+    const { workspace, settings, announce } = this.#options;
+    if (!(await this.#installer.hasApp())) {
       const remedy = "Set `commands.dev` in .github/orchestrate.yml.";
       throw new Fault("no-app", "No command that starts an app was found in this repository.", remedy);
     }
-    const broken = await this.#testbed.install();
+    const broken = await this.#installer.install();
     if (broken) throw broken;
-    const { dev, staticDir } = await this.#testbed.commands();
+    const { dev, staticDir } = await this.#installer.commands();
     const { directory, services, setup, url, startTimeoutSeconds } = settings.app;
     const timeouts = {
       startTimeoutMs: startTimeoutSeconds * 1000,
       commandTimeoutMs: settings.commandTimeoutSeconds * 1000,
     };
-    const recipe = { directory, services, setup, dev, staticDir, url, env: this.#testbed.env(), ...timeouts };
-    this.#endTurn ??= await this.#testbed.takeTurn();
-    const last = this.#testbed.lastStart;
-    // A later commit may have put pages beside what was only an API.
+    const recipe = { directory, services, setup, dev, staticDir, url, env: this.#runner.env(), ...timeouts };
+    await holdPorts();
+    const last = this.#lastStart;
+    // The address of an API is not reused on a later commit, which may have added pages on another port.
     const lastAddress = last?.address.servesPages || last?.commit === workspace.head() ? last.address : undefined;
-    this.#app = await startApp(workspace, { ...recipe, announce, lastAddress }, this.#signal);
-    this.#testbed.lastStart = { commit: workspace.head(), address: this.#app.address };
-    return this.#app;
+    const app = await startApp(workspace, { ...recipe, announce, lastAddress }, signal);
+    this.#lastStart = { commit: workspace.head(), address: app.address };
+    return app;
   }
 
-  /** A throwaway tree, for commands that do not need the app. */
-  async tree(): Promise<Tree> {
-    this.#endTurn ??= await this.#testbed.takeTurn();
-    this.#scratch ??= await this.#testbed.scratch();
-    return this.#scratch;
-  }
-
-  /** The browser, logged in to the running app. */
-  async browser(): Promise<Browser> {
-    const [app, browser] = await Promise.all([this.app(), this.#testbed.browser().catch((error: Error) => error)]);
-    if ("message" in browser) throw browser;
-    const { login } = this.#testbed.options.settings.app;
-    if (login.length > 0 && !this.#loggedIn) {
-      const withSecrets = (step: BrowserStep): BrowserStep =>
-        JSON.parse(JSON.stringify(step), (_, value: unknown) =>
-          typeof value === "string" ? this.#testbed.expand(value) : value,
-        );
-      await browser.logIn(app.url, login.map(withSecrets), this.#signal);
-      this.#loggedIn = true;
-    }
-    return browser;
-  }
-
-  async driver(): Promise<Driver> {
-    this.#driver ??= await (await this.browser()).drive((await this.app()).url, this.#signal);
-    return this.#driver;
-  }
-
-  /** A route's address. The route may or may not repeat the app's base path, and cannot lead to another host. */
-  async address(route: string): Promise<string> {
-    const root = new URL((await this.app()).url);
-    const path = `/${route.replace(/^\/+/, "")}`;
-    const relative = `${path}/`.startsWith(root.pathname) ? path.slice(root.pathname.length) : path.slice(1);
-    return new URL(`./${relative}`, root).href;
-  }
-
-  async closePage(): Promise<void> {
-    await this.#driver?.close();
-    this.#driver = undefined;
-  }
-
-  /** Stops everything and lets others have a turn. The session can be used again, and starts afresh. */
-  async release(): Promise<void> {
-    for (const text of failedLookups(this.#app?.log() ?? "")) this.#testbed.options.warn(text);
-    await Promise.allSettled([this.closePage(), this.#app?.stop(), this.#scratch?.dispose()]);
-    this.#endTurn?.();
-    this.#endTurn = this.#app = this.#scratch = this.#driver = undefined;
-    this.#loggedIn = false;
+  async #logIn(app: RunningApp, signal: AbortSignal): Promise<true> {
+    const { login } = this.#options.settings.app;
+    const withSecrets = (step: BrowserStep): BrowserStep =>
+      JSON.parse(JSON.stringify(step), (_, value: unknown) =>
+        typeof value === "string" ? this.#runner.expand(value) : value,
+      );
+    if (login.length > 0) await (await this.browser()).logIn(app.url, login.map(withSecrets), signal);
+    return true;
   }
 }
 
-/** The repository's code would not install or start, as opposed to a fault of ours or the operator's. */
+function addressOf(route: string, root: URL): string {
+  const path = `/${route.replace(/^\/+/, "")}`;
+  const relative = `${path}/`.startsWith(root.pathname) ? path.slice(root.pathname.length) : path.slice(1);
+  return new URL(`./${relative}`, root).href;
+}
+
+/** True if the repository's code would not install or start, as opposed to a fault of ours or the operator's. */
 export function isStartFault(error: unknown): error is Fault {
   return error instanceof Fault && ["install-failed", "app-setup-failed", "app-not-started"].includes(error.code);
+}
+
+/** Starts the lease's app. Returns the fault that kept it from starting, if any. */
+export async function startFaultOf(lease: AppLease): Promise<Fault | undefined> {
+  try {
+    await lease.app();
+    return undefined;
+  } catch (error) {
+    if (isStartFault(error)) return error;
+    throw error;
+  }
 }

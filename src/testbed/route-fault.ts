@@ -16,3 +16,15 @@ export function statusRemedy(status: number): string {
   const setting = status === 404 ? "`app.routes` or `app.url`" : "`app.setup` or `app.env`";
   return `If the code is right, set ${setting} in .github/orchestrate.yml.`;
 }
+
+/** How Node, PostgreSQL's client, Go and Java say that a name could not be looked up. */
+const FAILED_LOOKUP =
+  /(?<=getaddrinfo (?:EAI_AGAIN|ENOTFOUND) |could not translate host name "|dial tcp: lookup |UnknownHostException: )[a-z][\w.-]*\w/gi;
+
+/** A client that does not use the proxy, such as a database driver, is not among the blocked hosts: only its log tells. */
+export function failedLookups(log: string): string[] {
+  return [...new Set(log.match(FAILED_LOOKUP))]
+    .filter((host) => host !== "localhost")
+    .slice(0, 10)
+    .map((host) => `${host} could not be looked up. The sandbox reaches only hosts and services that are granted.`);
+}

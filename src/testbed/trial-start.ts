@@ -9,18 +9,17 @@ import { Fault, Stop } from "../core/fault.ts";
 import { createRedactor, type Redact } from "../core/redact.ts";
 import { commitWorkingFiles, NAMELESS_AUTHOR } from "../workspace/local.ts";
 import { openRepository } from "../workspace/repository.ts";
-import type { AppSession } from "./apps.ts";
-import { failedLookups } from "./failed-lookups.ts";
-import { loginWall, statusRemedy } from "./route-fault.ts";
+import type { AppLease, Apps } from "./apps.ts";
+import { failedLookups, loginWall, statusRemedy } from "./route-fault.ts";
 import { Testbed } from "./testbed.ts";
 
-export interface RehearsalStep {
+export interface TrialStep {
   name: "install" | "service" | "setup" | "dev" | "login" | "open";
   /** The command, or the address. */
   detail: string;
 }
 
-export interface RehearsalOptions {
+export interface TrialOptions {
   /** A working tree, which is only read. */
   root: string;
   settings: Settings;
@@ -31,13 +30,13 @@ export interface RehearsalOptions {
   workDir: string;
   packageCacheDir: string;
   signal: AbortSignal;
-  /** Told of each step as it begins. */
-  onStep(step: RehearsalStep): void;
+  /** Called as each step begins. */
+  onStep(step: TrialStep): void;
 }
 
-/** All of its text is redacted. */
-export interface Rehearsal {
-  steps: RehearsalStep[];
+/** All text in it is redacted. */
+export interface TrialResult {
+  steps: TrialStep[];
   /** The app's address inside the sandbox, once it has answered. */
   url?: string;
   /** A PNG of the first route that answered, also with an error. */
@@ -51,22 +50,22 @@ export interface Rehearsal {
 }
 
 /** Does what a run does before its UI review, on a copy of the working tree. A fault or a stop is in the result. */
-export async function rehearse(options: RehearsalOptions): Promise<Rehearsal> {
-  const account = new Account(createRedactor(options.operator.secrets), options.onStep);
+export async function trialStart(options: TrialOptions): Promise<TrialResult> {
+  const trial = new TrialLog(createRedactor(options.operator.secrets), options.onStep);
   try {
-    await withTestbed(options, account, (testbed) =>
-      testbed.withSession((session) => visitRoutes(testbed, session, account)),
+    await withTestbed(options, trial, (testbed) =>
+      testbed.apps.lease((lease) => visitRoutes(options, testbed.apps, lease, trial)),
     );
   } catch (thrown) {
-    account.fail(options.signal.aborted ? options.signal.reason : thrown);
+    trial.fail(options.signal.aborted ? options.signal.reason : thrown);
   }
-  for (const text of failedLookups(account.rehearsal.log)) account.note(text);
-  return account.rehearsal;
+  for (const text of failedLookups(trial.result.log)) trial.note(text);
+  return trial.result;
 }
 
 async function withTestbed(
-  options: RehearsalOptions,
-  account: Account,
+  options: TrialOptions,
+  trial: TrialLog,
   work: (testbed: Testbed) => Promise<void>,
 ): Promise<void> {
   const { root, workDir, settings, operator, packageCacheDir, signal } = options;
@@ -74,7 +73,7 @@ async function withTestbed(
   const remote = { url: join(workDir, "source.git") };
   await commitWorkingFiles(root, remote.url, hostEnv);
   const folders = { cacheDir: join(workDir, "clone"), runDir: join(workDir, "run") };
-  const { redact } = account;
+  const { redact } = trial;
   const repository = await openRepository({ remote, ...folders, author: NAMELESS_AUTHOR, hostEnv, redact, signal });
   try {
     const start = await repository.fetch("HEAD");
@@ -82,16 +81,16 @@ async function withTestbed(
     const policy = sandboxPolicy(operator, options.repositoryName, true);
     const workspace = await repository.checkout(start, { policy, packageCacheDir, protectedPaths: [] });
     for (const name of ungranted(settings, policy.env)) {
-      account.note(`No secret ${name} is granted to ${options.repositoryName}, so \${${name}} stays as it is written.`);
+      trial.note(`No secret ${name} is granted to ${options.repositoryName}, so \${${name}} stays as it is written.`);
     }
     const testbed = new Testbed({
       ...{ repository, workspace, settings, operator, secrets: policy.env, start, signal },
-      warn: (text) => account.note(text),
-      announce: (name, command) => account.begin(name, command),
+      warn: (text) => trial.note(text),
+      announce: (name, command) => trial.begin(name, command),
     });
     await work(testbed).finally(() => {
-      account.rehearsal.blockedHosts = workspace.sandbox.blockedHosts().map(redact);
-      return testbed.close();
+      trial.result.blockedHosts = workspace.sandbox.blockedHosts().map(redact);
+      return testbed.apps.close();
     });
   } finally {
     await repository.close();
@@ -102,64 +101,69 @@ function ungranted({ app }: Settings, secrets: Record<string, string>): string[]
   return [...new Set(expandVariables(JSON.stringify([app.env, app.login]), secrets).missing)];
 }
 
-async function visitRoutes(testbed: Testbed, session: AppSession, account: Account): Promise<void> {
-  const { login, routes } = testbed.options.settings.app;
-  const app = await session.app();
-  account.rehearsal.url = account.redact(app.url);
+async function visitRoutes(
+  { settings, signal }: TrialOptions,
+  apps: Apps,
+  lease: AppLease,
+  trial: TrialLog,
+): Promise<void> {
+  const { login, routes } = settings.app;
+  const app = await lease.app();
+  trial.result.url = trial.redact(app.url);
   try {
-    await testbed.browser();
-    if (login.length > 0) account.begin("login", app.url);
-    const browser = await session.browser();
+    await apps.browser();
+    if (login.length > 0) trial.begin("login", app.url);
+    const browser = await lease.browser();
     for (const route of new Set(routes.length > 0 ? routes : ["/"])) {
-      const visit = { route, address: await session.address(route), signal: testbed.options.signal };
-      await openRoute(browser, visit, account);
+      const visit = { route, address: await lease.address(route), signal };
+      await openRoute(browser, visit, trial);
     }
   } finally {
-    account.rehearsal.log = app.log();
+    trial.result.log = app.log();
   }
 }
 
 async function openRoute(
   browser: Browser,
   { route, address, signal }: { route: string; address: string; signal: AbortSignal },
-  account: Account,
+  trial: TrialLog,
 ): Promise<void> {
-  account.begin("open", address);
-  const viewports = account.rehearsal.screenshot ? [] : [DESKTOP];
+  trial.begin("open", address);
+  const viewports = trial.result.screenshot ? [] : [DESKTOP];
   const { arrival, screenshots, accessibilityTree, errorScreen } = await browser.capture(address, {
     signal,
     viewports,
   });
   const { status } = arrival;
-  account.rehearsal.screenshot ??= screenshots[0]?.png;
-  if (arrival.loginWall) account.fail(loginWall(route, arrival, ""));
+  trial.result.screenshot ??= screenshots[0]?.png;
+  if (arrival.loginWall) trial.fail(loginWall(route, arrival, ""));
   else if (status >= 400) {
-    account.fail(new Fault("route-failed", `The route ${route} gives ${status}.`, statusRemedy(status)));
+    trial.fail(new Fault("route-failed", `The route ${route} gives ${status}.`, statusRemedy(status)));
   } else if (errorScreen) {
     const message = `The route ${route} shows an error screen: "${errorScreen}".`;
-    account.fail(new Fault("route-failed", message, statusRemedy(status)));
-  } else if (accessibilityTree.trim() === "") account.note(`The route ${route} shows no text and no control.`);
+    trial.fail(new Fault("route-failed", message, statusRemedy(status)));
+  } else if (accessibilityTree.trim() === "") trial.note(`The route ${route} shows no text and no control.`);
 }
 
-/** Redacts whatever goes into the result. */
-class Account {
-  readonly rehearsal: Rehearsal = { steps: [], failures: [], log: "", notes: [], blockedHosts: [] };
+/** Collects the result, and redacts all that goes into it. */
+class TrialLog {
+  readonly result: TrialResult = { steps: [], failures: [], log: "", notes: [], blockedHosts: [] };
   readonly redact: Redact;
-  readonly #onStep: RehearsalOptions["onStep"];
+  readonly #onStep: TrialOptions["onStep"];
 
-  constructor(redact: Redact, onStep: RehearsalOptions["onStep"]) {
+  constructor(redact: Redact, onStep: TrialOptions["onStep"]) {
     this.redact = redact;
     this.#onStep = onStep;
   }
 
-  begin(name: RehearsalStep["name"], detail: string): void {
+  begin(name: TrialStep["name"], detail: string): void {
     const step = { name, detail: this.redact(detail) };
-    this.rehearsal.steps.push(step);
+    this.result.steps.push(step);
     this.#onStep(step);
   }
 
   note(text: string): void {
-    this.rehearsal.notes = [...new Set([...this.rehearsal.notes, this.redact(text)])];
+    this.result.notes = [...new Set([...this.result.notes, this.redact(text)])];
   }
 
   /** Anything but a fault or a stop is a bug of ours, and is thrown again. */
@@ -167,7 +171,7 @@ class Account {
     const fault = error instanceof Stop ? new Fault(error.kind, error.message, "Run the check again.") : error;
     if (!(fault instanceof Fault)) throw fault;
     const { code, message, remedy, log = "" } = fault;
-    this.rehearsal.failures.push({ code, message: this.redact(message), remedy: this.redact(remedy) });
-    this.rehearsal.log = [this.rehearsal.log, this.redact(log)].filter(Boolean).join("\n\n");
+    this.result.failures.push({ code, message: this.redact(message), remedy: this.redact(remedy) });
+    this.result.log = [this.result.log, this.redact(log)].filter(Boolean).join("\n\n");
   }
 }

@@ -1,6 +1,6 @@
 import { afterEach, expect, test } from "@jest/globals";
 import { readOperator } from "../../src/config/operator/read.ts";
-import { AppSession } from "../../src/testbed/apps.ts";
+import type { AppLease } from "../../src/testbed/apps.ts";
 import { Testbed } from "../../src/testbed/testbed.ts";
 import { configured } from "../config/configured.ts";
 import { temporaryWorkspace } from "../support/git.ts";
@@ -33,38 +33,51 @@ async function openTestbed(name: string) {
     operator: await readOperator({ PATH: process.env.PATH }),
     announce: (step) => steps.push(step),
   });
-  const session = new AppSession(testbed, signal);
-  closers.push(close, () => session.release());
+  // A lease that has been released can be used again.
+  const lease = await testbed.apps.lease(async (given) => given);
+  closers.push(close, () => lease.release());
   async function commit(changes: Record<string, string>): Promise<void> {
     const before = await workspace.snapshot();
     for (const [path, content] of Object.entries(changes)) await workspace.tree.writeFile(path, content);
     await workspace.commit(await workspace.changesSince(before), "Change the app");
   }
-  return { testbed, session, steps, commit };
+  return { testbed, lease, steps, commit };
 }
 
-async function homePage(session: AppSession): Promise<string> {
-  const { tree, url } = await session.app();
+async function homePage(lease: AppLease): Promise<string> {
+  const { tree, url } = await lease.app();
   return sh(tree, `node -e 'fetch("${url}").then(async (answer) => console.log(await answer.text()))'`);
 }
 
 test("the next start has the changed code, migrations and packages, and none of the old data", async () => {
   const { testbed, steps, commit } = await openTestbed("old");
-  expect(await testbed.withSession(homePage)).toBe("old v1 orders");
+  expect(await testbed.apps.lease(homePage)).toBe("old v1 orders");
 
   await commit({ "server.js": server("new"), "migrations/1.sql": "carts", "migrations/2.sql": "+prices" });
-  expect(await testbed.withSession(homePage)).toBe("new v1 carts+prices");
+  expect(await testbed.apps.lease(homePage)).toBe("new v1 carts+prices");
 
   await commit({ "requirements.txt": "v2" });
-  expect(await testbed.withSession(homePage)).toBe("new v2 carts+prices");
+  expect(await testbed.apps.lease(homePage)).toBe("new v2 carts+prices");
   expect(steps.join(" ")).toBe("install setup dev setup dev install setup dev");
 });
 
 test("two runs on the same port do not meet", async () => {
   const [first, second] = [await openTestbed("first"), await openTestbed("second")];
-  expect((await first.session.app()).url).toBe((await second.session.app()).url);
-  expect(await homePage(first.session)).toBe("first v1 orders");
-  expect(await homePage(second.session)).toBe("second v1 orders");
-  await first.session.release();
-  expect(await homePage(second.session)).toBe("second v1 orders");
+  expect((await first.lease.app()).url).toBe((await second.lease.app()).url);
+  expect(await homePage(first.lease)).toBe("first v1 orders");
+  expect(await homePage(second.lease)).toBe("second v1 orders");
+  await first.lease.release();
+  expect(await homePage(second.lease)).toBe("second v1 orders");
+});
+
+test("a wait for the ports ends when its signal aborts, and does not hold up the next user", async () => {
+  const { testbed, lease } = await openTestbed("held");
+  await lease.tree();
+  const cancel = new AbortController();
+  const waiting = testbed.apps.lease((next) => next.tree(), cancel.signal);
+  cancel.abort(new Error("Cancelled"));
+
+  await expect(waiting).rejects.toThrow("Cancelled");
+  await lease.release();
+  expect(await testbed.apps.lease(homePage)).toBe("held v1 orders");
 });

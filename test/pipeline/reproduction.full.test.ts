@@ -1,15 +1,16 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "@jest/globals";
-import { resultsOfHead } from "../../src/pipeline/checks/commands.ts";
+import { resultsOn } from "../../src/pipeline/checks/checks.ts";
 import { passesNow, tryReproduction } from "../../src/pipeline/checks/reproduction.ts";
-import type { Run } from "../../src/pipeline/context.ts";
+import type { Uses } from "../../src/pipeline/context.ts";
 import { keepIfItFits } from "../../src/pipeline/git/regression-test.ts";
+import { WorkTree } from "../../src/pipeline/git/work-tree.ts";
 import { Testbed } from "../../src/testbed/testbed.ts";
 import { configured } from "../config/configured.ts";
 import { type TemporaryWorkspace, temporaryWorkspace } from "../support/git.ts";
 import { DISCOUNT, DISCOUNT_TEST, SHOP, settings, suite } from "../support/swarm.ts";
 
 let made: TemporaryWorkspace;
-let run: Run;
+let context: Uses<"run" | "tree" | "testbeds">;
 let clean: string;
 beforeAll(async () => {
   const parser = "export const parse = (text) => JSON.parse(text);\n";
@@ -18,7 +19,12 @@ beforeAll(async () => {
   const config = await configured(settings("commands:\n  test: node --test test/*.test.mjs"));
   const { signal } = new AbortController();
   const options = { repository, workspace, settings: config.settings, secrets: {}, start, signal, warn() {} };
-  run = { repository, workspace, config, testbed: new Testbed(options) };
+  const head = new Testbed(options);
+  context = {
+    run: { config },
+    testbeds: { head },
+    tree: new WorkTree({ repository, workspace, installer: head.installer }),
+  };
   clean = await workspace.snapshot();
 });
 afterEach(() => made.workspace.restore(clean));
@@ -28,7 +34,7 @@ const [{ path: PATH, content: CONTENT }] = DISCOUNT_TEST.files;
 const { failure: FAILURE } = DISCOUNT_TEST;
 const holding = (content: string, path = PATH) => ({ files: [{ path, content }], command: `node ${path}` });
 const attempt = (changes = {}, accused = DISCOUNT.file) =>
-  tryReproduction(run, { ...DISCOUNT_TEST, ...changes }, accused);
+  tryReproduction(context, { ...DISCOUNT_TEST, ...changes }, accused);
 
 test("one that fails twice for the claimed reason counts, and leaves the tree as it was", async () => {
   expect(await attempt()).toMatchObject({ status: "failing", outputBefore: expect.stringContaining(FAILURE) });
@@ -79,9 +85,9 @@ test.each([
 test("it passes once the code is mended, and not when its file is edited", async () => {
   const reproduction = { ...DISCOUNT_TEST };
   await made.workspace.tree.writeFile(PATH, suite('test("fine", () => {});'));
-  expect(await passesNow(run, reproduction)).toBe(false);
+  expect(await passesNow(context.testbeds.head, reproduction)).toBe(false);
   await made.workspace.tree.writeFile(DISCOUNT.file, DISCOUNT.cured[DISCOUNT.file]);
-  expect(await passesNow(run, reproduction)).toBe(true);
+  expect(await passesNow(context.testbeds.head, reproduction)).toBe(true);
 });
 
 const PASSING = suite('test("fine", () => {});');
@@ -98,7 +104,16 @@ test.each([
   [false, "it holds a secret", PATH, `${PASSING}const token = "${TOKEN}";\n`],
 ])("kept as a regression test: %s, when %s", async (kept, _, path, content) => {
   const reproduction = { ...holding(content, path), kept: false };
-  await keepIfItFits(run, reproduction, await resultsOfHead(run));
+  const results = await resultsOn(context.testbeds.head);
+  await context.tree.write((writer) => keepIfItFits(context, writer, reproduction, results));
   const { files } = await made.workspace.changesSince(clean);
   expect([reproduction.kept, files.map((file) => file.path)]).toEqual([kept, kept ? [path] : []]);
+});
+
+test("a writer cannot change the tree once its lock is released", async () => {
+  const [writer, files] = await context.tree.write(async (given) => [given, given.files()]);
+
+  await expect(writer.snapshot()).rejects.toThrow("after its lock");
+  expect(() => files.writeFile("late.txt", "")).toThrow("after its lock");
+  expect(await made.workspace.snapshot()).toBe(clean);
 });

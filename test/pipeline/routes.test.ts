@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { viewsThatFit } from "../../src/pipeline/stages/ui-review/gallery.ts";
 import { showsOnPages } from "../../src/pipeline/stages/ui-review/routes.ts";
-import { failedLookups } from "../../src/testbed/failed-lookups.ts";
+import { failedLookups } from "../../src/testbed/route-fault.ts";
 
 test.each([
   ["a planned route", { routes: ["/"] }, [], "cart.js", true],

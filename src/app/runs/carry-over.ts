@@ -1,7 +1,7 @@
 import { blockingFindings, type Finding } from "../../core/finding.ts";
 import { allFindings, type RunRecord, type Waiver, wasReviewed } from "../../core/run-record.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
-import { isRouteFinding } from "../../pipeline/stages/ui-review/route-findings.ts";
+import { isRouteFinding } from "../../pipeline/findings/routes.ts";
 import type { Thread } from "../../store/sql/threads.ts";
 
 function ruledSwarm(record: RunRecord): StageRecord | undefined {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { LIMITS } from "../../core/limits.ts";
-import { STAGE_KINDS } from "../../core/stage-record.ts";
+import { FINAL_GATE, PIPELINE_KINDS } from "../../core/stage-kinds.ts";
 import { choice, commaList, count, flag, text } from "../parsing/fields.ts";
 
 const stageSchema = z.strictObject({
@@ -10,11 +10,11 @@ const stageSchema = z.strictObject({
       "must be up to 64 letters, digits, spaces, dots, dashes and underscores.",
     )
     .refine(
-      (name) => name !== "final-gate",
+      (name) => name !== FINAL_GATE,
       'cannot be "final-gate": every run ends with that stage. Choose another name.',
     )
     .describe("Unique in the pipeline. With extends, the name of an existing stage changes that stage."),
-  kind: choice(STAGE_KINDS.filter((kind) => kind !== "final-gate"))
+  kind: choice(PIPELINE_KINDS)
     .optional()
     .describe("What the stage does. It usually follows from role, command and gate."),
   role: text.optional().describe("The agent, or one of ui-review, tests, qa and swarm."),

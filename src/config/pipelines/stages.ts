@@ -1,9 +1,8 @@
 import { graphProblems } from "../../core/graph.ts";
+import { factsOf, PIPELINE_KINDS, type PipelineKind } from "../../core/stage-kinds.ts";
 import type { Problem, StageDefinition } from "../config.ts";
 import { quote, suggest } from "../parsing/problem.ts";
 import type { StageFields } from "./pipeline-schema.ts";
-
-type Kind = StageDefinition["kind"];
 
 /** A stage, and the way back to the lines that it came from. */
 export interface PlacedStage {
@@ -11,14 +10,14 @@ export interface PlacedStage {
   problemAt(key: keyof StageFields, message: string): Problem;
 }
 
-const ROLE_KINDS: readonly Kind[] = ["ui-review", "tests", "qa", "swarm"];
+const ROLE_KINDS = PIPELINE_KINDS.filter((kind) => factsOf(kind).namedByRole);
 
-function kindOf(fields: StageFields, base: Kind | undefined): Kind {
+function kindOf(fields: StageFields, base: PipelineKind | undefined): PipelineKind {
   if (fields.kind) return fields.kind;
   if (fields.command) return "command";
   const named = ROLE_KINDS.find((kind) => kind === fields.role);
   if (named) return named;
-  if (base && base !== "agent" && base !== "gate") return base;
+  if (base && !factsOf(base).needsRole) return base;
   return (fields.gate ?? base === "gate") ? "gate" : "agent";
 }
 
@@ -46,7 +45,7 @@ export function defineStage(fields: StageFields, base: StageDefinition | undefin
 
 function shapeProblems({ stage, problemAt }: PlacedStage): Problem[] {
   const lead = `The stage ${quote(stage.name)}`;
-  if ((stage.kind === "agent" || stage.kind === "gate") && !stage.role) {
+  if (factsOf(stage.kind).needsRole && !stage.role) {
     return [problemAt("name", `${lead} has nothing to do. Give it a role or a command.`)];
   }
   if (stage.kind !== "command") {
@@ -83,19 +82,11 @@ export function stageProblems(placed: readonly PlacedStage[]): Problem[] {
   return [...placed.flatMap(shapeProblems), ...ofGraph];
 }
 
-/** The agents that a stage of each kind calls without naming them. */
-const CALLED_BY_KIND: Readonly<Partial<Record<Kind, readonly string[]>>> = {
-  plan: ["planner"],
-  "ui-review": ["ui-review"],
-  tests: ["test"],
-  qa: ["qa"],
-  swarm: ["scanner", "prosecutor", "defender", "team-lead"],
-};
 const CALLED_BY_FIX_LOOPS = ["debug", "fixer", "backend", "frontend", "implementer"];
 
 export function agentsOf({ kind, role, fixAgent }: StageDefinition): string[] {
   const named = [role, fixAgent].filter((name) => name !== undefined);
-  return [...named, ...(CALLED_BY_KIND[kind] ?? []), ...CALLED_BY_FIX_LOOPS];
+  return [...named, ...(factsOf(kind).agents ?? []), ...CALLED_BY_FIX_LOOPS];
 }
 
 /** Names that are no agent, and fix agents that cannot write. */

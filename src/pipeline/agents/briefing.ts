@@ -1,41 +1,98 @@
 import type { Part } from "../../agent/agent.ts";
+import type { StageDefinition } from "../../config/config.ts";
 import { renderPrompt } from "../../config/prompts.ts";
+import type { Blobs } from "../../core/blobs.ts";
 import type { Finding, Location } from "../../core/finding.ts";
+import { factsOf } from "../../core/stage-kinds.ts";
+import type { StageRecord } from "../../core/stage-record.ts";
+import type { Installer } from "../../testbed/installer.ts";
 import type { FileDiff } from "../../workspace/workspace.ts";
-import type { Run, StageRun } from "../context.ts";
+import type { WorkTree } from "../git/work-tree.ts";
+import type { RunState } from "../run/state.ts";
 
 /** About 35,000 tokens. */
 export const DIFF_CHARACTERS = 120_000;
 const LISTED_FILES = 400;
+const FINDING_PICTURES = 6;
 
-/**
- * Fills in a prompt. Every template can use the task, the plan, the commands and the results of earlier stages.
- * Values that may be absent are wrapped or named apart, since a template looks a missing name up in outer scopes.
- */
-export async function brief({ run, stage, definition }: StageRun, name: string, values: object = {}): Promise<string> {
-  const { task, plan, stages } = run.record;
-  const commands = await run.testbed.commands();
-  const earlier = ancestorsOf(run, stage.name);
-  return renderPrompt(name, {
-    task: { ...task, missingImages: task.images.filter((image) => image.missing) },
-    plan,
-    stagePrompt: definition.prompt,
-    stageSummary: stage.summary,
-    results: stages
-      .filter((other) => earlier.has(other.name) && other.kind !== "plan" && other.summary)
-      .map((other) => ({ name: other.name, summary: other.summary })),
-    directory: run.config.settings.app.directory,
-    checkCommand: commands.check.join(" && "),
-    testCommand: commands.test.join(" && "),
-    ...values,
-  });
+export interface BriefingParts {
+  run: RunState;
+  definition: StageDefinition;
+  tree: WorkTree;
+  installer: Installer;
+  blobs: Blobs;
 }
 
-export function ancestorsOf(run: Run, name: string): Set<string> {
-  const dependencies = new Map(run.record.stages.map((stage) => [stage.name, stage.dependsOn]));
-  const found = new Set(dependencies.get(name));
-  for (const ancestor of found) for (const next of dependencies.get(ancestor) ?? []) found.add(next);
-  return found;
+/** Writes what one stage's agents are told and shown. */
+export class Briefing {
+  readonly #parts: BriefingParts;
+
+  constructor(parts: BriefingParts) {
+    this.#parts = parts;
+  }
+
+  /**
+   * Fills in a template from `agents/prompts/`. Each can use the task, the plan, the commands and the results of earlier
+   * stages. Mustache looks a missing name up in outer scopes, so optional values are wrapped or have names of their own.
+   */
+  async prompt(template: string, values: object = {}): Promise<string> {
+    const { run, definition, installer } = this.#parts;
+    const { task, plan, stages } = run.record;
+    const commands = await installer.commands();
+    const earlier = run.ancestorsOf(definition.name);
+    return renderPrompt(template, {
+      task: { ...task, missingImages: task.images.filter((image) => image.missing) },
+      plan,
+      stagePrompt: definition.prompt,
+      stageSummary: stages.find(({ name }) => name === definition.name)?.summary,
+      results: stages
+        .filter((other) => earlier.has(other.name) && !factsOf(other.kind).plans && other.summary)
+        .map((other) => ({ name: other.name, summary: other.summary })),
+      directory: run.config.settings.app.directory,
+      checkCommand: commands.check.join(" && "),
+      testCommand: commands.test.join(" && "),
+      ...values,
+    });
+  }
+
+  /** The whole change so far, for a template's `diff`. */
+  async diff(room?: number): Promise<object | undefined> {
+    return describeDiff(await this.#parts.tree.diff(), room);
+  }
+
+  /** What a reviewer is told: the whole change at first, and after that what has changed since it last looked. */
+  async reviewValues(stage: StageRecord, label: string): Promise<object> {
+    const { tree } = this.#parts;
+    const judged = stage.conversations[label] ? stage.judgedCommit : undefined;
+    const since = judged && (await tree.history.has(judged)) ? judged : undefined;
+    return {
+      resumed: judged !== undefined,
+      roundsUsed: stage.roundsUsed,
+      maxRounds: stage.maxRounds,
+      diff: since ? describeDiff(await tree.history.diff(since, tree.head())) : await this.diff(),
+      findings: stage.findings.filter(({ status }) => status === "open").map(describeFinding),
+    };
+  }
+
+  /** The mock-ups and screenshots that people attached to the task. */
+  taskPictures(): Promise<Part[]> {
+    const { images } = this.#parts.run.record.task;
+    return this.#load(
+      images.flatMap(({ name, blob }) => (blob ? { caption: `Attached to the task: ${name}`, blob } : [])),
+    );
+  }
+
+  findingPictures(findings: readonly Finding[]): Promise<Part[]> {
+    const pictures = findings.flatMap(({ id, picture: blob }) => (blob ? { caption: `Picture of ${id}:`, blob } : []));
+    return this.#load(pictures.slice(0, FINDING_PICTURES));
+  }
+
+  async #load(pictures: readonly { caption: string; blob: string }[]): Promise<Part[]> {
+    const { blobs } = this.#parts;
+    return (
+      await Promise.all(pictures.map(async ({ caption, blob }) => captioned(caption, [await blobs.get(blob)])))
+    ).flat();
+  }
 }
 
 /** As much of a diff as fits, in whole files, and the names of the rest. */
@@ -81,26 +138,4 @@ export function describeFinding(finding: Finding): object {
 export function captioned(caption: string, pictures: readonly Buffer[]): Part[] {
   if (pictures.length === 0) return [];
   return [{ type: "text", text: caption }, ...pictures.map((bytes): Part => ({ type: "image", bytes }))];
-}
-
-/** The mock-ups and screenshots that people attached to the task. */
-export async function taskPictures(run: Run): Promise<Part[]> {
-  const parts = await Promise.all(
-    run.record.task.images.map(async ({ name, blob }) =>
-      blob ? captioned(`Attached to the task: ${name}`, [await run.host.blobs.get(blob)]) : [],
-    ),
-  );
-  return parts.flat();
-}
-
-const FINDING_PICTURES = 6;
-
-export async function findingPictures(run: Run, findings: readonly Finding[]): Promise<Part[]> {
-  const pictured = findings.flatMap(({ id, picture }) => (picture ? [{ id, picture }] : []));
-  const parts = await Promise.all(
-    pictured
-      .slice(0, FINDING_PICTURES)
-      .map(async ({ id, picture }) => captioned(`Picture of ${id}:`, [await run.host.blobs.get(picture)])),
-  );
-  return parts.flat();
 }

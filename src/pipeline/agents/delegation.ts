@@ -1,24 +1,31 @@
 import { z } from "zod";
 import type { Tool, ToolResult } from "../../agent/agent.ts";
 import { defineTool } from "../../agent/tools/define.ts";
-import type { Profile } from "../../config/config.ts";
+import type { Profile, StageDefinition } from "../../config/config.ts";
 import { covers } from "../../config/profiles/mcp-globs.ts";
 import { renderPrompt } from "../../config/prompts.ts";
 import { Fault } from "../../core/fault.ts";
 import { type GraphProblem, graphProblems } from "../../core/graph.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { runGraph } from "../../core/run-graph.ts";
+import { factsOf } from "../../core/stage-kinds.ts";
 import { TreeLock } from "../../core/tree-lock.ts";
-import type { Run, StageRun } from "../context.ts";
-import { ask, isAgentFault, profileOf } from "./agents.ts";
+import type { AppLease } from "../../testbed/apps.ts";
+import type { Writer } from "../git/writer.ts";
+import type { RunState } from "../run/state.ts";
 import { reportAnswer } from "./answers.ts";
+import { type Ask, isAgentFault, type Question } from "./question.ts";
 
 const SUBAGENT_STAGES = 12;
 
-interface Parent {
-  profile: Profile;
-  writes?: boolean;
-  depth?: number;
+/** An agent that may hand work on, and what it needs for that. */
+export interface Delegator {
+  run: RunState;
+  definition: StageDefinition;
+  parent: Pick<Question<unknown>, "profile" | "writer" | "depth">;
+  /** The parent's lease on the app, which its subagents may need. */
+  lease: AppLease;
+  ask: Ask;
 }
 
 const graphSchema = z.object({
@@ -31,38 +38,39 @@ const graphSchema = z.object({
     .max(SUBAGENT_STAGES),
 });
 
-/** The tools with which an agent hands work on. `stepAside` frees the app, which its subagents may need. */
-export function delegationTools(at: StageRun, parent: Parent, stepAside: () => Promise<void>): Tool[] {
+/** The tools with which an agent hands work on. */
+export function delegationTools(delegator: Delegator): Tool[] {
+  const { run, parent, lease } = delegator;
   const tools: Tool[] = [];
   if (parent.profile.tools.includes("subagent") && (parent.depth ?? 0) < LIMITS.subagentDepth) {
-    const roles = rolesFor(at.run, parent).map((role) => `${role.name}: ${role.description.slice(0, 120)}`);
+    const roles = rolesFor(run, parent.profile).map((role) => `${role.name}: ${role.description.slice(0, 120)}`);
     tools.push(
       defineTool({
         name: "subagent",
         description: renderPrompt("subagent-tool", { roles }),
         schema: graphSchema,
         ordered: true,
-        run: (graph) => stepAside().then(() => runSubagents(at, parent, graph)),
+        run: (graph) => lease.release().then(() => runSubagents(delegator, graph)),
       }),
     );
   }
-  if (parent.profile.tools.includes("implement_ticket") && mayStartRuns(at, parent)) tools.push(ticketTool(at.run));
+  if (parent.profile.tools.includes("implement_ticket") && mayStartRuns(delegator)) tools.push(ticketTool(run));
   return tools;
 }
 
 /** A child run writes to the repository, so a reader may start one only as the agent of a stage that reviews nothing. */
-function mayStartRuns({ run, definition }: StageRun, { profile, writes, depth = 0 }: Parent): boolean {
-  const works = definition.kind === "agent" && (depth > 0 || profile.name === definition.role);
-  return run.host.implementTicket !== undefined && run.record.mayCommit && (writes === true || works);
+function mayStartRuns({ run, definition, parent: { profile, writer, depth = 0 } }: Delegator): boolean {
+  const works = factsOf(definition.kind).doesTask === true && (depth > 0 || profile.name === definition.role);
+  return run.canStartChildRuns() && (writer !== undefined || works);
 }
 
-function rolesFor(run: Run, { profile }: Parent): Profile[] {
+function rolesFor(run: RunState, profile: Profile): Profile[] {
   return [...run.config.profiles.values()].filter(({ name }) => profile.subagentRoles?.includes(name) ?? true);
 }
 
-async function runSubagents(at: StageRun, parent: Parent, graph: z.infer<typeof graphSchema>): Promise<ToolResult> {
-  const { settings } = at.run.config;
-  const roles = new Set(rolesFor(at.run, parent).map(({ name }) => name));
+async function runSubagents({ run, parent, ask }: Delegator, graph: z.infer<typeof graphSchema>): Promise<ToolResult> {
+  const { settings } = run.config;
+  const roles = new Set(rolesFor(run, parent.profile).map(({ name }) => name));
   const nodes = graph.stages.map((stage) => ({ ...stage, dependsOn: stage.depends_on }));
   const problems = [
     ...graphProblems(nodes).map(describeProblem),
@@ -70,27 +78,27 @@ async function runSubagents(at: StageRun, parent: Parent, graph: z.infer<typeof 
   ];
   if (problems.length > 0) return { content: `Nothing was run. ${problems.join(" ")}`, isError: true };
 
-  // The parent holds the run's lock and lends it, so its subagents only take turns among themselves.
+  // Subagents work under their parent's lock on the tree, so they only take turns among themselves.
   const lock = new TreeLock();
   const outcomes = new Map<string, string>();
   await runGraph(nodes, {
     limit: settings.maxParallelStages,
     blocked: (node, cause) => outcomes.set(node.name, `Not run, because ${cause} failed.`),
     async run(node) {
-      const profile = withinRights(profileOf(at.run, node.role), parent.profile);
-      const writes = Boolean(parent.writes) && profile.writer;
+      const profile = withinRights(run.profile(node.role), parent.profile);
+      const writer = profile.writer ? parent.writer : undefined;
       const results = node.dependsOn.map((name) => ({ name, summary: outcomes.get(name) }));
       const prompt = renderPrompt("subagent", { goal: graph.task, assignment: node.prompt, results });
       const label = `${parent.profile.name}/${node.name}`;
-      const question = { profile, label, prompt, answer: reportAnswer, writes, depth: (parent.depth ?? 0) + 1 };
+      const question = { profile, label, prompt, answer: reportAnswer, writer, depth: (parent.depth ?? 0) + 1 };
       try {
-        const work = (): Promise<z.infer<typeof reportAnswer>> => ask(at, question);
-        const { summary } = await (writes ? lock.write(() => wholeOrNothing(at.run, work)) : lock.read(work));
+        const work = (): Promise<z.infer<typeof reportAnswer>> => ask(question);
+        const { summary } = await (writer ? lock.write(() => wholeOrNothing(writer, work)) : lock.read(work));
         outcomes.set(node.name, summary);
         return "continue";
       } catch (error) {
         if (!isAgentFault(error)) throw error;
-        outcomes.set(node.name, `Failed: ${error.message}${writes ? " Its changes were taken back." : ""}`);
+        outcomes.set(node.name, `Failed: ${error.message}${writer ? " Its changes were taken back." : ""}`);
         return "block";
       }
     },
@@ -98,13 +106,13 @@ async function runSubagents(at: StageRun, parent: Parent, graph: z.infer<typeof 
   return { content: nodes.map((node) => `## ${node.name}\n${outcomes.get(node.name)}`).join("\n\n") };
 }
 
-/** Half of a subagent's work would otherwise go into its parent's commit, unseen. */
-async function wholeOrNothing<T>({ workspace }: Run, work: () => Promise<T>): Promise<T> {
-  const before = await workspace.snapshot();
+/** Takes a failed subagent's edits back, or half of its work would go into its parent's commit unseen. */
+async function wholeOrNothing<T>(writer: Writer, work: () => Promise<T>): Promise<T> {
+  const before = await writer.snapshot();
   try {
     return await work();
   } catch (error) {
-    if (isAgentFault(error)) await workspace.restore(before);
+    if (isAgentFault(error)) await writer.restore(before);
     throw error;
   }
 }
@@ -143,7 +151,7 @@ export function withinRights(child: Profile, parent: Profile): Profile {
   };
 }
 
-function ticketTool(run: Run): Tool {
+function ticketTool(run: RunState): Tool {
   return defineTool({
     name: "implement_ticket",
     description:
@@ -159,10 +167,7 @@ function ticketTool(run: Run): Tool {
       const ticket = issue === undefined ? title && { title, body } : { issue, instructions: body || undefined };
       if (!ticket) return { content: "Give either `issue` or `title`.", isError: true };
       try {
-        const child = await run.host.implementTicket?.(ticket);
-        if (child && !run.record.children.some(({ id }) => id === child.id)) run.record.children.push(child);
-        await run.checkpoint();
-        return { content: `Started: ${child?.url}` };
+        return { content: `Started: ${await run.startChildRun(ticket)}` };
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
         return { content: `${error.message} ${error.remedy}`, isError: true };

@@ -1,64 +1,58 @@
-import type { CriterionResult } from "../../core/stage-record.ts";
-import { announce, note, type StageRun } from "../context.ts";
-import { tryReplays } from "../stages/qa/replay.ts";
-import { qaStage } from "../stages/qa/stage.ts";
-import { uiReviewStage } from "../stages/ui-review/stage.ts";
-import { runChecks } from "./commands.ts";
+import type { StageContext, Uses } from "../context.ts";
+import { replayCriteria } from "../stages/qa/stage.ts";
+import { tryReplays } from "../stages/qa/walk.ts";
+import { measurePages } from "../stages/ui-review/stage.ts";
+
+// A follow-up that has no UI review or QA of its own repeats the checks of the branch's earlier runs.
 
 /**
  * Gives a stage the QA steps of the branch's earlier runs. Call it before the stage changes anything:
  * steps that already fail were overtaken by a later request, and a fix for them would undo that request.
  */
-export async function adoptEarlierChecks(at: StageRun): Promise<void> {
-  const { run, stage } = at;
-  const earlier = structuredClone(run.record.earlierChecks);
+export async function adoptEarlierChecks(context: Uses<"run" | "report" | "testbeds" | "blobs">): Promise<void> {
+  const { run, report, testbeds, blobs } = context;
+  const earlier = run.earlierChecks();
   if (!earlier) return;
   const outdated = run.record.plan?.outdatedCriteria ?? [];
-  for (const criterion of outdated) note(stage, `The plan changes "${criterion}", so its steps were not repeated.`);
-  earlier.criteria = earlier.criteria.filter(({ criterion }) => !outdated.includes(criterion));
-  const older = earlier.criteria.filter(({ commit }) => commit !== run.workspace.head());
-  await replay(at, older);
-  stage.criteria = earlier.criteria.filter(({ status }) => status === "passed");
+  for (const criterion of outdated) report.note(`The plan changes "${criterion}", so its steps were not repeated.`);
+  const wanted = earlier.criteria.filter(({ criterion }) => !outdated.includes(criterion));
+  const older = wanted.filter(({ commit }) => commit !== testbeds.head.commit());
+  if (older.length > 0) {
+    report.activity("replaying the earlier QA steps");
+    const ran = await tryReplays(testbeds.head, blobs, async (walk) => {
+      for (const criterion of older) await walk.replay(criterion);
+    });
+    if (!ran) for (const criterion of older) criterion.status = "not-checked";
+  }
+  report.stage.criteria = wanted.filter(({ status }) => status === "passed");
   for (const { criterion } of older.filter(({ status }) => status !== "passed")) {
-    note(stage, `The steps for "${criterion}" no longer passed before this run, so they were not repeated.`);
+    report.note(`The steps for "${criterion}" no longer passed before this run, so they were not repeated.`);
   }
 }
 
-async function replay(at: StageRun, criteria: readonly CriterionResult[]): Promise<void> {
-  if (criteria.length === 0) return;
-  announce(at, "replaying the earlier QA steps");
-  const ran = await tryReplays(at.run, at.run.testbed, async (walk) => {
-    for (const criterion of criteria) await walk.replay(criterion);
-  });
-  if (!ran) for (const criterion of criteria) criterion.status = "not-checked";
-}
-
-/** Repeats the pipeline's commands, the page measurements and the QA steps that the earlier runs went through. */
-export async function repeatEarlierChecks(at: StageRun): Promise<void> {
-  const { run } = at;
+/** Runs the repository's checks, then the commands, page measurements and QA steps that the earlier runs passed. */
+export async function checkAsBefore(context: StageContext): Promise<void> {
+  const { run, checks } = context;
+  await checks.all();
   const earlier = run.record.earlierChecks;
   if (!earlier) return;
   const stages = [...run.config.pipelines.values()].flatMap((pipeline) => pipeline.stages);
   const stillWanted = earlier.commands.filter((command) => stages.some((other) => other.command === command));
-  await runChecks(
-    at,
-    stillWanted.map((command) => ({ purpose: "command", command })),
-  );
-  await measureEarlierRoutes(at);
-  await replayAdoptedSteps(at);
+  await checks.run(stillWanted.map((command) => ({ purpose: "command", command })));
+  await measureEarlierRoutes(context);
+  await replayAdoptedSteps(context);
 }
 
-export async function replayAdoptedSteps(at: StageRun): Promise<void> {
-  if (at.stage.criteria.length > 0) await qaStage.measure?.(at);
+export async function replayAdoptedSteps(context: StageContext): Promise<void> {
+  if (context.report.stage.criteria.length > 0) await replayCriteria(context);
 }
 
-export async function measureEarlierRoutes(at: StageRun): Promise<void> {
-  const { run, stage } = at;
-  const earlier = run.record.earlierChecks;
+export async function measureEarlierRoutes(context: StageContext): Promise<void> {
+  const { run, report, testbeds } = context;
+  const { findings } = report.stage;
+  const earlier = run.earlierChecks();
   if (!earlier?.routes.length) return;
-  stage.findings.push(
-    ...structuredClone(earlier.dismissed).filter(({ key }) => !stage.findings.some((known) => known.key === key)),
-  );
-  if (await run.testbed.hasApp()) await uiReviewStage.measure?.(at);
-  else note(stage, "No command starts the app any more, so its pages were not measured again.");
+  findings.push(...earlier.dismissed.filter(({ key }) => !findings.some((known) => known.key === key)));
+  if (await testbeds.head.installer.hasApp()) await measurePages(context);
+  else report.note("No command starts the app any more, so its pages were not measured again.");
 }

@@ -1,65 +1,109 @@
 import { Fault } from "../../core/fault.ts";
 import type { Finding, FixAttempt } from "../../core/finding.ts";
+import { fixLoop } from "../../core/fix-loop.ts";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { Round } from "../../core/stage-record.ts";
 import { isUncommittable } from "../../workspace/commit-checks.ts";
-import { ask, isAgentFault, profileOf } from "../agents/agents.ts";
 import { debugAnswer, fixAnswer } from "../agents/answers.ts";
-import { brief, describeDiff, describeFinding, findingPictures } from "../agents/briefing.ts";
-import { announce, changeOf, note, type StageRun } from "../context.ts";
-import { commitSince } from "../git/commit.ts";
-import { guardedWrite, type Written, whyUncommittable } from "../git/writer.ts";
+import { describeFinding } from "../agents/briefing.ts";
+import { isAgentFault } from "../agents/question.ts";
+import type { Fix, StageContext, Uses } from "../context.ts";
+import { type Edit, guardedEdit } from "../git/guarded-edit.ts";
+import type { Writer } from "../git/writer.ts";
 import { advise } from "./review.ts";
 
 /** A fixer can read the rest for itself. */
 const FIXER_DIFF_CHARACTERS = 40_000;
 
-/** Tries a fix in the tree before it is committed, and says why it has to be taken back, if it has. */
+/** Tries a fix in the tree before it is committed, and returns the reason if it has to be taken back. */
 export type Confirm = (finding: Finding, changedTests: boolean) => Promise<string | undefined>;
+
+type Context = Uses<"definition" | "run" | "report" | "briefing" | "agents">;
 
 interface Outcome {
   attempts: Map<Finding, FixAttempt>;
   testChanges: RunRecord["testChanges"];
 }
 
+/** `fixLoop` for a stage. Checks run beside other readers and go on the record. A fix has the tree to itself. */
+export function checkAndFix(
+  context: StageContext,
+  check: (context: StageContext) => Promise<void>,
+  fix: Fix = fixRound,
+): Promise<void> {
+  const { run, report, tree } = context;
+  const { stage } = report;
+  return fixLoop(stage, {
+    blockingSeverity: run.record.blockingSeverity,
+    checkpoint: run.checkpoint,
+    fix: (findings, round) => tree.write((writer) => fix(context, writer, findings, round)),
+    check: () =>
+      tree.read(async () => {
+        const commit = tree.head();
+        const summaryBefore = stage.summary;
+        await check(context);
+        await run.applyWaivers();
+        stage.commit = commit;
+        stage.checks.push({
+          afterRound: stage.rounds.length,
+          commit,
+          summary: stage.summary === summaryBefore ? "" : (stage.summary ?? ""),
+          open: report.openFindings().map((finding) => finding.id),
+        });
+        run.showProgress();
+      }),
+  });
+}
+
 /**
  * One fix round, which makes at most one commit. Each agent gets its findings together; with `confirm`, each finding
- * is fixed and tried on its own. The caller holds the lock on the tree.
+ * is fixed and tried on its own.
  */
-export async function fixRound(at: StageRun, findings: Finding[], round: Round, confirm?: Confirm): Promise<void> {
-  const { run } = at;
-  for (const finding of findings.filter(({ source }) => source === "command")) await findRootCause(at, finding);
+export async function fixRound(
+  context: Context,
+  writer: Writer,
+  findings: Finding[],
+  round: Round,
+  confirm?: Confirm,
+): Promise<void> {
+  for (const finding of findings.filter(({ source }) => source === "command")) await findRootCause(context, finding);
 
-  await run.testbed.install();
-  const before = await run.workspace.snapshot();
+  const before = await writer.snapshot();
   const agents = [...new Set(findings.map((finding) => finding.fixAgent))];
   const groups = confirm
     ? findings.map((finding) => [finding])
     : agents.map((agent) => findings.filter((finding) => finding.fixAgent === agent));
   const outcomes: Outcome[] = [];
   try {
-    for (const group of groups) outcomes.push(await fixGroup(at, group, round, confirm));
+    for (const group of groups) outcomes.push(await fixGroup(context, writer, group, round, confirm));
   } finally {
     // When the money runs out half-way, the fixes that were paid for are still kept.
-    if (!run.signal.aborted) await commitRound(at, before, round, outcomes);
+    if (!context.run.signal.aborted) await commitRound(context, writer, before, round, outcomes);
   }
 }
 
-async function findRootCause(at: StageRun, finding: Finding): Promise<void> {
-  announce(at, `debugging ${finding.id}`);
-  const values = { findings: [describeFinding(finding)], diff: describeDiff(await changeOf(at.run)) };
+async function findRootCause({ definition, run, report, briefing, agents }: Context, finding: Finding): Promise<void> {
+  report.activity(`debugging ${finding.id}`);
+  const values = { findings: [describeFinding(finding)], diff: await briefing.diff() };
   try {
-    const profile = profileOf(at.run, "debug");
-    const cause = await ask(at, { profile, prompt: await brief(at, "debug", values), answer: debugAnswer });
+    const profile = run.profile("debug");
+    const cause = await agents.ask({ profile, prompt: await briefing.prompt("debug", values), answer: debugAnswer });
     finding.problem = cause.root_cause;
-    advise(finding, { ...cause, fix_agent: at.definition.fixAgent ?? cause.fix_agent });
+    advise(finding, { ...cause, fix_agent: definition.fixAgent ?? cause.fix_agent });
   } catch (error) {
     if (!isAgentFault(error)) throw error;
-    note(at.stage, `The debug agent found no root cause for ${finding.id}: ${error.message}`);
+    report.note(`The debug agent found no root cause for ${finding.id}: ${error.message}`);
   }
 }
 
-async function fixGroup(at: StageRun, group: Finding[], round: Round, confirm?: Confirm): Promise<Outcome> {
+async function fixGroup(
+  context: Context,
+  writer: Writer,
+  group: Finding[],
+  round: Round,
+  confirm?: Confirm,
+): Promise<Outcome> {
+  const { run, report, briefing } = context;
   const agent = group[0]?.fixAgent ?? "fixer";
   const outcomeOf = (decide: (finding: Finding) => Pick<FixAttempt, "outcome" | "note">): Outcome["attempts"] =>
     new Map(group.map((finding) => [finding, { round: round.number, agent, ...decide(finding) }]));
@@ -68,12 +112,14 @@ async function fixGroup(at: StageRun, group: Finding[], round: Round, confirm?: 
     testChanges: [],
   });
 
-  announce(at, `round ${at.stage.roundsUsed} of ${at.stage.maxRounds}: fixing ${group.map(({ id }) => id).join(", ")}`);
-  const diff = describeDiff(await changeOf(at.run), FIXER_DIFF_CHARACTERS);
-  const written = await guardedWrite(at, {
-    profile: profileOf(at.run, agent),
-    prompt: await brief(at, "fix", { findings: group.map(describeFinding), diff }),
-    pictures: await findingPictures(at.run, group),
+  report.activity(
+    `round ${report.stage.roundsUsed} of ${report.stage.maxRounds}: fixing ${group.map(({ id }) => id).join(", ")}`,
+  );
+  const diff = await briefing.diff(FIXER_DIFF_CHARACTERS);
+  const edit = await guardedEdit(context, writer, {
+    profile: run.profile(agent),
+    prompt: await briefing.prompt("fix", { findings: group.map(describeFinding), diff }),
+    pictures: await briefing.findingPictures(group),
     answer: fixAnswer,
     verify: ({ results }) => {
       const missing = group.filter((finding) => !results.some(({ id }) => id === finding.id));
@@ -83,54 +129,60 @@ async function fixGroup(at: StageRun, group: Finding[], round: Round, confirm?: 
     if (isAgentFault(error)) return error;
     throw error;
   });
-  if (written instanceof Fault) return failed(written.message);
+  if (edit instanceof Fault) return failed(edit.message);
 
   const attempts = outcomeOf((finding) => {
-    const result = written.answer.results.find(({ id }) => id === finding.id);
-    if (result && (result.outcome !== "fixed" || written.changes))
-      return { outcome: result.outcome, note: result.note };
+    const result = edit.answer.results.find(({ id }) => id === finding.id);
+    if (result && (result.outcome !== "fixed" || edit.changes)) return { outcome: result.outcome, note: result.note };
     return { outcome: "failed", note: `It said it was fixed, but changed nothing: ${result?.note}` };
   });
   const fixed = group.filter((finding) => attempts.get(finding)?.outcome === "fixed");
-  const objection = fixed[0] && (await objectionTo(at, fixed[0], written, confirm));
-  if (fixed.length > 0 && !objection) return { attempts, testChanges: written.testChanges };
-  await written.undo();
+  const objection = fixed[0] && (await objectionTo(run.signal, writer, fixed[0], edit, confirm));
+  if (fixed.length > 0 && !objection) return { attempts, testChanges: edit.testChanges };
+  await edit.undo();
   return objection ? failed(`The fix was taken back: ${objection}`) : { attempts, testChanges: [] };
 }
 
 /** Each agent's work is vetted apart, so that a secret in one fix does not cost the round its others. */
 async function objectionTo(
-  { run }: StageRun,
+  signal: AbortSignal,
+  writer: Writer,
   finding: Finding,
-  { changes, testChanges, undo }: Written<unknown>,
+  { changes, testChanges, undo }: Edit<unknown>,
   confirm?: Confirm,
 ): Promise<string | undefined> {
   try {
-    return (changes && (await whyUncommittable(run, changes))) ?? (await confirm?.(finding, testChanges.length > 0));
+    return (changes && (await writer.whyUncommittable(changes))) ?? (await confirm?.(finding, testChanges.length > 0));
   } catch (error) {
     // The round is committed whatever happens, and must not hold a fix that was never tried.
-    if (!run.signal.aborted) await undo();
+    if (!signal.aborted) await undo();
     throw error;
   }
 }
 
-async function commitRound(at: StageRun, before: string, round: Round, outcomes: readonly Outcome[]): Promise<void> {
+async function commitRound(
+  { run, report }: Uses<"run" | "report">,
+  writer: Writer,
+  before: string,
+  round: Round,
+  outcomes: readonly Outcome[],
+): Promise<void> {
   const attempts = outcomes.flatMap((outcome) => [...outcome.attempts]);
   const fixed = attempts.filter(([, attempt]) => attempt.outcome === "fixed");
   const ids = fixed.map(([finding]) => finding.id);
   const what = ids.length > 3 ? `${ids.length} findings` : ids.join(", ");
   try {
-    const commit = await commitSince(at, before, {
-      subject: `Address ${what} from ${at.stage.name}, round ${round.number}`,
+    const commit = await writer.commit(report.stage, before, {
+      subject: `Address ${what} from ${report.stage.name}, round ${round.number}`,
       type: "fix",
       details: fixed.map(([finding]) => `${finding.id}: ${finding.title}`),
       round,
     });
     for (const [, attempt] of fixed) attempt.commit = commit;
-    at.run.record.testChanges.push(...outcomes.flatMap((outcome) => outcome.testChanges));
+    run.addTestChanges(outcomes.flatMap((outcome) => outcome.testChanges));
   } catch (error) {
     if (!isUncommittable(error)) throw error;
-    await at.run.workspace.restore(before);
+    await writer.restore(before);
     for (const [, attempt] of fixed) Object.assign(attempt, { outcome: "failed", note: error.message });
   }
   for (const [finding, attempt] of attempts) finding.attempts.push(attempt);

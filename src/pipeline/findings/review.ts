@@ -1,33 +1,19 @@
 import type { Finding } from "../../core/finding.ts";
 import type { ReviewAnswer } from "../agents/answers.ts";
-import { describeDiff, describeFinding } from "../agents/briefing.ts";
-import { changeOf, type StageRun } from "../context.ts";
-import { addFinding, defaultFixer, keyOf, openFindings, withinLimit } from "./report.ts";
+import type { Uses } from "../context.ts";
+import { keyOf } from "./report.ts";
 
-/** What a reviewer is told: the whole change at first, and after that what has changed since it last looked. */
-export async function reviewValues({ run, stage }: StageRun, label: string): Promise<object> {
-  const judged = stage.conversations[label] ? stage.judgedCommit : undefined;
-  const since = judged && (await run.repository.has(judged)) ? judged : undefined;
-  return {
-    resumed: judged !== undefined,
-    roundsUsed: stage.roundsUsed,
-    maxRounds: stage.maxRounds,
-    diff: describeDiff(since ? await run.repository.diff(since, run.workspace.head()) : await changeOf(run)),
-    findings: openFindings(stage.findings).map(describeFinding),
-  };
-}
-
-/** Puts a reviewer's answer on the record, and gives the new findings. One that it leaves out stays as it was. */
-export function applyReview(at: StageRun, answer: ReviewAnswer): Finding[] {
-  const { run, stage } = at;
+/** Puts a reviewer's answer on the record, and returns the new findings. A finding that it does not rule on stays as it was. */
+export function applyReview({ report, tree }: Uses<"report" | "tree">, answer: ReviewAnswer): Finding[] {
+  const { stage } = report;
   stage.summary = answer.summary;
-  stage.judgedCommit = run.workspace.head();
+  stage.judgedCommit = tree.head();
   stage.leftOut = undefined;
   for (const ruling of answer.rulings) {
     const finding = stage.findings.find(({ id }) => id === ruling.id);
     if (finding) applyRuling(finding, ruling);
   }
-  return withinLimit(at, answer.findings).flatMap((found) => {
+  return report.withinLimit(answer.findings).flatMap((found) => {
     const { title, severity, problem, evidence, fix, file, line, route, selector, width } = found;
     const key = keyOf("review", file, route, title);
     const known = stage.findings.find((finding) => finding.key === key);
@@ -35,8 +21,8 @@ export function applyReview(at: StageRun, answer: ReviewAnswer): Finding[] {
     if (known) return [];
     const widths: [number, number] | undefined = width === undefined ? undefined : [width, width];
     const location = { file, line, route, selector, widths };
-    const fixAgent = found.fix_agent ?? defaultFixer(at);
-    return [addFinding(at, { key, source: "model", title, severity, problem, evidence, fix, location, fixAgent })];
+    const fixAgent = found.fix_agent ?? report.defaultFixer();
+    return [report.add({ key, source: "model", title, severity, problem, evidence, fix, location, fixAgent })];
   });
 }
 

@@ -1,44 +1,49 @@
 import type { Reproduction } from "../../core/finding.ts";
+import type { Testbed } from "../../testbed/testbed.ts";
 import { isTestFile } from "../../toolchain/files.ts";
 import { readTestCounts } from "../../toolchain/runner-output.ts";
-import { attempt, isWorse, type Results } from "../checks/commands.ts";
-import type { Run } from "../context.ts";
+import { attempt, isWorse, type Results } from "../checks/checks.ts";
+import type { Uses } from "../context.ts";
 import { findWeakenings } from "./weakening.ts";
-import { whyUncommittable } from "./writer.ts";
+import type { Writer } from "./writer.ts";
 
 /**
  * Adds a reproduction's files to the tree if the suite picks them up and no check gets worse. `without` is how the
- * checks come out on the tree as it is. The caller holds the lock.
+ * checks come out on the tree as it is.
  */
-export async function keepIfItFits(run: Run, reproduction: Reproduction, without: Results): Promise<boolean> {
-  const { workspace } = run;
+export async function keepIfItFits(
+  { tree, testbeds }: Uses<"tree" | "testbeds">,
+  writer: Writer,
+  reproduction: Reproduction,
+  without: Results,
+): Promise<boolean> {
   const { files } = reproduction;
   if (!files.every(({ path }) => isTestFile(path))) return false;
-  const before = await workspace.snapshot();
-  const present = await Promise.all(files.map(({ path }) => run.repository.readFile(before, path)));
+  const before = await writer.snapshot();
+  const present = await Promise.all(files.map(({ path }) => tree.history.readFile(before, path)));
   if (present.some(Boolean)) {
     // An agent has copied it into the suite, or another test has its name.
     reproduction.kept = files.every(({ content }, index) => present[index]?.toString().trim() === content.trim());
     return false;
   }
-  if (!(await suiteTakes(run, files, without))) return false;
+  if (!(await suiteTakes(testbeds.head, files, without))) return false;
 
-  for (const { path, content } of files) await workspace.tree.writeFile(path, content);
-  const changes = await workspace.changesSince(before);
+  for (const { path, content } of files) await writer.files().writeFile(path, content);
+  const changes = await writer.changesSince(before);
   // An ignored or protected path is not among the changes.
   reproduction.kept =
     changes.files.length === files.length &&
     findWeakenings(changes.files).length === 0 &&
-    (await whyUncommittable(run, changes)) === undefined;
-  if (!reproduction.kept) await workspace.restore(before);
+    (await writer.whyUncommittable(changes)) === undefined;
+  if (!reproduction.kept) await writer.restore(before);
   return reproduction.kept;
 }
 
-async function suiteTakes(run: Run, files: Reproduction["files"], without: Results): Promise<boolean> {
+async function suiteTakes(testbed: Testbed, files: Reproduction["files"], without: Results): Promise<boolean> {
   const passed = (output: string): number => readTestCounts(output)?.passed ?? 0;
   let picksUp = false;
   for (const [check, was] of without) {
-    const { result } = await attempt(run.testbed, check, files);
+    const { result } = await attempt(testbed, check, files);
     if (isWorse(result, was)) return false;
     picksUp ||= check.purpose === "test" && passed(result.output) > passed(was.output);
   }

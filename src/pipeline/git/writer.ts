@@ -1,110 +1,157 @@
-import { posix } from "node:path";
-import { renderPrompt } from "../../config/prompts.ts";
-import { Fault } from "../../core/fault.ts";
-import type { RunRecord } from "../../core/run-record.ts";
+import type { Round, StageRecord } from "../../core/stage-record.ts";
+import type { Tree } from "../../sandbox/sandbox.ts";
+import type { Installer } from "../../testbed/installer.ts";
+import { isSnapshot } from "../../toolchain/files.ts";
+import { onlyRunsTests } from "../../toolchain/test-commands.ts";
 import { isUncommittable } from "../../workspace/commit-checks.ts";
-import type { Changes } from "../../workspace/workspace.ts";
-import { ask, isAgentFault, profileOf, type Question } from "../agents/agents.ts";
-import { upholdAnswer } from "../agents/answers.ts";
-import { brief, describeDiff } from "../agents/briefing.ts";
-import type { Run, StageRun } from "../context.ts";
-import { findWeakenings, type Weakening } from "./weakening.ts";
+import type { Changes, Repository, Workspace } from "../../workspace/workspace.ts";
+import type { RunState } from "../run/state.ts";
+import type { Branch } from "./branch.ts";
+import { commitMessage, inStyle, plainSubject } from "./commit-message.ts";
 
-export interface Written<Answer> {
-  answer: Answer;
-  /** Undefined when it changed nothing. */
-  changes: Changes | undefined;
-  /** For the record, once the work is committed. */
-  testChanges: RunRecord["testChanges"];
-  /** Takes the work back. */
-  undo(): Promise<void>;
+export interface WriterParts {
+  run: RunState;
+  repository: Repository;
+  workspace: Workspace;
+  branch: Branch;
+  installer: Installer;
 }
 
-/** What changed since a snapshot. Changes to protected paths are taken out of the tree and put on the record. */
-export async function collectChanges(run: Run, snapshot: string): Promise<Changes> {
-  const changes = await run.workspace.changesSince(snapshot);
-  if (changes.withheld.length > 0) {
-    const patch = run.agents.redact(changes.withheld.map((file) => file.patch).join(""));
+export interface CommitText {
+  subject: string;
+  /** The Conventional Commits type, for a history that uses them. */
+  type: string;
+  details?: string[];
+  round?: Round;
+}
+
+/** Test runs write these files for later runs to compare with, so they belong in the commit. */
+function isKeptFromTestRun(path: string): boolean {
+  return isSnapshot(path) || /(?:^|\/)(?:testdata|_*fixtures_*|cassettes)\//.test(path);
+}
+
+/** Changes the checkout and the branch. `WorkTree.write` makes one while it holds the lock, and closes it afterwards. */
+export class Writer {
+  #whileOpen: WriterParts | undefined;
+
+  constructor(parts: WriterParts) {
+    this.#whileOpen = parts;
+  }
+
+  get #parts(): WriterParts {
+    if (!this.#whileOpen) throw new Error("A writer was used after its lock on the tree had been released.");
+    return this.#whileOpen;
+  }
+
+  close(): void {
+    this.#whileOpen = undefined;
+  }
+
+  /** The real files, for an agent's tools. The reports and caches of its test runs are kept out of the commit. */
+  files(): Tree {
+    const real = (): Tree => this.#parts.workspace.tree;
+    return {
+      root: real().root,
+      start: (...args) => real().start(...args),
+      pipe: (...args) => real().pipe(...args),
+      stat: (...args) => real().stat(...args),
+      readFile: (...args) => real().readFile(...args),
+      writeFile: (...args) => real().writeFile(...args),
+      run: async (command, options) => {
+        const { workspace, installer } = this.#parts;
+        const isTestRun = typeof command === "string" && onlyRunsTests(command, (await installer.commands()).test);
+        const run = (): ReturnType<Tree["run"]> => real().run(command, options);
+        return isTestRun ? workspace.asTestRun(run, isKeptFromTestRun) : run();
+      },
+    };
+  }
+
+  /** Marks the state that later changes are measured from. It installs first, so that no install counts as a change. */
+  async snapshot(): Promise<string> {
+    await this.#parts.installer.install();
+    return this.#parts.workspace.snapshot();
+  }
+
+  /** Undoes what changed since the snapshot, or only at those paths. */
+  restore(snapshot: string, paths?: readonly string[]): Promise<void> {
+    return this.#parts.workspace.restore(snapshot, paths);
+  }
+
+  /** What changed since the snapshot. Changes to protected paths are taken out of the tree. */
+  changesSince(snapshot: string): Promise<Changes> {
+    return this.#parts.workspace.changesSince(snapshot);
+  }
+
+  /** As `changesSince`, for an agent's work: its changes to protected paths go on the record, for a person to apply. */
+  async collect(snapshot: string): Promise<Changes> {
+    const { run } = this.#parts;
+    const changes = await this.changesSince(snapshot);
     const paths = changes.withheld.map((file) => file.path);
-    if (!run.record.withheld.some((known) => known.patch === patch)) run.record.withheld.push({ paths, patch });
+    if (paths.length > 0) run.addWithheld(paths, run.redact(changes.withheld.map((file) => file.patch).join("")));
+    return changes;
   }
-  return changes;
-}
 
-/**
- * Lets one agent write, and leaves its work uncommitted in the tree. A change that weakens a check needs the plan's or
- * a reviewer's consent. If the agent fails, its work is taken back, unless `salvage` says that it has
- * kept it. The caller holds the lock on the tree.
- */
-export async function guardedWrite<Answer extends { test_change_reason?: string }>(
-  at: StageRun,
-  question: Question<Answer>,
-  salvage?: (error: unknown) => Promise<boolean>,
-): Promise<Written<Answer>> {
-  const { run } = at;
-  await run.testbed.install();
-  const before = await run.workspace.snapshot();
-  const undo = (): Promise<void> => run.workspace.restore(before);
-  let changed: Changes | undefined;
-  let consent: Consent = { testChanges: [] };
-  const verify = async (answer: Answer): Promise<string | undefined> => {
-    const changes = await collectChanges(run, before);
-    changed = changes.files.length > 0 ? changes : undefined;
-    consent = await seekConsent(at, changes, answer.test_change_reason);
-    return consent.refusal ? renderPrompt("weakening-refused", consent) : question.verify?.(answer);
-  };
-  try {
-    const answer = await ask(at, { ...question, writes: true, verify });
-    return { answer, changes: changed, testChanges: consent.testChanges, undo };
-  } catch (error) {
-    if (run.signal.aborted || (await salvage?.(error))) throw error;
-    await undo();
-    if (!consent.refusal || !isAgentFault(error)) throw error;
-    const remedy = "If that change is right, say so in the task and resume.";
-    throw new Fault("checks-weakened", `The work was taken back. ${consent.refusal}`, remedy, { reach: "agent" });
+  /** Returns the reason when these changes cannot be committed: they hold a secret, or are too large. */
+  async whyUncommittable(changes: Changes): Promise<string | undefined> {
+    try {
+      await this.#parts.workspace.vet(changes);
+      return undefined;
+    } catch (error) {
+      if (isUncommittable(error)) return error.message;
+      throw error;
+    }
   }
-}
 
-interface Consent {
-  testChanges: RunRecord["testChanges"];
-  refusal?: string;
-}
-
-/** The plan names files or folders. It lets a fix bring their tests up to date, but not switch a check off. */
-export function isPlanned({ run, stage }: StageRun, { file, switchesOff }: Weakening): boolean {
-  if (switchesOff && stage.rounds.length > 0) return false;
-  const named = run.record.plan?.testChanges ?? [];
-  return named.some((path) => `${file}/`.startsWith(posix.normalize(`${path}/`)));
-}
-
-/** Why these changes could not be committed, if they could not: they hold a secret, or are too large. */
-export async function whyUncommittable(run: Run, changes: Changes): Promise<string | undefined> {
-  try {
-    await run.workspace.vet(changes);
-    return undefined;
-  } catch (error) {
-    if (isUncommittable(error)) return error.message;
-    throw error;
+  /** Commits what changed since the snapshot as that stage's work. Returns undefined when nothing changed. */
+  async commit(stage: StageRecord, snapshot: string, text: CommitText): Promise<string | undefined> {
+    const { run, workspace, branch } = this.#parts;
+    const changes = await this.collect(snapshot);
+    if (changes.files.length === 0) return undefined;
+    const subject = run.redact(plainSubject(inStyle(text.subject.trim(), text.type, await this.recentSubjects())));
+    const details = run.redact((text.details ?? []).map(plainSubject).join("\n"));
+    const sha = await workspace.commit(changes, commitMessage(run.record.task.requester, subject, details));
+    await branch.recordCommit(stage, subject, text.round);
+    return sha;
   }
-}
 
-async function seekConsent(at: StageRun, changes: Changes, reason: string | undefined): Promise<Consent> {
-  const weakenings = findWeakenings(changes.files);
-  const unplanned = weakenings.filter((found) => !isPlanned(at, found));
-  const testChanges = weakenings.map((found) => ({
-    file: found.file,
-    change: found.change,
-    reason: unplanned.includes(found) ? (reason ?? "") : "The plan calls for it.",
-  }));
-  if (unplanned.length === 0) return { testChanges };
+  /** The base's last subjects, which show the repository's style. */
+  recentSubjects(): Promise<string[]> {
+    const { run, repository, workspace } = this.#parts;
+    return repository.subjects(run.record.git.base ?? workspace.head(), 10);
+  }
 
-  const charge = unplanned.map(({ file, change }) => `In ${file} it ${change}.`).join(" ");
-  if (!reason?.trim()) return { testChanges, refusal: `${charge} No reason was given.` };
-  const diff = describeDiff(changes.files);
-  const ruling = await ask(at, {
-    profile: profileOf(at.run, "reviewer"),
-    prompt: await brief(at, "weakening-review", { charge, reason, diff }),
-    answer: upholdAnswer,
-  });
-  return { testChanges, refusal: ruling.upheld ? undefined : `${charge} The reviewer refused it: ${ruling.reason}` };
+  /**
+   * Merges the base branch's tip in as that stage's work. `resolve` is called if there are conflicts, and returns the
+   * changes that resolve them. If it fails, the merge is abandoned.
+   */
+  async merge(
+    stage: StageRecord,
+    tip: string,
+    resolve: (conflicts: string[], snapshot: string) => Promise<Changes>,
+  ): Promise<void> {
+    const { run, workspace, branch } = this.#parts;
+    const subject = `Merge ${run.record.git.baseBranch} into ${run.record.git.branch}`;
+    const message = commitMessage(run.record.task.requester, subject);
+    const { conflicts } = await workspace.merge(tip, message);
+    if (conflicts.length > 0) {
+      const before = await workspace.snapshot();
+      try {
+        await workspace.commit(await resolve(conflicts, before), message);
+      } catch (error) {
+        if (!run.signal.aborted) await workspace.restore(before).then(() => workspace.moveTo(workspace.head()));
+        throw error;
+      }
+    }
+    await branch.recordMerge(stage, subject, tip);
+  }
+
+  /** Moves the branch to the head. */
+  push(): Promise<void> {
+    return this.#parts.branch.push();
+  }
+
+  /** Takes in what people have pushed to the branch during the run. */
+  pull(): Promise<void> {
+    return this.#parts.branch.pull();
+  }
 }

@@ -4,25 +4,23 @@ import { loadConfig } from "../../config/load.ts";
 import { formatProblem } from "../../config/parsing/problem.ts";
 import { Fault } from "../../core/fault.ts";
 import { lastNodes } from "../../core/graph.ts";
-import type { RunRecord } from "../../core/run-record.ts";
+import { addNote, type RunRecord } from "../../core/run-record.ts";
+import { FINAL_GATE } from "../../core/stage-kinds.ts";
 import { newStageRecord } from "../../core/stage-record.ts";
-import type { Repository } from "../../workspace/workspace.ts";
-import { filesAt } from "../../workspace/workspace.ts";
-import { note } from "../context.ts";
-import { requireBranch } from "../git/branch-tip.ts";
+import { filesAt, type Repository } from "../../workspace/workspace.ts";
+import { requireBranch } from "../git/find-head.ts";
 import type { RunHost } from "../host.ts";
-import { FINAL_GATE } from "./final-gate.ts";
 
 /**
  * The run's settings, profiles and pipeline. They are read from the default branch when a person starts or resumes the
- * run, since a new setting is often the cure, and stay the same across a crash.
+ * run, since a new setting is often the fix, and stay the same across a crash.
  */
 export async function configFor(
   record: RunRecord,
   host: RunHost,
   repository: Repository,
   recovering: boolean,
-): Promise<{ config: Config; pipeline: Pipeline }> {
+): Promise<Config> {
   const { operator, blobs } = host;
   const earlier = record.frozenConfig && (await blobs.get(record.frozenConfig)).toString();
   const current = async (): Promise<string> =>
@@ -30,7 +28,7 @@ export async function configFor(
   let frozen = recovering && earlier ? earlier : await current();
   let loaded = load(frozen, record, host);
   if (earlier && !fits(loaded.pipeline, record)) {
-    note(
+    addNote(
       record,
       "The pipeline's stages have changed since this run began, so it keeps the settings that it began with.",
     );
@@ -39,7 +37,7 @@ export async function configFor(
   }
   record.frozenConfig = await blobs.put(frozen);
   apply(record, host, loaded.config, loaded.pipeline);
-  return loaded;
+  return loaded.config;
 }
 
 function load(frozen: string, record: RunRecord, host: RunHost): { config: Config; pipeline: Pipeline } {
@@ -65,15 +63,15 @@ function fits(pipeline: Pipeline, record: RunRecord): boolean {
 function apply(record: RunRecord, host: RunHost, { settings, warnings }: Config, pipeline: Pipeline): void {
   const wanted = record.budgetUsd ?? settings.budgetUsd;
   record.budgetUsd = Math.min(wanted, host.operator.maxBudgetUsd);
-  if (record.budgetUsd < wanted) note(record, `The budget is $${record.budgetUsd}, the operator's ceiling.`);
+  if (record.budgetUsd < wanted) addNote(record, `The budget is $${record.budgetUsd}, the operator's ceiling.`);
   record.blockingSeverity = settings.blockingSeverity;
   record.reviewers.configured = settings.reviewers;
-  for (const warning of warnings) note(record, formatProblem(warning));
+  for (const warning of warnings) addNote(record, formatProblem(warning));
 
   if (record.stages.length === 0) {
     record.stages = [
       ...pipeline.stages.map(({ name, kind, dependsOn }) => newStageRecord(name, kind, dependsOn, 0)),
-      newStageRecord(FINAL_GATE, "final-gate", lastNodes(pipeline.stages), 0),
+      newStageRecord(FINAL_GATE, FINAL_GATE, lastNodes(pipeline.stages), 0),
     ];
   }
   for (const [index, { maxFixLoops }] of pipeline.stages.entries()) {

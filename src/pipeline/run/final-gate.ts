@@ -1,48 +1,52 @@
 import { blockingFindings } from "../../core/finding.ts";
-import type { RunRecord } from "../../core/run-record.ts";
+import { LIMITS } from "../../core/limits.ts";
+import type { ReadonlyRun } from "../../core/run-record.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
-import type { Run, StageRun } from "../context.ts";
-import { checkAndFix } from "../findings/stage-loop.ts";
-import { pushBranch, requireSteadyHead, takeInAndCount } from "../git/branch.ts";
-import { STAGE_WORK } from "../stages/index.ts";
-import { settle } from "./outcome.ts";
-
-export const FINAL_GATE = "final-gate";
+import type { StageContext, StageWork, Uses } from "../context.ts";
+import { checkAndFix } from "../findings/fix-round.ts";
+import { tooManyPushes } from "../git/branch.ts";
+import { setStageStatus } from "./outcome.ts";
 
 /** Reasons for a partial stage that a check on a later commit can take away. */
-const CURABLE = ["findings-open", "nothing-checked", "suite-not-run", "route-failed"];
+const CLEARED_BY_RECHECK = ["findings-open", "nothing-checked", "suite-not-run", "route-failed"];
 
-/** An earlier pass of the gate found a fault in this stage, and was stopped before it had dealt with it. */
-function wasInterrupted(record: RunRecord, stage: StageRecord): boolean {
+/** True if an earlier pass of the gate found a fault in this stage, and was stopped before it had dealt with it. */
+function wasInterrupted(record: ReadonlyRun, stage: StageRecord): boolean {
   return stage.status === "passed" && blockingFindings(stage.findings, record.blockingSeverity).length > 0;
 }
 
 /** Repeats the checks that need no model until all of them have seen the same commit, and the branch has it too. */
-export async function passFinalGate(run: Run, gate: StageRecord, stages: readonly StageRun[]): Promise<void> {
-  const { record, workspace } = run;
-  const checked = stages.filter(
-    ({ stage, definition }) => stage.checks.length > 0 && STAGE_WORK[definition.kind].measure,
-  );
+export async function passFinalGate(
+  { run, tree }: Uses<"run" | "tree">,
+  gate: StageRecord,
+  stages: readonly { context: StageContext; work: StageWork }[],
+): Promise<void> {
+  const { record } = run;
+  const checked = stages
+    .map(({ context, work }) => ({ context, work, stage: context.report.stage }))
+    .filter(({ stage, work }) => stage.checks.length > 0 && work.measure);
   for (;;) {
-    await run.lock.write(async () => {
-      await pushBranch(run);
-      if (record.mayCommit) await takeInAndCount(run);
+    await tree.write(async (writer) => {
+      await writer.push();
+      if (record.mayCommit) await writer.pull();
     });
-    const stale = checked.filter(({ stage }) => stage.commit !== workspace.head() || wasInterrupted(record, stage));
+    const stale = checked.filter(({ stage }) => stage.commit !== tree.head() || wasInterrupted(record, stage));
     if (stale.length === 0) break;
-    requireSteadyHead(record);
-    for (const at of stale) {
-      const { measure, fix } = STAGE_WORK[at.definition.kind];
-      gate.activity = `checking ${at.stage.name} again`;
-      run.host.progress(record);
-      const settled = at.stage.status === "passed" || CURABLE.includes(at.stage.reason?.code ?? "");
-      if (measure) await checkAndFix(at, measure, fix);
-      at.stage.activity = undefined;
-      if (settled) settle(record, at.stage);
+    const pushes = record.git.outsidePushes;
+    if (pushes >= LIMITS.outsidePushes) {
+      throw tooManyPushes(`The branch was pushed to ${pushes} times during the run, so its head is not checked.`);
+    }
+    for (const { context, work, stage } of stale) {
+      gate.activity = `checking ${stage.name} again`;
+      run.showProgress();
+      const mayChange = stage.status === "passed" || CLEARED_BY_RECHECK.includes(stage.reason?.code ?? "");
+      if (work.measure) await checkAndFix(context, work.measure, work.fix);
+      stage.activity = undefined;
+      if (mayChange) setStageStatus(record, stage, work);
     }
   }
 
-  gate.commit = workspace.head();
+  gate.commit = tree.head();
   const measured = checked.flatMap(({ stage }) => stage.findings).filter(({ source }) => source !== "model");
   const failing = blockingFindings(measured, record.blockingSeverity).map(({ id }) => id);
   if (failing.length > 0) {

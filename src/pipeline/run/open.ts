@@ -1,25 +1,26 @@
 import { join } from "node:path";
 import { z } from "zod";
-import type { Config } from "../../config/config.ts";
+import type { AgentRuntime } from "../../agent/agent.ts";
+import type { Config, StageDefinition } from "../../config/config.ts";
 import { sandboxPolicy } from "../../config/operator/policy.ts";
-import { readText } from "../../config/parsing/text-file.ts";
-import { Fault } from "../../core/fault.ts";
+import { onlyOnce } from "../../core/only-once.ts";
 import type { Redact } from "../../core/redact.ts";
-import type { RunRecord } from "../../core/run-record.ts";
-import { TreeLock } from "../../core/tree-lock.ts";
+import { addNote, type RunRecord } from "../../core/run-record.ts";
+import type { StageRecord } from "../../core/stage-record.ts";
 import { createModelClient } from "../../model/client.ts";
-import { Testbed } from "../../testbed/testbed.ts";
-import type { Repository } from "../../workspace/workspace.ts";
-import { filesAt } from "../../workspace/workspace.ts";
-import { note, type Run } from "../context.ts";
-import { requireBranch } from "../git/branch-tip.ts";
-import { forgetCommits } from "../git/lost-work.ts";
+import { Testbed, type Testbeds } from "../../testbed/testbed.ts";
+import type { Repository, Workspace } from "../../workspace/workspace.ts";
+import { Agents } from "../agents/agents.ts";
+import { Briefing } from "../agents/briefing.ts";
+import { Checks } from "../checks/checks.ts";
+import type { StageContext } from "../context.ts";
+import { StageReport } from "../findings/report.ts";
+import { Branch } from "../git/branch.ts";
+import { checkpointer } from "../git/checkpoint.ts";
+import { findHead } from "../git/find-head.ts";
+import { WorkTree } from "../git/work-tree.ts";
 import type { RunHost } from "../host.ts";
-import { checkpointer } from "./checkpoint.ts";
-
-/** In the order in which GitHub looks. */
-const TEMPLATE_FOLDERS = [".github/", "", "docs/"];
-const TEMPLATE_NAMES = ["pull_request_template.md", "pull_request_template.txt", "pull_request_template"];
+import { RunState } from "./state.ts";
 
 export interface Opening {
   record: RunRecord;
@@ -29,111 +30,94 @@ export interface Opening {
   redact: Redact;
 }
 
-export interface OpenRun extends Run {
-  /** Notes the hosts that the sandboxes blocked, and closes the browsers. */
+export interface OpenRun {
+  run: RunState;
+  tree: WorkTree;
+  branch: Branch;
+  stages: readonly StageRecord[];
+  contextOf(definition: StageDefinition): StageContext;
+  /** Closes the browsers, and records the hosts that the sandboxes blocked and the final cost. */
   close(): Promise<void>;
 }
 
-/** Checks the run's commit out in a sandbox, and gives it all that its stages work with. */
-export async function openRun({ record, host, config, repository, redact }: Opening): Promise<OpenRun> {
-  const { operator, signal, blobs } = host;
-  const { settings } = config;
-  const head = await findHead(record, repository);
+/** Checks the run's commit out in a sandbox, and builds the services that its stages work with. */
+export async function openRun(opening: Opening): Promise<OpenRun> {
+  const { record, host, config, repository, redact } = opening;
+  const { operator, blobs } = host;
+  const model = createModelClient(operator.model);
+  // Resolving a model throws if it has no price, which should happen before anything is spent.
+  for (const profile of config.profiles.values()) if (profile.source === "built-in") model.resolve(profile.model);
+
+  const { workspace, testbeds, closeTestbeds } = await openTestbeds(opening, await findHead(record, repository));
+  if (record.memory) {
+    const notes: unknown = JSON.parse(String(await blobs.get(record.memory)));
+    await workspace.writeMemory(z.record(z.string(), z.string()).parse(notes));
+  }
+  const ledger = await host.ledger(record.budgetUsd ?? config.settings.budgetUsd);
+  const checkpoint = checkpointer({ record, host, ledger, repository, workspace });
+  const run = new RunState({ record, config, host, redact, checkpoint });
+  const branch = new Branch(record, repository, workspace, checkpoint);
+  const { installer } = testbeds.head;
+  const tree = new WorkTree({ run, repository, workspace, branch, installer });
+  const runtime: AgentRuntime = {
+    model,
+    ledger,
+    blobs,
+    redact,
+    hostEnv: operator.hostEnv,
+    warn: (text) => run.note(text),
+  };
+  return {
+    ...{ run, tree, branch, stages: record.stages },
+    contextOf(definition) {
+      const stage = record.stages.find(({ name }) => name === definition.name);
+      if (!stage) throw new Error(`The record has no stage named ${definition.name}.`);
+      const report = new StageReport(stage, definition, run);
+      const briefing = new Briefing({ run, definition, tree, installer, blobs });
+      const agents = new Agents({ runtime, run, definition, report, tree, testbed: testbeds.head });
+      const checks = new Checks(run, report, testbeds);
+      return { definition, run, report, briefing, agents, tree, checks, testbeds, blobs };
+    },
+    close: onlyOnce(async () => {
+      await closeTestbeds();
+      record.costUsd = Math.max(record.costUsd, await ledger.spentUsd());
+    }),
+  };
+}
+
+async function openTestbeds(
+  { record, host, config: { settings }, repository }: Opening,
+  head: string,
+): Promise<{ workspace: Workspace; testbeds: Testbeds; closeTestbeds(): Promise<void> }> {
+  const { operator, signal } = host;
   const policy = sandboxPolicy(operator, host.repositoryName, host.trusted);
   // A fork's code must not fill a cache that a trusted run reads.
   const packageCacheDir = join(host.trusted ? host.cacheDir : host.runDir, "packages");
-  const warn = (text: string): void => note(record, text);
-  const testbeds = new Map<string, Promise<Testbed>>();
-  const testbedAt = (role: string, commit: string, start: string): Promise<Testbed> => {
-    const testbed =
-      testbeds.get(role) ??
-      repository
-        .checkout(commit, { policy, packageCacheDir, protectedPaths: settings.protectedPaths })
-        .then(
-          (workspace) =>
-            new Testbed({ repository, workspace, settings, operator, secrets: policy.env, start, signal, warn }),
-        );
-    testbeds.set(role, testbed);
-    return testbed;
-  };
+  const warn = (text: string): void => addNote(record, text);
+  const checkOut = (commit: string): Promise<Workspace> =>
+    repository.checkout(commit, { policy, packageCacheDir, protectedPaths: settings.protectedPaths });
+  const testbedOn = (workspace: Workspace, start: string): Testbed =>
+    new Testbed({ repository, workspace, settings, operator, secrets: policy.env, start, signal, warn });
 
-  const testbed = await testbedAt("head", head, record.git.start ?? head);
-  const { workspace } = testbed.options;
-  if (record.memory) {
-    await workspace.writeMemory(
-      z.record(z.string(), z.string()).parse(JSON.parse(String(await blobs.get(record.memory)))),
-    );
-  }
-  const ledger = await host.ledger(record.budgetUsd ?? settings.budgetUsd);
-  return {
-    ...{ record, host, config, signal, repository, workspace, testbed },
-    agents: { model: createModelClient(operator.model), ledger, blobs, redact, hostEnv: operator.hostEnv, warn },
-    lock: new TreeLock(),
-    checkpoint: checkpointer({ record, host, ledger, repository, workspace }),
-    baseTestbed() {
-      const base = record.git.base ?? head;
-      return testbedAt(base, base, base);
-    },
-    async close() {
-      for (const opened of await Promise.allSettled(testbeds.values())) {
-        if (opened.status === "rejected") continue;
-        const hosts = opened.value.options.workspace.sandbox.blockedHosts();
-        if (hosts.length > 0)
-          warn(`The sandbox blocked ${hosts.join(", ")}. The operator can grant a host to this repository.`);
-        await opened.value.close();
-      }
+  const workspace = await checkOut(head);
+  // A merge moves the base, so a run can have more than one.
+  const bases = new Map<string, Promise<Testbed>>();
+  const testbeds: Testbeds = {
+    head: testbedOn(workspace, record.git.start ?? head),
+    base() {
+      const commit = record.git.base ?? head;
+      const testbed = bases.get(commit) ?? checkOut(commit).then((base) => testbedOn(base, commit));
+      bases.set(commit, testbed);
+      return testbed;
     },
   };
-}
-
-/** The commit to go on from: the last checkpoint, or for a run with no work to keep, the branch as it is now. */
-async function findHead(record: RunRecord, repository: Repository): Promise<string> {
-  const { git } = record;
-  const onBranch = await repository.fetch(git.sourceRef ?? `refs/heads/${git.branch}`);
-  const hasWork = record.commits.length > 0 || record.stages.some(({ checks, swarm }) => checks.length > 0 || swarm);
-  if (git.head && hasWork) {
-    const kept = git.checkpointRef ?? git.rescue;
-    if (kept) await repository.fetch(kept.startsWith("refs/") ? kept : `refs/heads/${kept}`);
-    if (await repository.has(git.head)) return git.head;
-    // A force-push took it away. What was pushed is the people's to rewrite.
-    const rewritten = onBranch !== undefined && git.head === (git.pushed ?? git.start);
-    if (!rewritten) await forgetUnsaved(record, repository, git.head);
-  }
-  if (git.sourceRef && !onBranch) {
-    throw new Fault("no-branch", `The repository has no ${git.sourceRef}.`, "Check that it still exists.", {
-      reach: "run",
-    });
-  }
-  const tip = await requireBranch(repository, git.baseBranch);
-  const head = onBranch ?? tip;
-  git.base = await repository.mergeBase(tip, head);
-  if (!git.base) {
-    const message = `${git.branch} and ${git.baseBranch} have no commit in common.`;
-    throw new Fault("unrelated-branches", message, "Choose a base that the branch comes from.", { reach: "run" });
-  }
-  git.start = record.commits.length > 0 ? git.base : head;
-  git.head = head;
-  git.pushed = onBranch;
-  record.pullRequestTemplate = await readTemplate(repository, tip);
-  return head;
-}
-
-/** Commits that no push ever took can be made again, unless later stages have built on them. */
-async function forgetUnsaved(record: RunRecord, repository: Repository, head: string): Promise<void> {
-  const lost: RunRecord["commits"] = [];
-  for (const commit of record.commits) if (!(await repository.has(commit.sha))) lost.push(commit);
-  const message = `The run's last commit, ${head.slice(0, 7)}, is not in the repository.`;
-  if (record.stages.some(({ name, status }) => status === "passed" && lost.some(({ stage }) => stage === name))) {
-    throw new Fault("checkpoint-lost", message, "Start a new run.", { reach: "run" });
-  }
-  forgetCommits(record, lost, "That commit never reached the repository.");
-  record.git.checkpointRef = undefined;
-  if (lost.length > 0) note(record, `${message} Its work is done again.`);
-}
-
-async function readTemplate(repository: Repository, commit: string): Promise<string | undefined> {
-  const source = filesAt(repository, commit);
-  const paths = new Map((await source.list()).map((path) => [path.toLowerCase(), path]));
-  const [path] = TEMPLATE_FOLDERS.flatMap((folder) => TEMPLATE_NAMES.flatMap((name) => paths.get(folder + name) ?? []));
-  return path && readText(source, path);
+  const closeTestbeds = async (): Promise<void> => {
+    for (const opened of await Promise.allSettled([testbeds.head, ...bases.values()])) {
+      if (opened.status === "rejected") continue;
+      const hosts = opened.value.blockedHosts().join(", ");
+      if (hosts) warn(`The sandbox blocked ${hosts}. The operator can grant a host to this repository.`);
+      await opened.value.apps.close();
+    }
+  };
+  return { workspace, testbeds, closeTestbeds };
 }

@@ -1,13 +1,23 @@
 import { Fault, messageOf, Stop } from "../../core/fault.ts";
 import { blockingFindings } from "../../core/finding.ts";
 import type { Redact } from "../../core/redact.ts";
-import { openBlockingFindings, type RunRecord, type RunStatus, wasReviewed } from "../../core/run-record.ts";
+import {
+  openBlockingFindings,
+  type ReadonlyRun,
+  type RunRecord,
+  type RunStatus,
+  wasReviewed,
+} from "../../core/run-record.ts";
+import { factsOf } from "../../core/stage-kinds.ts";
 import type { Reason, StageRecord } from "../../core/stage-record.ts";
-import { excerpt, namesFailedTests } from "../../toolchain/runner-output.ts";
-import { unseenRoutes } from "../stages/ui-review/route-findings.ts";
+import { excerpt } from "../../toolchain/runner-output.ts";
+import type { StageWork } from "../context.ts";
+import { unseenRoutes } from "../findings/routes.ts";
 
 /** Faults after which the work so far is sound and saved, and a person can take it on. */
 const HAND_OFFS = ["push-conflict", "push-refused", "outside-pushes"];
+
+const NOT_ADDRESSED = "This was not addressed.";
 
 export interface Ending {
   status: "partial" | "failed" | "cancelled";
@@ -41,13 +51,13 @@ export function endingOf(error: unknown, redact: Redact): Ending {
 }
 
 /** Sets the status of a stage that did its job, from what it leaves open. */
-export function settle(record: RunRecord, stage: StageRecord): void {
-  stage.reason = shortfallOf(record, stage);
+export function setStageStatus(record: ReadonlyRun, stage: StageRecord, work: Pick<StageWork, "whyPartial">): void {
+  stage.reason = whyFindingsBlock(record, stage) ?? work.whyPartial?.(stage) ?? unseenRoutes(stage);
   stage.status = stage.reason ? "partial" : "passed";
 }
 
-function shortfallOf(record: RunRecord, stage: StageRecord): Reason | undefined {
-  const carried = stage.kind === "swarm" ? record.earlierFindings : [];
+function whyFindingsBlock(record: ReadonlyRun, stage: StageRecord): Reason | undefined {
+  const carried = factsOf(stage.kind).rulesOnEarlier ? record.earlierFindings : [];
   const open = blockingFindings([...stage.findings, ...carried], record.blockingSeverity).map(({ id }) => id);
   if (open.length > 0) {
     const rounds =
@@ -56,36 +66,15 @@ function shortfallOf(record: RunRecord, stage: StageRecord): Reason | undefined 
   }
   if (stage.leftOut)
     return { code: "findings-left-out", message: `${stage.leftOut} blocking findings were over the limit.` };
-  if (stage.kind === "qa" && stage.criteria.every(({ status }) => status === "not-checked")) {
-    const remedy = "Check the criteria yourself, or give the app what it needs in .github/orchestrate.yml.";
-    return { code: "nothing-checked", message: "QA could not exercise any of the criteria.", remedy };
-  }
-  if (stage.kind === "tests" && suiteDidNotRun(stage)) {
-    const message = "The suite could not run, here or on the base, so the change is not tested.";
-    const remedy = "Give it what it needs with `commands` or `app` in .github/orchestrate.yml, then resume.";
-    return { code: "suite-not-run", message, remedy, log: stage.findings.at(-1)?.evidence };
-  }
-  const unread = stage.swarm?.unreadFiles.length;
-  if (!unread) return unseenRoutes(stage);
-  return {
-    code: "files-unread",
-    message: `Nobody read ${unread} of the changed files.`,
-    remedy: "Resume to have them read.",
-  };
+  return undefined;
 }
 
-/** Old failures excuse a suite that ran. They do not excuse one that never got as far as a test. */
-function suiteDidNotRun(stage: StageRecord): boolean {
-  const latest = stage.commands.filter(({ commit }) => commit === stage.commit);
-  if (latest.length === 0) return stage.findings.some(({ status }) => status === "preexisting");
-  const suites = new Map(latest.filter(({ purpose }) => purpose === "test").map((run) => [run.command, run]));
-  return [...suites.values()].some(
-    ({ outcome, counts, output }) => outcome === "preexisting" && !counts && !namesFailedTests(output),
-  );
-}
-
-export function awaitsPerson(record: RunRecord, approvePlan: boolean): boolean {
-  return record.questions.length > 0 || (approvePlan && record.plan !== undefined && !record.planApproved);
+/** Ends a run that nothing stopped. A plan whose stage failed is not put up for approval. */
+export function conclude(record: RunRecord, awaitsPerson: boolean): void {
+  const verdict = verdictOf(record);
+  const waits = verdict.status !== "failed" && awaitsPerson;
+  Object.assign(record, waits ? { status: "waiting" } : verdict);
+  if (!waits && record.commits.length === 0 && record.status !== "failed") record.answer ??= resultOf(record);
 }
 
 /** The status of a run whose stages all had their turn. */
@@ -109,7 +98,7 @@ export function verdictOf(record: RunRecord): { status: RunStatus; reason?: Reas
   return reason ? { status: "partial", reason } : { status: "success" };
 }
 
-/** What earlier runs on the branch left, which a small change on top must not turn green. */
+/** A small change must not turn a branch green while an earlier run has left something open on it. */
 function inheritedShortfall(record: RunRecord): Reason | undefined {
   const open = blockingFindings(record.earlierFindings, record.blockingSeverity).map(({ id }) => id);
   if (open.length > 0) {
@@ -122,4 +111,33 @@ function inheritedShortfall(record: RunRecord): Reason | undefined {
     message: "An earlier run on this branch stopped before its last stage, and this one did not review that work.",
     remedy: "Comment `/orchestrate` on the issue to have it finished, or on the pull request to have it reviewed.",
   };
+}
+
+/** What a pipeline that changed nothing has to say: the summaries of the last agents that ran, or why none did. */
+function resultOf({ stages }: RunRecord): string | undefined {
+  if (stages.every(({ status }) => status === "skipped")) return stages[0]?.reason?.message;
+  const spoke = stages.filter(({ kind, summary }) => factsOf(kind).needsRole && summary);
+  const heard = new Set(spoke.flatMap(({ dependsOn }) => dependsOn));
+  return spoke.flatMap(({ name, summary }) => (heard.has(name) ? [] : [summary])).join("\n\n") || undefined;
+}
+
+/** Replies to the feedback that no agent has replied to. */
+export function answerEveryThread(record: RunRecord): void {
+  if (record.status === "failed" || record.status === "cancelled") return;
+  const commit = record.commits[0]?.sha;
+  const summary = record.stages.find(({ name }) => name === record.commits[0]?.stage)?.summary;
+  const general =
+    summary && `No agent answered this thread, so check that it was dealt with. On the whole run: ${summary}`;
+  const text = record.answer ?? general ?? `${NOT_ADDRESSED} ${record.reason?.message ?? ""}`.trim();
+  for (const { id } of record.task.feedback) {
+    if (!record.replies.some((reply) => reply.id === id)) record.replies.push({ id, text, commit });
+  }
+}
+
+/** On resume, clears the previous answer and replies. The planner's own answer stays, since it skips all later stages. */
+export function clearPreviousAnswer(record: RunRecord): void {
+  const { answer, stages, replies } = record;
+  if (stages.some(({ kind, summary }) => factsOf(kind).plans && answer !== undefined && summary === answer)) return;
+  record.answer = undefined;
+  record.replies = replies.filter(({ text }) => text !== answer && !text.startsWith(NOT_ADDRESSED));
 }

@@ -1,34 +1,44 @@
-import type { StageDefinition } from "../../config/config.ts";
 import { stopsRun } from "../../core/fault.ts";
 import type { GraphNode } from "../../core/graph.ts";
 import { type Onward, runGraph } from "../../core/run-graph.ts";
 import { hasUnpushedWork } from "../../core/run-record.ts";
+import { FINAL_GATE, factsOf, type PipelineKind } from "../../core/stage-kinds.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
-import type { Run, StageRun } from "../context.ts";
-import { pushBranch } from "../git/branch.ts";
-import { STAGE_WORK } from "../stages/index.ts";
-import { FINAL_GATE, passFinalGate } from "./final-gate.ts";
-import { awaitsPerson, endingOf, settle } from "./outcome.ts";
+import type { StageContext, StageWork, Uses } from "../context.ts";
+import { passFinalGate } from "./final-gate.ts";
+import type { OpenRun } from "./open.ts";
+import { endingOf, setStageStatus } from "./outcome.ts";
 
-/** Runs the stages that have not ended, then the final gate. It throws what stops the whole run. */
-export async function runStages(run: Run, definitions: readonly StageDefinition[]): Promise<void> {
-  const { record, config } = run;
-  const byName = new Map(record.stages.map((stage) => [stage.name, stage]));
-  const stages = definitions.flatMap((definition) => {
-    const stage = byName.get(definition.name);
-    return stage ? [{ run, stage, definition, name: stage.name, dependsOn: stage.dependsOn }] : [];
-  });
-  await runGraph<StageRun & GraphNode>(stages, {
-    limit: config.settings.maxParallelStages,
+interface OpenStage extends GraphNode {
+  context: StageContext;
+  work: StageWork;
+}
+
+/** Runs the stages that have not ended, then the final gate. Throws an error that stops the whole run. */
+export async function runStages({ run, tree, stages, contextOf }: OpenRun): Promise<void> {
+  const nodes = await Promise.all(
+    run.definitions().map(async (definition) => {
+      const { name, dependsOn, kind } = definition;
+      return { name, dependsOn, context: contextOf(definition), work: await workOf(kind) };
+    }),
+  );
+  await runGraph<OpenStage>(nodes, {
+    limit: run.config.settings.maxParallelStages,
     run: runStage,
-    blocked: ({ stage }, cause) => block(stage, `Blocked by ${cause}.`),
+    blocked: ({ context }, cause) => block(context.report.stage, `Blocked by ${cause}.`),
   });
 
-  const gate = byName.get(FINAL_GATE);
-  if (!gate || awaitsPerson(record, config.settings.approvePlan)) return;
-  const broken = record.stages.find(({ status }) => status === "failed" || status === "blocked");
+  const gate = stages.find(({ kind }) => kind === FINAL_GATE);
+  if (!gate || run.awaitsPerson()) return;
+  const broken = stages.find(({ status }) => status === "failed" || status === "blocked");
   if (broken) block(gate, broken.status === "failed" ? `Blocked by ${broken.name}.` : broken.reason?.message);
-  else await attend(run, gate, () => passFinalGate(run, gate, stages));
+  else await trackStage({ run, tree }, gate, () => passFinalGate({ run, tree }, gate, nodes));
+}
+
+/** Each kind of stage is found by the name of its folder, and loaded when a pipeline first uses it. */
+export async function workOf(kind: PipelineKind): Promise<StageWork> {
+  const module: { work: StageWork } = await import(`../stages/${kind}/stage.ts`);
+  return module.work;
 }
 
 export function block(stage: StageRecord, message = "The run stopped before it."): void {
@@ -36,46 +46,48 @@ export function block(stage: StageRecord, message = "The run stopped before it."
   stage.reason = { code: "blocked", message };
 }
 
-async function runStage(at: StageRun): Promise<Onward> {
-  const { run, stage, definition } = at;
+async function runStage({ context, work }: OpenStage): Promise<Onward> {
+  const { run, report, definition } = context;
+  const { stage } = report;
   if (stage.status === "pending" || stage.status === "running") {
-    if (stage.kind !== "plan" && awaitsPerson(run.record, run.config.settings.approvePlan)) return "halt";
-    const work = STAGE_WORK[definition.kind];
-    const answered = stage.kind !== "plan" && run.record.answer !== undefined;
-    const needless = answered ? "There is nothing to build." : stage.startedAt ? undefined : await work.skip?.(at);
+    const { plans } = factsOf(stage.kind);
+    if (!plans && run.awaitsPerson()) return "halt";
+    const answered = !plans && run.record.answer !== undefined;
+    const needless = answered ? "There is nothing to build." : stage.startedAt ? undefined : await work.skip?.(context);
     if (needless) {
       stage.status = "skipped";
       stage.reason = { code: "not-needed", message: needless };
       return "continue";
     }
-    await attend(run, stage, async () => {
-      await work.perform(at);
-      await publishCommits(run);
-      settle(run.record, stage);
+    await trackStage(context, stage, async () => {
+      await work.perform(context);
+      await pushCommits(context);
+      setStageStatus(run.record, stage, work);
     });
   }
   const goesOn = stage.status === "partial" ? definition.onPartial === "continue" : stage.status !== "failed";
   return goesOn ? "continue" : "block";
 }
 
-async function publishCommits(run: Run): Promise<void> {
-  if (hasUnpushedWork(run.record)) await run.lock.write(() => pushBranch(run));
+async function pushCommits({ run, tree }: Uses<"run" | "tree">): Promise<void> {
+  if (hasUnpushedWork(run.record)) await tree.write((writer) => writer.push());
 }
 
-/** Keeps a stage's status and times, and saves it when it ends. An error that reaches beyond the stage is passed on. */
-async function attend(run: Run, stage: StageRecord, work: () => Promise<void>): Promise<void> {
+/** Records a stage's status and times, and saves it when it ends. An error that stops the whole run is thrown again. */
+async function trackStage(context: Uses<"run" | "tree">, stage: StageRecord, work: () => Promise<void>): Promise<void> {
+  const { run } = context;
   stage.status = "running";
   stage.startedAt = new Date().toISOString();
-  run.host.progress(run.record);
+  run.showProgress();
   try {
     await work();
   } catch (thrown) {
     const error: unknown = run.signal.aborted ? run.signal.reason : thrown;
-    const { status, reason } = endingOf(error, run.agents.redact);
+    const { status, reason } = endingOf(error, run.redact);
     stage.status = status === "failed" ? "failed" : "partial";
     stage.reason = reason;
     if (stopsRun(error)) throw error;
-    await publishCommits(run);
+    await pushCommits(context);
   } finally {
     stage.activity = undefined;
     stage.endedAt = new Date().toISOString();

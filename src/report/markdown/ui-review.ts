@@ -1,5 +1,6 @@
 import { blockingFindings, type Finding } from "../../core/finding.ts";
 import type { RunRecord } from "../../core/run-record.ts";
+import { factsOf } from "../../core/stage-kinds.ts";
 import type { Shot, StageRecord } from "../../core/stage-record.ts";
 import { byUrgency, findingState, findingTally } from "../finding-facts.ts";
 import { count, present, shortSha } from "../format.ts";
@@ -21,7 +22,7 @@ export function uiReviewComment(record: RunRecord, view: RunView): string | unde
 
 /** The review's verdict in a few words. A review that has not ended is never called clean. */
 export function reviewVerdict(stage: StageRecord, record: RunRecord): string {
-  const earlier = stage.kind === "swarm" ? record.earlierFindings : [];
+  const earlier = factsOf(stage.kind).rulesOnEarlier ? record.earlierFindings : [];
   const open = blockingFindings([...stage.findings, ...earlier], record.blockingSeverity).length;
   if (stage.status === "running") return "under way";
   if (stage.status === "failed") return "failed";

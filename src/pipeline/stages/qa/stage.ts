@@ -2,122 +2,134 @@ import type { Part } from "../../../agent/agent.ts";
 import { DESKTOP } from "../../../browser/browser.ts";
 import type { FindingDraft } from "../../../core/finding.ts";
 import type { CriterionResult } from "../../../core/stage-record.ts";
-import { type AppSession, isStartFault } from "../../../testbed/apps.ts";
-import { ask, profileOf } from "../../agents/agents.ts";
+import { type AppLease, isStartFault } from "../../../testbed/apps.ts";
 import { type QaAnswer, qaAnswer } from "../../agents/answers.ts";
-import { brief } from "../../agents/briefing.ts";
-import { startForCheck } from "../../checks/running-app.ts";
-import { announce, note, type StageRun, type StageWork } from "../../context.ts";
-import { defaultFixer, keyOf, openFindings, reconcile } from "../../findings/report.ts";
-import { advise, applyReview, reviewValues } from "../../findings/review.ts";
-import { checkAndFix } from "../../findings/stage-loop.ts";
-import { nothingToReview } from "../skip.ts";
+import type { StageContext, StageWork, Uses } from "../../context.ts";
+import { checkAndFix } from "../../findings/fix-round.ts";
+import { keyOf } from "../../findings/report.ts";
+import { advise, applyReview } from "../../findings/review.ts";
+import { nothingToReview } from "../../run/skip.ts";
 import { routesOf, showsOnPages } from "../ui-review/routes.ts";
 import { shownToModel } from "../ui-review/screenshots.ts";
-import { reproduceByReplay } from "./bug-replay.ts";
-import { Walk } from "./walk.ts";
+import { tryReplays, Walk } from "./walk.ts";
 
 const STATES = "The empty, error and loading states of what changed are handled.";
 
-export const qaStage: StageWork = {
+export const work: StageWork = {
   skip: nothingToReview,
 
-  async perform(at) {
-    const { run, stage } = at;
-    if (stage.criteria.length === 0) {
+  async perform(context) {
+    const { run, report, tree } = context;
+    if (report.stage.criteria.length === 0) {
       const criteria = [...(run.record.plan?.criteria ?? [run.record.task.title]), STATES];
-      stage.criteria = criteria.map((criterion) => ({ criterion, status: "not-checked", note: "", steps: [] }));
+      report.stage.criteria = criteria.map((criterion) => ({ criterion, status: "not-checked", note: "", steps: [] }));
     }
-    await checkAndFix(at, () => exercise(at, judge));
-    await run.lock.read(() => reproduceByReplay(at));
+    await checkAndFix(context, () => replayCriteria(context, judge));
+    await tree.read(() => reproduceByReplay(context));
   },
 
-  // An app that only a later fix made start has not been used yet.
-  measure: (at) => exercise(at, at.stage.kind === "qa" && !at.stage.judgedCommit ? judge : undefined),
+  // If the app only started after a later fix, the agent has not had its turn yet, and gets it now.
+  measure: (context) => replayCriteria(context, context.report.stage.judgedCommit ? undefined : judge),
+
+  whyPartial({ criteria }) {
+    if (criteria.some(({ status }) => status !== "not-checked")) return undefined;
+    const remedy = "Check the criteria yourself, or give the app what it needs in .github/orchestrate.yml.";
+    return { code: "nothing-checked", message: "QA could not exercise any of the criteria.", remedy };
+  },
 };
 
 const keyFor = ({ criterion }: CriterionResult): string => keyOf("criterion", criterion);
 
 /** Code replays what was recorded. Then the agent has its turn, if it gets one. */
-function exercise(at: StageRun, agentsTurn?: typeof judge): Promise<void> {
-  const { run, stage } = at;
-  return run.testbed.withSession(async (session) => {
-    const app = await startIfAny(at, session);
+export function replayCriteria(context: StageContext, agentsTurn?: typeof judge): Promise<void> {
+  const { report, testbeds, blobs } = context;
+  return testbeds.head.apps.lease(async (lease) => {
+    const app = await startIfAny(context, lease);
     if (app === "broken") return;
-    const walk = new Walk({ testbed: run.testbed, session, withApp: app === "running", blobs: run.host.blobs });
-    for (const [index, criterion] of stage.criteria.entries()) {
+    const walk = new Walk({ testbed: testbeds.head, lease, withApp: app === "running", blobs });
+    for (const [index, criterion] of report.stage.criteria.entries()) {
       if (criterion.status === "not-checked") continue;
-      announce(at, `replaying criterion ${index + 1}`);
+      report.activity(`replaying criterion ${index + 1}`);
       await walk.replay(criterion);
     }
-    reportFailures(at);
-    await agentsTurn?.(at, walk, app === "running" ? session : undefined);
+    reportFailures(context);
+    await agentsTurn?.(context, walk, lease, app === "running");
   });
 }
 
-async function startIfAny(at: StageRun, session: AppSession): Promise<"running" | "broken" | "none"> {
-  if (!(await at.run.testbed.hasApp())) return "none";
+async function startIfAny(
+  { run, report, checks, testbeds }: Uses<"run" | "report" | "checks" | "testbeds">,
+  lease: AppLease,
+): Promise<"running" | "broken" | "none"> {
+  if (!(await testbeds.head.installer.hasApp())) return "none";
   try {
-    return (await startForCheck(at, session)) ? "running" : "broken";
+    return (await checks.startApp(lease)) ? "running" : "broken";
   } catch (error) {
-    if (!isStartFault(error) || showsOnPages(at.run)) throw error;
-    note(at.stage, `QA worked without the app. ${error.message}`);
+    if (!isStartFault(error) || showsOnPages(run)) throw error;
+    report.note(`QA worked without the app. ${error.message}`);
     return "none";
   }
 }
 
-async function judge(at: StageRun, walk: Walk, session: AppSession | undefined): Promise<void> {
-  const { run, stage, definition } = at;
-  const profile = profileOf(run, definition.role ?? "qa");
-  const pages = session && showsOnPages(run) ? session : undefined;
-  const pictures = pages ? await freshScreenshots(at, pages) : [];
-  announce(at, "using the app");
-  const failedOnReplay = stage.criteria.filter(({ status }) => status === "failed");
+async function judge(
+  context: Uses<"definition" | "run" | "report" | "briefing" | "agents" | "tree">,
+  walk: Walk,
+  lease: AppLease,
+  hasApp: boolean,
+): Promise<void> {
+  const { definition, run, report, briefing, agents } = context;
+  const profile = run.profile(definition.role ?? "qa");
+  const pages = hasApp && showsOnPages(run) ? lease : undefined;
+  const pictures = pages ? await freshScreenshots(context, pages) : [];
+  report.activity("using the app");
+  const failedOnReplay = report.stage.criteria.filter(({ status }) => status === "failed");
   let warned = false;
-  const answer = await ask(at, {
-    // Its shell is `probe`, whose commands are recorded.
+  const answer = await agents.ask({
+    // QA's shell is the `probe` tool, whose commands are recorded.
     profile: { ...profile, tools: profile.tools.filter((tool) => tool !== "shell" && (pages || tool !== "browser")) },
-    prompt: await brief(at, "qa", {
-      ...(await reviewValues(at, profile.name)),
-      checklist: stage.criteria.map((criterion, index) => ({ ...criterion, number: index + 1 })),
-      routes: pages && routesOf(at).join(", "),
-      hasApp: session !== undefined,
+    prompt: await briefing.prompt("qa", {
+      ...(await briefing.reviewValues(report.stage, profile.name)),
+      checklist: report.stage.criteria.map((criterion, index) => ({ ...criterion, number: index + 1 })),
+      routes: pages && routesOf(context).join(", "),
+      hasApp,
     }),
     pictures,
     answer: qaAnswer,
     resumable: true,
-    tools: walk.tools(stage.criteria, profile.tools.includes("shell") && !profile.shellPrefixes),
+    tools: walk.tools(report.stage.criteria, profile.tools.includes("shell") && !profile.shellPrefixes),
+    lease,
     driver: () => walk.driver(),
-    // It is told once where its word and the assertions differ. After that the assertions simply stand.
+    // The agent is told once where its report and the assertions differ. After that the assertions stand.
     verify(claimed) {
-      const difference = warned ? undefined : disagreement(stage.criteria, claimed);
+      const difference = warned ? undefined : disagreement(report.stage.criteria, claimed);
       warned = true;
       return difference;
     },
   });
   await walk.end();
-  for (const criterion of failedOnReplay) if (criterion.status === "passed") discloseNewSteps(at, criterion);
-  applyAnswer(at, answer);
+  for (const criterion of failedOnReplay) if (criterion.status === "passed") discloseNewSteps(context, criterion);
+  applyAnswer(context, answer);
 }
 
-/** The steps that failed still fail. That others pass is the agent's judgement, and is not shown as a fix. */
-function discloseNewSteps({ stage }: StageRun, criterion: CriterionResult): void {
+/** When QA replaces failing steps with others that pass, that is the agent's judgement, and is not shown as a fix. */
+function discloseNewSteps({ report }: Uses<"report">, criterion: CriterionResult): void {
   const resolution = "Its steps still failed. QA replaced them with others, which pass.";
-  for (const finding of openFindings(stage.findings).filter(({ key }) => key === keyFor(criterion))) {
+  for (const finding of report.openFindings().filter(({ key }) => key === keyFor(criterion))) {
     Object.assign(finding, { status: "dismissed", resolution });
-    note(stage, `${finding.id}: ${resolution}`);
+    report.note(`${finding.id}: ${resolution}`);
     // The new steps may fail later, and that is a finding of its own.
     finding.key = keyOf("replaced", finding.id);
   }
 }
 
-async function freshScreenshots(at: StageRun, session: AppSession): Promise<Part[]> {
+async function freshScreenshots(context: Uses<"run" | "report">, lease: AppLease): Promise<Part[]> {
+  const { run } = context;
   const parts: Part[] = [];
   const viewports = [DESKTOP];
-  for (const route of routesOf(at)) {
-    const browser = await session.browser();
-    const { screenshots } = await browser.capture(await session.address(route), { signal: at.run.signal, viewports });
-    for (const { png } of screenshots) parts.push(...(await shownToModel(at, `${route}, now`, png)));
+  for (const route of routesOf(context)) {
+    const browser = await lease.browser();
+    const { screenshots } = await browser.capture(await lease.address(route), { signal: run.signal, viewports });
+    for (const { png } of screenshots) parts.push(...(await shownToModel(context, `${route}, now`, png)));
   }
   return parts;
 }
@@ -133,23 +145,23 @@ function disagreement(criteria: readonly CriterionResult[], answer: QaAnswer): s
   return lines.join("\n") || undefined;
 }
 
-function applyAnswer(at: StageRun, answer: QaAnswer): void {
-  const { stage } = at;
-  reportFailures(at);
-  applyReview(at, answer);
+function applyAnswer(context: Uses<"report" | "tree">, answer: QaAnswer): void {
+  const { report } = context;
+  reportFailures(context);
+  applyReview(context, answer);
   for (const claim of answer.criteria) {
-    const criterion = stage.criteria[claim.number - 1];
+    const criterion = report.stage.criteria[claim.number - 1];
     if (criterion?.status !== claim.status) continue;
-    const finding = stage.findings.find(({ key, status }) => key === keyFor(criterion) && status === "open");
+    const finding = report.stage.findings.find(({ key, status }) => key === keyFor(criterion) && status === "open");
     if (finding) advise(Object.assign(finding, { problem: claim.note }), claim);
     criterion.note = claim.note;
   }
 }
 
 /** One finding for each failed criterion. It is fixed only by passing, not by going unchecked. */
-function reportFailures(at: StageRun): void {
+function reportFailures({ report }: Uses<"report">): void {
   const withStatus = (status: CriterionResult["status"]): CriterionResult[] =>
-    at.stage.criteria.filter((criterion) => criterion.status === status);
+    report.stage.criteria.filter((criterion) => criterion.status === status);
   const drafts = withStatus("failed").map(
     (criterion): FindingDraft => ({
       key: keyFor(criterion),
@@ -160,11 +172,36 @@ function reportFailures(at: StageRun): void {
       evidence: `${criterion.note}\nSteps:\n${criterion.steps.map((step) => JSON.stringify(step)).join("\n")}`,
       fix: "Make the app meet the criterion. These steps are replayed after the fix.",
       location: {},
-      fixAgent: defaultFixer(at),
+      fixAgent: report.defaultFixer(),
       picture: criterion.picture,
     }),
   );
   const passed = new Map(withStatus("passed").map((criterion) => [keyFor(criterion), criterion]));
-  reconcile(at, drafts, ({ key }) => passed.has(key));
-  for (const finding of at.stage.findings) finding.pictureAfter ??= passed.get(finding.key)?.picture;
+  report.reconcile(drafts, ({ key }) => passed.has(key));
+  for (const finding of report.stage.findings) finding.pictureAfter ??= passed.get(finding.key)?.picture;
+}
+
+/** For a bug that no test reproduced: steps that pass on the head and fail on the base are evidence of the same kind. */
+async function reproduceByReplay({
+  run,
+  report,
+  testbeds,
+  blobs,
+}: Uses<"run" | "report" | "testbeds" | "blobs">): Promise<void> {
+  const reproduce = run.record.stages.find(({ kind, status }) => kind === "reproduce" && status === "passed");
+  // In a follow-up, the base is older than the bug.
+  if (!reproduce || reproduce.reproduction || run.record.git.base !== reproduce.commit) return;
+  report.activity("replaying the steps on the base");
+  // If the base does not run, the bug stays "not reproduced".
+  await tryReplays(await testbeds.base(), blobs, async (walk) => {
+    for (const passed of report.stage.criteria.filter(({ status }) => status === "passed")) {
+      const onBase = structuredClone(passed);
+      const { stoppedAt } = await walk.replay(onBase);
+      // A click on something that only the fix added says nothing about the bug.
+      if (stoppedAt?.action !== "expect" && stoppedAt?.action !== "command") continue;
+      const summary = `Reproduced by replay: the steps for "${passed.criterion}" fail on the base and pass now. ${onBase.note}`;
+      run.reviseSummary(reproduce.name, summary);
+      return;
+    }
+  });
 }

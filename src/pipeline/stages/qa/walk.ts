@@ -3,9 +3,10 @@ import type { Tool } from "../../../agent/agent.ts";
 import { defineTool } from "../../../agent/tools/define.ts";
 import type { Driver, StepResult } from "../../../browser/browser.ts";
 import type { Blobs } from "../../../core/blobs.ts";
+import { Fault } from "../../../core/fault.ts";
 import type { CriterionResult } from "../../../core/stage-record.ts";
 import type { Step } from "../../../core/step.ts";
-import type { AppSession } from "../../../testbed/apps.ts";
+import type { AppLease } from "../../../testbed/apps.ts";
 import type { Testbed } from "../../../testbed/testbed.ts";
 import { excerpt } from "../../../toolchain/runner-output.ts";
 
@@ -14,7 +15,7 @@ const HARMLESS: Step["action"][] = ["open", "expect", "hover", "resize"];
 
 export interface WalkOptions {
   testbed: Testbed;
-  session: AppSession;
+  lease: AppLease;
   /** False for a library or a command line, whose probes run in a plain copy of the tree. */
   withApp: boolean;
   blobs: Blobs;
@@ -36,17 +37,17 @@ export class Walk {
 
   async begin(criterion: CriterionResult): Promise<void> {
     await this.end();
-    if (this.#dirty) await this.#options.session.release();
+    if (this.#dirty) await this.#options.lease.release();
     this.#dirty = false;
     this.#current = criterion;
-    const commit = this.#options.testbed.options.workspace.head();
+    const commit = this.#options.testbed.commit();
     Object.assign(criterion, { status: "not-checked", note: "", steps: [], picture: undefined, commit });
   }
 
   /** Takes the picture of a criterion that has none from a failure. */
   async end(): Promise<void> {
     await this.#photograph();
-    await this.#options.session.closePage();
+    await this.#options.lease.closePage();
     this.#current = undefined;
     this.#onPage = false;
   }
@@ -88,14 +89,14 @@ export class Walk {
   }
 
   async #execute(step: Step): Promise<StepResult> {
-    const { testbed, session, withApp } = this.#options;
+    const { testbed, lease, withApp } = this.#options;
     if (step.action !== "command") {
       this.#onPage = true;
-      return (await session.driver()).perform(step);
+      return (await lease.driver()).perform(step);
     }
-    const app = withApp ? await session.app() : undefined;
+    const app = withApp ? await lease.app() : undefined;
     const env = app && { APP_URL: app.url.replace(/\/$/, "") };
-    const result = await testbed.execute(app?.tree ?? (await session.tree()), step.command, undefined, env);
+    const result = await testbed.runner.execute(app?.tree ?? (await lease.tree()), step.command, undefined, env);
     const ok = result.exitCode === step.exitCode && result.output.includes(step.outputIncludes);
     const expected = ok ? "As expected" : `Expected status ${step.exitCode} and "${step.outputIncludes}"`;
     return { ok, message: `${expected}: \`${step.command}\` ${result.ending}.\n${excerpt(result.output, 4000)}` };
@@ -103,12 +104,12 @@ export class Walk {
 
   async #photograph(): Promise<void> {
     if (!this.#current || this.#current.picture || !this.#onPage) return;
-    this.#current.picture = await this.#options.blobs.put(await (await this.#options.session.driver()).screenshot());
+    this.#current.picture = await this.#options.blobs.put(await (await this.#options.lease.driver()).screenshot());
   }
 
   /** The page for the agent's browser tools, whose steps are recorded. */
   async driver(): Promise<Driver> {
-    const page = await this.#options.session.driver();
+    const page = await this.#options.lease.driver();
     return {
       perform: (step) => this.perform(step),
       snapshot: () => page.snapshot(),
@@ -143,5 +144,21 @@ export class Walk {
       },
     });
     return mayProbe ? [begin, probe] : [begin];
+  }
+}
+
+/** Lends a walk for replays that a stage can do without. Returns false if the app or a command would not run. */
+export async function tryReplays(
+  testbed: Testbed,
+  blobs: Blobs,
+  replays: (walk: Walk) => Promise<void>,
+): Promise<boolean> {
+  const withApp = await testbed.installer.hasApp();
+  try {
+    await testbed.apps.lease((lease) => replays(new Walk({ testbed, lease, withApp, blobs })));
+    return true;
+  } catch (error) {
+    if (!(error instanceof Fault) || error.reach !== "stage") throw error;
+    return false;
   }
 }

@@ -1,41 +1,48 @@
 import type { Finding } from "../../../core/finding.ts";
 import type { Round } from "../../../core/stage-record.ts";
+import type { Testbed } from "../../../testbed/testbed.ts";
 import { excerpt, readTestCounts } from "../../../toolchain/runner-output.ts";
-import { attempt, isWorse, type Results, resultsOfHead } from "../../checks/commands.ts";
+import { attempt, isWorse, type Results, resultsOn } from "../../checks/checks.ts";
 import { passesNow } from "../../checks/reproduction.ts";
-import { announce, type Run, type StageRun } from "../../context.ts";
+import type { StageContext } from "../../context.ts";
 import { fixRound } from "../../findings/fix-round.ts";
 import { keepIfItFits } from "../../git/regression-test.ts";
+import type { Writer } from "../../git/writer.ts";
 
 const CAUSE_CHARACTERS = 1500;
 
 /** A fix round in which each fix has to pass its reproduction and leave the checks no worse, or is taken back. */
-export async function fixAndConfirm(at: StageRun, findings: Finding[], round: Round): Promise<void> {
-  const { run } = at;
-  let results = await resultsOfHead(run);
+export async function fixAndConfirm(
+  context: StageContext,
+  writer: Writer,
+  findings: Finding[],
+  round: Round,
+): Promise<void> {
+  const { report, testbeds } = context;
+  let results = await resultsOn(testbeds.head);
 
-  await fixRound(at, findings, round, async (finding, changedTests) => {
-    announce(at, `trying the fix for ${finding.id}`);
+  await fixRound(context, writer, findings, round, async (finding, changedTests) => {
+    report.activity(`trying the fix for ${finding.id}`);
     const reproduction = finding.debate?.label === "proved" ? finding.debate.reproduction : undefined;
-    if (reproduction && !(await passesNow(run, reproduction))) {
+    if (reproduction && !(await passesNow(testbeds.head, reproduction))) {
       return `the reproduction still fails.\n${excerpt(reproduction.outputAfter ?? "", CAUSE_CHARACTERS)}`;
     }
-    const outcome = await checkAgain(run, results, changedTests);
+    const outcome = await checkAgain(testbeds.head, results, changedTests);
     if (typeof outcome === "string") {
       if (reproduction) Object.assign(reproduction, { passesAfter: undefined, outputAfter: undefined });
       return outcome;
     }
     results = outcome;
-    if (reproduction && !reproduction.kept) await keepIfItFits(run, reproduction, results);
+    if (reproduction && !reproduction.kept) await keepIfItFits(context, writer, reproduction, results);
     return undefined;
   });
 }
 
 /** The checks' results on the tree as it is now, or the way in which they have got worse. */
-async function checkAgain(run: Run, before: Results, changedTests: boolean): Promise<Results | string> {
+async function checkAgain(testbed: Testbed, before: Results, changedTests: boolean): Promise<Results | string> {
   const after: Results = new Map();
   for (const [check, was] of before) {
-    const { result } = await attempt(run.testbed, check);
+    const { result } = await attempt(testbed, check);
     if (isWorse(result, was)) return `it breaks \`${check.command}\`.\n${excerpt(result.output, CAUSE_CHARACTERS)}`;
     const [had, has] = [was, result].map(({ output }) => readTestCounts(output)?.passed ?? 0);
     // Code that ends the test process early makes a suite pass without touching a test.

@@ -3,10 +3,10 @@ import { throwFirstFailure } from "../../../core/fault.ts";
 import type { Argument, Debate, Finding, Reproduction } from "../../../core/finding.ts";
 import type { Swarm } from "../../../core/stage-record.ts";
 import type { FileDiff } from "../../../workspace/workspace.ts";
-import { ask, isAgentFault, profileOf, type Question } from "../../agents/agents.ts";
-import { brief, describeDiff, describeFinding } from "../../agents/briefing.ts";
+import { describeDiff, describeFinding } from "../../agents/briefing.ts";
+import { isAgentFault, type Question } from "../../agents/question.ts";
 import { tryReproduction } from "../../checks/reproduction.ts";
-import { announce, note, type StageRun } from "../../context.ts";
+import type { Uses } from "../../context.ts";
 import { defenceAnswer, type Position, type Prosecution, positionsAnswer, prosecutionAnswer } from "./answers.ts";
 import { locate } from "./evidence.ts";
 
@@ -17,7 +17,7 @@ type Side = Argument["side"];
 const NO_CONTEST = /^(?:no|none|n\/a|false|null|not contested)\.?$/i;
 
 interface Hearing {
-  at: StageRun;
+  context: Uses<"run" | "report" | "briefing" | "agents" | "tree" | "testbeds">;
   round: number;
   files: readonly FileDiff[];
 }
@@ -43,28 +43,29 @@ const awaitsDefender = (finding: Debated): boolean => finding.debate.reproductio
 
 /** Argues until the two sides agree or the rounds are over. What is left in dispute is kept. */
 export async function debate(
-  at: StageRun,
+  context: Hearing["context"],
   swarm: Swarm,
   findings: Debated[],
   files: readonly FileDiff[],
 ): Promise<void> {
-  const { debateRounds } = at.run.config.settings.swarm;
+  const { run, report } = context;
+  const { debateRounds } = run.config.settings.swarm;
   const lastRound = Math.max(0, ...findings.flatMap((finding) => finding.debate.arguments.map(({ round }) => round)));
   try {
     for (let round = lastRound + 1; round <= debateRounds; round++) {
       if (!findings.some((finding) => inDispute(finding) || awaitsDefender(finding))) break;
-      announce(at, `debate, round ${round}`);
+      report.activity(`debate, round ${round}`);
       swarm.debateRounds = Math.max(swarm.debateRounds, round);
-      await argueRound({ at, round, files }, findings);
-      await at.run.checkpoint();
+      await argueRound({ context, round, files }, findings);
+      await run.checkpoint();
     }
     // The defender has not seen a reproduction from a debate of one round, or from a last round that was cut short.
     const unanswered = findings.filter(awaitsDefender);
-    const last = { at, round: debateRounds, files };
-    if (unanswered.length > 0) await defend(last, unanswered, await pleadings(last, "defender", unanswered));
+    const last = { context, round: debateRounds, files };
+    if (unanswered.length > 0) await defend(last, unanswered, await promptFor(last, "defender", unanswered));
   } catch (error) {
     if (!isAgentFault(error)) throw error;
-    note(at.stage, `The debate ended early, and what was still in dispute is kept: ${error.message}`);
+    report.note(`The debate ended early, and what was still in dispute is kept: ${error.message}`);
   }
   for (const finding of findings) finding.debate.label = labelOf(finding);
 }
@@ -73,14 +74,14 @@ async function argueRound(hearing: Hearing, findings: Debated[]): Promise<void> 
   const disputed = findings.filter(inDispute);
   if (hearing.round > 1) {
     // The defender goes second, so that it sees any new reproduction.
-    await prosecute(hearing, disputed, await pleadings(hearing, "prosecutor", disputed));
+    await prosecute(hearing, disputed, await promptFor(hearing, "prosecutor", disputed));
     const left = findings.filter((finding) => inDispute(finding) || awaitsDefender(finding));
-    return defend(hearing, left, await pleadings(hearing, "defender", left));
+    return defend(hearing, left, await promptFor(hearing, "defender", left));
   }
   // First positions are formed apart: both prompts are written before either side speaks.
   const [charge, defence] = [
-    await pleadings(hearing, "prosecutor", disputed),
-    await pleadings(hearing, "defender", disputed),
+    await promptFor(hearing, "prosecutor", disputed),
+    await promptFor(hearing, "defender", disputed),
   ];
   const outcomes = await Promise.allSettled([prosecute(hearing, disputed, charge), defend(hearing, disputed, defence)]);
   for (const finding of disputed) finding.debate.arguments.sort((a, b) => b.side.localeCompare(a.side));
@@ -88,11 +89,12 @@ async function argueRound(hearing: Hearing, findings: Debated[]): Promise<void> 
 }
 
 /** What one side is told: the change and the charges at first, and later what has been said and run since. */
-function pleadings({ at, round, files }: Hearing, side: Side, findings: readonly Debated[]): Promise<string> {
-  const resumed = at.stage.conversations[side] !== undefined;
-  return brief(at, "swarm-debate", {
+function promptFor({ context, round, files }: Hearing, side: Side, findings: readonly Debated[]): Promise<string> {
+  const { run, report, briefing } = context;
+  const resumed = report.stage.conversations[side] !== undefined;
+  return briefing.prompt("swarm-debate", {
     round,
-    rounds: at.run.config.settings.swarm.debateRounds,
+    rounds: run.config.settings.swarm.debateRounds,
     resumed,
     diff: !resumed && describeDiff(files),
     cases: findings.map((finding) => ({
@@ -105,29 +107,30 @@ function pleadings({ at, round, files }: Hearing, side: Side, findings: readonly
 }
 
 async function hear<P extends Position>(
-  { at, round }: Hearing,
+  { context, round }: Hearing,
   side: Side,
   findings: readonly Debated[],
   question: Pick<Question<{ positions: P[] }>, "prompt" | "answer" | "verify">,
 ): Promise<[Debated, P][]> {
+  const { run, agents, tree } = context;
   if (findings.length === 0) return [];
   const verify = async ({ positions }: { positions: P[] }): Promise<string | undefined> => {
     for (const { id } of findings) {
       const taken = positions.find((position) => position.id === id);
       if (!taken) return `There is no position on ${id}.`;
       const objects = side === "defender" && taken.position === "not-real";
-      if (objects && !(taken.citation && (await locate(at.run, taken.citation)))) {
+      if (objects && !(taken.citation && (await locate(tree, taken.citation)))) {
         return `An objection has to cite code, and the one to ${id} has no quote that is in the file it names.`;
       }
     }
     return question.verify?.({ positions });
   };
-  const { positions } = await ask(at, { ...question, profile: profileOf(at.run, side), resumable: true, verify });
+  const { positions } = await agents.ask({ ...question, profile: run.profile(side), resumable: true, verify });
   const heard: [Debated, P][] = [];
   for (const finding of findings) {
     const taken = positions.find(({ id }) => id === finding.id);
     if (!taken) continue;
-    const found = taken.citation && (await locate(at.run, taken.citation));
+    const found = taken.citation && (await locate(tree, taken.citation));
     const citation = found && { file: found.file, line: found.line, quote: found.code };
     finding.debate.arguments.push({ round, side, position: taken.position, argument: taken.argument, citation });
     heard.push([finding, taken]);
@@ -136,9 +139,10 @@ async function hear<P extends Position>(
 }
 
 async function prosecute(hearing: Hearing, findings: readonly Debated[], prompt: string): Promise<void> {
-  const { run } = hearing.at;
-  // One that has no shell cannot try a reproduction out, so none is taken from it.
-  const reproduces = profileOf(run, "prosecutor").tools.includes("shell");
+  const { context } = hearing;
+  const { run, report } = context;
+  // A prosecutor that has no shell cannot try a reproduction out, so none is taken from it.
+  const reproduces = run.profile("prosecutor").tools.includes("shell");
   const answer: z.ZodType<Prosecution> = reproduces ? prosecutionAnswer : positionsAnswer;
   const tried = new Map<string, Reproduction>();
   let sentBack = false;
@@ -147,14 +151,14 @@ async function prosecute(hearing: Hearing, findings: readonly Debated[], prompt:
     for (const finding of findings.filter((candidate) => !awaitsDefender(candidate))) {
       const taken = positions.find(({ id }) => id === finding.id);
       if (!taken?.reproduction || taken.position !== "real") continue;
-      announce(hearing.at, `running the reproduction of ${finding.id}`);
+      report.activity(`running the reproduction of ${finding.id}`);
       const key = JSON.stringify([finding.id, taken.reproduction]);
-      const trial = tried.get(key) ?? (await tryReproduction(run, taken.reproduction, finding.location.file));
+      const trial = tried.get(key) ?? (await tryReproduction(context, taken.reproduction, finding.location.file));
       tried.set(key, trial);
       if (trial.status !== "invalid") continue;
       flaws.push(`The reproduction of ${finding.id} does not count. ${trial.reason}\n${trial.outputBefore}`);
     }
-    // If the defender agrees there is no further round, so this is the one chance to mend it.
+    // If the defender agrees there is no further round, so this is the one chance to fix it.
     if (sentBack || flaws.length === 0) return undefined;
     sentBack = true;
     return [...flaws, "Submit every position again, with that reproduction mended or left out."].join("\n\n");

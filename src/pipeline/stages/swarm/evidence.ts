@@ -1,7 +1,7 @@
-import { posix } from "node:path";
 import { type FindingDraft, isAtLeast } from "../../../core/finding.ts";
-import type { Run } from "../../context.ts";
+import type { ReadonlyDeep } from "../../../core/run-record.ts";
 import { keyOf } from "../../findings/report.ts";
+import type { WorkTree } from "../../git/work-tree.ts";
 import type { Charge, Citation } from "./answers.ts";
 
 /** Less than this, such as a lone brace, is in every file and proves nothing. */
@@ -49,14 +49,13 @@ export function findQuote(content: string, quote: string, nearLine: number): Quo
 
 /** Looks a citation up in the head. */
 export async function locate(
-  run: Run,
+  tree: WorkTree,
   { file, line, quote }: Citation,
 ): Promise<(Quoted & { file: string }) | undefined> {
-  const root = `${run.workspace.tree.root}/`;
-  const given = posix.normalize(file.startsWith(root) ? file.slice(root.length) : file);
+  const given = tree.relative(file);
   // A diff's header puts `b/` before the path.
   for (const path of new Set([given, given.replace(/^[ab]\//, "")])) {
-    const content = await run.repository.readFile(run.workspace.head(), path);
+    const content = await tree.history.readFile(tree.head(), path);
     const found = content && findQuote(content.toString(), quote, line);
     if (found) return { ...found, file: path };
   }
@@ -65,12 +64,12 @@ export async function locate(
 
 /** A charge as a finding, or undefined when the code that it quotes does not exist. */
 export async function substantiate(
-  run: Run,
+  tree: WorkTree,
   charge: Charge,
   by: string,
   fixAgent: string,
 ): Promise<FindingDraft | undefined> {
-  const found = await locate(run, charge);
+  const found = await locate(tree, charge);
   if (!found) return undefined;
   const { file, line, endLine, code, whole } = found;
   const { title, severity, problem, fix, replacement } = charge;
@@ -86,7 +85,7 @@ export async function substantiate(
   };
 }
 
-type Described = Pick<FindingDraft, "title" | "problem" | "location" | "evidence">;
+type Described = ReadonlyDeep<Pick<FindingDraft, "title" | "problem" | "location" | "evidence">>;
 
 const FILLER = /^(?:when|with|that|this|from|into|then|than|which|will|does|have|been|also|because|without)$/;
 

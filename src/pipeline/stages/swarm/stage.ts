@@ -2,66 +2,78 @@ import type { Finding } from "../../../core/finding.ts";
 import type { Swarm } from "../../../core/stage-record.ts";
 import type { FileDiff } from "../../../workspace/workspace.ts";
 import { passesNow } from "../../checks/reproduction.ts";
-import { changeOf, type Run, type StageRun, type StageWork } from "../../context.ts";
-import { checkAndFix } from "../../findings/stage-loop.ts";
-import { checkFixes } from "../gate.ts";
-import { nothingToReview } from "../skip.ts";
+import type { StageWork, Uses } from "../../context.ts";
+import { checkAndFix } from "../../findings/fix-round.ts";
+import { nothingToReview } from "../../run/skip.ts";
 import { fixAndConfirm } from "./confirm.ts";
 import { debate, debated } from "./debate.ts";
-import { takeOverEarlier } from "./earlier.ts";
-import { ruleOnFixes, writeConsensus } from "./lead.ts";
+import { ruleOnFixes, takeOverEarlier, writeConsensus } from "./lead.ts";
 import { memoryFiles } from "./memory.ts";
 import { assignScopes, scan } from "./scan.ts";
 
-export const swarmStage: StageWork = {
+export const work: StageWork = {
   skip: nothingToReview,
 
-  async perform(at) {
-    const { run, stage } = at;
+  async perform(context) {
+    const { run, report, tree } = context;
     // Before anything is spent, this shows whether the swarm's folders can be made.
-    await remember(at);
+    await saveNotes(context);
     try {
-      const swarm = await run.lock.read(() => deliberate(at));
+      const swarm = await tree.read(() => deliberate(context));
       const check = async (): Promise<void> => {
-        await measure(at);
-        const moved = stage.judgedCommit !== run.workspace.head();
-        if (moved && stage.findings.some(({ status, debate }) => debate && status === "open"))
-          await ruleOnFixes(at, swarm);
-        await remember(at);
+        await measure(context);
+        const moved = report.stage.judgedCommit !== tree.head();
+        if (moved && report.stage.findings.some(({ status, debate }) => debate && status === "open"))
+          await ruleOnFixes(context, swarm);
+        await saveNotes(context);
       };
-      await checkAndFix(at, check, fixAndConfirm);
+      await checkAndFix(context, check, fixAndConfirm);
     } finally {
-      if (!run.signal.aborted) await remember(at);
+      if (!run.signal.aborted) await saveNotes(context);
     }
   },
 
   measure,
   fix: fixAndConfirm,
+
+  whyPartial({ swarm }) {
+    const unread = swarm?.unreadFiles.length;
+    if (!unread) return undefined;
+    return {
+      code: "files-unread",
+      message: `Nobody read ${unread} of the changed files.`,
+      remedy: "Resume to have them read.",
+    };
+  },
 };
 
-function remember({ run, stage }: StageRun): Promise<void> {
-  return run.workspace.writeMemory(memoryFiles(stage, stage.swarm));
+function saveNotes({ report, tree }: Uses<"report" | "tree">): Promise<void> {
+  return tree.writeNotes(memoryFiles(report.stage, report.stage.swarm));
 }
 
 /** What has not been reviewed yet: the whole change, or its files as they changed since an earlier review. */
-async function diffToReview(run: Run): Promise<FileDiff[]> {
-  const whole = await changeOf(run);
+async function diffToReview({ run, tree }: Uses<"run" | "tree">): Promise<FileDiff[]> {
+  const whole = await tree.diff();
   const { reviewedCommit } = run.record.git;
-  if (!reviewedCommit || !(await run.repository.has(reviewedCommit))) return whole;
+  if (!reviewedCommit || !(await tree.history.has(reviewedCommit))) return whole;
   const paths = new Set(whole.map(({ path }) => path));
-  return (await run.repository.diff(reviewedCommit, run.workspace.head())).filter(({ path }) => paths.has(path));
+  return (await tree.history.diff(reviewedCommit, tree.head())).filter(({ path }) => paths.has(path));
 }
 
 /** The swarm's record: a new one, unless scanners have read something or are about to read this commit. */
-function openSwarm({ run, stage }: StageRun, diff: readonly FileDiff[], files: readonly FileDiff[]): Swarm {
-  const commit = run.workspace.head();
+function openSwarm(
+  { report, tree }: Uses<"report" | "tree">,
+  diff: readonly FileDiff[],
+  files: readonly FileDiff[],
+): Swarm {
+  const commit = tree.head();
   const paths = new Set(files.map(({ path }) => path));
-  const { swarm } = stage;
-  if (swarm && (swarm.commit === commit || swarm.phase !== "assigned" || stage.findings.length > 0)) {
+  const { swarm } = report.stage;
+  if (swarm && (swarm.commit === commit || swarm.phase !== "assigned" || report.stage.findings.length > 0)) {
     swarm.unreadFiles = swarm.unreadFiles.filter((path) => paths.has(path));
     return swarm;
   }
-  stage.swarm = {
+  report.stage.swarm = {
     phase: "assigned",
     commit,
     scopes: [],
@@ -71,18 +83,20 @@ function openSwarm({ run, stage }: StageRun, diff: readonly FileDiff[], files: r
     merged: 0,
     debateRounds: 0,
   };
-  return stage.swarm;
+  return report.stage.swarm;
 }
 
 /** Scopes, scan, debate and consensus, each with a checkpoint after it, so that each is paid for once. */
-async function deliberate(at: StageRun): Promise<Swarm> {
-  const { run, stage } = at;
-  const diff = await diffToReview(run);
+async function deliberate(
+  context: Uses<"run" | "report" | "briefing" | "agents" | "tree" | "testbeds">,
+): Promise<Swarm> {
+  const { run, report, tree } = context;
+  const diff = await diffToReview(context);
   const files = diff.filter((file) => !file.generated && !file.binary);
-  const swarm = openSwarm(at, diff, files);
+  const swarm = openSwarm(context, diff, files);
   const reach = async (phase: Swarm["phase"]): Promise<void> => {
     swarm.phase = phase;
-    await remember(at);
+    await saveNotes(context);
     await run.checkpoint();
   };
 
@@ -90,25 +104,25 @@ async function deliberate(at: StageRun): Promise<Swarm> {
   const unread = new Set(swarm.unreadFiles);
   if (unread.size > 0 && !swarm.scopes.some(({ status }) => status === "pending")) {
     const unassigned = files.filter(({ path }) => unread.has(path));
-    swarm.scopes.push(...(await assignScopes(at, unassigned, swarm.scopes)));
+    swarm.scopes.push(...(await assignScopes(context, unassigned, swarm.scopes)));
     await reach("assigned");
   }
   if (swarm.phase === "assigned") {
-    if (files.length > 0) await scan(at, swarm, files);
+    if (files.length > 0) await scan(context, swarm, files);
     await reach("scanned");
   }
-  const unruled = debated(stage.findings).filter((finding) => !finding.debate.ruling);
+  const unruled = debated(report.stage.findings).filter((finding) => !finding.debate.ruling);
   if (swarm.phase === "scanned") {
-    await debate(at, swarm, unruled, files);
+    await debate(context, swarm, unruled, files);
     await reach("debated");
   }
   if (swarm.phase === "debated") {
-    stage.summary ??= files.length > 0 ? "The scanners found nothing." : "There is no new code to read.";
-    await writeConsensus(at, unruled, files);
+    report.stage.summary ??= files.length > 0 ? "The scanners found nothing." : "There is no new code to read.";
+    await writeConsensus(context, unruled, files);
     // A later consensus is about newly read files only. The lead has yet to judge what was pushed for older findings.
-    stage.judgedCommit ??= run.workspace.head();
-    swarm.consensusMethod = methodOf(stage.findings);
-    if (run.record.mayCommit) await takeOverEarlier(at);
+    report.stage.judgedCommit ??= tree.head();
+    swarm.consensusMethod = methodOf(report.stage.findings);
+    if (run.record.mayCommit) await takeOverEarlier(context);
     await reach("ruled");
   }
   return swarm;
@@ -121,14 +135,18 @@ function methodOf(findings: readonly Finding[]): Swarm["consensusMethod"] {
 }
 
 /** The suite and the reproductions, once there is something for them to say. */
-async function measure(at: StageRun): Promise<void> {
-  const { run, stage } = at;
-  await checkFixes(at);
-  if (stage.swarm?.commit === run.workspace.head()) return;
-  for (const finding of debated(stage.findings)) {
+async function measure({
+  report,
+  tree,
+  checks,
+  testbeds,
+}: Uses<"report" | "tree" | "checks" | "testbeds">): Promise<void> {
+  await checks.afterFixes();
+  if (report.stage.swarm?.commit === tree.head()) return;
+  for (const finding of debated(report.stage.findings)) {
     const { label, reproduction } = finding.debate;
     if (label !== "proved" || !reproduction) continue;
-    if (!(await passesNow(run, reproduction)) && finding.status === "fixed") {
+    if (!(await passesNow(testbeds.head, reproduction)) && finding.status === "fixed") {
       Object.assign(finding, { status: "open", resolution: "Its reproduction fails again." });
     }
   }

@@ -1,6 +1,6 @@
 import type { Part } from "../../../agent/agent.ts";
 import { LIMITS } from "../../../core/limits.ts";
-import { note, type StageRun } from "../../context.ts";
+import type { Uses } from "../../context.ts";
 import { type RoutePictures, shownToModel } from "./screenshots.ts";
 
 export interface View {
@@ -26,13 +26,14 @@ export function viewsThatFit(views: readonly View[], room: number): View[] {
 
 /** The screenshots for one message to the reviewer, which also has to hold `others`. */
 export async function gallery(
-  at: StageRun,
+  context: Uses<"report">,
   routes: readonly RoutePictures[],
   { withBefore, others }: { withBefore: boolean; others: readonly Part[] },
 ): Promise<Part[]> {
+  const { report } = context;
   const views: View[] = [];
   const add = async (name: string, png: Buffer, essential: boolean): Promise<void> => {
-    views.push({ name, essential, parts: await shownToModel(at, name, png) });
+    views.push({ name, essential, parts: await shownToModel(context, name, png) });
   };
   for (const { route, pairs } of routes) {
     for (const { after, before } of pairs) {
@@ -43,6 +44,6 @@ export async function gallery(
   }
   const shown = viewsThatFit(views, LIMITS.imagesPerMessage - imagesIn(others));
   const missing = views.filter((view) => !shown.includes(view)).map(({ name }) => name);
-  if (missing.length > 0) note(at.stage, `There was no room to show the reviewer: ${missing.join("; ")}.`);
+  if (missing.length > 0) report.note(`There was no room to show the reviewer: ${missing.join("; ")}.`);
   return shown.flatMap(({ parts }) => parts);
 }

@@ -3,12 +3,12 @@ import picomatch from "picomatch";
 import type { Arrival, Inspection, InspectOptions, Measurement } from "../../../browser/browser.ts";
 import { Fault } from "../../../core/fault.ts";
 import { type FindingDraft, isAtLeast } from "../../../core/finding.ts";
-import type { AppSession } from "../../../testbed/apps.ts";
+import type { AppLease } from "../../../testbed/apps.ts";
 import { loginWall, statusRemedy } from "../../../testbed/route-fault.ts";
 import { excerpt } from "../../../toolchain/runner-output.ts";
-import { announce, changeOf, note, type StageRun } from "../../context.ts";
-import { defaultFixer, keyOf, reconcile } from "../../findings/report.ts";
-import { ROUTE_KEY } from "./route-findings.ts";
+import type { Uses } from "../../context.ts";
+import { keyOf } from "../../findings/report.ts";
+import { ROUTE_KEY } from "../../findings/routes.ts";
 
 /** A fault counts as old while its range of widths has grown by no more than this. */
 const DRIFT_PX = 8;
@@ -17,57 +17,66 @@ const GROWTH = 1.5;
 const ON_THE_BASE = { status: "preexisting", resolution: "The base has it too." } as const;
 
 /** The base's app, for one check. Work on it takes turns, and is remembered so that later checks do not start it again. */
-export type OnBase = <T>(name: string, work: (session: AppSession) => Promise<T>) => Promise<T | undefined>;
+export type OnBase = <T>(name: string, work: (lease: AppLease) => Promise<T>) => Promise<T | undefined>;
 
-export async function withBase<T>(at: StageRun, use: (onBase: OnBase) => Promise<T>): Promise<T> {
-  const base = await at.run.baseTestbed();
-  const inTurn = pLimit(1);
-  return base.withSession((session) => {
-    const attempt = async <R>(work: (session: AppSession) => Promise<R>): Promise<R | undefined> => {
+export async function withBase<T>(
+  { report, testbeds }: Uses<"report" | "testbeds">,
+  use: (onBase: OnBase) => Promise<T>,
+): Promise<T> {
+  const base = await testbeds.base();
+  const oneAtATime = pLimit(1);
+  return base.apps.lease((lease) => {
+    const attempt = async <R>(work: (lease: AppLease) => Promise<R>): Promise<R | undefined> => {
       try {
-        return (await base.hasApp()) ? await work(session) : undefined;
+        return (await base.installer.hasApp()) ? await work(lease) : undefined;
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
-        note(at.stage, `The base could not be shown, so every fault counts as new. ${error.message}`);
+        report.note(`The base could not be shown, so every fault counts as new. ${error.message}`);
         return undefined;
       }
     };
-    return use((name, work) => base.once(name, () => inTurn(() => attempt(work))));
+    return use((name, work) => base.once(name, () => oneAtATime(() => attempt(work))));
   });
 }
 
 /** Inspects one route, and brings its measured findings up to date. False when the route shows no page to review. */
-export async function measureRoute(at: StageRun, session: AppSession, onBase: OnBase, route: string): Promise<boolean> {
-  announce(at, `measuring ${route}`);
-  const options = await inspectOptions(at, route);
-  const inspect = async (on: AppSession): Promise<Inspection> =>
+export async function measureRoute(
+  context: Uses<"run" | "report" | "tree" | "blobs">,
+  lease: AppLease,
+  onBase: OnBase,
+  route: string,
+): Promise<boolean> {
+  const { report } = context;
+  report.activity(`measuring ${route}`);
+  const options = await inspectOptions(context, route);
+  const inspect = async (on: AppLease): Promise<Inspection> =>
     (await on.browser()).inspect(await on.address(route), options);
-  const { arrival, measurements, notes } = await inspect(session);
-  for (const text of notes) note(at.stage, `${route}: ${text}`);
-  if (arrival.loginWall) throw loginWall(route, arrival, (await session.app()).log());
+  const { arrival, measurements, notes } = await inspect(lease);
+  for (const text of notes) report.note(`${route}: ${text}`);
+  if (arrival.loginWall) throw loginWall(route, arrival, (await lease.app()).log());
 
   const answerKey = keyOf(ROUTE_KEY, route);
   if (arrival.status >= 400) {
     const draft = {
-      ...routeFinding(at, route, arrival),
+      ...routeFinding(context, route, arrival),
       key: answerKey,
-      evidence: excerpt((await session.app()).log()),
-      ...((await failsOnBaseToo(at, onBase, route, arrival.status)) && ON_THE_BASE),
+      evidence: excerpt((await lease.app()).log()),
+      ...((await failsOnBaseToo(context, onBase, route, arrival.status)) && ON_THE_BASE),
     };
-    reconcile(at, [draft], () => false);
+    report.reconcile([draft], () => false);
     return false;
   }
   const before = measurements.length > 0 ? await onBase(`inspect ${route}`, inspect) : undefined;
   const old = before && before.arrival.status < 400 ? before.measurements : [];
-  const drafts = await Promise.all(measurements.map((found) => measuredFinding(at, route, found, old)));
-  reconcile(at, drafts, ({ key, source, location }) => {
+  const drafts = await Promise.all(measurements.map((found) => measuredFinding(context, route, found, old)));
+  report.reconcile(drafts, ({ key, source, location }) => {
     return key === answerKey || (source === "measurement" && location.route === route);
   });
   return true;
 }
 
-/** Then a setting is missing or the fault is old, and no round would help. A route that the task adds or mends is its own. */
-async function failsOnBaseToo({ run }: StageRun, onBase: OnBase, route: string, status: number): Promise<boolean> {
+/** True if the base gives the same error status, so no fix round would help. False for a route that the task adds or fixes. */
+async function failsOnBaseToo({ run }: Uses<"run">, onBase: OnBase, route: string, status: number): Promise<boolean> {
   const { plan } = run.record;
   if (plan?.mendsSetup || (plan?.routes.includes(route) && (status === 404 || plan.kind === "bug"))) return false;
   const before = await onBase(`status ${route}`, async (base) =>
@@ -76,14 +85,18 @@ async function failsOnBaseToo({ run }: StageRun, onBase: OnBase, route: string, 
   return before?.arrival.status === status;
 }
 
-async function inspectOptions({ run }: StageRun, route: string): Promise<InspectOptions> {
-  const added = (await changeOf(run)).flatMap((file) => (file.generated ? [] : (file.patch.match(/^\+.*$/gm) ?? [])));
+async function inspectOptions({ run, tree }: Uses<"run" | "tree">, route: string): Promise<InspectOptions> {
+  const added = (await tree.diff()).flatMap((file) => (file.generated ? [] : (file.patch.match(/^\+.*$/gm) ?? [])));
   const applies = (glob: string | undefined): boolean => !glob || glob === route || picomatch.isMatch(route, glob);
   const ignore = run.config.settings.ui.ignore.filter((entry) => applies(entry.route));
   return { signal: run.signal, changedText: added.join("\n"), ignore };
 }
 
-function routeFinding(at: StageRun, route: string, { status }: Arrival): Omit<FindingDraft, "key" | "evidence"> {
+function routeFinding(
+  { report }: Uses<"report">,
+  route: string,
+  { status }: Arrival,
+): Omit<FindingDraft, "key" | "evidence"> {
   return {
     source: "command",
     severity: "critical",
@@ -92,18 +105,18 @@ function routeFinding(at: StageRun, route: string, { status }: Arrival): Omit<Fi
     fix: "Make the route answer. If the code is right and the app lacks a setting, decline and say which.",
     remedy: statusRemedy(status),
     location: { route },
-    fixAgent: defaultFixer(at),
+    fixAgent: report.defaultFixer(),
   };
 }
 
 async function measuredFinding(
-  at: StageRun,
+  { run, report, blobs }: Uses<"run" | "report" | "blobs">,
   route: string,
   { rule, severity, message, selector, widths, picture, amount = 0 }: Measurement,
   old: readonly Measurement[],
 ): Promise<FindingDraft> {
   // A route that the change adds to a single-page app is blank on the base too.
-  const isNewPage = rule === "blank-page" && at.run.record.plan?.routes.includes(route);
+  const isNewPage = rule === "blank-page" && run.record.plan?.routes.includes(route);
   const wasThere =
     !isNewPage &&
     old.some(
@@ -125,8 +138,8 @@ async function measuredFinding(
     evidence: `Measured from ${widths[0]} to ${widths[1]} px.`,
     fix: "Remove the cause, at every width in the range.",
     location: { route, selector, widths },
-    fixAgent: defaultFixer(at),
-    picture: picture && (await at.run.host.blobs.put(picture)),
+    fixAgent: report.defaultFixer(),
+    picture: picture && (await blobs.put(picture)),
     ...(wasThere && ON_THE_BASE),
   };
 }

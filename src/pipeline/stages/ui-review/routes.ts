@@ -1,9 +1,10 @@
 import { LIMITS } from "../../../core/limits.ts";
 import { isInPageFolder, isPageFile, isTestFile } from "../../../toolchain/files.ts";
-import { note, type Run, type StageRun } from "../../context.ts";
+import type { Uses } from "../../context.ts";
+import type { RunState } from "../../run/state.ts";
 
 /** Whether the change has something to see, by the plan's word or by the files that it touches. */
-export function showsOnPages({ record, config }: Run): boolean {
+export function showsOnPages({ record, config }: RunState): boolean {
   const planned = record.plan !== undefined && (record.plan.routes.length > 0 || record.plan.frontend !== undefined);
   // With no plan to ask, the settings' routes and the usual folders for a page's scripts count too.
   const likely =
@@ -11,12 +12,12 @@ export function showsOnPages({ record, config }: Run): boolean {
   return planned || likely || record.files.some(({ path }) => isPageFile(path) && !isTestFile(path));
 }
 
-export function routesOf({ run, stage }: StageRun): string[] {
+export function routesOf({ run, report }: Uses<"run" | "report">): string[] {
   const { plan, earlierChecks } = run.record;
   const routes = [
     ...new Set([...(plan?.routes ?? []), ...(earlierChecks?.routes ?? []), ...run.config.settings.app.routes]),
   ];
   const cut = routes.slice(LIMITS.routes);
-  if (cut.length > 0) note(stage, `Over the limit of ${LIMITS.routes} routes, and not looked at: ${cut.join(", ")}.`);
+  if (cut.length > 0) report.note(`Over the limit of ${LIMITS.routes} routes, and not looked at: ${cut.join(", ")}.`);
   return routes.length > 0 ? routes.slice(0, LIMITS.routes) : ["/"];
 }

@@ -4,10 +4,9 @@ import { DESKTOP, PHONE } from "../../../browser/browser.ts";
 import { markChanges, tilesForModel } from "../../../browser/pictures.ts";
 import type { Finding } from "../../../core/finding.ts";
 import type { Shot } from "../../../core/stage-record.ts";
-import type { AppSession } from "../../../testbed/apps.ts";
+import type { AppLease } from "../../../testbed/apps.ts";
 import { captioned } from "../../agents/briefing.ts";
-import { announce, note, type StageRun } from "../../context.ts";
-import { openFindings } from "../../findings/report.ts";
+import type { Uses } from "../../context.ts";
 import type { OnBase } from "./measure.ts";
 
 const FAULT_WIDTHS = 4;
@@ -27,28 +26,29 @@ function widthOf({ location: { widths } }: Finding): number {
 
 /** The head and the base on one route, at the usual sizes and at the widths of its open faults. */
 export async function photograph(
-  at: StageRun,
-  session: AppSession,
+  context: Uses<"run" | "report">,
+  lease: AppLease,
   onBase: OnBase,
   route: string,
 ): Promise<RoutePictures> {
-  const { signal } = at.run;
-  announce(at, `taking screenshots of ${route}`);
-  const faults = openFindings(at.stage.findings).filter(({ location }) => location.route === route);
+  const { report } = context;
+  const { signal } = context.run;
+  report.activity(`taking screenshots of ${route}`);
+  const faults = report.openFindings().filter(({ location }) => location.route === route);
   const widths = [...new Set(faults.map(widthOf))].filter((width) => width !== DESKTOP_PX);
   const extraWidths = widths.slice(0, FAULT_WIDTHS);
   if (widths.length > FAULT_WIDTHS)
-    note(at.stage, `${route} has faults at ${widths.length} widths, of which ${FAULT_WIDTHS} are shown whole.`);
-  const head = await (await session.browser()).capture(await session.address(route), { signal, extraWidths });
+    report.note(`${route} has faults at ${widths.length} widths, of which ${FAULT_WIDTHS} are shown whole.`);
+  const head = await (await lease.browser()).capture(await lease.address(route), { signal, extraWidths });
 
-  const before = await basePictures(at, onBase, route, head.screenshots);
+  const before = await basePictures(context, onBase, route, head.screenshots);
   const pairs = head.screenshots.map((after, index) => ({ after, before: before[index] }));
   return { route, accessibilityTree: head.accessibilityTree, pairs };
 }
 
 /** The base on one route, at the sizes that every review shows unless others are given. */
 export async function basePictures(
-  { run }: StageRun,
+  { run }: Uses<"run">,
   onBase: OnBase,
   route: string,
   viewports: readonly Viewport[] = [PHONE, DESKTOP],
@@ -67,7 +67,7 @@ export async function basePictures(
 }
 
 async function captureBase(
-  base: AppSession,
+  base: AppLease,
   route: string,
   wanted: readonly Viewport[],
   signal: AbortSignal,
@@ -82,11 +82,14 @@ async function captureBase(
 }
 
 /** Puts one check's screenshots on the record. Pictures that show nothing new only move to the newer commit. */
-export async function recordScreenshots({ run, stage }: StageRun, routes: readonly RoutePictures[]): Promise<void> {
-  const put = async (png: Buffer | undefined): Promise<string | undefined> => png && run.host.blobs.put(png);
+export async function recordScreenshots(
+  { run, report, tree, blobs }: Uses<"run" | "report" | "tree" | "blobs">,
+  routes: readonly RoutePictures[],
+): Promise<void> {
+  const put = async (png: Buffer | undefined): Promise<string | undefined> => png && blobs.put(png);
   const earlier = run.record.stages.flatMap(({ screenshots }) => screenshots).flatMap((check) => check.shots);
   const shotOf = async (route: string, { after, before }: RoutePictures["pairs"][number]): Promise<Shot> => {
-    const pictures = { before: await put(before), after: await run.host.blobs.put(after.png) };
+    const pictures = { before: await put(before), after: await blobs.put(after.png) };
     const same = earlier.find((shot) => shot.before === pictures.before && shot.after === pictures.after);
     const changed = same ? same.changed : await put(before && (await markChanges(before, after.png)));
     return { route, label: after.label, width: after.width, ...pictures, changed };
@@ -94,29 +97,32 @@ export async function recordScreenshots({ run, stage }: StageRun, routes: readon
   const shots: Shot[] = [];
   for (const { route, pairs } of routes) shots.push(...(await Promise.all(pairs.map((pair) => shotOf(route, pair)))));
   if (shots.length === 0) return;
-  const last = stage.screenshots.at(-1);
-  const sameRound = last?.afterRound === stage.rounds.length;
-  if (sameRound) stage.screenshots.pop();
-  stage.screenshots.push({ afterRound: stage.rounds.length, commit: run.workspace.head(), shots });
+  const last = report.stage.screenshots.at(-1);
+  const sameRound = last?.afterRound === report.stage.rounds.length;
+  if (sameRound) report.stage.screenshots.pop();
+  report.stage.screenshots.push({ afterRound: report.stage.rounds.length, commit: tree.head(), shots });
 }
 
 /** Gives each finding on a page its picture, and each fixed one the picture after the fix. */
-export async function pictureFindings({ run, stage }: StageRun, session: AppSession): Promise<void> {
-  for (const finding of stage.findings) {
+export async function pictureFindings(
+  { run, report, blobs }: Uses<"run" | "report" | "blobs">,
+  lease: AppLease,
+): Promise<void> {
+  for (const finding of report.stage.findings) {
     const { route, selector } = finding.location;
     const wanted = finding.status === "fixed" ? "pictureAfter" : finding.status === "open" ? "picture" : undefined;
     if (!route || !selector || !wanted || finding[wanted]) continue;
     // A reviewer's selector may be nonsense, and a finding stands without its picture.
-    const png = await (await session.browser())
-      .picture(await session.address(route), selector, widthOf(finding), run.signal)
+    const png = await (await lease.browser())
+      .picture(await lease.address(route), selector, widthOf(finding), run.signal)
       .catch(() => run.signal.throwIfAborted());
-    if (png) finding[wanted] = await run.host.blobs.put(png);
+    if (png) finding[wanted] = await blobs.put(png);
   }
 }
 
-export async function shownToModel(at: StageRun, caption: string, png: Buffer): Promise<Part[]> {
+export async function shownToModel({ report }: Uses<"report">, caption: string, png: Buffer): Promise<Part[]> {
   const { tiles, cutPx } = await tilesForModel(png, TILES_PER_SHOT);
-  if (cutPx > 0) note(at.stage, "A page was too tall for the reviewer to be shown all of it.");
+  if (cutPx > 0) report.note("A page was too tall for the reviewer to be shown all of it.");
   const order = tiles.length > 1 ? `, in ${tiles.length} parts from the top` : "";
   return captioned(`${caption}${order}${cutPx > 0 ? `, without its last ${cutPx} px` : ""}:`, tiles);
 }

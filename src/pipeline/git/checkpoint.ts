@@ -14,17 +14,17 @@ export interface CheckpointParts {
 }
 
 /**
- * Gives the function that saves a checkpoint. A new commit goes to a side ref before the record names it, so a saved
- * record never points at a commit that died with its worker. Saving the previous record first proves the lease.
+ * Returns the function that saves a checkpoint. A new commit goes to a side ref before the record names it, so a saved
+ * record never points at a commit that died with its worker. Before that push, the previous record is saved again, to check the lease.
  */
 export function checkpointer({ record, host, ledger, repository, workspace }: CheckpointParts): () => Promise<void> {
-  const inTurn = pLimit(1);
+  const oneAtATime = pLimit(1);
   let saved = structuredClone(record);
 
-  const secure = async (head: string): Promise<string> => {
+  const pushToSideRef = async (head: string): Promise<string> => {
     await host.save(saved);
     const name = `${record.id}/${head.slice(0, 12)}`;
-    // Some hosts take no refs outside the branches.
+    // The last choice is a branch, for hosts that refuse any other ref.
     const refs = [
       record.git.checkpointRef,
       `refs/orchestrate/runs/${name}`,
@@ -41,7 +41,7 @@ export function checkpointer({ record, host, ledger, repository, workspace }: Ch
   };
 
   return () =>
-    inTurn(async () => {
+    oneAtATime(async () => {
       const notes = await workspace.readMemory();
       if (Object.keys(notes).length > 0) record.memory = await host.blobs.put(JSON.stringify(notes));
       record.costUsd = Math.max(record.costUsd, await ledger.spentUsd());
@@ -50,7 +50,7 @@ export function checkpointer({ record, host, ledger, repository, workspace }: Ch
       const { head, pushed, start } = next.git;
       const replaced = record.git.checkpointRef;
       if (head && head !== saved.git.head && head !== pushed && head !== start) {
-        next.git.checkpointRef = record.git.checkpointRef = await secure(head);
+        next.git.checkpointRef = record.git.checkpointRef = await pushToSideRef(head);
       }
       await host.save(next);
       saved = next;

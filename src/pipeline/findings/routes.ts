@@ -1,15 +1,15 @@
-import type { Finding } from "../../../core/finding.ts";
-import type { Reason, StageRecord } from "../../../core/stage-record.ts";
-import { statusRemedy } from "../../../testbed/route-fault.ts";
+import type { Finding } from "../../core/finding.ts";
+import type { Reason, StageRecord } from "../../core/stage-record.ts";
+import { statusRemedy } from "../../testbed/route-fault.ts";
 
-/** The kind of key that the finding has of a route that answers with an error. */
+/** The prefix of the key of a finding about a route that answers with an error. */
 export const ROUTE_KEY = "route";
 
 export function isRouteFinding({ key }: Finding): boolean {
   return key.startsWith(`${ROUTE_KEY}:`);
 }
 
-/** That the base fails in the same way spares the fix rounds. It does not make up for the page that nobody saw. */
+/** A route that fails on the base too costs no fix round, but nobody saw its page, so the stage has not passed. */
 export function unseenRoutes({ findings }: StageRecord): Reason | undefined {
   const isBlank = ({ rule }: Finding): boolean => rule === "blank-page";
   const old = findings.filter((found) => found.status === "preexisting" && (isRouteFinding(found) || isBlank(found)));

@@ -1,0 +1,85 @@
+import { posix } from "node:path";
+import type { FileSource } from "../../core/file-source.ts";
+import { TreeLock } from "../../core/tree-lock.ts";
+import type { ScratchTree, Tree } from "../../sandbox/sandbox.ts";
+import { type FileDiff, filesAt, type Repository } from "../../workspace/workspace.ts";
+import { requireBranch } from "./find-head.ts";
+import { Writer, type WriterParts } from "./writer.ts";
+
+/** The run's checkout. Anyone can read it. Only a `Writer` can change it, and one exists only inside `write`. */
+export class WorkTree {
+  /** Questions about commits, which need no lock. */
+  readonly history: Pick<Repository, "has" | "isAncestor" | "diff" | "listFiles" | "readFile">;
+  readonly #parts: WriterParts;
+  readonly #lock = new TreeLock();
+
+  constructor(parts: WriterParts) {
+    this.#parts = parts;
+    this.history = parts.repository;
+  }
+
+  /** Runs beside other readers, while no writer works. */
+  read<T>(work: () => Promise<T>): Promise<T> {
+    return this.#lock.read(work);
+  }
+
+  /** Runs alone. The writer stops working when `work` ends. */
+  write<T>(work: (writer: Writer) => Promise<T>): Promise<T> {
+    return this.#lock.write(async () => {
+      const writer = new Writer(this.#parts);
+      try {
+        return await work(writer);
+      } finally {
+        writer.close();
+      }
+    });
+  }
+
+  head(): string {
+    return this.#parts.workspace.head();
+  }
+
+  /** The whole change, as the pull request shows it. */
+  diff(): Promise<FileDiff[]> {
+    return this.#parts.branch.diff();
+  }
+
+  baseFiles(): FileSource {
+    return filesAt(this.#parts.repository, this.#parts.run.record.git.base ?? this.head());
+  }
+
+  /** The newest commit of the branch that the pull request goes into. */
+  baseBranchTip(): Promise<string> {
+    return requireBranch(this.#parts.repository, this.#parts.run.record.git.baseBranch);
+  }
+
+  /** An id for the files as they are now, uncommitted edits included. */
+  state(): Promise<string> {
+    return this.#parts.workspace.snapshot();
+  }
+
+  /** Turns a path that an agent gave into one from the repository's root. */
+  relative(path: string): string {
+    const root = `${this.#parts.workspace.tree.root}/`;
+    return posix.normalize(path.startsWith(root) ? path.slice(root.length) : path);
+  }
+
+  async exists(path: string): Promise<boolean> {
+    return (await this.#parts.workspace.tree.stat(path)) !== undefined;
+  }
+
+  /** Writes into `.agent-memory/`, which is never committed and so needs no lock. */
+  writeNotes(files: Record<string, string>): Promise<void> {
+    return this.#parts.workspace.writeMemory(files);
+  }
+
+  /** Lends the files to an agent that may not change them. One that can run code gets a throwaway copy. */
+  async lendToReader<T>(runsCode: boolean, work: (files: Tree) => Promise<T>): Promise<T> {
+    const scratch: ScratchTree | undefined = runsCode ? await this.#parts.installer.scratch() : undefined;
+    try {
+      return await work(scratch ?? this.#parts.workspace.tree);
+    } finally {
+      await scratch?.dispose();
+    }
+  }
+}

@@ -1,0 +1,78 @@
+import { reportAnswer } from "../../agents/answers.ts";
+import { repositoryChecks } from "../../checks/checks.ts";
+import { adoptEarlierChecks, measureEarlierRoutes, replayAdoptedSteps } from "../../checks/earlier-checks.ts";
+import type { StageContext, StageWork, Uses } from "../../context.ts";
+import { checkAndFix } from "../../findings/fix-round.ts";
+import { build } from "./build.ts";
+
+/** The most that a change may touch and still skip the reviews. */
+const TRIVIAL = { files: 3, lines: 12 };
+const COMMIT_TYPES = { feature: "feat", bug: "fix", chore: "chore" };
+
+/** A role with a prompt. A writer's work is committed and checked; a reader's result is its summary. */
+export const work: StageWork = {
+  skip({ run, definition: { when } }) {
+    const { plan } = run.record;
+    if (!when || !plan || plan[when]) return undefined;
+    return when === "other" ? "The plan has no other work." : `The plan has no ${when} work.`;
+  },
+
+  async perform(context) {
+    const { run, report, tree, definition } = context;
+    const profile = run.profile(definition.role ?? "implementer");
+    if (!profile.writer || !run.record.mayCommit) return tree.read(() => investigate(context));
+    if (!report.stage.built) {
+      if (run.record.plan?.size === "trivial" && !hasCommitted(context))
+        await tree.read(() => adoptEarlierChecks(context));
+      const type = COMMIT_TYPES[run.record.plan?.kind ?? "feature"];
+      const pictures = await context.briefing.taskPictures();
+      await build(context, { profile, template: "build", activity: "building", type, pictures });
+    }
+    await compareSize(context);
+    if (hasCommitted(context)) await checkAndFix(context, checkBuild);
+    // Fix rounds add to the change, so its size is compared again.
+    await compareSize(context);
+  },
+
+  measure: async (context) => (hasCommitted(context) ? checkBuild(context) : undefined),
+};
+
+function hasCommitted({ run, definition }: Uses<"run" | "definition">): boolean {
+  return run.record.commits.some((commit) => commit.stage === definition.name);
+}
+
+async function investigate({ run, report, definition, briefing, agents, tree }: StageContext): Promise<void> {
+  report.activity("working");
+  const { summary } = await agents.ask({
+    profile: run.profile(definition.role ?? "researcher"),
+    prompt: await briefing.prompt("report", { diff: await briefing.diff() }),
+    pictures: await briefing.taskPictures(),
+    answer: reportAnswer,
+  });
+  report.stage.summary = summary;
+  report.stage.commit = tree.head();
+}
+
+async function compareSize({ run, tree }: Uses<"run" | "tree">): Promise<void> {
+  const { plan, git } = run.record;
+  if (plan?.size !== "trivial" || !git.start) return;
+  const files = await tree.history.diff(git.start, tree.head());
+  const lines = files.reduce((sum, file) => sum + file.additions + file.deletions, 0);
+  if (files.length <= TRIVIAL.files && lines <= TRIVIAL.lines && !files.some((file) => file.binary)) return;
+  run.treatAsNormal(
+    `The plan called this trivial, but it changes ${lines} lines in ${files.length} files, so it gets every stage.`,
+  );
+}
+
+/** Runs the check command, and the suite too when no tests stage is going to run it. */
+async function checkBuild(context: StageContext): Promise<void> {
+  const { run, report, checks, testbeds } = context;
+  const isTrivial = run.record.plan?.size === "trivial";
+  const purposes = !isTrivial && run.hasStage("tests") ? (["check"] as const) : (["check", "test"] as const);
+  const commands = await repositoryChecks(testbeds.head, ...purposes);
+  if (commands.length === 0) report.note("The repository has no check command, so none was run.");
+  await checks.run(commands);
+  // A trivial follow-up gets no UI review and no QA of its own.
+  if (isTrivial) await measureEarlierRoutes(context);
+  await replayAdoptedSteps(context);
+}

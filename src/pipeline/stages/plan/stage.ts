@@ -1,0 +1,131 @@
+import { Fault } from "../../../core/fault.ts";
+import type { ReadonlyDeep, ReadonlyRun } from "../../../core/run-record.ts";
+import type { CriterionResult } from "../../../core/stage-record.ts";
+import type { Plan } from "../../../core/task.ts";
+import type { Testbed } from "../../../testbed/testbed.ts";
+import { type PlanAnswer, planAnswer } from "../../agents/answers.ts";
+import { listOf } from "../../agents/briefing.ts";
+import type { StageWork, Uses } from "../../context.ts";
+import type { RunState } from "../../run/state.ts";
+import { showsOnPages } from "../ui-review/routes.ts";
+
+const STEPS_CHARACTERS = 1500;
+const TALK = "People were talking among themselves, and asked for nothing.";
+
+export const work: StageWork = {
+  perform: (context) =>
+    context.tree.read(async () => {
+      const { run, report, tree, testbeds } = context;
+      // The app is tried while the planner reads, and given up on if the plan turns out not to need it.
+      const unneeded = new AbortController();
+      const appTrial = tryOutApp(testbeds.head, AbortSignal.any([run.signal, unneeded.signal]));
+      appTrial.catch(() => undefined);
+      try {
+        report.activity("reading the code");
+        adopt(run, await askPlanner(context));
+        report.stage.summary = run.record.answer ?? run.record.plan?.summary;
+        report.stage.commit = tree.head();
+        report.activity("installing and starting the app");
+        await requireWorkingSetup(context, appTrial);
+        await prepareForPages(context);
+      } finally {
+        unneeded.abort();
+      }
+    }),
+};
+
+async function tryOutApp({ installer, apps }: Testbed, signal: AbortSignal): Promise<Fault | undefined> {
+  const broken = await installer.install();
+  return broken ?? (!signal.aborted && (await installer.hasApp()) ? apps.tryStart(signal) : undefined);
+}
+
+/** The UI review will need the browser and the base's packages, and the machine is idle while the builders think. */
+async function prepareForPages({ run, testbeds }: Uses<"run" | "testbeds">): Promise<void> {
+  const reviewed = run.record.plan?.size === "normal" && run.hasStage("ui-review");
+  if (!reviewed || run.awaitsPerson()) return;
+  if (!showsOnPages(run) || !(await testbeds.head.installer.hasApp())) return;
+  // An error is ignored here, since the stage that needs the result meets it again.
+  void Promise.allSettled([testbeds.head.apps.browser(), testbeds.base().then((base) => base.installer.install())]);
+}
+
+async function askPlanner({
+  definition,
+  run,
+  briefing,
+  agents,
+  tree,
+  testbeds,
+}: Uses<"definition" | "run" | "briefing" | "agents" | "tree" | "testbeds">): Promise<PlanAnswer> {
+  const builds = run.definitions().some(({ when }) => when);
+  const values = {
+    files: listOf(await tree.history.listFiles(tree.head()), "\n"),
+    diff: await briefing.diff(),
+    hasApp: await testbeds.head.installer.hasApp(),
+    asked: run.record.questions,
+    earlierCriteria: earlierCriteria(run.record).map(({ criterion, steps }, index) => {
+      return { number: index + 1, criterion, steps: JSON.stringify(steps).slice(0, STEPS_CHARACTERS) };
+    }),
+  };
+  return agents.ask({
+    profile: run.profile(definition.role ?? "planner"),
+    prompt: await briefing.prompt("plan", values),
+    pictures: await briefing.taskPictures(),
+    answer: planAnswer,
+    verify: (answer) => gapIn(answer, run.record, builds),
+  });
+}
+
+function earlierCriteria({ earlierChecks }: ReadonlyRun): ReadonlyDeep<CriterionResult[]> {
+  return earlierChecks?.criteria ?? [];
+}
+
+function gapIn(answer: PlanAnswer, record: ReadonlyRun, builds: boolean): string | undefined {
+  if (answer.outcome === "talk")
+    return record.task.mayBeTalk ? undefined : "This was asked of you, so it is not `talk`.";
+  if (answer.outcome === "questions") return answer.questions.length > 0 ? undefined : "`questions` is empty.";
+  if (answer.outcome === "answer") return answer.answer.trim() ? undefined : "`answer` is empty.";
+  if (!answer.title.trim() || !answer.summary.trim()) return "A plan needs a `title` and a `summary`.";
+  if (answer.criteria.length === 0) return "A plan needs at least one criterion.";
+  const hasWork = [answer.backend, answer.frontend, answer.other].some((work) => work?.trim());
+  if (builds && !hasWork) return "A plan needs work in `backend`, `frontend` or `other`.";
+  const unknown = answer.outdated_criteria.find((number) => !earlierCriteria(record)[number - 1]);
+  if (unknown !== undefined) return `There is no earlier criterion ${unknown}.`;
+  const stray = answer.routes.find((route) => !route.startsWith("/"));
+  return stray && `A route is a path that starts with a slash, which "${stray}" is not.`;
+}
+
+function adopt(run: RunState, answer: PlanAnswer): void {
+  const { outcome, title, summary, kind, size, criteria, routes } = answer;
+  const trimmed = (text: string | null | undefined): string | undefined => text?.trim() || undefined;
+  const plan: Plan = {
+    ...{ title, summary, kind, size, criteria, routes },
+    ...{ backend: trimmed(answer.backend), frontend: trimmed(answer.frontend), other: trimmed(answer.other) },
+    mendsSetup: answer.mends_setup,
+    testChanges: answer.test_changes,
+    outdatedCriteria: answer.outdated_criteria.flatMap(
+      (number) => earlierCriteria(run.record)[number - 1]?.criterion ?? [],
+    ),
+  };
+  run.setPlanningResult({
+    plan: outcome === "plan" ? plan : undefined,
+    questions: outcome === "questions" ? answer.questions : [],
+    answer: outcome === "answer" ? answer.answer : undefined,
+    replies: [],
+    ...(outcome === "talk" && { wasTalk: true, answer: TALK }),
+  });
+  for (const { id, text } of answer.replies) run.reply({ id, text });
+}
+
+/** Stops the run before any coding when the task needs an install or an app that is already broken. */
+async function requireWorkingSetup(
+  { run, testbeds }: Uses<"run" | "testbeds">,
+  appTrial: Promise<Fault | undefined>,
+): Promise<void> {
+  const { plan } = run.record;
+  if (!plan || plan.mendsSetup || plan.size === "trivial") return;
+  const needsApp = plan.frontend !== undefined || plan.routes.length > 0;
+  const fault = await (needsApp ? appTrial : testbeds.head.installer.install());
+  if (!fault) return;
+  const message = `Nothing was built, because the repository does not work as it is. ${fault.message}`;
+  throw new Fault(fault.code, message, fault.remedy, { log: fault.log, cause: fault });
+}
