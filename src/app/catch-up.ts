@@ -1,10 +1,10 @@
 import { waitOrAbort } from "../core/time.ts";
 import type { Services } from "./services.ts";
 
-/** GitHub resends nothing older. */
+/** GitHub does not resend a delivery that is older than this. */
 const WINDOW_MS = 3 * 24 * 60 * 60_000;
 const INTERVAL_MS = 10 * 60_000;
-/** Just after a start, a proxy may not yet be routing here, so a pass that found something is soon repeated. */
+/** Just after a start, a proxy may not yet be routing here, so a search that finds any is soon repeated. */
 const FIRST_REPEAT_MS = 3000;
 const ATTEMPTS = 10;
 
@@ -17,26 +17,26 @@ export async function catchUpOnDeliveries(
   let attempts = new Map<string, number>();
   let repeatMs = FIRST_REPEAT_MS;
   while (!stopping.aborted) {
-    let unsettled = false;
+    let isPending = false;
     try {
       const startedAt = Date.now();
       const missed = await github.missedDeliveries(new Date(since));
       attempts = new Map(missed.map(({ guid }) => [guid, (attempts.get(guid) ?? 0) + 1]));
       for (const { id, guid, event } of missed) {
         if ((attempts.get(guid) ?? 0) > ATTEMPTS || (await queues.hasEvent(guid))) continue;
-        unsettled = true;
+        isPending = true;
         log.info({ delivery: guid, event }, "Asking again for a missed delivery");
         await github
           .redeliver(id)
           .catch((err: unknown) => log.warn({ err, delivery: guid }, "GitHub did not resend it"));
       }
       // The overlap covers deliveries that GitHub lists late, and clocks that differ.
-      if (!unsettled) since = startedAt - INTERVAL_MS;
+      if (!isPending) since = startedAt - INTERVAL_MS;
     } catch (err) {
-      unsettled = true;
+      isPending = true;
       if (!stopping.aborted) log.warn({ err }, "Missed deliveries could not be listed");
     }
-    await waitOrAbort(unsettled ? repeatMs : intervalMs, stopping);
-    repeatMs = unsettled ? Math.min(repeatMs * 2, intervalMs) : FIRST_REPEAT_MS;
+    await waitOrAbort(isPending ? repeatMs : intervalMs, stopping);
+    repeatMs = isPending ? Math.min(repeatMs * 2, intervalMs) : FIRST_REPEAT_MS;
   }
 }

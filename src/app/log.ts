@@ -16,7 +16,7 @@ export function createLog(level: string, redact: Redact): Logger {
   );
 }
 
-/** Only these fields: errors of HTTP and database clients also carry their requests, credentials included. */
+/** Logs only these fields: errors of HTTP and database clients also carry their requests, credentials included. */
 function describeError(error: unknown): object {
   if (error instanceof Fault) return { code: error.code, message: error.message, remedy: error.remedy };
   return { message: messageOf(error), stack: error instanceof Error ? error.stack : undefined };

@@ -12,7 +12,7 @@ export interface Metrics {
 
 const STAGE_SECONDS = [1, 5, 15, 30, 60, 120, 300, 600, 1200, 2400, 4800];
 
-/** No label comes from a repository: names of its own would leak, and could be without number. */
+/** No metric label comes from a repository: its names would leak, and their number has no limit. */
 export function createMetrics(store: Pick<Store, "database" | "queues">): Metrics {
   const own = new Registry();
   const registers = [own];
@@ -49,16 +49,16 @@ export function createMetrics(store: Pick<Store, "database" | "queues">): Metric
   };
 }
 
-/** Started by the first scrape, since it samples the event loop from then on. */
+/** Starts the process metrics. The first scrape calls this, since they sample the event loop from then on. */
 function watchProcess(): Registry {
   const register = new Registry();
   collectDefaultMetrics({ register });
-  // Gauges with a counter's name, which `promtool check metrics` refuses.
+  // These are gauges with a counter's name, which `promtool check metrics` refuses.
   for (const name of ["handles", "requests", "resources"]) register.removeSingleMetric(`nodejs_active_${name}_total`);
   return register;
 }
 
-/** What the database knows, and so is the same from every process. While it is down, there are no stale figures. */
+/** The metrics from the database, which are the same in every process. They are left out while it is down. */
 async function readShared({ database, queues }: Pick<Store, "database" | "queues">): Promise<Registry> {
   const registry = new Registry();
   const registers = [registry];

@@ -7,7 +7,7 @@ import { openStore } from "../store/open.ts";
 import { catchUpOnDeliveries } from "./catch-up.ts";
 import { createRoutes } from "./http/routes.ts";
 import { listen } from "./http/server.ts";
-import { forwardFromProxy } from "./http/webhook-proxy.ts";
+import { forwardFromProxy } from "./http/webhook.ts";
 import { createLog } from "./log.ts";
 import { createMetrics } from "./metrics.ts";
 import type { ServerSettings } from "./server-settings.ts";

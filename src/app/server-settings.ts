@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { z } from "zod";
+import { textVariable } from "../config/operator/variables.ts";
 import type { Environment } from "../core/environment.ts";
 import { Fault, messageOf } from "../core/fault.ts";
 import { LIMITS } from "../core/limits.ts";
@@ -72,14 +73,14 @@ export interface ServerSettings {
   apiUrl?: string;
   serverUrl?: string;
   databaseUrl?: string;
-  /** With no slash at its end. */
+  /** The server's public address, without a trailing slash. */
   publicUrl?: string;
   /** Signs the addresses of run pages. */
   linkSecret: string;
   adminToken?: string;
   metricsToken?: string;
   mcpToken?: string;
-  /** In lower case. When empty, every account that installed the App is served. */
+  /** The accounts to serve, in lower case. When empty, every account that installed the App is served. */
   owners: string[];
   runsAtOnce: number;
   keepRunsDays: number;
@@ -125,6 +126,11 @@ export function readServerSettings(env: Environment, role: Role = "all"): Server
       (secret) => secret !== undefined,
     ),
   };
+}
+
+/** Which of an App's credentials are set. With none, no App has been set up. */
+export function appVariablesIn(env: Environment): string[] {
+  return ["APP_ID", "PRIVATE_KEY", "PRIVATE_KEY_PATH", "WEBHOOK_SECRET"].filter((name) => textVariable(env, name));
 }
 
 export function servesOwner(settings: Pick<ServerSettings, "owners">, owner: string): boolean {

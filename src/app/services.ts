@@ -8,7 +8,7 @@ import type { Place } from "../store/sql/runs.ts";
 import type { Metrics } from "./metrics.ts";
 import type { ServerSettings } from "./server-settings.ts";
 
-/** What a server process opens once, and its routes and workers share. */
+/** The services that a server process opens once, and that its routes and workers share. */
 export interface Services extends Pick<Store, "database" | "queues"> {
   settings: ServerSettings;
   operator: Operator;

@@ -1,6 +1,5 @@
 #!/usr/bin/env node
-import { withEnvFile } from "./env-file.ts";
-import { createProgram, dollars, examples, runCommandLine } from "./program.ts";
+import { createProgram, dollars, examples, runCommandLine, withEnvFile } from "./program.ts";
 
 const program = createProgram();
 
@@ -60,7 +59,7 @@ program
   .option("--setup", "when there is no App yet, register one first")
   .addHelpText("after", examples("orchestrate serve", "orchestrate serve --role worker"))
   .action(async (options) => {
-    if (options.setup) await (await import("./commands/setup.ts")).unlessDone(operatorEnv());
+    if (options.setup) await (await import("./commands/setup.ts")).setUpIfNeeded(operatorEnv());
     await exitWith((await import("./commands/serve.ts")).run(options, operatorEnv()));
   });
 

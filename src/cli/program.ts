@@ -1,3 +1,5 @@
+import { readFileSync, statSync } from "node:fs";
+import { parseEnv } from "node:util";
 import { Command, CommanderError, InvalidArgumentError } from "commander";
 import { packageVersion } from "../config/package-root.ts";
 import { Fault, messageOf, Stop } from "../core/fault.ts";
@@ -12,6 +14,17 @@ export function dollars(text: string): number {
   const amount = /^\$?(\d+\.?\d*|\.\d+)$/.exec(text.trim())?.[1];
   if (!(Number(amount) > 0)) throw new InvalidArgumentError("Give US dollars above zero, such as 5 or 2.50.");
   return Number(amount);
+}
+
+/** Adds the variables of a `.env` file, if there is one. Variables that are really set take precedence. */
+export function withEnvFile(env: NodeJS.ProcessEnv, path: string): NodeJS.ProcessEnv {
+  try {
+    // Python's tools often make a folder of this name.
+    if (statSync(path, { throwIfNoEntry: false })?.isDirectory() !== false) return env;
+    return { ...parseEnv(new TextDecoder().decode(readFileSync(path))), ...env };
+  } catch (error) {
+    throw new Fault("env-file", `${path} cannot be read: ${messageOf(error)}`, "Let this user read it, or remove it.");
+  }
 }
 
 export function createProgram(): Command {
@@ -44,7 +57,7 @@ function describeFailure(error: unknown, helpCommand: string): string {
 
 /** Runs the command that `args` name. A failure is reported on standard error, with exit status 1. */
 export async function runCommandLine(program: Command, args: string[]): Promise<void> {
-  // A reader that has seen enough, such as `head`, is no failure.
+  // A reader that closes the pipe early, such as `head`, is no failure.
   process.stdout.on("error", (error: NodeJS.ErrnoException) => {
     if (error.code !== "EPIPE") throw error;
   });

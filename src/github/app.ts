@@ -1,15 +1,17 @@
 import type { Octokit } from "@octokit/rest";
-import { appCredentials, installationCredentials } from "./credentials.ts";
+import type { Probot } from "probot";
+import { appCredentials, createProbot, installationCredentials, readPrivateKey } from "./credentials.ts";
 import { unlessMissing } from "./fault.ts";
 import { type Hosts, resolveHosts } from "./hosts.ts";
 import { GitHubRepository, type RepositoryAddress } from "./repository.ts";
 import type { RetryPolicy } from "./retry.ts";
 import type { AppIdentity } from "./scope.ts";
-import { type Credentials, createOctokit, type TransportOptions } from "./transport.ts";
+import { createOctokit, type TransportOptions } from "./transport.ts";
 
 export interface GitHubAppOptions extends Partial<Hosts>, RetryPolicy {
   appId: number | string;
   privateKey: string;
+  webhookSecret?: string;
 }
 
 export interface AppDetails {
@@ -24,13 +26,13 @@ export interface AppDetails {
 export interface Installation {
   id: number;
   account: string;
-  /** What its owner has accepted, which can be less than the App now asks for. */
+  /** The permissions that its owner has accepted, which can be less than the App now asks for. */
   permissions: Record<string, string | undefined>;
   suspended: boolean;
 }
 
 export interface Delivery {
-  /** Text, because it is too large for a number. */
+  /** The id is text, because it is too large for a number. */
   id: string;
   /** The `X-GitHub-Delivery` header, which a redelivery shares with its original. */
   guid: string;
@@ -41,20 +43,22 @@ export interface Delivery {
 
 export type RepositoryOptions = Pick<TransportOptions, "signal" | "beforeWrite">;
 
-/** The App on one GitHub host. Make one per process, since it holds the installations' tokens. */
+/** The App on one GitHub host. Create one per process, since its Probot caches the installations' tokens. */
 export class GitHubApp {
   readonly hosts: Hosts;
+  readonly probot: Probot;
   readonly #transport: TransportOptions;
   readonly #octokit: Octokit;
-  readonly #installations = new Map<number, Credentials>();
   #identity: AppIdentity | undefined;
   #details: AppDetails | undefined;
 
   constructor(options: GitHubAppOptions) {
     this.hosts = resolveHosts(options);
     this.#transport = { apiUrl: this.hosts.apiUrl, wait: options.wait, signal: options.signal };
-    const credentials = appCredentials(options.appId, options.privateKey);
-    this.#octokit = createOctokit({ ...this.#transport, credentials });
+    const asApp = { ...this.#transport, credentials: appCredentials(() => this.probot) };
+    const { appId, privateKey, webhookSecret: secret } = options;
+    this.probot = createProbot({ appId, privateKey: readPrivateKey(privateKey), secret }, asApp);
+    this.#octokit = createOctokit(asApp);
   }
 
   async details(): Promise<AppDetails> {
@@ -69,7 +73,8 @@ export class GitHubApp {
     if (this.#identity) return this.#identity;
     const { id: appId, slug } = this.#details ?? (await this.details());
     const login = `${slug}[bot]`;
-    const octokit = createOctokit({ ...this.#transport, credentials: this.#credentials(installationId) });
+    const credentials = installationCredentials(this.probot, installationId);
+    const octokit = createOctokit({ ...this.#transport, credentials });
     const { data } = await octokit.users.getByUsername({ username: login });
     this.#identity = { appId, slug, login, email: this.noReplyAddress({ id: Number(data.id), login }) };
     return this.#identity;
@@ -83,7 +88,7 @@ export class GitHubApp {
   repository(address: RepositoryAddress, options: RepositoryOptions = {}): GitHubRepository {
     const { installationId: installation_id, owner, name: repo } = address;
     const transport = { ...this.#transport, signal: options.signal ?? this.#transport.signal };
-    const credentials = this.#credentials(installation_id);
+    const credentials = installationCredentials(this.probot, installation_id);
     const octokit = createOctokit({ ...transport, credentials, beforeWrite: options.beforeWrite });
     const identity = (): Promise<AppIdentity> => this.identity(installation_id);
     const gitToken = async (): Promise<string> => {
@@ -93,7 +98,10 @@ export class GitHubApp {
       await options.beforeWrite?.();
       return token;
     };
-    return new GitHubRepository({ ...transport, octokit, at: { owner, repo }, hosts: this.hosts, identity }, gitToken);
+    return new GitHubRepository(
+      { ...transport, octokit, repo: { owner, repo }, hosts: this.hosts, identity },
+      gitToken,
+    );
   }
 
   async installations(): Promise<Installation[]> {
@@ -117,7 +125,7 @@ export class GitHubApp {
     return (await this.#octokit.apps.getWebhookConfigForApp()).data.url;
   }
 
-  /** Every attempt since that time, newest first. */
+  /** Every delivery attempt since that time, newest first. */
   async deliveries(since: Date): Promise<Delivery[]> {
     const deliveries: Delivery[] = [];
     const pages = this.#octokit.paginate.iterator(this.#octokit.apps.listWebhookDeliveries, { per_page: 100 });
@@ -141,15 +149,5 @@ export class GitHubApp {
 
   async redeliver(id: string): Promise<void> {
     await this.#octokit.request(`POST /app/hook/deliveries/${encodeURIComponent(id)}/attempts`);
-  }
-
-  #credentials(installation_id: number): Credentials {
-    const credentials =
-      this.#installations.get(installation_id) ??
-      installationCredentials(
-        async () => (await this.#octokit.apps.createInstallationAccessToken({ installation_id })).data,
-      );
-    this.#installations.set(installation_id, credentials);
-    return credentials;
   }
 }

@@ -49,10 +49,10 @@ export async function fetchImage(scope: Scope, address: string, options: Attachm
 }
 
 /** In a private repository, only the rendered text holds an address that works without a browser's login. */
-async function signedAddress({ octokit, at }: Scope, thread: number, address: string): Promise<string | undefined> {
+async function signedAddress({ octokit, repo }: Scope, thread: number, address: string): Promise<string | undefined> {
   const id = ASSET_ID.exec(address)?.[0];
   if (id === undefined) return undefined;
-  const rendered = { ...at, mediaType: { format: "full" } };
+  const rendered = { ...repo, mediaType: { format: "full" } };
   const { data: issue } = await octokit.issues.get({ ...rendered, issue_number: thread });
   const paged = { ...rendered, per_page: 100 };
   const texts: { body_html?: string }[] = [issue];

@@ -1,10 +1,10 @@
 import type { RestEndpointMethodTypes } from "@octokit/rest";
 import { messageOf } from "../core/fault.ts";
 import { withTimeout } from "../core/time.ts";
+import { hasStatus } from "./fault.ts";
 import { failingPart } from "./job-log.ts";
 import { createOnce } from "./retry.ts";
 import type { Scope } from "./scope.ts";
-import { failedStatuses } from "./statuses.ts";
 
 export type Conclusion = "success" | "failure" | "neutral" | "cancelled" | "skipped" | "timed_out" | "action_required";
 
@@ -22,7 +22,7 @@ export interface FailedCheck {
 }
 
 export interface CheckState {
-  /** Absent while it is in progress. */
+  /** Absent while the check is in progress. */
   conclusion?: Conclusion;
   title: string;
   summary: string;
@@ -82,11 +82,11 @@ export class Checks {
 
   /** Makes this App's check run on a commit show that state, and gives its id. */
   async ensure(check: CheckIdentity, state: CheckState): Promise<number> {
-    const { octokit, at, identity } = this.#scope;
+    const { octokit, repo, identity } = this.#scope;
     const fields = toFields(state);
     const filter = { ref: check.commit, check_name: check.name, app_id: (await identity()).appId };
     const find = async (): Promise<RawCheck | undefined> => {
-      const { data } = await octokit.checks.listForRef({ ...at, ...filter, filter: "all", per_page: 100 });
+      const { data } = await octokit.checks.listForRef({ ...repo, ...filter, filter: "all", per_page: 100 });
       const [newest] = data.check_runs.sort((a, b) => Number(b.id) - Number(a.id));
       // A completed check run cannot be opened again, so a resumed run gets a new one.
       const usable = newest?.external_id === check.externalId && (newest.status !== "completed" || state.conclusion);
@@ -94,7 +94,7 @@ export class Checks {
     };
     const create = async (): Promise<RawCheck> => {
       const named = { name: check.name, head_sha: check.commit, external_id: check.externalId };
-      return (await octokit.checks.create({ ...at, ...named, ...fields })).data;
+      return (await octokit.checks.create({ ...repo, ...named, ...fields })).data;
     };
     const run = await createOnce({ find, create }, this.#scope);
     const { title, summary } = fields.output;
@@ -104,20 +104,20 @@ export class Checks {
   }
 
   async update(id: number, state: CheckState): Promise<void> {
-    await this.#scope.octokit.checks.update({ ...this.#scope.at, check_run_id: id, ...toFields(state) });
+    await this.#scope.octokit.checks.update({ ...this.#scope.repo, check_run_id: id, ...toFields(state) });
   }
 
   async #others(commit: string): Promise<RawCheck[]> {
-    const { octokit, at, identity } = this.#scope;
+    const { octokit, repo, identity } = this.#scope;
     const { appId } = await identity();
-    const all = await octokit.paginate(octokit.checks.listForRef, { ...at, ref: commit, per_page: 100 });
+    const all = await octokit.paginate(octokit.checks.listForRef, { ...repo, ref: commit, per_page: 100 });
     return all.filter((run) => Number(run.app?.id) !== appId);
   }
 
   async #annotations(run: RawCheck): Promise<string> {
     if (run.output.annotations_count === 0) return "";
-    const { octokit, at } = this.#scope;
-    const { data } = await octokit.checks.listAnnotations({ ...at, check_run_id: Number(run.id), per_page: 100 });
+    const { octokit, repo } = this.#scope;
+    const { data } = await octokit.checks.listAnnotations({ ...repo, check_run_id: Number(run.id), per_page: 100 });
     const failures = data.filter((note) => note.annotation_level === "failure");
     const shown = [...failures, ...data.filter((note) => !failures.includes(note))].slice(0, ANNOTATIONS_SHOWN);
     const lines = shown.map((n) => `${n.path}:${n.start_line}: ${n.annotation_level}: ${n.message?.slice(0, 1000)}`);
@@ -128,9 +128,9 @@ export class Checks {
   /** Only GitHub Actions keeps logs, and there a job has its check run's id. */
   async #log(run: RawCheck): Promise<string> {
     if (run.app?.slug !== "github-actions") return "";
-    const { octokit, at, signal } = this.#scope;
+    const { octokit, repo, signal } = this.#scope;
     try {
-      const job = { ...at, job_id: Number(run.id), request: { redirect: "manual" as const } };
+      const job = { ...repo, job_id: Number(run.id), request: { redirect: "manual" as const } };
       const { headers } = await octokit.actions.downloadJobLogsForWorkflowRun(job);
       const download = async (deadline: AbortSignal): Promise<string> => {
         const response = await fetch(String(headers.location), { signal: deadline });
@@ -164,4 +164,25 @@ function fitBytes(summary: string): string {
   const notice = "\n\nThe rest was cut to fit.";
   const start = Buffer.from(summary).subarray(0, SUMMARY_BYTES - notice.length);
   return new TextDecoder().decode(start, { stream: true }) + notice;
+}
+
+const PAGE = 100;
+
+/** The commit statuses whose newest report is a failure. Empty if the installation lacks the permission. */
+async function failedStatuses({ octokit, repo }: Scope, ref: string): Promise<FailedCheck[]> {
+  const failed: FailedCheck[] = [];
+  try {
+    for (let page = 1; ; page++) {
+      const { data } = await octokit.repos.getCombinedStatusForRef({ ...repo, ref, per_page: PAGE, page });
+      for (const { state, context, description, target_url: url } of data.statuses) {
+        if (state !== "failure" && state !== "error") continue;
+        const log = url ? `Its log is at ${url}, which cannot be read from here.` : "It has no log.";
+        failed.push({ name: context, output: [description, log].filter(Boolean).join("\n\n") });
+      }
+      if (data.statuses.length < PAGE) return failed;
+    }
+  } catch (error) {
+    if (hasStatus(error, 403) && error.code === "github-forbidden") return [];
+    throw error;
+  }
 }

@@ -34,7 +34,7 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is GitHu
   return error instanceof GitHubFault && statuses.includes(error.status);
 }
 
-/** The same request may succeed later. */
+/** True if the same request may succeed later. */
 export function isTransient(error: unknown): boolean {
   return error instanceof GitHubFault && ["github-unavailable", "github-rate-limit"].includes(error.code);
 }

@@ -7,7 +7,7 @@ export interface Hosts {
   serverUrl: string;
 }
 
-/** Either address is enough: the other follows from it. */
+/** Completes the two addresses. Either is enough, since the other follows from it. */
 export function resolveHosts(given: Partial<Hosts>): Hosts {
   const apiUrl = clean(given.apiUrl, "GITHUB_API_URL");
   const serverUrl =

@@ -30,33 +30,37 @@ export class Issues {
     this.#scope = scope;
   }
 
-  /** Undefined when it was deleted, or never existed. */
+  /** Undefined when the issue was deleted, or never existed. */
   async get(number: number): Promise<Issue | undefined> {
-    const { octokit, at, identity } = this.#scope;
-    const found = await unlessMissing(octokit.issues.get({ ...at, issue_number: number }));
+    const { octokit, repo, identity } = this.#scope;
+    const found = await unlessMissing(octokit.issues.get({ ...repo, issue_number: number }));
     return found && toIssue(found.data, await identity());
   }
 
-  /** Oldest first. */
+  /** The comments, oldest first. */
   async comments(number: number): Promise<Comment[]> {
-    const { octokit, at, identity } = this.#scope;
+    const { octokit, repo, identity } = this.#scope;
     const app = await identity();
-    const all = await octokit.paginate(octokit.issues.listComments, { ...at, issue_number: number, per_page: 100 });
+    const all = await octokit.paginate(octokit.issues.listComments, { ...repo, issue_number: number, per_page: 100 });
     return all.map((comment) => toComment(comment, app));
   }
 
   async getComment(id: number): Promise<Comment | undefined> {
-    const { octokit, at, identity } = this.#scope;
-    const found = await unlessMissing(octokit.issues.getComment({ ...at, comment_id: id }));
+    const { octokit, repo, identity } = this.#scope;
+    const found = await unlessMissing(octokit.issues.getComment({ ...repo, comment_id: id }));
     return found && toComment(found.data, await identity());
   }
 
   /** Posts a comment, unless the App already has one with this key on the thread. Gives whichever it is. */
   commentOnce(number: number, key: string, body: string): Promise<Comment> {
-    const { octokit, at, identity } = this.#scope;
+    const { octokit, repo, identity } = this.#scope;
     const find = async (): Promise<Comment | undefined> => (await this.comments(number)).find((c) => c.key === key);
     const create = async (): Promise<Comment> => {
-      const { data } = await octokit.issues.createComment({ ...at, issue_number: number, body: withMarker(body, key) });
+      const { data } = await octokit.issues.createComment({
+        ...repo,
+        issue_number: number,
+        body: withMarker(body, key),
+      });
       return toComment(data, await identity());
     };
     return createOnce({ find, create }, this.#scope);
@@ -64,8 +68,8 @@ export class Issues {
 
   /** Undefined when the comment was deleted. */
   async editComment(id: number, key: string, body: string): Promise<Comment | undefined> {
-    const { octokit, at, identity } = this.#scope;
-    const edit = octokit.issues.updateComment({ ...at, comment_id: id, body: withMarker(body, key) });
+    const { octokit, repo, identity } = this.#scope;
+    const edit = octokit.issues.updateComment({ ...repo, comment_id: id, body: withMarker(body, key) });
     const edited = await unlessMissing(edit);
     return edited && toComment(edited.data, await identity());
   }
@@ -73,7 +77,7 @@ export class Issues {
   /** Reacting twice leaves one reaction. A target that was deleted is no error. */
   async react(target: ReactionTarget, content: Reaction): Promise<void> {
     const { reactions } = this.#scope.octokit;
-    const reaction = { ...this.#scope.at, content };
+    const reaction = { ...this.#scope.repo, content };
     await unlessMissing<unknown>(
       "issue" in target
         ? reactions.createForIssue({ ...reaction, issue_number: target.issue })
@@ -88,23 +92,23 @@ export class Issues {
     parent: number,
     child: { key: string; title: string; body: string },
   ): Promise<Issue & { linked: boolean }> {
-    const { octokit, at, identity } = this.#scope;
+    const { octokit, repo, identity } = this.#scope;
     const app = await identity();
     const find = async (): Promise<Issue | undefined> => {
-      const { data } = await octokit.issues.listForRepo({ ...at, creator: app.login, state: "all", per_page: 100 });
+      const { data } = await octokit.issues.listForRepo({ ...repo, creator: app.login, state: "all", per_page: 100 });
       return data.map((issue) => toIssue(issue, app)).find((issue) => issue.key === child.key);
     };
     const create = async (): Promise<Issue> => {
       const body = withMarker(child.body, child.key);
-      return toIssue((await octokit.issues.create({ ...at, title: fitTitle(child.title), body })).data, app);
+      return toIssue((await octokit.issues.create({ ...repo, title: fitTitle(child.title), body })).data, app);
     };
     const issue = await createOnce({ find, create }, this.#scope);
     return { ...issue, linked: await this.#link(parent, issue.id) };
   }
 
   async #link(parent: number, childId: number): Promise<boolean> {
-    const { octokit, at } = this.#scope;
-    const where = { ...at, issue_number: parent };
+    const { octokit, repo } = this.#scope;
+    const where = { ...repo, issue_number: parent };
     const find = async (): Promise<unknown> =>
       (await octokit.issues.listSubIssues({ ...where, per_page: 100 })).data.find(({ id }) => Number(id) === childId);
     const create = (): Promise<unknown> => octokit.issues.addSubIssue({ ...where, sub_issue_id: childId });

@@ -30,7 +30,7 @@ export async function readManifest(): Promise<Manifest> {
 }
 
 /** What the manifest asks for and the App, or an installation, lacks: `contents: write`, `event issues`. */
-export function lacking(
+export function missingPermissions(
   manifest: Manifest,
   granted: { permissions: Record<string, string | undefined>; events?: string[] },
 ): string[] {

@@ -6,7 +6,7 @@ export function withMarker(body: string, key: string): string {
   return `${body.trimEnd()}\n\n<!-- orchestrate:${encoded} -->`;
 }
 
-/** Only the very end counts, so that a marker quoted in the text is never taken for the text's own. */
+/** Reads a text's key. Only a marker at the very end counts, so that a quoted marker is ignored. */
 export function markerOf(body: string): string | undefined {
   const encoded = MARKER.exec(body)?.[1];
   try {
@@ -16,7 +16,7 @@ export function markerOf(body: string): string | undefined {
   }
 }
 
-/** A text as it compares with what GitHub gives back, which has other line ends after an edit in the browser. */
+/** Normalises a text for comparison with GitHub's copy, which has other line ends after an edit in the browser. */
 export function withoutMarker(body: string): string {
   return Buffer.from(body).toString().replace(MARKER, "").replaceAll("\r\n", "\n").trim();
 }

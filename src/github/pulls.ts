@@ -15,7 +15,7 @@ export interface PullRequest extends Written {
   labels: string[];
   head: { ref: string; sha: string };
   base: { ref: string; sha: string };
-  /** Its branch is in another repository, which may have been deleted. */
+  /** True if its branch is in another repository, which may have been deleted. */
   fromFork: boolean;
   /** Logins, and teams as `org/slug`, whose review is still awaited. */
   requestedReviewers: string[];
@@ -38,16 +38,21 @@ export class Pulls {
   }
 
   async get(number: number): Promise<PullRequest | undefined> {
-    const { octokit, at, identity } = this.#scope;
-    const found = await unlessMissing(octokit.pulls.get({ ...at, pull_number: number }));
+    const { octokit, repo, identity } = this.#scope;
+    const found = await unlessMissing(octokit.pulls.get({ ...repo, pull_number: number }));
     return found && toPull(found.data, await identity());
   }
 
   /** The pull requests from a branch of this repository, closed ones too, newest first. */
   async forBranch(branch: string): Promise<PullRequest[]> {
-    const { octokit, at, identity } = this.#scope;
+    const { octokit, repo, identity } = this.#scope;
     const app = await identity();
-    const { data } = await octokit.pulls.list({ ...at, head: `${at.owner}:${branch}`, state: "all", per_page: 100 });
+    const { data } = await octokit.pulls.list({
+      ...repo,
+      head: `${repo.owner}:${branch}`,
+      state: "all",
+      per_page: 100,
+    });
     return data.map((pull) => toPull(pull, app)).filter((pull) => !pull.fromFork && pull.head.ref === branch);
   }
 
@@ -57,8 +62,8 @@ export class Pulls {
 
   /** Gives the branch's open pull request, or else opens a draft: a normal one where drafts are refused. */
   openOnce(branch: string, base: string, text: PullRequestText): Promise<PullRequest> {
-    const { octokit, at, identity } = this.#scope;
-    const wanted = { ...at, head: branch, base, title: fitTitle(text.title), body: withMarker(text.body, text.key) };
+    const { octokit, repo, identity } = this.#scope;
+    const wanted = { ...repo, head: branch, base, title: fitTitle(text.title), body: withMarker(text.body, text.key) };
     const find = (): Promise<PullRequest | undefined> => this.openForBranch(branch);
     const create = async (draft = true): Promise<PullRequest> => {
       try {
@@ -75,8 +80,8 @@ export class Pulls {
   }
 
   async describe(number: number, key: string, body: string): Promise<void> {
-    const { octokit, at } = this.#scope;
-    await octokit.pulls.update({ ...at, pull_number: number, body: withMarker(body, key) });
+    const { octokit, repo } = this.#scope;
+    await octokit.pulls.update({ ...repo, pull_number: number, body: withMarker(body, key) });
   }
 
   async markReady(pull: Pick<PullRequest, "nodeId">): Promise<void> {
@@ -87,14 +92,14 @@ export class Pulls {
 
   /** GitHub's own patch of each file, by path. Large and binary files have none. */
   async patches(number: number): Promise<Map<string, string>> {
-    const { octokit, at } = this.#scope;
-    const files = await octokit.paginate(octokit.pulls.listFiles, { ...at, pull_number: number, per_page: 100 });
+    const { octokit, repo } = this.#scope;
+    const files = await octokit.paginate(octokit.pulls.listFiles, { ...repo, pull_number: number, per_page: 100 });
     return new Map(files.flatMap((file) => (file.patch ? [[file.filename, file.patch]] : [])));
   }
 
   /** Takes logins, and teams as `org/slug`, and gives those that GitHub refused. */
   async requestReviewers(number: number, names: readonly string[]): Promise<string[]> {
-    const ownTeam = `${this.#scope.at.owner.toLowerCase()}/`;
+    const ownTeam = `${this.#scope.repo.owner.toLowerCase()}/`;
     // Only a team's slug is sent, which would name the wrong team if it belongs to another organisation.
     const refused = names.filter((name) => name.includes("/") && !name.toLowerCase().startsWith(ownTeam));
     const candidates = names.filter((name) => !refused.includes(name));
@@ -107,7 +112,7 @@ export class Pulls {
   }
 
   async #request(number: number, names: string[]): Promise<boolean> {
-    const { octokit, at } = this.#scope;
+    const { octokit, repo } = this.#scope;
     const find = async (): Promise<unknown> => {
       const awaited = (await this.get(number))?.requestedReviewers.map((name) => name.toLowerCase()) ?? [];
       return names.every((name) => awaited.includes(name.toLowerCase())) || undefined;
@@ -115,7 +120,7 @@ export class Pulls {
     const reviewers = names.filter((name) => !name.includes("/"));
     const team_reviewers = names.flatMap((name) => name.split("/").slice(1, 2));
     const create = (): Promise<unknown> =>
-      octokit.pulls.requestReviewers({ ...at, pull_number: number, reviewers, team_reviewers });
+      octokit.pulls.requestReviewers({ ...repo, pull_number: number, reviewers, team_reviewers });
     try {
       await createOnce({ find, create }, this.#scope);
       return true;

@@ -9,7 +9,7 @@ export interface ReviewComment extends Written {
   /** The first comment of its thread, when it is a reply. */
   inReplyTo: number | undefined;
   path: string;
-  /** On the newest commit, or where it was written when that code has changed. */
+  /** The line on the newest commit, or the original line if that code has changed. */
   line: number | undefined;
   diffHunk: string;
 }
@@ -21,7 +21,7 @@ export interface ReviewThread {
   resolved: boolean;
   /** The login of the person who resolved it. Absent when this App did. */
   resolvedBy: string | undefined;
-  /** Oldest first. */
+  /** The comments, oldest first. */
   comments: ReviewComment[];
 }
 
@@ -75,17 +75,21 @@ export class Reviews {
   }
 
   async list(number: number): Promise<Review[]> {
-    const { octokit, at, identity } = this.#scope;
+    const { octokit, repo, identity } = this.#scope;
     const app = await identity();
-    const all = await octokit.paginate(octokit.pulls.listReviews, { ...at, pull_number: number, per_page: 100 });
+    const all = await octokit.paginate(octokit.pulls.listReviews, { ...repo, pull_number: number, per_page: 100 });
     return all.map((raw) => ({ ...toWritten(raw, app), id: Number(raw.id), state: raw.state }));
   }
 
   /** Every inline comment, oldest first. */
   async comments(number: number): Promise<ReviewComment[]> {
-    const { octokit, at, identity } = this.#scope;
+    const { octokit, repo, identity } = this.#scope;
     const app = await identity();
-    const all = await octokit.paginate(octokit.pulls.listReviewComments, { ...at, pull_number: number, per_page: 100 });
+    const all = await octokit.paginate(octokit.pulls.listReviewComments, {
+      ...repo,
+      pull_number: number,
+      per_page: 100,
+    });
     return all.map((raw) => toReviewComment(raw, app)).sort((a, b) => a.id - b.id);
   }
 
@@ -110,7 +114,7 @@ export class Reviews {
 
   /** Submits one review per key. It only comments, since an App cannot approve or block its own pull request. */
   submitOnce(number: number, review: NewReview): Promise<Review> {
-    const { octokit, at, identity } = this.#scope;
+    const { octokit, repo, identity } = this.#scope;
     const comments = review.comments.map(({ key, path, line, startLine, body }) => ({
       path,
       line,
@@ -121,7 +125,7 @@ export class Reviews {
     const wanted = { commit_id: review.commit, body: withMarker(review.body, review.key), comments };
     const find = async (): Promise<Review | undefined> => (await this.list(number)).find((r) => r.key === review.key);
     const create = async (): Promise<Review> => {
-      const { data } = await octokit.pulls.createReview({ ...at, pull_number: number, event: "COMMENT", ...wanted });
+      const { data } = await octokit.pulls.createReview({ ...repo, pull_number: number, event: "COMMENT", ...wanted });
       return { ...toWritten(data, await identity()), id: Number(data.id), state: data.state };
     };
     return createOnce({ find, create }, this.#scope);
@@ -129,11 +133,11 @@ export class Reviews {
 
   /** Answers in the thread that starts with comment `threadId`, once per key. */
   replyOnce(number: number, threadId: number, key: string, body: string): Promise<ReviewComment> {
-    const { octokit, at, identity } = this.#scope;
+    const { octokit, repo, identity } = this.#scope;
     const find = async (): Promise<ReviewComment | undefined> =>
       (await this.comments(number)).find((comment) => comment.inReplyTo === threadId && comment.key === key);
     const create = async (): Promise<ReviewComment> => {
-      const reply = { ...at, pull_number: number, comment_id: threadId, body: withMarker(body, key) };
+      const reply = { ...repo, pull_number: number, comment_id: threadId, body: withMarker(body, key) };
       return toReviewComment((await octokit.pulls.createReplyForReviewComment(reply)).data, await identity());
     };
     return createOnce({ find, create }, this.#scope);
@@ -145,8 +149,8 @@ export class Reviews {
   }
 
   async #threadNodes(number: number, after?: string): Promise<ThreadNode[]> {
-    const { octokit, at } = this.#scope;
-    const page = await octokit.graphql<ThreadPage>(THREADS, { ...at, number, after });
+    const { octokit, repo } = this.#scope;
+    const page = await octokit.graphql<ThreadPage>(THREADS, { ...repo, number, after });
     const { nodes, pageInfo } = page.repository.pullRequest.reviewThreads;
     return pageInfo.hasNextPage ? [...nodes, ...(await this.#threadNodes(number, pageInfo.endCursor))] : nodes;
   }

@@ -11,10 +11,10 @@ export interface AppIdentity {
   email: string;
 }
 
-/** What every part of a repository's client works with. */
+/** The client and the addresses that all parts of a `GitHubRepository` share. */
 export interface Scope extends RetryPolicy {
   octokit: Octokit;
-  at: { owner: string; repo: string };
+  repo: { owner: string; repo: string };
   hosts: Hosts;
   identity(): Promise<AppIdentity>;
 }
@@ -25,12 +25,12 @@ export interface Actor {
   isBot: boolean;
 }
 
-/** Something that a person or a bot wrote. */
+/** An issue, pull request, comment or review, with its author. */
 export interface Written {
   body: string;
   /** Absent when the account was deleted. */
   author: Actor | undefined;
-  /** This App wrote it. */
+  /** True if this App wrote it. */
   own: boolean;
   /** Its hidden key. Never set on what others wrote, whatever they copied. */
   key: string | undefined;

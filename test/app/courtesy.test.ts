@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { isCourtesy } from "../../src/app/text/courtesy.ts";
+import { isCourtesy } from "../../src/app/text/command-line.ts";
 
 test.each(["Thanks, Bob", "thank you @colleague!", "Nice work, thanks Zoë 🎉", "🙏", "Thanks. :heart:"])(
   "%j asks for nothing",

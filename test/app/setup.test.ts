@@ -6,7 +6,7 @@ import { pino } from "pino";
 import { readAnswers, registration } from "../../src/app/setup/answers.ts";
 import { saveVariables } from "../../src/app/setup/save-variables.ts";
 import { startSetup } from "../../src/app/setup/setup-server.ts";
-import { withEnvFile } from "../../src/cli/env-file.ts";
+import { withEnvFile } from "../../src/cli/program.ts";
 import { resolveHosts } from "../../src/github/hosts.ts";
 import { readManifest } from "../../src/github/manifest.ts";
 import { startGitHub } from "../support/github/stand-in.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { imageAddresses } from "../../src/app/runs/images.ts";
+import { imageAddresses } from "../../src/app/runs/task.ts";
 import { visibleText } from "../../src/app/text/visible.ts";
 
 test.each([

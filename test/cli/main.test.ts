@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { withEnvFile } from "../../src/cli/env-file.ts";
-import { dollars } from "../../src/cli/program.ts";
+import { dollars, withEnvFile } from "../../src/cli/program.ts";
 import { packagePath } from "../../src/config/package-root.ts";
 import { temporaryFolders } from "../config/configured.ts";
 import { orchestrate } from "./command-line.ts";
@@ -22,11 +21,11 @@ test("every command's help has an example", async () => {
 });
 
 test("help loads no command's code", () => {
-  const imports = ["main", "program", "env-file"].flatMap(
+  const imports = ["main", "program"].flatMap(
     (name) =>
       readFileSync(packagePath(`src/cli/${name}.ts`), "utf8").match(/(?<=^import (?!type )[^;]*from ")[^"]+/gm) ?? [],
   );
-  const light = /^(node:.*|commander|\.\/(program|env-file)\.ts|\.\.\/core\/fault\.ts|\.\.\/config\/package-root\.ts)$/;
+  const light = /^(node:.*|commander|\.\/program\.ts|\.\.\/core\/fault\.ts|\.\.\/config\/package-root\.ts)$/;
   expect(imports).toContain("commander");
   expect(imports.filter((name) => !light.test(name))).toEqual([]);
 });

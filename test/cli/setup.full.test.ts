@@ -2,7 +2,7 @@ import { mkdtemp, realpath, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
-import { withEnvFile } from "../../src/cli/env-file.ts";
+import { withEnvFile } from "../../src/cli/program.ts";
 import { removeFolder } from "../../src/sandbox/programs.ts";
 import { copyEmptyDatabase } from "../support/database-template.ts";
 import { startGitHub } from "../support/github/stand-in.ts";

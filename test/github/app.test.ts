@@ -6,7 +6,7 @@ import { afterEach, describe, expect, test } from "@jest/globals";
 import { GitHubApp } from "../../src/github/app.ts";
 import { isGitHubHost } from "../../src/github/attachments.ts";
 import { resolveHosts } from "../../src/github/hosts.ts";
-import { convertManifest, lacking, readManifest } from "../../src/github/manifest.ts";
+import { convertManifest, missingPermissions, readManifest } from "../../src/github/manifest.ts";
 import { type GitHubStandIn, startGitHub } from "../support/github/stand-in.ts";
 
 describe("the App", () => {
@@ -60,8 +60,10 @@ describe("the App", () => {
     const repo = hub.createRepository();
     await repo.openIssue();
     const app = new GitHubApp(hub.credentials);
-    expect(lacking(manifest, (await app.installations())[0])).toEqual(["issues: write"]);
-    expect(lacking(manifest, { ...(await app.details()), events: ["issues"] })).toContain("event issue_comment");
+    expect(missingPermissions(manifest, (await app.installations())[0])).toEqual(["issues: write"]);
+    expect(missingPermissions(manifest, { ...(await app.details()), events: ["issues"] })).toContain(
+      "event issue_comment",
+    );
     const comment = app.repository(repo.address).issues.commentOnce(1, "k", "Hello");
     await expect(comment).rejects.toMatchObject({
       code: "github-forbidden",

@@ -16,13 +16,13 @@ export interface Subject {
 }
 
 export interface EventSource {
-  /** The same for a repeated delivery. */
+  /** Identifies the event. A repeated delivery has the same key. */
   key: string;
   receivedAt: string;
   place: Place;
 }
 
-type Happening =
+type EventDetails =
   | { kind: "labeled"; sender: Person; subject: Subject; label: string }
   | { kind: "unlabeled"; sender: Person; subject: Subject; label: string }
   | { kind: "comment"; sender: Person; subject: Subject; commentId: number; body: string }
@@ -34,11 +34,15 @@ type Happening =
   /** A commit status has failed. `branches` are those that end at its commit. */
   | { kind: "status"; commit: string; branches: string[] };
 
-/** All that the App acts on. These wait in the queue across an upgrade, so a field is only ever added. */
-export type AppEvent =
-  | (EventSource & Happening)
+/** Every event that the App acts on. Events wait in the queue across an upgrade, so fields may only be added. */
+export type AppEvent = {
+  /** The delivery's name and action, such as `issues.labeled`. */
+  webhook?: string;
+} & (
+  | (EventSource & EventDetails)
   /** Without `repositoryIds`, the whole installation is gone. */
-  | { kind: "removed"; key: string; installationId: number; repositoryIds?: number[] };
+  | { kind: "removed"; key: string; installationId: number; repositoryIds?: number[] }
+);
 
 export type EventOf<Kind extends AppEvent["kind"]> = Extract<AppEvent, { kind: Kind }>;
 
@@ -100,24 +104,24 @@ const NAMES = [
   "installation_repositories",
 ];
 
-/** Undefined for a delivery that asks nothing of the App. Throws when the payload has the wrong shape. */
+/** Gives undefined for a delivery that asks nothing of the App, and throws when the payload has the wrong shape. */
 export function readEvent({ name, delivery, payload: raw, appId }: Delivery): AppEvent | undefined {
   if (!NAMES.includes(name)) return undefined;
   const payload = payloadSchema.parse(raw);
   const { installation, repository } = payload;
-  const type = `${name}.${payload.action}`;
+  const webhook = [name, payload.action].filter(Boolean).join(".");
   if (!installation) return undefined;
-  if (["installation.deleted", "installation.suspend", "installation_repositories.removed"].includes(type)) {
+  if (["installation.deleted", "installation.suspend", "installation_repositories.removed"].includes(webhook)) {
     const repositoryIds = payload.repositories_removed?.map(({ id }) => id);
-    return { kind: "removed", key: delivery, installationId: installation.id, repositoryIds };
+    return { kind: "removed", webhook, key: delivery, installationId: installation.id, repositoryIds };
   }
-  const happening =
+  const details =
     name === "status"
       ? readStatus(raw)
       : name === "check_run"
         ? readCheck(payload, appId)
-        : readConversation(type, payload);
-  if (!happening || !repository) return undefined;
+        : readConversation(webhook, payload);
+  if (!details || !repository) return undefined;
   const place = {
     installationId: installation.id,
     repositoryId: repository.id,
@@ -125,16 +129,16 @@ export function readEvent({ name, delivery, payload: raw, appId }: Delivery): Ap
     repo: repository.name,
   };
   // A review arrives once for itself and once for each of its comments.
-  const key = happening.kind === "review" ? `review:${repository.id}:${happening.reviewId}` : delivery;
-  return { ...happening, key, place, receivedAt: new Date().toISOString() };
+  const key = details.kind === "review" ? `review:${repository.id}:${details.reviewId}` : delivery;
+  return { ...details, webhook, key, place, receivedAt: new Date().toISOString() };
 }
 
-/** No bot gives orders, this App included: its own comments name commands, and come back as deliveries. */
+/** Bots may not give commands. That includes this App, whose own comments name commands and come back as deliveries. */
 function personOf({ sender }: Payload): Person | undefined {
   return sender && sender.type !== "Bot" ? { login: sender.login, id: sender.id } : undefined;
 }
 
-function readConversation(type: string, payload: Payload): Happening | undefined {
+function readConversation(type: string, payload: Payload): EventDetails | undefined {
   const { action, label, comment } = payload;
   const raw = payload.pull_request ?? payload.issue;
   if (!raw) return undefined;
@@ -162,7 +166,7 @@ function readConversation(type: string, payload: Payload): Happening | undefined
   return isReady ? { kind: "ready", sender, subject } : undefined;
 }
 
-function readCheck(payload: Payload, appId: number): Happening | undefined {
+function readCheck(payload: Payload, appId: number): EventDetails | undefined {
   const { action, check_run: check } = payload;
   if (!check) return undefined;
   if (check.app?.id !== appId) {
@@ -177,7 +181,7 @@ function readCheck(payload: Payload, appId: number): Happening | undefined {
     : undefined;
 }
 
-function readStatus(raw: unknown): Happening | undefined {
+function readStatus(raw: unknown): EventDetails | undefined {
   const { sha, state, branches: containing } = statusSchema.parse(raw);
   const branches = containing.filter(({ commit }) => commit.sha === sha).map(({ name }) => name);
   const hasFailed = state === "failure" || state === "error";

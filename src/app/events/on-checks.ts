@@ -3,12 +3,12 @@ import { hasEnded } from "../../core/run-record.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import { runOfTrigger, type StoredRun, threadRuns } from "../../store/sql/runs.ts";
 import { findThread, findThreadByBranch, type Thread } from "../../store/sql/threads.ts";
+import { answerOutcome } from "../runs/admit.ts";
 import { startRun } from "../runs/start.ts";
 import { addressOf, type Services } from "../services.ts";
+import { type EventContext, openContext } from "./context.ts";
 import type { EventOf } from "./event.ts";
-import { answerOutcome } from "./outcome.ts";
 import { ciHandOffReply } from "./replies.ts";
-import { openVisit, type Visit } from "./visit.ts";
 
 /** Unlike a check run, a status does not name its pull requests. */
 export async function onStatus(services: Services, { branches, ...event }: EventOf<"status">): Promise<void> {
@@ -29,7 +29,7 @@ export async function onChecks(services: Services, event: EventOf<"checks">): Pr
   const runs = await threadRuns(services.database, thread.id);
   const last = runs.findLast((run) => run.record.status !== "unchanged" && run.record.mayCommit);
   const isOurs = runs.some(({ record }) => record.commits.some(({ sha }) => sha === commit));
-  // After any other ending the money is gone, a person has said stop, or mending the checks has already been given up.
+  // Fix CI only after these endings. After any other, the budget is spent, a person cancelled, or a CI fix has failed.
   const gaveUp = last?.record.stages.some(({ kind, status }) => kind === "ci" && status !== "passed");
   const goesOn =
     last?.record.status === "success" ||
@@ -39,15 +39,15 @@ export async function onChecks(services: Services, event: EventOf<"checks">): Pr
   const key = `ci:${commit}`;
   if (await runOfTrigger(services.database, thread.id, key)) return;
   const subject = { number: thread.pullNumber, isPull: true, title: last.record.task.title, body: "" };
-  const visit = openVisit(services, { ...event, key }, subject);
-  const pull = await visit.pull();
+  const context = openContext(services, { ...event, key }, subject);
+  const pull = await context.pull();
   if (pull?.state !== "open" || pull.head.sha !== commit) return;
-  const names = await newlyFailing(visit, pull);
-  if (names.length === 0 || !(await visit.config()).settings.fixCi) return;
+  const names = await newlyFailing(context, pull);
+  if (names.length === 0 || !(await context.config()).settings.fixCi) return;
   const ciRoundsUsed = roundsSpent(thread, last);
-  if (ciRoundsUsed >= LIMITS.ciRounds) return handOff(visit, last, names);
+  if (ciRoundsUsed >= LIMITS.ciRounds) return handOff(context, last, names);
 
-  const failedChecks = (await visit.repo.checks.failures(commit))
+  const failedChecks = (await context.repo.checks.failures(commit))
     .filter(({ name }) => names.includes(name))
     .map(({ name, output }) => ({ name, output: services.redact(output) }));
   const task = {
@@ -58,16 +58,16 @@ export async function onChecks(services: Services, event: EventOf<"checks">): Pr
     failedChecks,
     ciRoundsUsed,
   };
-  const outcome = await startRun(visit, {
+  const outcome = await startRun(context, {
     pipeline: "ci",
     task,
     sender: { login: last.origin.requester },
     cause: "ci",
   });
-  if (outcome.kind === "refused" && outcome.reason === "tooMany") await answerOutcome(visit, outcome);
+  if (outcome.kind === "refused" && outcome.reason === "tooMany") await answerOutcome(context, outcome);
 }
 
-/** One attempt may have taken several rounds, and its count goes on from those before it. */
+/** The fix rounds spent on CI so far. One run can take several rounds, and its count includes those of earlier runs. */
 function roundsSpent({ ciRounds }: Thread, last: StoredRun): number {
   const counted = last.record.stages.find(({ kind }) => kind === "ci")?.roundsUsed ?? 0;
   return ciRounds === 0 ? 0 : Math.max(ciRounds, counted);
@@ -84,8 +84,8 @@ async function threadOf(
   return branch === undefined ? undefined : findThreadByBranch(database, place.repositoryId, branch);
 }
 
-/** Nothing until every check has completed, so that one round sees all the failures. */
-async function newlyFailing({ repo }: Visit, pull: PullRequest): Promise<string[]> {
+/** The checks that fail on the head but not on the base. Empty until all have completed, so that one round sees all. */
+async function newlyFailing({ repo }: EventContext, pull: PullRequest): Promise<string[]> {
   const checks = await repo.checks.list(pull.head.sha);
   const failed = checks.filter((check) => check.failed).map((check) => check.name);
   if (failed.length === 0 || checks.some((check) => !check.completed)) return [];
@@ -93,11 +93,11 @@ async function newlyFailing({ repo }: Visit, pull: PullRequest): Promise<string[
   return failed.filter((name) => !onBase.some((check) => check.failed && check.name === name));
 }
 
-async function handOff(visit: Visit, last: StoredRun, checks: readonly string[]): Promise<void> {
+async function handOff(context: EventContext, last: StoredRun, checks: readonly string[]): Promise<void> {
   const { configured } = last.record.reviewers;
-  await visit.repo.pulls.requestReviewers(
-    visit.subject.number,
+  await context.repo.pulls.requestReviewers(
+    context.subject.number,
     configured.length > 0 ? configured : [last.origin.requester],
   );
-  await visit.reply(ciHandOffReply(checks));
+  await context.reply(ciHandOffReply(checks));
 }

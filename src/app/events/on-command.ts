@@ -1,46 +1,46 @@
 import { allFindings, canResume } from "../../core/run-record.ts";
 import { cancelRuns } from "../../store/sql/cancel.ts";
-import { threadRuns } from "../../store/sql/runs.ts";
-import { changeThread, otherRunsCostUsd } from "../../store/sql/threads.ts";
-import { isUnderWay, type Outcome } from "../runs/admit.ts";
+import { findRun, threadRuns } from "../../store/sql/runs.ts";
+import { changeThread, getThread, otherRunsCostUsd } from "../../store/sql/threads.ts";
+import { BUTTONS } from "../publish/check-run.ts";
+import { answerOutcome, isUnderWay, type Outcome } from "../runs/admit.ts";
 import { lastRun, resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";
+import type { Services } from "../services.ts";
 import { type Command, parseCommand, startsWork, type WorkCommand } from "../text/command.ts";
 import { type CommandLine, findCommandLine } from "../text/command-line.ts";
-import { authorise } from "./authorise.ts";
+import { acknowledge, authorise, type EventContext, openContext } from "./context.ts";
 import type { EventOf, Person } from "./event.ts";
-import { acknowledge, answerOutcome } from "./outcome.ts";
 import { dismissedReply, helpReply, REPLIES, statusReply, unknownFindingReply, usageReply } from "./replies.ts";
-import type { Visit } from "./visit.ts";
 
-export async function onComment(visit: Visit, { sender, commentId, body }: EventOf<"comment">): Promise<void> {
+export async function onComment(context: EventContext, { sender, commentId, body }: EventOf<"comment">): Promise<void> {
   const line = findCommandLine(body);
-  if (!line || !(await authorise(visit, sender))) return;
-  const command = await readCommand(visit, line);
-  if (startsWork(command)) await acknowledge(visit, { comment: commentId });
-  await obey(visit, sender, command);
+  if (!line || !(await authorise(context, sender))) return;
+  const command = await readCommand(context, line);
+  if (startsWork(command)) await acknowledge(context, { comment: commentId });
+  await executeCommand(context, sender, command);
 }
 
-export async function readCommand(visit: Visit, line: CommandLine): Promise<Command> {
-  const last = lastRun(await threadRuns(visit.services.database, (await visit.thread()).id));
-  const pipelines = /\brun\b/i.test(line.line) ? (await visit.config()).pipelines : [];
+export async function readCommand(context: EventContext, line: CommandLine): Promise<Command> {
+  const last = lastRun(await threadRuns(context.services.database, (await context.thread()).id));
+  const pipelines = /\brun\b/i.test(line.line) ? (await context.config()).pipelines : [];
   return parseCommand(line, { pipelines, hasUnfinishedRun: last !== undefined && last.record.status !== "success" });
 }
 
-/** Carries out the command of someone who has been authorised. */
-export async function obey(visit: Visit, sender: Person, command: Command): Promise<void> {
-  if (startsWork(command)) return answerOutcome(visit, await startWork(visit, sender, command));
-  const { database } = visit.services;
-  const thread = await visit.thread();
+/** Executes a command. The caller must have authorised the sender. */
+export async function executeCommand(context: EventContext, sender: Person, command: Command): Promise<void> {
+  if (startsWork(command)) return answerOutcome(context, await startWork(context, sender, command));
+  const { database } = context.services;
+  const thread = await context.thread();
   switch (command.kind) {
     case "usage":
-      return visit.reply(usageReply(command.problem, command.typed));
+      return context.reply(usageReply(command.problem, command.typed));
     case "help": {
-      const { settings, pipelines } = await visit.config();
-      return visit.reply(helpReply(settings.label, pipelines));
+      const { settings, pipelines } = await context.config();
+      return context.reply(helpReply(settings.label, pipelines));
     }
     case "status":
-      return visit.reply(
+      return context.reply(
         statusReply(await threadRuns(database, thread.id), await otherRunsCostUsd(database, thread.id, "")),
       );
     case "cancel": {
@@ -49,37 +49,37 @@ export async function obey(visit: Visit, sender: Person, command: Command): Prom
         id: thread.id,
         reason: `Cancelled by ${sender.login}.`,
       });
-      return visit.reply(cancelled.length > 0 ? REPLIES.cancelled : REPLIES.nothingToCancel);
+      return context.reply(cancelled.length > 0 ? REPLIES.cancelled : REPLIES.nothingToCancel);
     }
     case "dismiss":
-      return visit.reply(await dismiss(visit, thread.id, sender, command));
+      return context.reply(await dismiss(context, thread.id, sender, command));
   }
 }
 
-async function startWork(visit: Visit, sender: Person, command: WorkCommand): Promise<Outcome> {
+async function startWork(context: EventContext, sender: Person, command: WorkCommand): Promise<Outcome> {
   const { budgetUsd } = command;
   const asked = { sender, budgetUsd, cause: "command" as const };
-  if (command.kind === "review") return startRun(visit, { ...asked, pipeline: "review", reportOnly: !command.fix });
-  if (command.kind === "update") return startRun(visit, { ...asked, pipeline: "update" });
-  if (command.kind === "approve") return resumeLast(visit, { budgetUsd, approve: true });
+  if (command.kind === "review") return startRun(context, { ...asked, pipeline: "review", reportOnly: !command.fix });
+  if (command.kind === "update") return startRun(context, { ...asked, pipeline: "update" });
+  if (command.kind === "approve") return resumeLast(context, { budgetUsd, approve: true });
   const { text } = command;
   if (command.kind === "run") {
-    return startRun(visit, { ...asked, text, pipeline: command.pipeline, reportOnly: command.pipeline === "review" });
+    return startRun(context, { ...asked, text, pipeline: command.pipeline, reportOnly: command.pipeline === "review" });
   }
-  const last = lastRun(await threadRuns(visit.services.database, (await visit.thread()).id));
+  const last = lastRun(await threadRuns(context.services.database, (await context.thread()).id));
   const resumes =
     command.kind === "resume" ? !(text && last && isUnderWay(last)) : text !== "" && last?.record.status === "waiting";
-  if (resumes) return resumeLast(visit, { budgetUsd, text });
-  return startRun(visit, { ...asked, text, pipeline: visit.subject.isPull && !text ? "polish" : "feature" });
+  if (resumes) return resumeLast(context, { budgetUsd, text });
+  return startRun(context, { ...asked, text, pipeline: context.subject.isPull && !text ? "polish" : "feature" });
 }
 
 function dismiss(
-  visit: Visit,
+  context: EventContext,
   threadId: string,
   sender: Person,
   { id, reason }: { id: string; reason: string },
 ): Promise<string> {
-  return changeThread(visit.services.database, threadId, async (thread, sql) => {
+  return changeThread(context.services.database, threadId, async (thread, sql) => {
     const runs = await threadRuns(sql, threadId);
     const findings = new Map(
       runs
@@ -102,4 +102,23 @@ function dismiss(
     const last = lastRun(runs);
     return dismissedReply(id, finding.title, sender.login, last !== undefined && canResume(last.record));
   });
+}
+
+/** The check run's buttons: Resume, or Re-run, which is a new run of the same pipeline on the same task. */
+export async function onButton(services: Services, event: EventOf<"button">): Promise<void> {
+  const run = await findRun(services.database, event.runId);
+  if (run?.origin.place.repositoryId !== event.place.repositoryId) {
+    return services.log.info({ event: event.key }, "Ignored: the button's run is no longer stored");
+  }
+  const { pipeline, mayCommit } = run.record;
+  const task = { ...run.record.task, mayBeTalk: undefined };
+  const { number, pullNumber } = await getThread(services.database, run.threadId);
+  const subject = { number: pullNumber ?? number, isPull: pullNumber !== undefined, title: task.title, body: "" };
+  const context = openContext(services, event, subject);
+  if (!(await authorise(context, event.sender))) return;
+  const outcome =
+    event.button === BUTTONS.resume
+      ? await resumeLast(context, {}, run.id)
+      : await startRun(context, { pipeline, task, reportOnly: !mayCommit, sender: event.sender, cause: "button" });
+  await answerOutcome(context, outcome);
 }

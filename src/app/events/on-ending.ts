@@ -3,27 +3,33 @@ import { cancelRuns } from "../../store/sql/cancel.ts";
 import { threadRuns } from "../../store/sql/runs.ts";
 import { findThread } from "../../store/sql/threads.ts";
 import type { Services } from "../services.ts";
+import type { EventContext } from "./context.ts";
 import type { EventOf } from "./event.ts";
-import type { Visit } from "./visit.ts";
 
-export async function onClosed({ services, repo, place }: Visit, { subject, how }: EventOf<"closed">): Promise<void> {
+export async function onClosed(
+  { services, repo, place }: EventContext,
+  { subject, how }: EventOf<"closed">,
+): Promise<void> {
   const thread = await findThread(services.database, place.repositoryId, subject.number);
   if (!thread) return;
-  // A delivery can be late, and the thread open again by now.
+  // The delivery can be late, and the issue or pull request may have been reopened since.
   if (how === "closed" && (await repo.issues.get(subject.number))?.state === "open") return;
   const reason = `The ${subject.isPull ? "pull request" : "issue"} was ${how}.`;
   await cancelRuns(services.database, { scope: "thread", id: thread.id, reason, onlyUnfinished: true });
 }
 
-export async function onUnlabeled(visit: Visit, { sender, subject, label }: EventOf<"unlabeled">): Promise<void> {
-  const { database } = visit.services;
-  const thread = await findThread(database, visit.place.repositoryId, subject.number);
+export async function onUnlabeled(
+  context: EventContext,
+  { sender, subject, label }: EventOf<"unlabeled">,
+): Promise<void> {
+  const { database } = context.services;
+  const thread = await findThread(database, context.place.repositoryId, subject.number);
   const unfinished = thread
     ? (await threadRuns(database, thread.id)).filter((run) => !hasEnded(run.record.status))
     : [];
-  if (unfinished.length === 0 || !(await visit.canWrite(sender.login))) return;
+  if (unfinished.length === 0 || !(await context.canWrite(sender.login))) return;
   const name = label.trim().toLowerCase();
-  const stopsAll = name === (await visit.config()).settings.label.toLowerCase();
+  const stopsAll = name === (await context.config()).settings.label.toLowerCase();
   for (const { id } of unfinished.filter((run) => stopsAll || run.origin.label === name)) {
     await cancelRuns(database, { scope: "run", id, reason: `Cancelled by ${sender.login}, who removed the label.` });
   }

@@ -1,16 +1,17 @@
 import type { Settings } from "../../config/config.ts";
-import { type RunRequest, startRun } from "../runs/start.ts";
-import { authorise } from "./authorise.ts";
+import { answerOutcome } from "../runs/admit.ts";
+import { startRun } from "../runs/start.ts";
+import type { RunRequest } from "../runs/task.ts";
+import type { EventContext } from "./context.ts";
+import { acknowledge, authorise } from "./context.ts";
 import type { EventOf } from "./event.ts";
-import { acknowledge, answerOutcome } from "./outcome.ts";
-import type { Visit } from "./visit.ts";
 
-export async function onLabeled(visit: Visit, { sender, label, subject }: EventOf<"labeled">): Promise<void> {
+export async function onLabeled(context: EventContext, { sender, label, subject }: EventOf<"labeled">): Promise<void> {
   const name = label.trim().toLowerCase();
-  const work = workOfLabel((await visit.config()).settings, name, subject.isPull);
-  if (!work || !(await authorise(visit, sender))) return;
-  await acknowledge(visit, { issue: subject.number });
-  await answerOutcome(visit, await startRun(visit, { ...work, sender, cause: "label", label: name }));
+  const work = workOfLabel((await context.config()).settings, name, subject.isPull);
+  if (!work || !(await authorise(context, sender))) return;
+  await acknowledge(context, { issue: subject.number });
+  await answerOutcome(context, await startRun(context, { ...work, sender, cause: "label", label: name }));
 }
 
 function workOfLabel(
@@ -25,12 +26,15 @@ function workOfLabel(
   return asksForReview ? { pipeline: "review", reportOnly: true } : undefined;
 }
 
-/** The automatic review. Nobody asked the App for anything, so it refuses nobody aloud. */
-export async function onReady(visit: Visit, { sender, subject }: EventOf<"ready">): Promise<void> {
-  if (!(await visit.config()).settings.review.auto) return;
-  const pull = await visit.pull();
+/** Starts the automatic review. Nobody asked the App for anything, so a refusal posts no comment. */
+export async function onReady(context: EventContext, { sender, subject }: EventOf<"ready">): Promise<void> {
+  if (!(await context.config()).settings.review.auto) return;
+  const pull = await context.pull();
   if (!pull?.author || pull.author.isBot || pull.draft || pull.state !== "open") return;
-  if (!(await visit.canWrite(pull.author.login)) || !(await visit.canWrite(sender.login))) return;
-  await acknowledge(visit, { issue: subject.number });
-  await answerOutcome(visit, await startRun(visit, { pipeline: "review", reportOnly: true, sender, cause: "ready" }));
+  if (!(await context.canWrite(pull.author.login)) || !(await context.canWrite(sender.login))) return;
+  await acknowledge(context, { issue: subject.number });
+  await answerOutcome(
+    context,
+    await startRun(context, { pipeline: "review", reportOnly: true, sender, cause: "ready" }),
+  );
 }

@@ -47,7 +47,7 @@ export function helpReply(label: string, pipelines: readonly string[]): string {
   ].join("\n");
 }
 
-/** The runs that are under way or queued, or else the last one. */
+/** Describes the runs that are under way or queued, or else the last run. */
 export function statusReply(runs: readonly StoredRun[], totalUsd: number): string {
   if (runs.length === 0) return "There has been no run here. `/orchestrate` starts one.";
   const unfinished = runs.filter((run) => !hasEnded(run.record.status));

@@ -5,7 +5,7 @@ import { type Route, sendText } from "./server.ts";
 
 type LinkSettings = Pick<ServerSettings, "linkSecret" | "publicUrl">;
 
-/** Takes the same time however much of it is right. */
+/** Compares in constant time, so that timing does not reveal the secret. */
 export function sameSecret(given: string | null | undefined, secret: string): boolean {
   const digest = (text: string): Buffer => createHash("sha256").update(text).digest();
   return typeof given === "string" && timingSafeEqual(digest(given), digest(secret));
@@ -17,7 +17,7 @@ export function runSignature({ linkSecret }: LinkSettings, runId: string): strin
   return createHmac("sha256", key).update(runId).digest("hex").slice(0, 32);
 }
 
-/** Relative to the server's root, which a proxy may put under a path. */
+/** The page's path, relative to the server's root, which a proxy may put under a path. */
 export function runPagePath(settings: LinkSettings, runId: string): string {
   return `runs/${runId}?sig=${runSignature(settings, runId)}`;
 }
@@ -35,7 +35,7 @@ function presentedToken(request: IncomingMessage, scheme: "Basic" | "Bearer"): s
 }
 
 /**
- * Lets through a request with one of the tokens, and with none set the route does not exist. `Basic` also takes a token
+ * Requires one of the tokens. If none is set, the route does not exist. `Basic` also accepts a token
  * as the password of any user, which is how a browser can send one.
  */
 export function behindToken(tokens: (string | undefined)[], scheme: "Basic" | "Bearer", route: Route): Route[] {

@@ -3,7 +3,7 @@ import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import { packageVersion } from "../../config/package-root.ts";
 import { Fault } from "../../core/fault.ts";
-import { cancelRun, describeRun, startForOutsider } from "../runs/outside.ts";
+import { cancelRun, describeRun, startRunOverMcp } from "../runs/outside.ts";
 import type { Services } from "../services.ts";
 
 const runId = z
@@ -44,7 +44,7 @@ export function createMcpServer(services: Services): McpServer {
   const server = new McpServer({ name: "orchestrate", version: packageVersion() });
   const reply = (work: Promise<object>): Promise<CallToolResult> => resultOf(services, work);
   server.registerTool("implement_ticket", IMPLEMENT_TICKET, ({ budget_usd: budgetUsd, ...ticket }) =>
-    reply(startForOutsider(services, { ...ticket, budgetUsd })),
+    reply(startRunOverMcp(services, { ...ticket, budgetUsd })),
   );
   server.registerTool("get_run", GET_RUN, ({ id }) => reply(describeRun(services, id)));
   server.registerTool("cancel_run", CANCEL_RUN, ({ id }) => reply(cancelRun(services, id)));

@@ -5,7 +5,7 @@ import { type Exchange, type Route, readBody, sendText } from "./server.ts";
 
 const LARGEST_MESSAGE = 1_000_000;
 
-/** Keeps no sessions, so any web process can answer any request. */
+/** The MCP route keeps no sessions, so any web process can answer any request. */
 export function mcpRoutes(services: Services): Route[] {
   const handle = (exchange: Exchange): Promise<void> => answer(services, exchange);
   return behindToken([services.settings.mcpToken], "Bearer", { method: "POST", path: "/mcp", handle });
@@ -14,7 +14,7 @@ export function mcpRoutes(services: Services): Route[] {
 async function answer(services: Services, exchange: Exchange): Promise<void> {
   const { request, response } = exchange;
   const { publicUrl } = services.settings;
-  // The protocol requires this of a server, against pages that rebind their own name to it.
+  // MCP requires a server to check the origin, against DNS rebinding.
   if (request.headers.origin !== undefined && request.headers.origin !== (publicUrl && new URL(publicUrl).origin)) {
     return sendText(response, 403, "Pages of other sites may not call this server.");
   }

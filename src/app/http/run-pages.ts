@@ -11,13 +11,12 @@ import { threadBlobs } from "../../store/sql/blobs.ts";
 import { runCostUsd } from "../../store/sql/ledger.ts";
 import { findRun, readableRuns, type StoredRun } from "../../store/sql/runs.ts";
 import { otherRunsCostUsd } from "../../store/sql/threads.ts";
-import { repositoryLinks } from "../publish/pass.ts";
+import { repositoryLinks } from "../publish/attempt.ts";
 import { redacted } from "../publish/publisher.ts";
 import { parentLink, runAddresses } from "../runs/addresses.ts";
 import type { Services } from "../services.ts";
 import { behindToken, runPagePath, runSignature, sameSecret } from "./access.ts";
-import { sendPage } from "./send-page.ts";
-import { type Exchange, type Route, sendText } from "./server.ts";
+import { type Exchange, type Route, sendPage, sendText } from "./server.ts";
 
 const LISTED_RUNS = 100;
 
@@ -41,7 +40,7 @@ export function runPageRoutes(services: Services): Route[] {
   ];
 }
 
-/** The same for a wrong signature as for a wrong id, so that it tells nothing about which runs exist. */
+/** A wrong signature and a wrong id get the same page, which therefore reveals nothing about which runs exist. */
 function showMissing({ response }: Exchange): void {
   const body = html`<main><h1>There is no run at this address</h1>
 <p>Follow the whole link in the run's status comment. If you did, the run has been deleted for its age, or the operator has withdrawn the links.</p></main>`;

@@ -82,6 +82,19 @@ export function sendText(response: ServerResponse, status: number, text: string)
   response.end(`${text}\n`);
 }
 
+/** Our pages' addresses hold secrets, so nothing may cache them, index them or pass them on. */
+export function sendPage(response: ServerResponse, status: number, page: string, policy: string): void {
+  response.writeHead(status, {
+    "content-type": "text/html; charset=utf-8",
+    "content-security-policy": policy,
+    "cache-control": "no-store",
+    "referrer-policy": "no-referrer",
+    "x-content-type-options": "nosniff",
+    "x-robots-tag": "noindex",
+  });
+  response.end(page);
+}
+
 /** Gives undefined, having answered 413, as soon as the body is known to be over the limit. */
 export function readBody({ request, response }: Exchange, maxBytes: number): Promise<Buffer | undefined> {
   return new Promise((resolve, reject) => {

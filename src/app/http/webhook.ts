@@ -1,3 +1,5 @@
+import { format } from "node:util";
+import type { Logger } from "pino";
 import { z } from "zod";
 import { type AppEvent, readEvent } from "../events/event.ts";
 import { servesOwner } from "../server-settings.ts";
@@ -14,10 +16,8 @@ const headersSchema = z.object({
 });
 
 /** Verifies, stores, and only then answers: GitHub does not repeat a delivery that was acknowledged. */
-export async function webhookRoute({ settings, queues, log }: Services): Promise<Route> {
-  const { Probot } = await import("probot");
-  const { appId, privateKey, webhookSecret: secret } = settings;
-  const { webhooks } = await new Probot({ appId, privateKey, secret, log }).ready();
+export async function webhookRoute({ settings, github, queues, log }: Services): Promise<Route> {
+  const { webhooks } = await github.probot.ready();
 
   async function handle(exchange: Exchange): Promise<void> {
     const { request, response } = exchange;
@@ -33,7 +33,7 @@ export async function webhookRoute({ settings, queues, log }: Services): Promise
     }
     let event: AppEvent | undefined;
     try {
-      event = readEvent({ name, delivery, payload: JSON.parse(body), appId });
+      event = readEvent({ name, delivery, payload: JSON.parse(body), appId: settings.appId });
     } catch (err) {
       log.warn({ err, delivery, event: name }, "A delivery cannot be read");
       return sendText(response, 400, "The body is not the JSON of that event.");
@@ -49,4 +49,20 @@ export async function webhookRoute({ settings, queues, log }: Services): Promise
   }
 
   return { method: "POST", path: settings.webhookPath, handle };
+}
+
+/** Passes a smee channel's deliveries on to our own route, which verifies them. Gives the function that ends this. */
+export async function forwardFromProxy(source: string, target: string, log: Logger): Promise<() => Promise<void>> {
+  const { SmeeClient } = await import("smee-client");
+  const logger = {
+    info: (...parts: unknown[]): void => log.debug(format(...parts)),
+    error: (...parts: unknown[]): void => log.warn({ detail: format(...parts) }, "The webhook proxy reported an error"),
+  };
+  const client = new SmeeClient({ source, target, logger });
+  // The client keeps trying by itself, so a proxy that is down does not stop the server.
+  client.start().then(
+    () => log.info("Connected to the webhook proxy"),
+    () => log.warn("The webhook proxy cannot be reached. Check WEBHOOK_PROXY_URL"),
+  );
+  return () => client.stop();
 }

@@ -42,7 +42,7 @@ function hunksOf(patch: string): Hunk[] {
   );
 }
 
-/** Where the quoted code is now: where it was, or else the only place that has it. */
+/** Finds the quoted code in the new file: the only place that has it, or else its old line. */
 function findQuote(hunks: Hunk[], quote: string, was: number): { first: number; last: number } | undefined {
   const wanted = linesOf(quote).map((line) => line.trim());
   if (!wanted.some(Boolean)) return undefined;

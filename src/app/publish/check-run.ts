@@ -3,29 +3,29 @@ import type { CheckIdentity, CheckState } from "../../github/checks.ts";
 import { hasStatus } from "../../github/fault.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import { checkRun } from "../../report/markdown/check-run.ts";
-import type { Pass } from "./pass.ts";
+import type { PublishAttempt } from "./attempt.ts";
 
 const CHECK_NAME = "Orchestrate";
-/** What a press sends as `requested_action.identifier`. The check run's `external_id` is the run's id. */
+/** The values that a button sends as `requested_action.identifier`. The check run's `external_id` is the run's id. */
 export const BUTTONS = { resume: "resume", rerun: "rerun" } as const;
 
 const RESUME = { label: "Resume", description: "Go on from the first unfinished stage", identifier: BUTTONS.resume };
 const RERUN = { label: "Re-run", description: "Start this run again", identifier: BUTTONS.rerun };
 
-/** Written when a head appears and when it is done with. Progress is left to the status comment. */
-export async function ensureCheckRun(pass: Pass, pull: PullRequest): Promise<void> {
-  const { record, repo, state } = pass;
+/** Writes the check run when a new head appears and when the run ends. The status comment shows the progress. */
+export async function ensureCheckRun(attempt: PublishAttempt, pull: PullRequest): Promise<void> {
+  const { record, repo, state } = attempt;
   const commit = commitToCheck(record) ?? (hasEnded(record.status) ? state.openCheck : undefined);
   if (commit === undefined) return;
-  if (state.openCheck !== undefined && state.openCheck !== commit) await supersede(pass, state.openCheck, commit);
+  if (state.openCheck !== undefined && state.openCheck !== commit) await supersede(attempt, state.openCheck, commit);
   const ended = hasEnded(record.status);
   if (!ended) {
-    // Saved first, so that no crash leaves a check in progress that nobody knows of.
+    // Save the commit first, so that a crash cannot leave an unrecorded check in progress.
     state.openCheck = commit;
-    await pass.save();
+    await attempt.save();
   }
-  const detailsUrl = pass.extras.runPage ?? pull.url;
-  await repo.checks.ensure(identity(record, commit), { ...(ended ? verdict(pass, pull) : underWay()), detailsUrl });
+  const detailsUrl = attempt.extras.runPage ?? pull.url;
+  await repo.checks.ensure(identity(record, commit), { ...(ended ? verdict(attempt, pull) : underWay()), detailsUrl });
   if (ended) state.openCheck = undefined;
 }
 
@@ -44,12 +44,12 @@ function underWay(): CheckState {
   return { title: "Under way", summary: "The status comment on the pull request shows the progress.", actions: [] };
 }
 
-function verdict(pass: Pass, pull: PullRequest): CheckState {
-  const { conclusion, title, summary } = checkRun(pass.record, pass.view(pull.number));
-  return { conclusion, title, summary, actions: canResume(pass.record) ? [RESUME, RERUN] : [RERUN] };
+function verdict(attempt: PublishAttempt, pull: PullRequest): CheckState {
+  const { conclusion, title, summary } = checkRun(attempt.record, attempt.view(pull.number));
+  return { conclusion, title, summary, actions: canResume(attempt.record) ? [RESUME, RERUN] : [RERUN] };
 }
 
-async function supersede({ repo, record }: Pass, earlier: string, head: string): Promise<void> {
+async function supersede({ repo, record }: PublishAttempt, earlier: string, head: string): Promise<void> {
   const summary = `The run went on with ${head}, and gives no verdict on this commit.`;
   const superseded: CheckState = { conclusion: "neutral", title: "Superseded", summary, actions: [] };
   try {

@@ -1,11 +1,15 @@
 import { Fault } from "../../core/fault.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { withoutMarker } from "../../github/marker.ts";
+import type { PullRequest } from "../../github/pulls.ts";
 import { inline } from "../../report/markdown/escape.ts";
+import { feedbackReply } from "../../report/markdown/review.ts";
 import { statusComment } from "../../report/markdown/status.ts";
 import { swarmComment } from "../../report/markdown/swarm.ts";
 import { uiReviewComment } from "../../report/markdown/ui-review.ts";
-import type { Pass } from "./pass.ts";
+import { commentPictures } from "../../report/pictures.ts";
+import { pushFiles } from "../../workspace/side-ref.ts";
+import { digest, type PublishAttempt } from "./attempt.ts";
 
 /** GitHub's limit, less the room for a marker. */
 export const BODY_CHARACTERS = 65_536 - 150;
@@ -16,35 +20,38 @@ interface WantedComment {
   body: string;
 }
 
-export function ensureStatusComment(pass: Pass): Promise<void> {
-  const { record, options } = pass;
-  const body = statusText(pass, record, options.thread);
-  return ensureComment(pass, { thread: options.thread, key: `status:${record.id}`, body });
+export function ensureStatusComment(attempt: PublishAttempt): Promise<void> {
+  const { record, options } = attempt;
+  const body = statusText(attempt, record, options.thread);
+  return ensureComment(attempt, { thread: options.thread, key: `status:${record.id}`, body });
 }
 
 /** The pull request shows the status too, and so does a thread where the run was asked for before a resume. */
-export async function ensureStatusCopies(pass: Pass): Promise<void> {
-  const { state, options } = pass;
-  const key = `status:${pass.record.id}`;
+export async function ensureStatusCopies(attempt: PublishAttempt): Promise<void> {
+  const { state, options } = attempt;
+  const key = `status:${attempt.record.id}`;
   // A copy changes only between stages, so it leaves out what they are doing.
-  const record = { ...pass.record, stages: pass.record.stages.map((stage) => ({ ...stage, activity: undefined })) };
+  const record = {
+    ...attempt.record,
+    stages: attempt.record.stages.map((stage) => ({ ...stage, activity: undefined })),
+  };
   const earlier = state.comments.filter((comment) => comment.key === key).map((comment) => comment.thread);
   for (const thread of new Set([state.pull?.number, ...earlier])) {
     if (thread === undefined || thread === options.thread) continue;
-    await ensureComment(pass, { thread, key, body: statusText(pass, record, thread) });
+    await ensureComment(attempt, { thread, key, body: statusText(attempt, record, thread) });
   }
 }
 
-/** A thread has one of each, whichever run last had something to show. */
-export async function ensureEvidenceComments(pass: Pass, thread: number): Promise<void> {
+/** Keeps one UI review comment and one swarm comment on a thread. The last run with something to show writes them. */
+export async function ensureEvidenceComments(attempt: PublishAttempt, thread: number): Promise<void> {
   const renderings = { "ui-review": uiReviewComment, swarm: swarmComment };
   for (const [key, render] of Object.entries(renderings)) {
-    const body = render(pass.record, pass.view(thread));
-    if (body !== undefined) await ensureComment(pass, { thread, key, body });
+    const body = render(attempt.record, attempt.view(thread));
+    if (body !== undefined) await ensureComment(attempt, { thread, key, body });
   }
 }
 
-async function ensureComment({ repo, state }: Pass, { thread, key, body }: WantedComment): Promise<void> {
+async function ensureComment({ repo, state }: PublishAttempt, { thread, key, body }: WantedComment): Promise<void> {
   const known = state.comments.find((comment) => comment.thread === thread && comment.key === key);
   const existing = known && (await repo.issues.getComment(known.id));
   let comment = existing?.own ? existing : await repo.issues.commentOnce(thread, key, body);
@@ -58,15 +65,54 @@ async function ensureComment({ repo, state }: Pass, { thread, key, body }: Wante
 }
 
 /** The verdict must not hide that part of the result never reached GitHub. */
-function statusText(pass: Pass, record: RunRecord, thread: number): string {
-  const status = statusComment(record, pass.view(thread));
-  if (!hasEnded(record.status) || pass.failures.length === 0) return status;
-  const lines = pass.failures.map(({ what, error }) => {
-    const cause = error instanceof Fault ? pass.options.redact(`${error.message} ${error.remedy}`) : "";
+function statusText(attempt: PublishAttempt, record: RunRecord, thread: number): string {
+  const status = statusComment(record, attempt.view(thread));
+  if (!hasEnded(record.status) || attempt.failures.length === 0) return status;
+  const lines = attempt.failures.map(({ what, error }) => {
+    const cause = error instanceof Fault ? attempt.options.redact(`${error.message} ${error.remedy}`) : "";
     return `> Orchestrate could not ${what}. ${inline(cause.slice(0, 600)) || "The server's log has the cause."}`;
   });
   const detailed = `> [!WARNING]\n${lines.join("\n>\n")}`;
   const fits = status.length + detailed.length + 2 <= BODY_CHARACTERS;
   const warning = fits ? detailed : "> [!WARNING]\n> Part of the result could not be published. See the server's log.";
   return status.replace(/\n\n|$/, (gap) => `\n\n${warning}${gap}`);
+}
+
+/** An App cannot attach files to a comment. A ref outside refs/heads starts no CI and is not cloned. */
+export async function ensurePictures({ record, repo, state, options, signal }: PublishAttempt): Promise<void> {
+  const { github, repository, blobs, workDir, hostEnv } = options;
+  const hashes = commentPictures(record).filter((hash) => state.pictures[hash] === undefined);
+  if (hashes.length === 0) return;
+  const files: Record<string, Buffer> = {};
+  for (const hash of hashes) files[`${hash}.png`] = await blobs.get(hash);
+  const { login, email } = await github.identity(repository.installationId);
+  const ref = `refs/orchestrate/pictures/${options.issueNumber ?? options.thread}`;
+  const { remote } = repo;
+  const commit = await pushFiles({ remote, ref, files, workDir, author: { name: login, email }, hostEnv, signal });
+  for (const hash of hashes) state.pictures[hash] = commit;
+}
+
+const SEPARATOR = "\n\n---\n\n";
+
+/** Each reply goes in its thread. Those that have none, such as the answer to a review's text, share a comment. */
+export async function ensureReplies(attempt: PublishAttempt, pull: PullRequest | undefined): Promise<void> {
+  const { record, repo, options } = attempt;
+  if (record.replies.length === 0) return;
+  const number = pull?.number ?? options.thread;
+  const inline = pull ? await repo.reviews.comments(number) : [];
+  // A resumed run that has a new answer posts it, and one that has the same answer does not.
+  const keyOf = (body: string): string => `reply:${record.id}:${digest(body)}`;
+  const threadless: string[] = [];
+  // A reply would claim a change that the branch lacks. It goes out when a resume has pushed its commit.
+  const heldBack = record.git.rescue !== undefined && record.git.head !== record.git.pushed;
+  for (const reply of record.replies.filter(({ commit }) => !(heldBack && commit))) {
+    const body = feedbackReply(reply, attempt.view(number));
+    const target = inline.find(({ id }) => String(id) === reply.id);
+    if (target) await repo.reviews.replyOnce(number, target.inReplyTo ?? target.id, keyOf(body), body);
+    else if (reply.text !== record.answer) threadless.push(body);
+  }
+  const together = threadless.join(SEPARATOR);
+  for (const body of together.length > BODY_CHARACTERS ? threadless : [together]) {
+    if (body) await repo.issues.commentOnce(number, keyOf(body), body);
+  }
 }

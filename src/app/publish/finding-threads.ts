@@ -2,7 +2,7 @@ import { allFindings, hasUnpushedWork } from "../../core/run-record.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import type { GitHubRepository } from "../../github/repository.ts";
 import type { ReviewThread } from "../../github/reviews.ts";
-import type { Pass } from "./pass.ts";
+import type { PublishAttempt } from "./attempt.ts";
 
 /** An inline comment's marker is this, and then the finding's key. */
 export const FINDING_MARK = "finding:";
@@ -32,9 +32,9 @@ export async function resolvedByPeople(
   return resolved.filter(({ by }) => writers.has(by));
 }
 
-export async function resolveFixedThreads({ repo, record }: Pass, pull: PullRequest): Promise<void> {
+export async function resolveFixedThreads({ repo, record }: PublishAttempt, pull: PullRequest): Promise<void> {
   const findings = [...record.earlierFindings, ...allFindings(record)];
-  // For a finding that is in both lists, this run's word counts.
+  // For a finding that is in both lists, this run's status counts.
   const statuses = new Map(findings.map(({ key, status }) => [key, status]));
   if (hasUnpushedWork(record) || ![...statuses.values()].includes("fixed")) return;
   for (const { key, thread } of await findingThreads(repo, pull.number)) {

@@ -1,7 +1,7 @@
-/** A stage's end, its push and the next stage's start come within moments, and make one edit this way. */
-const SETTLE_MS = 200;
+/** A short delay merges a stage's end, its push and the next stage's start into one edit. */
+const DEBOUNCE_MS = 200;
 
-/** Runs one piece of work in the background, never twice at once, and no more often than asked. */
+/** Runs one function in the background, never twice at once, and no more often than asked. */
 export class Pacer {
   readonly #work: () => Promise<void>;
   readonly #onError: (error: unknown) => void;
@@ -48,7 +48,7 @@ export class Pacer {
         this.#onError(error);
       });
     };
-    this.#timer = setTimeout(inBackground, this.#wanted === "soon" ? SETTLE_MS : untilDue).unref();
+    this.#timer = setTimeout(inBackground, this.#wanted === "soon" ? DEBOUNCE_MS : untilDue).unref();
   }
 
   #run(): Promise<void> {

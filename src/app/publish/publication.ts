@@ -2,22 +2,30 @@ import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { isTransient } from "../../github/fault.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import type { GitHubRepository } from "../../github/repository.ts";
+import type { PublisherOptions } from "./attempt.ts";
+import { type Failure, ONCE, PublishAttempt, type PublishState, parseState } from "./attempt.ts";
 import { ensureCheckRun } from "./check-run.ts";
-import { ensureEvidenceComments, ensureStatusComment, ensureStatusCopies } from "./comments.ts";
+import {
+  ensureEvidenceComments,
+  ensurePictures,
+  ensureReplies,
+  ensureStatusComment,
+  ensureStatusCopies,
+} from "./comments.ts";
 import { resolveFixedThreads } from "./finding-threads.ts";
-import type { PublisherOptions } from "./options.ts";
-import { type Failure, Pass } from "./pass.ts";
-import { ensurePictures } from "./pictures.ts";
-import { ensureDescription, ensurePullRequest, ensureReady, needsPullRequest } from "./pull-request.ts";
-import { ensureReplies } from "./replies.ts";
+import {
+  ensureDescription,
+  ensurePullRequest,
+  ensureReady,
+  ensureReviewers,
+  needsPullRequest,
+} from "./pull-request.ts";
 import { ensureReview } from "./review.ts";
-import { ensureReviewers } from "./reviewers.ts";
-import { type PublishState, parseState } from "./state.ts";
 
 /** `milestone`: the run or a stage began or ended. `push`: the branch moved, and a stage's end will follow. */
 export type Occasion = "milestone" | "push" | "progress";
 
-/** What is published for one run, and in which order. */
+/** Publishes one run's pull request, comments and check run, in the right order. */
 export class Publication {
   readonly #options: PublisherOptions;
   readonly #signal: AbortSignal;
@@ -39,22 +47,30 @@ export class Publication {
     const state = await this.#load();
     const save = (): Promise<void> => this.#save(state);
     const extras = (await options.extras?.()) ?? {};
-    const pass = new Pass({ record, state, save, extras, options, repo: this.#repo, signal: this.#signal });
+    const attempt = new PublishAttempt({
+      record,
+      state,
+      save,
+      extras,
+      options,
+      repo: this.#repo,
+      signal: this.#signal,
+    });
     const hadPull = state.pull !== undefined;
 
-    const pull = await pass.attempt("open the pull request", () => ensurePullRequest(pass));
-    if (pull) await pass.attempt("record the pull request", () => this.#report(pull.number));
+    const pull = await attempt.step("open the pull request", () => ensurePullRequest(attempt));
+    if (pull) await attempt.step("record the pull request", () => this.#report(pull.number));
     const showsProgress = occasion !== "push" || !hadPull;
-    if (showsProgress) await publishEvidence(pass, pull);
-    if (hasEnded(record.status)) await publishEnding(pass, pull);
-    if (pull) await pass.attempt("set the check run", () => ensureCheckRun(pass, pull));
-    // The verdict goes last, so that whoever reads it finds everything that it speaks of.
+    if (showsProgress) await publishEvidence(attempt, pull);
+    if (hasEnded(record.status)) await publishEnding(attempt, pull);
+    if (pull) await attempt.step("set the check run", () => ensureCheckRun(attempt, pull));
+    // The status comment goes last, so that everything it links to already exists.
     if (occasion === "milestone" || (pull && !hadPull)) {
-      await pass.attempt("post the status on the pull request", () => ensureStatusCopies(pass));
+      await attempt.step("post the status on the pull request", () => ensureStatusCopies(attempt));
     }
-    if (showsProgress) await pass.attempt("post the status", () => ensureStatusComment(pass));
+    if (showsProgress) await attempt.step("post the status", () => ensureStatusComment(attempt));
     await save();
-    throwFirst(pass.failures);
+    throwFirst(attempt.failures);
   }
 
   async #load(): Promise<PublishState> {
@@ -80,36 +96,36 @@ export class Publication {
   }
 }
 
-/** What may be talk between people gets nothing until the planner has found a request in it. */
+/** A review comment may be mere discussion between people. Publish nothing until the planner finds a request in it. */
 function staysSilent({ task, wasTalk, status, stages }: RunRecord): boolean {
   if (!task.mayBeTalk || wasTalk) return wasTalk === true;
   const isJudged = stages.length > 0 && stages.every((stage) => stage.kind !== "plan" || stage.status === "passed");
-  // A last word before merging is common, and the merge cancels its run. A failure is shown, since a request may be lost.
+  // A merge often cancels the run of a last remark, so stay silent then. Show a failure, since a request may be lost.
   return !isJudged && (!hasEnded(status) || status === "cancelled");
 }
 
-async function publishEvidence(pass: Pass, pull: PullRequest | undefined): Promise<void> {
-  const { record, options } = pass;
-  await pass.attempt("publish the pictures", () => ensurePictures(pass));
+async function publishEvidence(attempt: PublishAttempt, pull: PullRequest | undefined): Promise<void> {
+  const { record, options } = attempt;
+  await attempt.step("publish the pictures", () => ensurePictures(attempt));
   const staysWithoutPull = hasEnded(record.status) && !needsPullRequest(record) && options.pullNumber === undefined;
   const thread = pull?.number ?? (staysWithoutPull ? options.thread : undefined);
   if (thread !== undefined)
-    await pass.attempt("post the reviews' comments", () => ensureEvidenceComments(pass, thread));
+    await attempt.step("post the reviews' comments", () => ensureEvidenceComments(attempt, thread));
 }
 
-async function publishEnding(pass: Pass, pull: PullRequest | undefined): Promise<void> {
+async function publishEnding(attempt: PublishAttempt, pull: PullRequest | undefined): Promise<void> {
   // Without the pull request that holds their threads, replies would land in the wrong place.
-  if (pull || pass.options.pullNumber === undefined)
-    await pass.once("answer the feedback", () => ensureReplies(pass, pull));
+  if (pull || attempt.options.pullNumber === undefined)
+    await attempt.stepOnce(ONCE.replies, () => ensureReplies(attempt, pull));
   if (pull?.state !== "open") return;
-  await pass.attempt("update the description", () => ensureDescription(pass, pull));
-  await pass.once("post the review", () => ensureReview(pass, pull));
-  await pass.once("resolve the fixed threads", () => resolveFixedThreads(pass, pull));
-  await pass.once("mark the pull request ready", () => ensureReady(pass, pull));
-  await pass.once("request a review", () => ensureReviewers(pass, pull));
+  await attempt.step("update the description", () => ensureDescription(attempt, pull));
+  await attempt.stepOnce(ONCE.review, () => ensureReview(attempt, pull));
+  await attempt.stepOnce(ONCE.resolveThreads, () => resolveFixedThreads(attempt, pull));
+  await attempt.stepOnce(ONCE.markReady, () => ensureReady(attempt, pull));
+  await attempt.stepOnce(ONCE.reviewers, () => ensureReviewers(attempt, pull));
 }
 
-/** One that may pass comes first, since it tells the caller that another try is worth it. */
+/** Throws a transient error first, so that the caller retries. */
 function throwFirst(failures: Failure[]): void {
   const failure = failures.find(({ error }) => isTransient(error)) ?? failures[0];
   if (failure) throw failure.error;

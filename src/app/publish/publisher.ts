@@ -1,12 +1,11 @@
 import { Stop } from "../../core/fault.ts";
 import type { Redact } from "../../core/redact.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
-import type { PublisherOptions } from "./options.ts";
+import type { PublisherOptions } from "./attempt.ts";
 import { Pacer } from "./pacer.ts";
 import { type Occasion, Publication } from "./publication.ts";
 
-export type { PublisherOptions } from "./options.ts";
-export type { PublishState } from "./state.ts";
+export type { PublisherOptions } from "./attempt.ts";
 
 /** Makes GitHub match one run's newest record. */
 export interface Publisher {
@@ -14,7 +13,7 @@ export interface Publisher {
   update(record: RunRecord): void;
   /** Publishes now, and rejects when something could not be. Trying again is safe. */
   flush(record?: RunRecord): Promise<void>;
-  /** Ends what is under way. Nothing is written afterwards. */
+  /** Stops publishing. Nothing is written afterwards. */
   close(): Promise<void>;
 }
 
@@ -100,7 +99,7 @@ function milestoneOf(record: RunRecord): string {
   return JSON.stringify([record.status, ending, record.stages.length, ended.map(({ name, status }) => [name, status])]);
 }
 
-/** Before rendering, since escaping would change a secret so that it is no longer found. */
+/** Redacts a record. Do this before rendering, since escaping changes a secret so that it is no longer found. */
 export function redacted(record: RunRecord, redact: Redact): RunRecord {
   const hide = (name: string, value: unknown): unknown =>
     typeof value === "string" && !IDENTIFYING.has(name) ? redact(value) : value;

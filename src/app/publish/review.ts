@@ -4,16 +4,16 @@ import type { PullRequest } from "../../github/pulls.ts";
 import type { InlineComment } from "../../github/reviews.ts";
 import { inlineComment, reviewBody } from "../../report/markdown/review.ts";
 import { anchorOf } from "./anchors.ts";
+import type { PublishAttempt } from "./attempt.ts";
+import { digest } from "./attempt.ts";
 import { BODY_CHARACTERS } from "./comments.ts";
 import { FINDING_MARK, findingThreads } from "./finding-threads.ts";
-import type { Pass } from "./pass.ts";
-import { digest } from "./state.ts";
 
 const REVIEW_MARK = "review:";
 
 /** One review with the swarm's open findings that no earlier review has raised. With none, there is no review. */
-export async function ensureReview(pass: Pass, pull: PullRequest): Promise<void> {
-  const { record, repo } = pass;
+export async function ensureReview(attempt: PublishAttempt, pull: PullRequest): Promise<void> {
+  const { record, repo } = attempt;
   if (record.mayCommit && record.pipeline !== "review") return;
   const open = record.stages.flatMap(({ swarm, findings }) =>
     swarm?.phase === "ruled"
@@ -21,7 +21,7 @@ export async function ensureReview(pass: Pass, pull: PullRequest): Promise<void>
       : [],
   );
   if (open.length === 0) return;
-  const raised = await raisedBefore(pass, pull);
+  const raised = await raisedBefore(attempt, pull);
   const fresh = open.filter(({ finding }) => !raised.has(digest(finding.key)));
   if (fresh.length === 0) return;
 
@@ -32,20 +32,20 @@ export async function ensureReview(pass: Pass, pull: PullRequest): Promise<void>
     if (!anchor) continue;
     // Applying a suggestion from which a secret was blanked would commit the blank.
     const suggest = anchor.exact && !finding.after?.includes("[redacted]");
-    const body = inlineComment(finding, pass.view(pull.number), { suggest });
+    const body = inlineComment(finding, attempt.view(pull.number), { suggest });
     comments.set(finding, { ...anchor, key: FINDING_MARK + finding.key, body });
   }
   const findings = fresh.map(({ finding }) => finding);
   try {
-    await submit(pass, pull, findings, comments);
+    await submit(attempt, pull, findings, comments);
   } catch (error) {
     if (!hasStatus(error, 422) || comments.size === 0) throw error;
-    await submit(pass, pull, findings, new Map());
+    await submit(attempt, pull, findings, new Map());
   }
 }
 
-/** Digests of keys. A thread that we resolved does not count: its finding has come back. */
-async function raisedBefore({ repo }: Pass, pull: PullRequest): Promise<Set<string>> {
+/** The key digests of the findings that earlier reviews raised. A thread that the App resolved does not count. */
+async function raisedBefore({ repo }: PublishAttempt, pull: PullRequest): Promise<Set<string>> {
   const threads = await findingThreads(repo, pull.number);
   const inline = threads.filter(({ thread }) => !thread.resolved || thread.resolvedBy !== undefined);
   const reviews = (await repo.reviews.list(pull.number)).filter(({ key }) => key?.startsWith(REVIEW_MARK));
@@ -54,18 +54,18 @@ async function raisedBefore({ repo }: Pass, pull: PullRequest): Promise<Set<stri
 }
 
 async function submit(
-  pass: Pass,
+  attempt: PublishAttempt,
   pull: PullRequest,
   findings: Finding[],
   comments: Map<Finding, InlineComment>,
 ): Promise<void> {
   const unanchored = findings.filter((finding) => !comments.has(finding));
-  const body = reviewBody(pass.record, pass.view(pull.number), { inline: [...comments.keys()], unanchored });
+  const body = reviewBody(attempt.record, attempt.view(pull.number), { inline: [...comments.keys()], unanchored });
   // Findings in the body have no thread, so the review's own marker lists them.
-  const name = REVIEW_MARK + digest([pass.record.id, ...findings.map(({ key }) => key)].join());
+  const name = REVIEW_MARK + digest([attempt.record.id, ...findings.map(({ key }) => key)].join());
   const listed = unanchored.map(({ key }) => `.${digest(key)}`).join("");
   const key = name + listed.slice(0, Math.max(BODY_CHARACTERS - body.length, 0));
-  await pass.repo.reviews.submitOnce(pull.number, {
+  await attempt.repo.reviews.submitOnce(pull.number, {
     key,
     commit: pull.head.sha,
     body,

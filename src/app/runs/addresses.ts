@@ -10,7 +10,7 @@ export interface RunAddresses {
   pullRequest?: string;
 }
 
-/** An issue moves on to a new branch when its pull request was closed, and an older run has no part in the next one. */
+/** The run's pull request. An issue gets a new branch once its pull request is closed, and older runs are not on it. */
 export function pullNumberOf(run: StoredRun, { branch, pullNumber }: Thread): number | undefined {
   return branch === undefined || branch === run.record.git.branch ? pullNumber : undefined;
 }
@@ -23,7 +23,7 @@ export async function parentLink(services: Services, run: StoredRun): Promise<Ru
   return { title: services.redact(parent.record.task.title), url: (await runAddresses(services, parent)).thread };
 }
 
-/** Where a run is on GitHub, from the database alone. */
+/** A run's addresses on GitHub. Makes no request. */
 export async function runAddresses({ database, github }: Services, run: StoredRun): Promise<RunAddresses> {
   const { place, number } = run.origin;
   const repository = `${github.hosts.serverUrl}/${place.owner}/${place.repo}`;

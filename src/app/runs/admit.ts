@@ -3,12 +3,12 @@ import { hasEnded } from "../../core/run-record.ts";
 import type { Sql } from "../../store/sql/database.ts";
 import { recordTrigger, runOfTrigger, type StoredRun, startsInLastHour, threadRuns } from "../../store/sql/runs.ts";
 import { changeThread, type Thread } from "../../store/sql/threads.ts";
-import type { REPLIES } from "../events/replies.ts";
-import type { Visit } from "../events/visit.ts";
+import type { EventContext } from "../events/context.ts";
+import { REPLIES } from "../events/replies.ts";
 
 export type Refusal = { kind: "refused"; reason: keyof typeof REPLIES | "archived" };
 
-/** What became of a trigger. `merged`: an existing run already does what it asks. */
+/** The result of a trigger. `merged` means that an existing run already does what the trigger asks. */
 export type Outcome =
   { kind: "queued"; runId: string; behindAnother: boolean } | { kind: "merged"; runId: string } | Refusal;
 
@@ -30,7 +30,7 @@ export function isUnderWay(run: StoredRun): boolean {
  * judged one after the other, and a trigger that was admitted before is not judged again.
  */
 export async function admit(
-  { services, key }: Visit,
+  { services, key }: EventContext,
   threadId: string,
   decide: (thread: Thread, runs: StoredRun[], sql: Sql) => Promise<Decision> | Decision,
 ): Promise<Outcome> {
@@ -53,4 +53,15 @@ export async function admit(
   if (outcome.kind !== "refused")
     log.info({ event: key, run: outcome.runId }, outcome.kind === "queued" ? "Run queued" : "Trigger merged");
   return outcome;
+}
+
+/** Replies to a trigger that was refused or has to wait. A run that starts posts its own status comment. */
+export async function answerOutcome(context: EventContext, outcome: Outcome): Promise<void> {
+  if (outcome.kind === "queued" && outcome.behindAnother) await context.reply(REPLIES.queued);
+  if (outcome.kind !== "refused") return;
+  context.services.log.info({ event: context.key, reason: outcome.reason }, "No run was started");
+  if (outcome.reason === "archived") return;
+  // Reply to the hourly limit once an hour, so that a loop of triggers does not cause a loop of replies.
+  const key = outcome.reason === "tooMany" ? `too-many:${context.receivedAt.slice(0, 13)}` : context.key;
+  await context.reply(REPLIES[outcome.reason], key);
 }

@@ -9,7 +9,7 @@ function ruledSwarm(record: RunRecord): StageRecord | undefined {
 }
 
 /**
- * Gives a run what the thread's other runs have left: finding numbers, waivers and an earlier review. This happens when
+ * Copies finding numbers, waivers and an earlier review from the thread's other runs into a run. This happens when
  * it starts and not when it is asked for, since the run ahead of it may still have been working then.
  */
 export function carryOver(
@@ -36,7 +36,7 @@ export function carryOver(
   // A review that left files unread, or findings out, has not covered its commit.
   const reviewedCommit =
     stage.swarm.unreadFiles.length === 0 && !stage.leftOut ? stage.swarm.commit : earlier.git.reviewedCommit;
-  // Waived findings go along too, so that they are known again when a scanner quotes a line more or less.
+  // Waived findings are carried too, so that they are recognised when a scanner quotes a line more or less.
   const earlierFindings = [...earlier.earlierFindings, ...stage.findings].filter(
     ({ status }) => status === "open" || status === "waived",
   );
@@ -71,7 +71,7 @@ function leftOpenBy(runs: readonly RunRecord[]): Finding[] {
   return [...open.values()];
 }
 
-/** Open findings are carried over by themselves, so a stage that ended with nothing worse has done its work. */
+/** True if an earlier run pushed work and then stopped. Open findings do not count, since they are carried over. */
 function leftUnfinished(runs: readonly RunRecord[]): boolean {
   const stopped = ({ stages }: RunRecord): boolean =>
     stages.some(

@@ -9,7 +9,7 @@ import type { Services } from "../services.ts";
 import { runAddresses } from "./addresses.ts";
 import { startTicket } from "./tickets.ts";
 
-export interface OutsideTicket {
+export interface McpTicket {
   /** `owner/name`. */
   repository: string;
   issue: number;
@@ -25,8 +25,8 @@ export interface RunSummary extends RunJson {
   runPageUrl: string | null;
 }
 
-/** For a caller that holds the operator's token, and so needs no permission on GitHub. */
-export async function startForOutsider(services: Services, ticket: OutsideTicket): Promise<RunSummary> {
+/** Starts a run for a caller that holds the operator's token, and so needs no permission on GitHub. */
+export async function startRunOverMcp(services: Services, ticket: McpTicket): Promise<RunSummary> {
   const { github, settings } = services;
   const [asked = "", name = ""] = ticket.repository.split("/");
   const installationId = await github.installationOn(asked, name);
@@ -43,7 +43,7 @@ export async function startForOutsider(services: Services, ticket: OutsideTicket
     throw new Fault("owner-not-served", `This server does not serve ${owner}.`, remedy);
   }
   const place = { installationId, repositoryId: details.id, owner, repo: repoName };
-  // Any other name could be a stranger's login, whom a run would then ask for a review.
+  // The App is named as the requester. Any other name could be a stranger's login, who would be asked for a review.
   const sender = { login: (await github.identity(installationId)).login };
   const request = { sender, text: ticket.instructions?.trim(), budgetUsd: ticket.budgetUsd };
   const { id } = await startTicket(services, place, await repo.issues.get(ticket.issue), request);

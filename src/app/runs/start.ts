@@ -1,46 +1,29 @@
 import { randomBytes } from "node:crypto";
 import { newRunRecord, type RunRecord } from "../../core/run-record.ts";
-import type { Feedback, Task } from "../../core/task.ts";
-import { insertRun, type Origin, type StoredRun } from "../../store/sql/runs.ts";
-import type { Visit } from "../events/visit.ts";
+import type { Task } from "../../core/task.ts";
+import type { Sql } from "../../store/sql/database.ts";
+import { insertRun, rewriteRun, type StoredRun } from "../../store/sql/runs.ts";
+import type { EventContext } from "../events/context.ts";
 import { admit, type Decision, isUnderWay, type Outcome, refused } from "./admit.ts";
 import { findTarget, type Target } from "./target.ts";
-import { composeTask } from "./task.ts";
-import { mergeWithTwin } from "./twin.ts";
-
-export interface RunRequest {
-  pipeline: string;
-  /** Without an id, nobody is credited as co-author. */
-  sender: { login: string; id?: number };
-  cause: Origin["cause"];
-  label?: string;
-  /** Findings are reported, and nothing is committed. */
-  reportOnly?: boolean;
-  text?: string;
-  feedback?: Feedback[];
-  mayBeTalk?: boolean;
-  budgetUsd?: number;
-  /** Taken as it is, in place of the thread's text. */
-  task?: Task;
-  parent?: Pick<StoredRun, "lineage">;
-}
+import { composeTask, type RunRequest } from "./task.ts";
 
 const NEED_A_PULL = ["review", "polish", "update", "ci"];
-/** People add the label and say what they want in one go, and GitHub delivers the two apart. */
-const LABEL_SETTLE_MS = 1500;
+/** A labelled run waits this long, since a comment often comes with the label, in a separate delivery. */
+const LABEL_DELAY_MS = 1500;
 
-export async function startRun(visit: Visit, request: RunRequest): Promise<Outcome> {
-  const seen = await visit.thread();
-  const target = await findTarget(visit, seen);
+export async function startRun(context: EventContext, request: RunRequest): Promise<Outcome> {
+  const seen = await context.thread();
+  const target = await findTarget(context, seen);
   if (target.kind === "refused") return target;
   if (!target.pull && NEED_A_PULL.includes(request.pipeline)) return refused("needsPull");
   if (target.pull?.fromFork && request.pipeline === "update") return refused("forkUpdate");
-  const { task, notes } = request.task ? { task: request.task, notes: [] } : await composeTask(visit, seen, request);
+  const { task, notes } = request.task ? { task: request.task, notes: [] } : await composeTask(context, seen, request);
   const record = buildRecord(request, target, task, notes);
   const { cause, label, sender } = request;
   const origin = {
-    place: visit.place,
-    number: visit.subject.number,
+    place: context.place,
+    number: context.subject.number,
     requester: sender.login,
     cause,
     label,
@@ -54,12 +37,12 @@ export async function startRun(visit: Visit, request: RunRequest): Promise<Outco
     record,
   };
 
-  return admit(visit, seen.id, async (thread, runs, sql): Promise<Decision> => {
-    const twin = await mergeWithTwin(sql, runs, record, visit.receivedAt);
-    if (twin) return { kind: "merged", runId: twin };
+  return admit(context, seen.id, async (thread, runs, sql): Promise<Decision> => {
+    const duplicate = await mergeWithDuplicate(sql, runs, record, context.receivedAt);
+    if (duplicate) return { kind: "merged", runId: duplicate };
     if ((cause === "ci" || cause === "ticket") && runs.some(isUnderWay)) return refused("underWay");
     const write = async (): Promise<void> => {
-      if (!visit.subject.isPull) {
+      if (!context.subject.isPull) {
         // Another process may have named the branch since this one looked.
         if (thread.branch && thread.branch !== seen.branch) record.git.branch = thread.branch;
         else if (thread.branch !== target.branch) thread.pullNumber = undefined;
@@ -69,7 +52,7 @@ export async function startRun(visit: Visit, request: RunRequest): Promise<Outco
       thread.ciRounds = cause === "ci" ? thread.ciRounds + 1 : 0;
       await insertRun(sql, run);
     };
-    return { kind: "queue", run, write, delayMs: cause === "label" && !runs.some(isUnderWay) ? LABEL_SETTLE_MS : 0 };
+    return { kind: "queue", run, write, delayMs: cause === "label" && !runs.some(isUnderWay) ? LABEL_DELAY_MS : 0 };
   });
 }
 
@@ -95,4 +78,44 @@ function buildRecord(
       sourceRef: fork ? `refs/pull/${pull.number}/head` : undefined,
     },
   });
+}
+
+/** Triggers this close together are one act, such as marking a pull request ready and asking for its review. */
+const SAME_ACT_MS = 10_000;
+
+/**
+ * Gives the id of the run that already does what `wanted` would, if there is one. A trigger with words or a budget of
+ * its own can only join a labelled run that has not begun, which takes them over.
+ */
+async function mergeWithDuplicate(
+  sql: Sql,
+  runs: readonly StoredRun[],
+  wanted: RunRecord,
+  receivedAt: string,
+): Promise<string | undefined> {
+  const { task, budgetUsd } = wanted;
+  if (task.feedback.length > 0 || task.failedChecks.length > 0) return undefined;
+  const alike = runs.filter(
+    ({ record }) => record.pipeline === wanted.pipeline && record.mayCommit === wanted.mayCommit,
+  );
+  const labelled = alike.find(
+    (run) => hasNotBegun(run) && run.origin.cause === "label" && run.record.task.instructions.length === 0,
+  );
+  if (labelled && (task.instructions.length > 0 || budgetUsd !== undefined)) {
+    await rewriteRun(sql, { ...labelled.record, task, budgetUsd: budgetUsd ?? labelled.record.budgetUsd });
+    return labelled.id;
+  }
+  return task.instructions.length > 0 ? undefined : alike.find((run) => covers(run, receivedAt))?.id;
+}
+
+function hasNotBegun(run: StoredRun): boolean {
+  return isUnderWay(run) && run.lease === 0;
+}
+
+/** An issue that is being built needs no second build, but a later review or update may be about newer commits. */
+function covers(run: StoredRun, receivedAt: string): boolean {
+  const { pipeline, status, createdAt, endedAt = "" } = run.record;
+  const wasUnderWay = isUnderWay(run) || (status !== "cancelled" && endedAt > receivedAt);
+  const isSameAct = Date.parse(receivedAt) - Date.parse(createdAt) < SAME_ACT_MS;
+  return hasNotBegun(run) || (wasUnderWay && (pipeline === "feature" || isSameAct));
 }

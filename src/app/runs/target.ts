@@ -1,7 +1,7 @@
 import { branchName } from "../../core/branch-name.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import type { Thread } from "../../store/sql/threads.ts";
-import type { Visit } from "../events/visit.ts";
+import type { EventContext } from "../events/context.ts";
 import { type Refusal, refused } from "./admit.ts";
 
 /** Where a run works: on an open pull request, or on a branch that has none yet. */
@@ -12,25 +12,25 @@ export interface Target {
   pull?: PullRequest;
 }
 
-/** Why nothing can be started or resumed on the subject, if that is so. */
-export async function obstacle(visit: Visit): Promise<Refusal | undefined> {
-  if ((await visit.details()).archived) return refused("archived");
-  const current = visit.subject.isPull ? await visit.pull() : await visit.repo.issues.get(visit.subject.number);
+/** The refusal for an archived repository or a closed subject, where no run can be started or resumed. */
+export async function refuseIfClosed(context: EventContext): Promise<Refusal | undefined> {
+  if ((await context.details()).archived) return refused("archived");
+  const current = context.subject.isPull ? await context.pull() : await context.repo.issues.get(context.subject.number);
   return current?.state === "open" ? undefined : refused("closed");
 }
 
-export async function findTarget(visit: Visit, thread: Thread): Promise<Target | Refusal> {
-  const refusal = await obstacle(visit);
+export async function findTarget(context: EventContext, thread: Thread): Promise<Target | Refusal> {
+  const refusal = await refuseIfClosed(context);
   if (refusal) return refusal;
-  const { defaultBranch } = await visit.details();
-  const pull = await visit.pull();
+  const { defaultBranch } = await context.details();
+  const pull = await context.pull();
   if (pull) return { kind: "target", defaultBranch, branch: pull.head.ref, pull };
-  if (!(await visit.repo.contents.branchHead(defaultBranch))) return refused("empty");
-  return { kind: "target", defaultBranch, ...(await issueBranch(visit, thread)) };
+  if (!(await context.repo.contents.branchHead(defaultBranch))) return refused("empty");
+  return { kind: "target", defaultBranch, ...(await issueBranch(context, thread)) };
 }
 
 /** The same work never gets a second pull request, and somebody else's branch or a closed one is never reused. */
-async function issueBranch({ repo, subject }: Visit, thread: Thread): Promise<Pick<Target, "branch" | "pull">> {
+async function issueBranch({ repo, subject }: EventContext, thread: Thread): Promise<Pick<Target, "branch" | "pull">> {
   if (thread.branch) {
     const pulls = await repo.pulls.forBranch(thread.branch);
     const pull = pulls.find(({ state }) => state === "open");

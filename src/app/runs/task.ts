@@ -1,29 +1,46 @@
+import MarkdownIt from "markdown-it";
 import { LIMITS } from "../../core/limits.ts";
-import type { Task } from "../../core/task.ts";
-import { threadRuns } from "../../store/sql/runs.ts";
+import type { Feedback, Task } from "../../core/task.ts";
+import { threadBlobs } from "../../store/sql/blobs.ts";
+import { type Origin, type StoredRun, threadRuns } from "../../store/sql/runs.ts";
 import type { Thread } from "../../store/sql/threads.ts";
-import type { Visit } from "../events/visit.ts";
+import type { EventContext } from "../events/context.ts";
 import { visibleText, withoutInvisibles } from "../text/visible.ts";
-import { fetchImages } from "./images.ts";
-import type { RunRequest } from "./start.ts";
+
+export interface RunRequest {
+  pipeline: string;
+  /** Who asked. A sender without an id is not credited as co-author. */
+  sender: { login: string; id?: number };
+  cause: Origin["cause"];
+  label?: string;
+  /** Findings are reported, and nothing is committed. */
+  reportOnly?: boolean;
+  text?: string;
+  feedback?: Feedback[];
+  mayBeTalk?: boolean;
+  budgetUsd?: number;
+  /** A ready-made task, used instead of the thread's text. */
+  task?: Task;
+  parent?: Pick<StoredRun, "lineage">;
+}
 
 type Brief = Pick<Task, "title" | "text" | "images">;
 
 /** The task as people wrote it, and notes on what was left out. */
 export async function composeTask(
-  visit: Visit,
+  context: EventContext,
   thread: Thread,
   request: RunRequest,
 ): Promise<{ task: Task; notes: string[] }> {
   const { sender, text, feedback = [], mayBeTalk } = request;
-  const { subject, services } = visit;
-  const issue = await issueAsApproved(visit, thread);
+  const { subject, services } = context;
+  const issue = await issueAsApproved(context, thread);
   const brief = issue ?? {
     title: withoutInvisibles(subject.title).trim(),
     text: visibleText(subject.body),
     images: [],
   };
-  const { comments, notes } = await writersComments(visit);
+  const { comments, notes } = await writersComments(context);
   const instructions = text ? [text] : [];
   const said = feedback.flatMap((piece) => piece.messages.map((message) => message.text));
   const email =
@@ -33,7 +50,7 @@ export async function composeTask(
     text: [brief.text, ...comments].filter(Boolean).join("\n\n---\n\n"),
     instructions,
     requester: { name: sender.login, email },
-    images: await fetchImages(visit, thread.id, [...instructions, ...said, brief.text, ...comments], brief.images),
+    images: await fetchImages(context, thread.id, [...instructions, ...said, brief.text, ...comments], brief.images),
     feedback,
     mayBeTalk,
     failedChecks: [],
@@ -45,20 +62,20 @@ export async function composeTask(
  * On the App's pull request, the task is the issue as it read when a writer last started a run there. Its author, who
  * may be anyone, can have edited it since.
  */
-async function issueAsApproved({ subject, services }: Visit, thread: Thread): Promise<Brief | undefined> {
+async function issueAsApproved({ subject, services }: EventContext, thread: Thread): Promise<Brief | undefined> {
   if (subject.number === thread.number) return undefined;
   const runs = await threadRuns(services.database, thread.id);
   return runs.findLast((run) => run.origin.number === thread.number)?.record.task;
 }
 
-async function writersComments(visit: Visit): Promise<{ comments: string[]; notes: string[] }> {
+async function writersComments(context: EventContext): Promise<{ comments: string[]; notes: string[] }> {
   const comments: string[] = [];
   let room: number = LIMITS.taskCommentCharacters;
   let cut = 0;
-  for (const { author, body } of (await visit.repo.issues.comments(visit.subject.number)).reverse()) {
+  for (const { author, body } of (await context.repo.issues.comments(context.subject.number)).reverse()) {
     const text = visibleText(body);
     const isOnlyCommand = /^\s*\/orchestrate(?![\w-])/i.test(text);
-    if (!text || isOnlyCommand || !author || author.isBot || !(await visit.canWrite(author.login))) continue;
+    if (!text || isOnlyCommand || !author || author.isBot || !(await context.canWrite(author.login))) continue;
     if (text.length > room) cut++;
     else {
       room -= text.length;
@@ -70,4 +87,43 @@ async function writersComments(visit: Visit): Promise<{ comments: string[]; note
     comments,
     notes: cut > 0 ? [`The task leaves out ${cut} of the comments: it holds ${limit} characters of them.`] : [],
   };
+}
+
+const IMAGE_TAG = /<img\s(?:[^>]*?\s)?src\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))/gi;
+
+/** The pictures that a Markdown text shows, in order. One in a code sample is not shown. */
+export function imageAddresses(markdown: string): string[] {
+  const parser = new MarkdownIt({ html: true });
+  return parser
+    .parse(markdown, {})
+    .flatMap((token) => token.children ?? [token])
+    .flatMap((token) => {
+      if (token.type === "image") return [String(token.attrGet("src") ?? "")];
+      if (token.type !== "html_block" && token.type !== "html_inline") return [];
+      return [...token.content.matchAll(IMAGE_TAG)].map(([, ...forms]) => forms.join("").replaceAll("&amp;", "&"));
+    });
+}
+
+/** Fetches and stores the pictures in texts from the event's subject. A picture that is left out has a reason. */
+export async function fetchImages(
+  context: EventContext,
+  threadId: string,
+  texts: readonly string[],
+  known: Task["images"] = [],
+): Promise<Task["images"]> {
+  const blobs = threadBlobs(context.services.database, threadId);
+  const images = [...known];
+  const addresses = [...new Set(texts.flatMap(imageAddresses))].filter(
+    (address) => !known.some(({ name }) => name === address),
+  );
+  for (const name of addresses.slice(0, LIMITS.taskImages)) {
+    const fetched = await context.repo.fetchImage(name, { thread: context.subject.number });
+    images.push(
+      "bytes" in fetched ? { name, blob: await blobs.put(fetched.bytes) } : { name, missing: fetched.missing },
+    );
+  }
+  const beyond = addresses.length - LIMITS.taskImages;
+  if (beyond > 0)
+    images.push({ name: `${beyond} more`, missing: `Only the first ${LIMITS.taskImages} pictures are fetched.` });
+  return images;
 }

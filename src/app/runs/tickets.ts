@@ -12,10 +12,11 @@ import { cancelRuns } from "../../store/sql/cancel.ts";
 import { assertLease } from "../../store/sql/leases.ts";
 import { assertRoomForTicket, findRun, type Place, type StoredRun } from "../../store/sql/runs.ts";
 import { getThread } from "../../store/sql/threads.ts";
+import { openContext } from "../events/context.ts";
 import { REPLIES } from "../events/replies.ts";
-import { openVisit } from "../events/visit.ts";
 import { addressOf, type Services } from "../services.ts";
-import { type RunRequest, startRun } from "./start.ts";
+import { startRun } from "./start.ts";
+import type { RunRequest } from "./task.ts";
 
 export type StartedTicket = RunRecord["children"][number];
 
@@ -31,7 +32,7 @@ export async function implementTicket(services: Services, parent: StoredRun, tic
     throw refusal("A run that may not commit cannot start others.");
   if (parent.lineage.length > LIMITS.ticketDepth)
     throw refusal(`Runs may delegate only ${LIMITS.ticketDepth} levels deep.`);
-  // Storing the run checks this again. Asking now spares a sub-issue that no run would take up.
+  // Storing the run checks the limit again. Checking now avoids opening a sub-issue that no run would build.
   await assertRoomForTicket(database, parent.lineage);
   const repo = github.repository(addressOf(place), { beforeWrite: () => assertLease(database, parent) });
   const { number } = await getThread(database, parent.threadId);
@@ -60,12 +61,12 @@ export async function startTicket(
   if (!issue || issue.isPullRequest)
     throw refusal("This repository has no issue with that number.", "Give an open issue's number.");
   const { number, title, body, url } = issue;
-  const visit = openVisit(
+  const context = openContext(
     services,
     { key, place, receivedAt: new Date().toISOString() },
     { number, title, body, isPull: false },
   );
-  const outcome = await startRun(visit, { ...request, pipeline: "feature", cause: "ticket" });
+  const outcome = await startRun(context, { ...request, pipeline: "feature", cause: "ticket" });
   if (outcome.kind !== "refused") return { id: outcome.runId, title, url };
   const why = outcome.reason === "archived" ? "The repository is archived." : REPLIES[outcome.reason];
   throw refusal(`No run was started for issue ${number}. ${why}`);

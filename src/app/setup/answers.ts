@@ -4,25 +4,25 @@ import type { Hosts } from "../../github/hosts.ts";
 import type { Manifest } from "../../github/manifest.ts";
 
 /** The form, as it was typed. */
-export interface Typed {
+export interface FormValues {
   organisation: string;
   address: string;
   modelKey: string;
 }
 
 export interface Answers {
-  /** Without one, the App belongs to whoever is signed in. */
+  /** Without an organisation, the App belongs to whoever is signed in. */
   organisation?: string;
   webhookUrl: string;
   homepage: string;
-  /** What is saved beside the App's credentials. */
+  /** The variables that are saved beside the App's credentials. */
   variables: Record<string, string>;
 }
 
-export interface Surroundings {
+export interface ServerAddresses {
   hosts: Hosts;
   webhookPath: string;
-  /** A smee server of the operator's own cannot be told by its name. */
+  /** The configured smee channel. A self-hosted smee server cannot be recognised by its host name. */
   webhookProxyUrl?: string;
 }
 
@@ -33,10 +33,10 @@ function wrong(message: string, remedy: string): Fault {
   return new Fault("setup-answer", message, remedy);
 }
 
-export function readAnswers(typed: Typed, surroundings: Surroundings): Answers {
+export function readAnswers(typed: FormValues, addresses: ServerAddresses): Answers {
   const organisation = readOrganisation(typed.organisation);
   const modelKey = readModelKey(typed.modelKey);
-  const { hosts, webhookPath, webhookProxyUrl } = surroundings;
+  const { hosts, webhookPath, webhookProxyUrl } = addresses;
   const url = readAddress(typed.address, hosts);
   const address = `${url.origin}${url.pathname}`.replace(/\/+$/, "");
   if (url.hostname === "smee.io" || address === webhookProxyUrl?.replace(/\/+$/, "")) {

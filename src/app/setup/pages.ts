@@ -3,7 +3,7 @@ import type { Fault } from "../../core/fault.ts";
 import type { Manifest } from "../../github/manifest.ts";
 import { type Content, html, Markup } from "../../report/html/markup.ts";
 import { STYLE } from "../../report/html/style.ts";
-import type { Answers, Typed } from "./answers.ts";
+import type { Answers, FormValues } from "./answers.ts";
 
 const FORM_STYLE = `${STYLE}
 body { max-width: 42rem; }
@@ -51,12 +51,12 @@ function alert(message: string, remedy: Content): Markup {
   return html`<div class="card verdict bad" role="alert"><h2>${message}</h2><p>${remedy}</p></div>`;
 }
 
-function field(name: keyof Typed, label: string, hint: Content, attributes: Markup): Markup {
+function field(name: keyof FormValues, label: string, hint: Content, attributes: Markup): Markup {
   return html`<label for="${name}">${label}</label><p class="muted" id="${name}-hint">${hint}</p>
 <input id="${name}" name="${name}" aria-describedby="${name}-hint" autocomplete="off" autocapitalize="none" spellcheck="false" ${attributes}>`;
 }
 
-export function questionsPage(typed: Typed, options: { asksForKey: boolean; fault?: Fault }): string {
+export function questionsPage(typed: FormValues, options: { asksForKey: boolean; fault?: Fault }): string {
   const { asksForKey, fault } = options;
   const where = html`The public address of this server or, on a laptop, of a
 <a href="https://smee.io/new" target="_blank" rel="noreferrer">new smee channel</a>. Whoever knows a channel's address can read your issues and comments in it.`;

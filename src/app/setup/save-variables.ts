@@ -9,17 +9,17 @@ function unwritable(path: string, cause: unknown): Fault {
   return new Fault("env-file", `${path} cannot be written: ${messageOf(cause)}`, remedy, { cause });
 }
 
-/** A link stays a link. */
+/** Resolves a symbolic link, so that saving replaces its target and keeps the link. */
 async function targetOf(path: string): Promise<string> {
   return existsSync(path) ? realpath(path) : path;
 }
 
-/** As Latin-1, so that what is there goes back byte for byte. */
+/** Reads the file as Latin-1, so that its content is written back byte for byte. */
 async function present(target: string): Promise<string> {
   return existsSync(target) ? readFile(target, "latin1") : "";
 }
 
-/** GitHub hands out an App's key once, so this is asked before there is an App. */
+/** GitHub hands out an App's key only once, so check that it can be saved before the App is registered. */
 export async function assertSavable(path: string): Promise<void> {
   try {
     const target = await targetOf(path);

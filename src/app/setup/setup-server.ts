@@ -5,16 +5,15 @@ import { Fault } from "../../core/fault.ts";
 import { type CreatedApp, convertManifest, type Manifest, readManifest } from "../../github/manifest.ts";
 import { html } from "../../report/html/markup.ts";
 import { sameSecret } from "../http/access.ts";
-import { sendPage } from "../http/send-page.ts";
-import { type Exchange, listen, type Route, readBody, sendText } from "../http/server.ts";
-import { type Answers, readAnswers, registration, type Surroundings } from "./answers.ts";
+import { type Exchange, listen, type Route, readBody, sendPage, sendText } from "../http/server.ts";
+import { type Answers, readAnswers, registration, type ServerAddresses } from "./answers.ts";
 import { confirmationPage, donePage, failurePage, questionsPage, setupPolicy } from "./pages.ts";
 import { assertSavable, saveVariables } from "./save-variables.ts";
 
-export interface SetupOptions extends Surroundings {
+export interface SetupOptions extends ServerAddresses {
   port: number;
   envFile: string;
-  /** What the form starts with. */
+  /** The form's initial values. */
   organisation: string;
   address: string;
   hasModelKey: boolean;
@@ -29,7 +28,7 @@ export interface Registered {
 }
 
 export interface SetupServer {
-  /** Holds a secret, since other users of this machine and other sites in the browser can reach loopback too. */
+  /** The address holds a secret, since other users and other sites in the browser can reach loopback too. */
   url: string;
   port: number;
   /** Resolves when the credentials are saved. */
@@ -57,9 +56,9 @@ class Flow {
   readonly events = new EventEmitter();
   readonly #options: SetupOptions;
   readonly #manifest: Manifest;
-  /** A code works once, so what it gave is kept for a reload after a failed save. */
+  /** The Apps by set-up code. A code works once, so its App is kept for a reload after a failed save. */
   readonly #apps = new Map<string, CreatedApp>();
-  /** By number, which GitHub hands back in the path: the form may have been sent from several tabs. */
+  /** The answers of each submitted form, since several tabs may send one. GitHub hands the index back in the path. */
   readonly #answers: Answers[] = [];
 
   constructor(options: SetupOptions, manifest: Manifest) {

@@ -20,7 +20,7 @@ export type Command =
   /** `problem` is our own sentence, and `typed` the part of the person's line that it is about. */
   | { kind: "usage"; problem: string; typed?: string };
 
-/** What decides whether a word is a subcommand or the start of a task. */
+/** The facts that decide whether a word is a subcommand or the start of a task. */
 export interface CommandContext {
   pipelines: readonly string[];
   hasUnfinishedRun: boolean;
@@ -159,13 +159,13 @@ function readSubcommand(
   if (pipeline) return { kind: "run", pipeline, text: textFrom(2) };
   const finding = first === "dismiss" && /^`?f(\d+)`?$/.exec(phraseOf(words.slice(1, 2)))?.[1];
   if (finding) return { kind: "dismiss", id: `F${finding.padStart(3, "0")}`, reason: textFrom(2) };
-  // A slip such as `cancle` would otherwise be paid for as a task.
-  const meant = words.length === 1 && SUBCOMMANDS.find((name) => isSlip(phrase, name));
+  // A typo such as `cancle` would otherwise be paid for as a task.
+  const meant = words.length === 1 && SUBCOMMANDS.find((name) => isTypo(phrase, name));
   if (meant) return usage(`If you meant \`${meant}\`, it is misspelt`, phrase);
   return { kind: "task", text: textFrom(0) };
 }
 
-function isSlip(typed: string, name: string): boolean {
+function isTypo(typed: string, name: string): boolean {
   const letters = (word: string): string => [...word].sort().join("");
   return distance(typed, name) === 1 || (distance(typed, name) === 2 && letters(typed) === letters(name));
 }

@@ -16,14 +16,13 @@ import { findRun, type StoredRun } from "../../store/sql/runs.ts";
 import type { Publisher } from "../publish/publisher.ts";
 import type { Services } from "../services.ts";
 import type { Folders } from "./folders.ts";
-import { createHost } from "./host.ts";
-import { openPublisher } from "./publishing.ts";
+import { createHost, openPublisher } from "./host.ts";
 import { inheritFromThread, passOnToThread } from "./thread-state.ts";
 import { watchRun } from "./watch.ts";
 
 const GITHUB_DOWN_MS = 30_000;
 /** Counts of crashes after which publishing a result waits between attempts, and after which it is given up. */
-const PUBLISHING = { putOffAt: 2 * LIMITS.crashes, givenUpAt: 4 * LIMITS.crashes, firstPauseMs: 15_000 };
+const PUBLISHING = { postponedAt: 2 * LIMITS.crashes, givenUpAt: 4 * LIMITS.crashes, firstPauseMs: 15_000 };
 
 interface Attempt {
   services: Services;
@@ -33,7 +32,7 @@ interface Attempt {
   signal: AbortSignal;
 }
 
-/** One worker's turn at a run: take it, carry it to its end, publish that, let go. */
+/** One worker's attempt at a run: claim it, execute it, publish the result and release it. */
 export async function attemptRun(shared: Services, folders: Folders, job: Job): Promise<"done" | "again"> {
   const services = { ...shared, log: shared.log.child({ run: job.body }) };
   const { database, log } = services;
@@ -51,8 +50,8 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
     "Run taken",
   );
   // A job that was put off comes back as a first attempt.
-  if (hasEnded(run.record.status) && run.crashes >= PUBLISHING.putOffAt && job.attempt > 0) {
-    await putOffPublishing(services, run);
+  if (hasEnded(run.record.status) && run.crashes >= PUBLISHING.postponedAt && job.attempt > 0) {
+    await postponePublishing(services, run);
     return "done";
   }
   const publisher = await openPublisher(services, run, join(folders.ofAttempt(run), "publish"));
@@ -61,7 +60,7 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
   let verdict: "done" | "again" = "done";
   try {
     const endedEarlier = hasEnded(run.record.status);
-    const record = endedEarlier ? run.record : await carryOut(attempt);
+    const record = endedEarlier ? run.record : await execute(attempt);
     if (!endedEarlier) services.metrics.runEnded(record);
     await publishEnding(attempt, record);
     await passOnToThread(services, run, record);
@@ -76,7 +75,7 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
     await watch.end();
     await removeFolder(folders.ofAttempt(run)).catch((err: unknown) => log.warn({ err }, "A folder was left behind"));
   }
-  // Not reached after an unforeseen error, which therefore counts as a crash.
+  // An unexpected error skips this release, and therefore counts as a crash.
   await releaseRun(database, run);
   return verdict;
 }
@@ -92,10 +91,10 @@ async function claim({ database, log }: Services, id: string): Promise<StoredRun
   }
 }
 
-/** The result itself may be what crashes the worker, and must not take the other runs down again and again. */
-async function putOffPublishing({ database, queues, log }: Services, run: StoredRun): Promise<void> {
+/** Delays publishing after crashes. The result itself may crash the worker, which takes the other runs down too. */
+async function postponePublishing({ database, queues, log }: Services, run: StoredRun): Promise<void> {
   if (run.crashes < PUBLISHING.givenUpAt) {
-    const pauseMs = PUBLISHING.firstPauseMs * 2 ** (run.crashes - PUBLISHING.putOffAt);
+    const pauseMs = PUBLISHING.firstPauseMs * 2 ** (run.crashes - PUBLISHING.postponedAt);
     await queues.addRun(database, run, pauseMs);
     log.warn({ pauseMs }, "Run handed back");
   } else log.error("The run's result is not published: every attempt at that crashed");
@@ -106,11 +105,12 @@ function isHandBack({ stopping }: Services, error: unknown): boolean {
   return stopping.aborted || (error instanceof Stop && error.kind === "handed-back");
 }
 
-async function carryOut(attempt: Attempt): Promise<RunRecord> {
+async function execute(attempt: Attempt): Promise<RunRecord> {
   const { services, run, folders, publisher, signal } = attempt;
-  if (run.cancelReason) return endHere(attempt, "cancelled", { code: "cancelled", message: run.cancelReason });
+  if (run.cancelReason)
+    return endWithoutPipeline(attempt, "cancelled", { code: "cancelled", message: run.cancelReason });
   if (run.crashes >= LIMITS.crashes) {
-    return endHere(attempt, "failed", {
+    return endWithoutPipeline(attempt, "failed", {
       code: "crashed",
       message: `The worker died ${run.crashes} times at the same point of this run.`,
       remedy: "Ask the operator to look at the server's log and memory, then comment `/orchestrate resume`.",
@@ -118,12 +118,12 @@ async function carryOut(attempt: Attempt): Promise<RunRecord> {
   }
   try {
     const record = run.record.status === "queued" ? await inheritFromThread(services, run) : run.record;
-    const surroundings = { publisher, signal, ...(await folders.prepare(run)) };
-    return await executeRun(record, await createHost(services, { ...run, record }, surroundings));
+    const options = { publisher, signal, ...(await folders.prepare(run)) };
+    return await executeRun(record, await createHost(services, { ...run, record }, options));
   } catch (err) {
     if (isHandBack(services, err) || isTransient(err)) throw err;
     services.log.error({ err }, "The run could not be carried out");
-    return endHere(attempt, "failed", reasonOf(diskFullFault(err) ?? err));
+    return endWithoutPipeline(attempt, "failed", reasonOf(diskFullFault(err) ?? err));
   }
 }
 
@@ -134,7 +134,11 @@ function reasonOf(error: unknown): Reason {
 }
 
 /** Ends the run as it was last saved, without the pipeline. */
-async function endHere({ services, run }: Attempt, status: "cancelled" | "failed", reason: Reason): Promise<RunRecord> {
+async function endWithoutPipeline(
+  { services, run }: Attempt,
+  status: "cancelled" | "failed",
+  reason: Reason,
+): Promise<RunRecord> {
   const { database, redact } = services;
   const saved = ((await findRun(database, run.id)) ?? run).record;
   const costUsd = await runCostUsd(database, run.id);

@@ -5,7 +5,7 @@ import type { Services } from "../services.ts";
 export interface Consumer {
   queue: QueueName;
   atOnce: number;
-  /** Up to that many jobs. */
+  /** Takes up to that many jobs. */
   take(count: number): Promise<Job[]>;
   /** The job is complete when this gives `done`. When it gives `again` or rejects, the job goes back in the queue. */
   work(job: Job): Promise<"done" | "again">;
@@ -19,27 +19,27 @@ const AFTER_FAILURE_MS = 3000;
 export async function consume(services: Services, consumer: Consumer): Promise<void> {
   const { queues, stopping, log } = services;
   const active = new Set<Promise<void>>();
-  let bell = new AbortController();
-  const ring = (): void => bell.abort();
-  queues.added.on(consumer.queue, ring);
-  stopping.addEventListener("abort", ring, { once: true });
+  let wakeUp = new AbortController();
+  const wake = (): void => wakeUp.abort();
+  queues.added.on(consumer.queue, wake);
+  stopping.addEventListener("abort", wake, { once: true });
   while (!stopping.aborted) {
-    bell = new AbortController();
+    wakeUp = new AbortController();
     try {
       const room = consumer.atOnce - active.size;
       const jobs = room > 0 ? await consumer.take(room) : [];
       for (const job of jobs) {
-        const working = workOn(services, consumer, job).finally(() => active.delete(working) && ring());
+        const working = workOn(services, consumer, job).finally(() => active.delete(working) && wake());
         active.add(working);
       }
       // Runs are taken one at a time, so that repositories take turns, and another may be waiting.
-      if (jobs.length === 0 || consumer.queue === "events") await waitOrAbort(POLL_MS, bell.signal);
+      if (jobs.length === 0 || consumer.queue === "events") await waitOrAbort(POLL_MS, wakeUp.signal);
     } catch (err) {
       log.warn({ err, queue: consumer.queue }, "The queue cannot be read");
       await waitOrAbort(AFTER_FAILURE_MS, stopping);
     }
   }
-  queues.added.off(consumer.queue, ring);
+  queues.added.off(consumer.queue, wake);
   await Promise.all(active);
 }
 

@@ -1,10 +1,11 @@
-import { mkdir, readdir, utimes } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import { mkdir, readdir, rename, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
-import { removeFolder } from "../../sandbox/programs.ts";
+import { codeOf } from "../../core/fault.ts";
+import { removeFolder, runProgram } from "../../sandbox/programs.ts";
 import { announcePresence } from "../../store/presence.ts";
 import type { Lease } from "../../store/sql/leases.ts";
 import type { StoredRun } from "../../store/sql/runs.ts";
-import { type CacheLimits, pruneCaches } from "./caches.ts";
 
 type Attempt = Lease & Pick<StoredRun, "origin">;
 
@@ -39,7 +40,7 @@ export async function openFolders(dataDir: string): Promise<Folders> {
       return { cacheDir, runDir };
     },
     async sweep(limits): Promise<void> {
-      // Listed first: a worker announces itself before it makes its folder.
+      // List the folders before the workers, since a worker announces itself before it makes its folder.
       const names = await readdir(work);
       const living = [presence.id, ...(await presence.others())];
       for (const name of names.filter((id) => !living.includes(id))) await removeFolder(join(work, name));
@@ -52,4 +53,53 @@ export async function openFolders(dataDir: string): Promise<Folders> {
 async function make(path: string): Promise<string> {
   await mkdir(path, { recursive: true, mode: 0o700 });
   return path;
+}
+
+interface CacheLimits {
+  keepCacheDays: number;
+  /** Of all the caches in one data folder. */
+  cacheBytes: number;
+}
+
+interface Cache {
+  name: string;
+  usedAt: number;
+  bytes: number;
+}
+
+const REMOVING_PREFIX = "removing-";
+
+/** Removes the caches that have gone unused for too long, and then the least recently used until the rest fit. */
+async function pruneCaches(
+  folder: string,
+  { keepCacheDays, cacheBytes }: CacheLimits,
+  isInUse: (name: string) => Promise<boolean>,
+): Promise<void> {
+  const caches: Cache[] = [];
+  for (const name of await readdir(folder)) {
+    if (name.startsWith(REMOVING_PREFIX)) await removeFolder(join(folder, name));
+    else caches.push(...((await measure(folder, name).catch(unlessGone)) ?? []));
+  }
+  let total = caches.reduce((sum, { bytes }) => sum + bytes, 0);
+  for (const { name, usedAt, bytes } of caches.sort((a, b) => a.usedAt - b.usedAt)) {
+    const mayStay = total <= cacheBytes && Date.now() - usedAt <= keepCacheDays * 86_400_000;
+    if (mayStay || (await isInUse(name))) continue;
+    // Move the cache aside first, so that no run finds half a clone, even after a crash.
+    const removing = join(folder, REMOVING_PREFIX + randomUUID());
+    await rename(join(folder, name), removing).catch(unlessGone);
+    await removeFolder(removing);
+    total -= bytes;
+  }
+}
+
+async function measure(folder: string, name: string): Promise<Cache[]> {
+  const { mtimeMs } = await stat(join(folder, name));
+  // `du` fails when a run deletes a file meanwhile, but still prints the total.
+  const kilobytes = await runProgram(["/bin/sh", "-c", 'du -sk "$1" || true', "sh", join(folder, name)]);
+  return [{ name, usedAt: mtimeMs, bytes: (Number.parseInt(kilobytes, 10) || 0) * 1024 }];
+}
+
+/** Another worker on the machine may be pruning too. */
+function unlessGone(error: unknown): undefined {
+  if (codeOf(error) !== "ENOENT") throw error;
 }

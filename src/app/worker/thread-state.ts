@@ -6,7 +6,7 @@ import { resolvedByPeople } from "../publish/finding-threads.ts";
 import { carryOver, mergeWaivers } from "../runs/carry-over.ts";
 import { addressOf, type Services } from "../services.ts";
 
-/** The record of a run that is about to start, with what its thread has gathered so far. */
+/** The record of a run that is about to start, with its thread's waivers and earlier findings. */
 export async function inheritFromThread({ database, github }: Services, run: StoredRun): Promise<RunRecord> {
   const { pullNumber } = await getThread(database, run.threadId);
   const repo = github.repository(addressOf(run.origin.place));
@@ -23,7 +23,7 @@ export async function inheritFromThread({ database, github }: Services, run: Sto
   });
 }
 
-/** Keeps what must outlast an ended run, and has the repository's checks looked at: they wait while a run works. */
+/** Saves an ended run's finding counter on its thread, and queues a look at the CI checks, which waited for the run. */
 export async function passOnToThread({ database, queues }: Services, run: StoredRun, record: RunRecord): Promise<void> {
   const pullNumber = await changeThread(database, run.threadId, (thread) => {
     thread.nextFinding = Math.max(thread.nextFinding, record.nextFinding);

@@ -1,9 +1,8 @@
-import { readServerSettings, type ServerSettings } from "../../app/server-settings.ts";
+import { appVariablesIn, readServerSettings, type ServerSettings } from "../../app/server-settings.ts";
 import type { Operator } from "../../config/operator/operator.ts";
 import { readOperator } from "../../config/operator/read.ts";
 import type { Environment } from "../../core/environment.ts";
 import { createRedactor } from "../../core/redact.ts";
-import { appVariablesIn } from "../app-variables.ts";
 import { type Check, check, checkLines, failureOf, redactedCheck, skipped, warning } from "../doctor/check.ts";
 import { checkDatabase } from "../doctor/database.ts";
 import { checkApp } from "../doctor/github.ts";
@@ -26,7 +25,7 @@ export async function run(options: { json?: boolean }, env: Environment): Promis
   return failures === 0 ? 0 : 1;
 }
 
-/** Adds to `secrets` as it reads the settings. */
+/** Runs every check, and adds to `secrets` as it reads the settings. */
 async function* examine(env: Environment, secrets: string[]): AsyncGenerator<Check> {
   yield await check("git", () => checkGit(env));
   let operator: Operator;

@@ -2,7 +2,7 @@ import { Fault } from "../../core/fault.ts";
 import { type Resumption, resumeRun } from "../../core/resume.ts";
 import { canResume, hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { attempt } from "../local/attempt.ts";
-import { conclude, failureToStart, type LocalOptions, withFailureJson } from "../local/outcome.ts";
+import { failureToStart, type LocalOptions, reportResult, withFailureJson } from "../local/outcome.ts";
 import { openProject, type Project } from "../local/project.ts";
 
 const START_ONE = 'Start one with `orchestrate run "<task>"` or `orchestrate review`.';
@@ -14,14 +14,14 @@ export function run(words: string[], options: LocalOptions, env: NodeJS.ProcessE
     if (!last) throw new Fault("nothing-to-resume", "This repository has no run to resume.", START_ONE);
     const folder = await project.runs.take(last.id);
     try {
-      // Its process may have saved once more before it let go.
+      // The run's earlier process may have saved once more before it released the folder.
       const saved = (await project.runs.load(last.id)) ?? last;
       const record = continued(saved, { text: words.join(" ").trim() || undefined, budgetUsd: options.budget });
       await refuseCheckedOutBranch(record, project);
       const ended = await attempt(record, project, folder, undefined);
       const failure = failureToStart(ended);
       if (failure) throw failure;
-      return await conclude(ended, project, folder, options);
+      return await reportResult(ended, project, folder, options);
     } finally {
       await folder.release();
     }
@@ -30,7 +30,7 @@ export function run(words: string[], options: LocalOptions, env: NodeJS.ProcessE
 
 function continued(saved: RunRecord, { text, budgetUsd }: Resumption): RunRecord {
   if (!hasEnded(saved.status)) {
-    // Its process was killed. The pipeline recovers such a record as it is.
+    // The run's process was killed. The pipeline recovers such a record as it is.
     const instructions = text ? [...saved.task.instructions, text] : saved.task.instructions;
     return { ...saved, budgetUsd: budgetUsd ?? saved.budgetUsd, task: { ...saved.task, instructions } };
   }

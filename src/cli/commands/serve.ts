@@ -7,7 +7,7 @@ import type { Environment } from "../../core/environment.ts";
 import { Fault } from "../../core/fault.ts";
 import { checkSandbox } from "../../sandbox/open.ts";
 
-/** Within the 30 seconds that process managers usually allow. Whatever is cut off is recovered like a crash. */
+/** Process managers usually allow 30 seconds. Whatever is cut off is recovered like a crash. */
 const STOP_LIMIT_MS = 25_000;
 const SIGNALS = ["SIGTERM", "SIGINT"];
 

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { createLog } from "../../app/log.ts";
-import { serverVariables } from "../../app/server-settings.ts";
+import { appVariablesIn, serverVariables } from "../../app/server-settings.ts";
 import { readOrganisation } from "../../app/setup/answers.ts";
 import { type SetupOptions, startSetup } from "../../app/setup/setup-server.ts";
 import { badSetting, textVariable } from "../../config/operator/variables.ts";
@@ -8,7 +8,6 @@ import type { Environment } from "../../core/environment.ts";
 import { Fault } from "../../core/fault.ts";
 import { createRedactor } from "../../core/redact.ts";
 import { resolveHosts } from "../../github/hosts.ts";
-import { appVariablesIn } from "../app-variables.ts";
 
 export interface SetupFlags {
   org?: string;
@@ -26,8 +25,8 @@ export async function run(flags: SetupFlags, env: Environment): Promise<number> 
   return 0;
 }
 
-/** For `serve --setup`. Where only some of the credentials are set, `serve` names the missing one. */
-export async function unlessDone(env: Environment): Promise<void> {
+/** Registers an App for `serve --setup`, unless there is one. `serve` itself names a missing credential. */
+export async function setUpIfNeeded(env: Environment): Promise<void> {
   if (appVariablesIn(env).length === 0) await register({ ...readOptions({}, env), serves: true });
 }
 

@@ -33,7 +33,7 @@ export function failureOf(error: unknown): Result {
   return failed(error.message, error.remedy.replace(/,? then resume\.$/, "."));
 }
 
-/** Whatever goes wrong in one check is its result, so that the others still run. */
+/** Runs one check. An error becomes its result, so that the other checks still run. */
 export async function check(name: string, work: () => Promise<Result> | Result): Promise<Check> {
   try {
     return { name, ...(await work()) };

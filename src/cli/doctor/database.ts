@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import { failed, ok, type Result } from "./check.ts";
 
-/** Migrates nothing, since a server of an older release may be using the same database. */
+/** Checks the database without migrating it, since a server of an older release may be using the same database. */
 export function checkDatabase(dataDir: string, databaseUrl: string | undefined): Promise<Result> {
   return databaseUrl ? checkPostgres(databaseUrl) : checkEmbedded(dataDir);
 }

@@ -1,7 +1,7 @@
 import { type ServerSettings, servesOwner } from "../../app/server-settings.ts";
 import { GitHubApp } from "../../github/app.ts";
 import { unlessMissing } from "../../github/fault.ts";
-import { lacking, type Manifest, readManifest } from "../../github/manifest.ts";
+import { type Manifest, missingPermissions, readManifest } from "../../github/manifest.ts";
 import { type Check, check, failed, ok, type Result, warning } from "./check.ts";
 
 const DAY_MS = 86_400_000;
@@ -15,7 +15,7 @@ export async function* checkApp(settings: ServerSettings): AsyncGenerator<Check>
     const app = await unlessMissing(github.details());
     if (!app) return failed(`GitHub has no App ${settings.appId}.`, "Check APP_ID and GITHUB_API_URL.");
     found = { github, url: app.url };
-    const missing = lacking(manifest, app);
+    const missing = missingPermissions(manifest, app);
     if (missing.length === 0) return ok(`${app.slug} has every permission and event`);
     const fix = 'Add them under "Permissions & events" in the App\'s settings on GitHub.';
     return failed(`${app.slug} lacks ${missing.join(", ")}.`, fix);
@@ -42,7 +42,7 @@ async function checkInstallations(
   for (const { account, suspended, permissions } of served) {
     if (suspended) return failed(`It is suspended on ${account}.`, "Unsuspend it in that account's settings.");
     // A person's account has no members, so that permission is never granted there.
-    const missing = lacking(manifest, { permissions: { members: "read", ...permissions } });
+    const missing = missingPermissions(manifest, { permissions: { members: "read", ...permissions } });
     if (missing.length > 0) {
       const fix = "Once the App asks for them, accept the request on the installation's page.";
       return failed(`${account} has not granted ${missing.join(", ")}.`, fix);

@@ -53,7 +53,7 @@ export async function trySandbox(operator: Operator): Promise<Result> {
   );
 }
 
-/** In a sandbox, as in a run, unless none can be made. */
+/** Starts the browser in a sandbox, as a run does, unless no sandbox can be made. */
 export async function tryBrowser(operator: Operator, sandboxed: boolean): Promise<Result> {
   const executable = await findChromium(operator.browser, operator.hostEnv.PATH);
   if (!sandboxed) return drawPage(executable, operator, undefined);

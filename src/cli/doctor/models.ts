@@ -20,7 +20,7 @@ export async function* checkModels(settings: ModelSettings): AsyncGenerator<Chec
   for (const alias of ALIASES) {
     yield await check(`model ${alias}`, async () => {
       if (keyFailed) return skipped("It needs the key.");
-      return greet(client, alias).catch((error: unknown) => {
+      return sendTestMessage(client, alias).catch((error: unknown) => {
         keyFailed = error instanceof Fault && error.code === "model-key";
         throw error;
       });
@@ -28,7 +28,7 @@ export async function* checkModels(settings: ModelSettings): AsyncGenerator<Chec
   }
 }
 
-async function greet(client: ModelClient, alias: string): Promise<Result> {
+async function sendTestMessage(client: ModelClient, alias: string): Promise<Result> {
   const id = client.resolve(alias);
   const signal = AbortSignal.timeout(ANSWER_MS);
   try {

@@ -1,7 +1,7 @@
 import type { Environment } from "../../core/environment.ts";
 import { Git } from "../../workspace/git.ts";
 
-/** The few things that local mode asks of, and does to, the refs of the user's own clone. */
+/** Reads and changes the refs of the user's own clone, for local mode. */
 export class Clone {
   readonly #git: Git;
   readonly #root: string;

@@ -41,7 +41,7 @@ export function failureToStart(record: RunRecord): Fault | undefined {
 }
 
 /** Writes the report, prints the result and gives the exit status. */
-export async function conclude(
+export async function reportResult(
   record: RunRecord,
   project: Project,
   folder: RunFolder,

@@ -72,7 +72,7 @@ export function newLocalRun(project: Project, { title, text, git, ...rest }: Req
   });
 }
 
-/** What the user can see here and the run cannot. */
+/** Notes on the uncommitted changes and settings that the user sees here and the run does not. */
 export async function unseenWork({ root, operator, clone, head, defaultBranch }: Project): Promise<string[]> {
   const notes: string[] = [];
   const { length } = await listUncommitted(root, operator.hostEnv);

@@ -1,33 +1,39 @@
 import { PIPELINES_FOLDER } from "../../config/locations.ts";
 import { loadSettingsOnly } from "../../config/settings/load.ts";
 import { onlyOnce } from "../../core/only-once.ts";
+import type { ReactionTarget } from "../../github/issues.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import type { GitHubRepository, RepositoryDetails } from "../../github/repository.ts";
 import type { Place } from "../../store/sql/runs.ts";
 import { changeThread, ensureThread, findThread, findThreadByBranch, type Thread } from "../../store/sql/threads.ts";
 import { addressOf, type Services } from "../services.ts";
-import type { EventSource, Subject } from "./event.ts";
+import type { EventSource, Person, Subject } from "./event.ts";
+import { REPLIES } from "./replies.ts";
 
 type Loaded = Awaited<ReturnType<typeof loadSettingsOnly>>;
 
-/** The handling of one event on one issue or pull request. What it asks GitHub, it asks once. */
-export interface Visit extends EventSource {
+/** What the handler of one event on one issue or pull request works with. GitHub's answers are cached for the event. */
+export interface EventContext extends EventSource {
   services: Services;
   repo: GitHubRepository;
   subject: Subject;
   details(): Promise<RepositoryDetails>;
-  /** From the default branch. */
+  /** The repository's settings, read from its default branch. */
   config(): Promise<Loaded>;
   canWrite(login: string): Promise<boolean>;
   /** The subject, when it is a pull request. */
   pull(): Promise<PullRequest | undefined>;
-  /** Read afresh each time, and made when there is none. */
+  /** The subject's thread. It is read again at each call, and created if there is none. */
   thread(): Promise<Thread>;
-  /** One comment per event, however often it is handled. */
+  /** Posts one comment per event, however often the event is handled. */
   reply(text: string, key?: string): Promise<void>;
 }
 
-export function openVisit(services: Services, { key, receivedAt, place }: EventSource, subject: Subject): Visit {
+export function openContext(
+  services: Services,
+  { key, receivedAt, place }: EventSource,
+  subject: Subject,
+): EventContext {
   const repo = services.github.repository(addressOf(place));
   const writers = new Map<string, Promise<boolean>>();
   const pull = onlyOnce(async () => (subject.isPull ? repo.pulls.get(subject.number) : undefined));
@@ -65,4 +71,28 @@ async function adoptPull(
   const known = await findThreadByBranch(database, place.repositoryId, pull.head.ref);
   if (!known) return undefined;
   return changeThread(database, known.id, (thread) => Object.assign(thread, { pullNumber: pull.number }));
+}
+
+const REFUSAL = "not-a-writer";
+
+/**
+ * Checks that the sender can write, since issue templates and triagers can add labels too. A thread gets one refusal,
+ * so that a stranger cannot make the App post without end.
+ */
+export async function authorise(context: EventContext, sender: Person): Promise<boolean> {
+  const { database, log } = context.services;
+  if (await context.canWrite(sender.login)) return true;
+  log.info({ event: context.key, sender: sender.login }, "Refused: the sender has no write permission");
+  const { id, told } = await context.thread();
+  if (told.includes(REFUSAL)) return false;
+  await context.reply(REPLIES.notAWriter, REFUSAL);
+  await changeThread(database, id, (thread) => thread.told.push(REFUSAL));
+  return false;
+}
+
+/** Reacts with 👀 to show that a request was seen. A failure is only logged. */
+export async function acknowledge(context: EventContext, target: ReactionTarget): Promise<void> {
+  await context.repo.issues.react(target, "eyes").catch((err: unknown) => {
+    context.services.log.warn({ err, event: context.key }, "The reaction could not be added");
+  });
 }

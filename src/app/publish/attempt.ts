@@ -1,0 +1,175 @@
+import { z } from "zod";
+import type { Blobs } from "../../core/blobs.ts";
+import { sha256 } from "../../core/digest.ts";
+import type { Environment } from "../../core/environment.ts";
+import type { Redact } from "../../core/redact.ts";
+import { hasEnded, type RunRecord } from "../../core/run-record.ts";
+import type { GitHubApp } from "../../github/app.ts";
+import type { GitHubRepository, RepositoryAddress } from "../../github/repository.ts";
+import type { RunView } from "../../report/view.ts";
+
+const stateSchema = z.object({
+  pull: z.object({ number: z.number(), url: z.string(), openedByRun: z.boolean() }).optional(),
+  comments: z.array(z.object({ thread: z.number(), key: z.string(), id: z.number(), url: z.string() })).default([]),
+  /** For each picture's blob, the commit on the side ref that holds it. */
+  pictures: z.record(z.string(), z.string()).default({}),
+  /** The commit on which the run's check is still in progress. */
+  openCheck: z.string().optional(),
+  /** The steps that have run for the current ending. They are not repeated, even if a person has undone them. */
+  ending: z
+    .object({
+      key: z.string(),
+      done: z.array(z.string()),
+      reviewRequested: z.array(z.string()),
+      mentions: z.array(z.string()),
+    })
+    .optional(),
+});
+
+/** What a publisher remembers. Markers on GitHub prevent duplicates, so losing this costs only requests. */
+export type PublishState = z.infer<typeof stateSchema>;
+
+export function parseState(stored: unknown): PublishState {
+  return stateSchema.safeParse(stored).data ?? stateSchema.parse({});
+}
+
+export function digest(text: string): string {
+  return sha256(text, 10);
+}
+
+export type Extras = Pick<RunView, "totalCostUsd" | "parent"> & { runPage?: string };
+
+export interface PublisherOptions {
+  github: GitHubApp;
+  repository: RepositoryAddress;
+  /** The issue or pull request where the run was asked for. */
+  thread: number;
+  /** The issue that a new pull request closes. */
+  issueNumber?: number;
+  /** The pull request, when there is one already. */
+  pullNumber?: number;
+  /** The login of whoever asked. */
+  requester?: string;
+  extras?(): Promise<Extras> | Extras;
+  blobs: Blobs;
+  redact: Redact;
+  hostEnv: Environment;
+  /** Pictures are pushed from a temporary folder in here. */
+  workDir: string;
+  /** Called before each write. A `Stop` ends the publisher, and any other error holds that write back. */
+  guard(): Promise<void>;
+  loadState(): Promise<unknown>;
+  saveState(state: PublishState): Promise<void>;
+  /** Reports the run's pull request. After a crash it may be called again. */
+  onPullRequest(number: number): Promise<void>;
+  /** Publishing failed in the background, and will be tried again. */
+  onError(error: unknown): void;
+  /** Closes the publisher, so that a shutdown does not wait for a rate limit to pass. */
+  signal?: AbortSignal;
+  /** The least time between two reports of progress within a stage. */
+  intervalMs?: number;
+}
+
+export interface Failure {
+  /** The step's name, which completes the sentence "Orchestrate could not …". */
+  what: string;
+  error: unknown;
+}
+
+/** The steps that run once for an ending. These strings are stored in `ending.done`, so they must never change. */
+export const ONCE = {
+  replies: "answer the feedback",
+  review: "post the review",
+  resolveThreads: "resolve the fixed threads",
+  markReady: "mark the pull request ready",
+  reviewers: "request a review",
+} as const;
+
+/** One attempt at making GitHub match a record. A step that fails does not keep the others from running. */
+export class PublishAttempt {
+  readonly record: RunRecord;
+  readonly repo: GitHubRepository;
+  readonly options: PublisherOptions;
+  readonly extras: Extras;
+  readonly state: PublishState;
+  readonly save: () => Promise<void>;
+  readonly signal: AbortSignal;
+  readonly failures: Failure[] = [];
+
+  constructor(input: Omit<PublishAttempt, "failures" | "step" | "stepOnce" | "view">) {
+    this.record = input.record;
+    this.repo = input.repo;
+    this.options = input.options;
+    this.extras = input.extras;
+    this.state = input.state;
+    this.save = input.save;
+    this.signal = input.signal;
+    // A resumed run ends more than once, so each ending has a key of its own.
+    const { status, endedAt } = this.record;
+    const key = `${status}:${endedAt}`;
+    if (!hasEnded(status)) this.state.ending = undefined;
+    else if (this.state.ending?.key !== key) this.state.ending = { key, done: [], reviewRequested: [], mentions: [] };
+  }
+
+  /** Runs one step. If it fails, the failure is noted and the result is undefined. */
+  async step<T>(what: string, work: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      this.signal.throwIfAborted();
+      this.failures.push({ what, error });
+      return undefined;
+    }
+  }
+
+  /** Runs a step unless it has already succeeded for this ending. */
+  async stepOnce(what: (typeof ONCE)[keyof typeof ONCE], work: () => Promise<void>): Promise<void> {
+    const done = this.state.ending?.done;
+    if (!done || done.includes(what)) return;
+    await this.step(what, async () => {
+      await work();
+      done.push(what);
+    });
+  }
+
+  /** The view for rendering a text on that issue or pull request. */
+  view(thread: number): RunView {
+    const { state, options, extras } = this;
+    const home = this.repo.webUrl;
+    const elsewhere = state.pull !== undefined && state.pull.number !== thread;
+    return {
+      commands: "github",
+      issueNumber: options.issueNumber,
+      requester: options.requester,
+      totalCostUsd: extras.totalCostUsd,
+      parent: extras.parent,
+      reviewRequested: state.ending?.reviewRequested,
+      mentions: elsewhere ? [] : state.ending?.mentions,
+      links: {
+        ...repositoryLinks(home),
+        picture: (hash) => state.pictures[hash] && `${home}/blob/${state.pictures[hash]}/${hash}.png?raw=true`,
+        runPage: extras.runPage,
+        pullRequest: elsewhere ? state.pull?.url : undefined,
+        uiReviewComment: state.comments.findLast(({ key }) => key === "ui-review")?.url,
+        swarmComment: state.comments.findLast(({ key }) => key === "swarm")?.url,
+      },
+    };
+  }
+}
+
+export function repositoryLinks(home: string): Pick<RunView["links"], "commit" | "file"> {
+  return {
+    commit: (sha) => `${home}/commit/${sha}`,
+    file: (sha, path, line, endLine) => `${home}/blob/${sha}/${encodePath(path)}${lineAnchor(line, endLine)}`,
+  };
+}
+
+function encodePath(path: string): string {
+  const encoded = Buffer.from(path).toString().split("/").map(encodeURIComponent).join("/");
+  return encoded.replaceAll("(", "%28").replaceAll(")", "%29");
+}
+
+function lineAnchor(line: number | undefined, endLine: number | undefined): string {
+  if (line === undefined) return "";
+  return endLine !== undefined && endLine > line ? `#L${line}-L${endLine}` : `#L${line}`;
+}
