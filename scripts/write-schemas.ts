@@ -1,6 +1,6 @@
 // `npm run schemas` brings schemas/ up to date with the zod schemas that read the files.
 import { writeFileSync } from "node:fs";
-import { jsonSchemas } from "../src/config/json-schemas.ts";
 import { packagePath } from "../src/config/package-root.ts";
+import { jsonSchemas } from "./json-schemas.ts";
 
 for (const [name, text] of Object.entries(jsonSchemas())) writeFileSync(packagePath(`schemas/${name}`), text);

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { jsonSchemas } from "../src/config/json-schemas.ts";
+import { jsonSchemas } from "../scripts/json-schemas.ts";
 import { packagePath } from "../src/config/package-root.ts";
 import { configured, errorsOf, warningsOf } from "./config/configured.ts";
 

@@ -1,4 +1,3 @@
-import pLimit from "p-limit";
 import { z } from "zod";
 import type { FileSource } from "../core/file-source.ts";
 import { folderSource } from "./folder-source.ts";
@@ -14,7 +13,7 @@ import {
 } from "./locations.ts";
 import type { Operator } from "./operator/operator.ts";
 import { packagePath } from "./package-root.ts";
-import { readTextFile, type TextFile, textFileSchema } from "./parsing/text-file.ts";
+import { readAll, type TextFile, textFileSchema } from "./parsing/text-file.ts";
 import { promptFilesOf } from "./profiles/profile-file.ts";
 
 /** Where configuration comes from. A later origin overrides an earlier one. */
@@ -50,13 +49,6 @@ export function shownPath(origin: Origin, path: string): string {
   return `${origin === "operator" ? "$ORCHESTRATE_AGENTS_DIR" : "agents"}/${path}`;
 }
 
-const READS_AT_ONCE = 8;
-
-async function readAll(source: FileSource, paths: readonly string[]): Promise<TextFile[]> {
-  const files = await pLimit(READS_AT_ONCE).map(paths, (path) => readTextFile(source, path));
-  return files.filter((file) => file !== undefined);
-}
-
 function isForeign(path: string): boolean {
   return FOREIGN_AGENT_FOLDERS.some((folder) => path.startsWith(`${folder}/`));
 }
@@ -69,11 +61,8 @@ async function collect(origin: Origin, source: FileSource): Promise<{ files: Tex
   const kept = [...wanted.filter((path) => !isForeign(path)), ...wanted.filter(isForeign)].slice(0, FILE_LIMITS.files);
   const files = await readAll(source, [...settings, ...kept]);
   const prompts = new Set(files.filter(({ path }) => holdsProfile(origin, path)).flatMap(promptFilesOf));
-  const more = await readAll(
-    source,
-    [...prompts].filter((path) => !kept.includes(path)),
-  );
-  return { files: [...files, ...more], overflowing: wanted.length > kept.length };
+  const unread = [...prompts].filter((path) => !kept.includes(path));
+  return { files: [...files, ...(await readAll(source, unread))], overflowing: wanted.length > kept.length };
 }
 
 /** The text of every settings, profile and pipeline file, for `loadConfig`. No variable is expanded in it. */

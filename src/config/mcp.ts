@@ -41,26 +41,18 @@ function build(
   values: Environment,
   trusted: boolean,
 ): { server: McpServer; missing: string[] } {
-  const missing = new Set<string>();
-  const fill = (written: string): string => {
-    const result = expandVariables(written, values);
-    for (const variable of result.missing) missing.add(variable);
-    return result.text;
-  };
+  const fill = (written: string): string => expandVariables(written, values).text;
   const fillAll = (map: Record<string, string>): Record<string, string> =>
     Object.fromEntries(Object.entries(map).map(([key, value]) => [key, fill(value)]));
-  const server: McpServer =
-    entry.url === undefined
-      ? {
-          name,
-          transport: "stdio",
-          command: fill(entry.command ?? ""),
-          args: entry.args.map(fill),
-          env: fillAll(entry.env),
-          trusted,
-        }
-      : { name, transport: "http", url: fill(entry.url), headers: fillAll(entry.headers), trusted };
-  return { server: { ...server, disabledTools: entry.disabledTools }, missing: [...missing] };
+  const { command = "", url, disabledTools } = entry;
+  const connection =
+    url === undefined
+      ? { transport: "stdio" as const, command: fill(command), args: entry.args.map(fill), env: fillAll(entry.env) }
+      : { transport: "http" as const, url: fill(url), headers: fillAll(entry.headers) };
+  const used =
+    url === undefined ? [command, ...entry.args, ...Object.values(entry.env)] : [url, ...Object.values(entry.headers)];
+  const missing = new Set(used.flatMap((written) => expandVariables(written, values).missing));
+  return { server: { name, ...connection, trusted, disabledTools }, missing: [...missing] };
 }
 
 export function isHttpAddress(url: string): boolean {
@@ -75,15 +67,8 @@ function usable(server: McpServer, entry: ServerEntry): Resolved {
   return { server };
 }
 
-export function variablesOf(entry: ServerEntry): string[] {
-  const written = [
-    entry.command,
-    entry.url,
-    ...entry.args,
-    ...Object.values(entry.env),
-    ...Object.values(entry.headers),
-  ];
-  return variablesIn(written.join("\n"));
+export function variablesOf({ command, url, args, env, headers }: ServerEntry): string[] {
+  return variablesIn([command, url, ...args, ...Object.values(env), ...Object.values(headers)].join("\n"));
 }
 
 /** The operator's own server gets any of the operator's variables. */

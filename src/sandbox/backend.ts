@@ -34,8 +34,8 @@ export interface ScratchFolder {
 export interface Backend extends Pick<Sandbox, "browserWrapper" | "listeningPorts" | "blockedHosts"> {
   readonly shell: string;
   rootOf(dir: string): string;
-  /** Creates the mount points or links of the shared folders in the tree at `hostDir`. */
-  prepareShared(hostDir: string, shared: Record<string, string>): Promise<void>;
+  /** How shared folders appear in a tree. */
+  readonly sharesBy: "mount" | "link";
   launch(job: Job): Launch;
   /** Builds a scratch tree of `dir` in `folder`, which is empty. */
   scratch(dir: string, folder: string): Promise<ScratchFolder>;

@@ -2,11 +2,10 @@ import { mkdir, mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { onlyOnce } from "../core/only-once.ts";
-import { createRedactor, type Redact } from "../core/redact.ts";
-import type { Backend } from "./backend.ts";
+import { createRedactor } from "../core/redact.ts";
 import { openBubblewrap } from "./bubblewrap/open.ts";
 import { assertToolchains } from "./environment/node.ts";
-import { assertValidCommand, ProcessSet, SandboxTree } from "./files/tree.ts";
+import { assertValidCommand, ProcessSet, placeShared, SandboxTree, type TreeParts } from "./files/tree.ts";
 import { removeFolder, requireProgram, SYSTEM_PATH } from "./programs.ts";
 import type { Sandbox, SandboxOptions, SandboxPolicy, ScratchTree, TreeSource } from "./sandbox.ts";
 import { openUnconfined } from "./unconfined.ts";
@@ -39,13 +38,15 @@ export async function openSandbox(given: SandboxOptions): Promise<Sandbox> {
     preparing.add(promise);
     return promise.finally(() => preparing.delete(promise));
   };
+  const partsFor = ({ dir, shared = {} }: TreeSource): TreeParts => {
+    const folders = Object.entries(shared).map(([name, folder]) => [name, resolve(folder)]);
+    const source = { dir: resolve(dir), shared: Object.fromEntries(folders) };
+    return { backend, source, hostDir: source.dir, owners: [running], redact };
+  };
 
   return {
-    tree: (source) => {
-      const absolute = absoluteSource(source);
-      return new SandboxTree({ backend, source: absolute, hostDir: absolute.dir, owners: [running], redact });
-    },
-    scratch: (source) => prepare(() => openScratch({ backend, running, stateDir, redact }, absoluteSource(source))),
+    tree: (source) => new SandboxTree(partsFor(source)),
+    scratch: (source) => prepare(() => openScratch(partsFor(source), stateDir)),
     browserWrapper: (executable) => prepare(() => backend.browserWrapper(executable)),
     listeningPorts: backend.listeningPorts,
     blockedHosts: backend.blockedHosts,
@@ -76,26 +77,19 @@ export async function checkSandbox(policy: SandboxPolicy): Promise<void> {
   requireProgram("rg", "ripgrep", path);
 }
 
-async function openScratch(
-  { backend, running, stateDir, redact }: { backend: Backend; running: ProcessSet; stateDir: string; redact: Redact },
-  source: TreeSource,
-): Promise<ScratchTree> {
-  await backend.prepareShared(source.dir, source.shared ?? {});
+async function openScratch(parts: TreeParts, stateDir: string): Promise<ScratchTree> {
+  const { backend, source, owners } = parts;
+  await placeShared(source.dir, source.shared ?? {}, backend.sharesBy);
   const folder = await mkdtemp(join(stateDir, "scratch-"));
   const { dir, hostDir, release } = await backend.scratch(source.dir, folder).catch(async (error: unknown) => {
     await removeFolder(folder);
     throw error;
   });
   const own = new ProcessSet();
-  const tree = new SandboxTree({ backend, source: { ...source, dir }, hostDir, owners: [running, own], redact });
+  const tree = new SandboxTree({ ...parts, source: { ...source, dir }, hostDir, owners: [...owners, own] });
   const dispose = onlyOnce(async () => {
     await own.close();
     await release();
   });
   return Object.assign(tree, { dispose });
-}
-
-function absoluteSource({ dir, shared = {} }: TreeSource): TreeSource {
-  const folders = Object.entries(shared).map(([name, folder]) => [name, resolve(folder)]);
-  return { dir: resolve(dir), shared: Object.fromEntries(folders) };
 }

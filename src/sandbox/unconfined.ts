@@ -8,7 +8,6 @@ import { readHostSettings } from "./environment/host-settings.ts";
 import { findNode } from "./environment/node.ts";
 import { foldersIn, prepareEnvironment } from "./environment/prepare.ts";
 import { copyCommand } from "./files/scratch-copy.ts";
-import { makeLinks } from "./files/shared-folders.ts";
 import { isLoopback } from "./network/allow-list.ts";
 import { forwarder, listen } from "./network/dial.ts";
 import { portsOfGroups } from "./network/ports.ts";
@@ -36,7 +35,7 @@ export async function openUnconfined(options: SandboxOptions, onClose: OnClose):
   return {
     shell: findProgram("bash", path) ?? "/bin/sh",
     rootOf: (dir) => dir,
-    prepareShared: makeLinks,
+    sharesBy: "link",
     launch: (job): Launch => {
       const launch = launchOnHost({ ...job, env: { ...env, ...job.env } });
       const { pid } = launch.child;

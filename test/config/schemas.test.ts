@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
 import { Ajv } from "ajv";
 import { parse } from "yaml";
-import { jsonSchemas } from "../../src/config/json-schemas.ts";
+import { jsonSchemas } from "../../scripts/json-schemas.ts";
 import { packagePath } from "../../src/config/package-root.ts";
 
 const read = (path: string) => readFileSync(packagePath(path), "utf8");

@@ -2,10 +2,10 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "@jest/globals";
+import { jsonSchemas } from "../../scripts/json-schemas.ts";
 import { readServerSettings } from "../../src/app/server-settings.ts";
 import { parseCommand } from "../../src/app/text/command.ts";
 import { findCommandLine } from "../../src/app/text/command-line.ts";
-import { jsonSchemas } from "../../src/config/json-schemas.ts";
 import { readOperator } from "../../src/config/operator/read.ts";
 import { expectReleased } from "./released.ts";
 

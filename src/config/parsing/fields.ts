@@ -5,18 +5,9 @@ import { FILE_LIMITS } from "../locations.ts";
 import type { Parsed, Path } from "./document.ts";
 import { nearestName, quote, suggest } from "./problem.ts";
 
-const BOOLEAN_WORDS: Readonly<Record<string, boolean>> = {
-  true: true,
-  yes: true,
-  on: true,
-  false: false,
-  no: false,
-  off: false,
-};
-
 export function toBoolean(value: unknown): unknown {
-  const word = typeof value === "string" ? value.trim().toLowerCase() : "";
-  return Object.hasOwn(BOOLEAN_WORDS, word) ? BOOLEAN_WORDS[word] : value;
+  const [word, truth] = (typeof value === "string" && /^(?:(true|yes|on)|false|no|off)$/i.exec(value.trim())) || [];
+  return word === undefined ? value : truth !== undefined;
 }
 
 function toNumber(value: unknown): unknown {

@@ -1,7 +1,10 @@
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import pLimit from "p-limit";
 import { z } from "zod";
 import type { FileSource } from "../../core/file-source.ts";
 import { FILE_LIMITS } from "../locations.ts";
+
+const READS_AT_ONCE = 8;
 
 /** A file's text, or else why it was not read. */
 export const textFileSchema = z.object({ path: z.string(), text: z.string(), refused: z.string().optional() });
@@ -25,7 +28,8 @@ export function toTextFile(path: string, bytes: Uint8Array): TextFile {
   return text.includes("\0") ? { path, text: "", refused: "The file is not text. Save it as UTF-8." } : { path, text };
 }
 
-export async function readTextFile(source: FileSource, path: string): Promise<TextFile | undefined> {
-  const bytes = await source.read(path);
-  return bytes && toTextFile(path, bytes);
+/** Those of the files that exist. */
+export async function readAll(source: FileSource, paths: readonly string[]): Promise<TextFile[]> {
+  const contents = await pLimit(READS_AT_ONCE).map(paths, (path) => source.read(path));
+  return paths.flatMap((path, index) => (contents[index] ? toTextFile(path, contents[index]) : []));
 }

@@ -8,7 +8,7 @@ import { packagePath } from "../package-root.ts";
 import { isProblem, type Parsed, parseFile } from "../parsing/document.ts";
 import { validate } from "../parsing/fields.ts";
 import type { Problems } from "../parsing/problem.ts";
-import { readTextFile, type TextFile } from "../parsing/text-file.ts";
+import { readAll, type TextFile } from "../parsing/text-file.ts";
 import { DEFAULT_BUDGET_USD, type SettingsFile, settingsSchema } from "./schema.ts";
 
 /** GitHub refuses an App's push that changes a workflow, and a workflow runs with the repository's secrets. */
@@ -115,17 +115,13 @@ export async function loadSettingsOnly(
 ): Promise<SettingsOnly> {
   const folders = [packagePath("agents"), ...(operator.agentsDir ? [operator.agentsDir] : [])];
   const [files, names] = await Promise.all([
-    Promise.all(SETTINGS_FILES.map((path) => readTextFile(source, path))),
+    readAll(source, SETTINGS_FILES),
     Promise.all([
       ...folders.map((folder) => pipelineNames(folderSource(folder, ["pipelines"]), "pipelines")),
       pipelineNames(source, PIPELINES_FOLDER),
     ]),
   ]);
   const problems: Problems = { errors: [], warnings: [] };
-  const { settings } = loadSettings(
-    files.filter((file) => file !== undefined),
-    operator,
-    problems,
-  );
+  const { settings } = loadSettings(files, operator, problems);
   return { settings, pipelines: [...new Set(names.flat())].sort(), errors: problems.errors };
 }

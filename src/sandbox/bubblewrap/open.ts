@@ -6,7 +6,6 @@ import type { Backend, Job, Launch, OnClose } from "../backend.ts";
 import { readHostSettings } from "../environment/host-settings.ts";
 import { findNode, nodePaths } from "../environment/node.ts";
 import { foldersIn, prepareEnvironment } from "../environment/prepare.ts";
-import { makeMountPoints } from "../files/shared-folders.ts";
 import { proxyFetch } from "../network/fetch-proxy.ts";
 import { openNetwork } from "../network/open.ts";
 import { ascending, listeners } from "../network/ports.ts";
@@ -45,7 +44,7 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
   return {
     shell: programs.bash,
     rootOf: () => TREE_ROOT,
-    prepareShared: makeMountPoints,
+    sharesBy: "mount",
     launch: (job): Launch =>
       confine(confinement, {
         ...job,

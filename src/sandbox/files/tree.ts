@@ -1,4 +1,5 @@
-import { posix } from "node:path";
+import { lstat, mkdir, readlink, symlink } from "node:fs/promises";
+import { join, posix } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import type { Redact } from "../../core/redact.ts";
 import type { Backend, Launch } from "../backend.ts";
@@ -15,7 +16,7 @@ import type {
   TreeSource,
 } from "../sandbox.ts";
 import { readIn, statIn, writeIn } from "./access.ts";
-import { namesOf, type TreeLocation } from "./resolve-path.ts";
+import { namesOf, type TreeLocation, unlessExists } from "./resolve-path.ts";
 
 /** Linux takes at most 128 KB in one argument. */
 const LONGEST_ARGUMENT = 128 * 1024 - 1;
@@ -98,7 +99,7 @@ export class SandboxTree implements Tree {
     const argv = typeof command === "string" ? [backend.shell, "-c", command] : command;
     const env = options.env ?? {};
     assertValidCommand(argv, env);
-    await backend.prepareShared(hostDir, this.#location().shared);
+    await placeShared(hostDir, this.#location().shared, backend.sharesBy);
     // Throws for a folder outside the tree. A missing one makes the command fail, as it would in a terminal.
     if (options.cwd) await this.stat(options.cwd);
     const cwd = posix.join(".", ...namesOf(this, options.cwd ?? "", options.cwd ?? ""));
@@ -138,5 +139,36 @@ function broken(result: CommandResult): Fault {
     `The sandbox could not start a command: ${result.output.trim() || `it ${result.ending}`}`,
     "Run `orchestrate doctor` on this machine.",
     { reach: "run", log: result.output },
+  );
+}
+
+/**
+ * Gives each shared folder its place in the tree: a mount point, or without a sandbox a symlink. A mount follows
+ * symlinks, so a mount point must be a true folder. It stays one, since no command can rename or remove a mount point.
+ */
+export async function placeShared(
+  hostDir: string,
+  shared: Record<string, string>,
+  as: "mount" | "link",
+): Promise<void> {
+  for (const [name, folder] of Object.entries(shared)) {
+    if (name.includes("/") || ["", ".", ".."].includes(name)) {
+      throw new Fault("shared-name-invalid", `"${name}" cannot name a shared folder.`, "Use one name without a slash.");
+    }
+    await mkdir(folder, { recursive: true });
+    const path = join(hostDir, name);
+    await (as === "mount" ? mkdir(path) : symlink(folder, path)).catch(unlessExists);
+    const stats = await lstat(path);
+    const isOurs = as === "mount" ? stats.isDirectory() : stats.isSymbolicLink() && (await readlink(path)) === folder;
+    if (!isOurs) throw taken(name, stats.isSymbolicLink() ? "a symlink" : stats.isDirectory() ? "a folder" : "a file");
+  }
+}
+
+function taken(name: string, what: string): Fault {
+  return new Fault(
+    "shared-name-taken",
+    `The repository has ${what} named ${name}, where Orchestrate keeps a folder of its own.`,
+    `Remove or rename ${name} in the repository.`,
+    { reach: "run" },
   );
 }

@@ -114,12 +114,8 @@ export class AllowListProxy {
 }
 
 function parseTarget(address: string): URL {
-  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) throw badRequest();
-  return new URL(address);
-}
-
-function badRequest(): Fault {
-  return new Fault("proxy-request-invalid", "This is the sandbox's proxy.", "Send a full http:// address, or CONNECT.");
+  if (/^https?:\/\//i.test(address) && URL.canParse(address)) return new URL(address);
+  throw new Fault("proxy-request-invalid", "This is the sandbox's proxy.", "Send a full http:// address, or CONNECT.");
 }
 
 function answerFor(error: unknown): { status: number; text: string } {

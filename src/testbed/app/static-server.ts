@@ -1,31 +1,9 @@
+import { contentType } from "mime-types";
 import type { Command } from "../../sandbox/sandbox.ts";
 
-const CONTENT_TYPES = {
-  ".html": "text/html; charset=utf-8",
-  ".htm": "text/html; charset=utf-8",
-  ".css": "text/css; charset=utf-8",
-  ".js": "text/javascript; charset=utf-8",
-  ".mjs": "text/javascript; charset=utf-8",
-  ".txt": "text/plain; charset=utf-8",
-  ".json": "application/json",
-  ".webmanifest": "application/manifest+json",
-  ".xml": "application/xml",
-  ".wasm": "application/wasm",
-  ".pdf": "application/pdf",
-  ".svg": "image/svg+xml",
-  ".png": "image/png",
-  ".jpg": "image/jpeg",
-  ".jpeg": "image/jpeg",
-  ".gif": "image/gif",
-  ".webp": "image/webp",
-  ".avif": "image/avif",
-  ".ico": "image/x-icon",
-  ".woff": "font/woff",
-  ".woff2": "font/woff2",
-  ".ttf": "font/ttf",
-  ".mp4": "video/mp4",
-  ".webm": "video/webm",
-};
+const EXTENSIONS =
+  ".html .htm .css .js .mjs .txt .json .webmanifest .xml .wasm .pdf .svg .png .jpg .jpeg .gif .webp .avif .ico .woff .woff2 .ttf .mp4 .webm";
+const CONTENT_TYPES = Object.fromEntries(EXTENSIONS.split(" ").map((ending) => [ending, contentType(ending)]));
 
 /** Serves a folder from inside the sandbox, where nothing but Node can be counted on. Port 0 takes a free one. */
 export function staticServerCommand(folder: string, port: number): Command {

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { isRecord } from "../core/json.ts";
-import { operatorFileSchema } from "./operator/files.ts";
-import { pipelineSchema } from "./pipelines/pipeline-schema.ts";
-import { profileSchema } from "./profiles/profile-file.ts";
-import { settingsSchema } from "./settings/schema.ts";
+import { operatorFileSchema } from "../src/config/operator/files.ts";
+import { pipelineSchema } from "../src/config/pipelines/pipeline-schema.ts";
+import { profileSchema } from "../src/config/profiles/profile-file.ts";
+import { settingsSchema } from "../src/config/settings/schema.ts";
+import { isRecord } from "../src/core/json.ts";
 
 /** The loader takes a single item for any list but the stages, so an editor must not underline one. */
 function allowSingleItems(node: unknown, key?: string): unknown {
