@@ -3,8 +3,7 @@ import { type EventContext, openContext } from "./events/context.ts";
 import type { AppEvent } from "./events/event.ts";
 import { onChecks, onStatus } from "./events/on-checks.ts";
 import { onButton, onComment } from "./events/on-command.ts";
-import { onClosed, onRemoved, onUnlabeled } from "./events/on-ending.ts";
-import { onLabeled, onReady } from "./events/on-label.ts";
+import { onClosed, onLabeled, onReady, onRemoved, onUnlabeled } from "./events/on-issue.ts";
 import { onReview } from "./events/on-review.ts";
 import type { Services } from "./services.ts";
 

@@ -8,10 +8,10 @@ import { catchUpOnDeliveries } from "./catch-up.ts";
 import { createRoutes } from "./http/routes.ts";
 import { listen } from "./http/server.ts";
 import { forwardFromProxy } from "./http/webhook.ts";
-import { createLog } from "./log.ts";
 import { createMetrics } from "./metrics.ts";
 import type { ServerSettings } from "./server-settings.ts";
 import type { Services } from "./services.ts";
+import { createLog } from "./services.ts";
 
 export interface RunningServer {
   services: Services;

@@ -60,72 +60,44 @@ export const serverVariables = z.object({
 });
 type Variables = z.infer<typeof serverVariables>;
 
-export interface ServerSettings {
-  role: Role;
-  appId: number;
-  privateKey: string;
-  webhookSecret: string;
-  webhookPath: string;
-  webhookProxyUrl?: string;
-  host: string;
-  port: number;
-  logLevel: (typeof LOG_LEVELS)[number];
-  apiUrl?: string;
-  serverUrl?: string;
-  databaseUrl?: string;
+const settingsSchema = serverVariables.transform((variables) => ({
+  appId: Number(variables.APP_ID),
+  privateKey: readPrivateKey(variables),
+  webhookSecret: variables.WEBHOOK_SECRET,
+  webhookPath: variables.WEBHOOK_PATH,
+  webhookProxyUrl: variables.WEBHOOK_PROXY_URL,
+  host: variables.HOST,
+  port: variables.PORT,
+  logLevel: variables.LOG_LEVEL,
+  apiUrl: variables.GITHUB_API_URL,
+  serverUrl: variables.GITHUB_SERVER_URL,
+  databaseUrl: variables.DATABASE_URL,
   /** The server's public address, without a trailing slash. */
-  publicUrl?: string;
+  publicUrl: variables.ORCHESTRATE_PUBLIC_URL?.replace(/\/+$/, ""),
   /** Signs the addresses of run pages. */
-  linkSecret: string;
-  adminToken?: string;
-  metricsToken?: string;
-  mcpToken?: string;
+  linkSecret: variables.ORCHESTRATE_LINK_SECRET ?? variables.WEBHOOK_SECRET,
+  adminToken: variables.ORCHESTRATE_ADMIN_TOKEN,
+  metricsToken: variables.ORCHESTRATE_METRICS_TOKEN,
+  mcpToken: variables.ORCHESTRATE_MCP_TOKEN,
   /** The accounts to serve, in lower case. When empty, every account that installed the App is served. */
-  owners: string[];
-  runsAtOnce: number;
-  keepRunsDays: number;
-  keepCacheDays: number;
-  cacheBytes: number;
-  /** The secret values above, for redaction. */
-  secrets: string[];
-}
+  owners: variables.ORCHESTRATE_OWNERS.toLowerCase().match(/[^\s,@]+/g) ?? ([] as string[]),
+  runsAtOnce: variables.ORCHESTRATE_RUNS_AT_ONCE,
+  keepRunsDays: variables.ORCHESTRATE_KEEP_RUNS_DAYS,
+  keepCacheDays: variables.ORCHESTRATE_KEEP_CACHE_DAYS,
+  cacheBytes: variables.ORCHESTRATE_CACHE_GB * 1024 ** 3,
+}));
+
+/** `secrets` lists the secret values among the settings, for redaction. */
+export type ServerSettings = z.output<typeof settingsSchema> & { role: Role; secrets: string[] };
 
 export function readServerSettings(env: Environment, role: Role = "all"): ServerSettings {
-  const variables = readVariables(env);
-  if (role !== "all" && !variables.DATABASE_URL) {
+  const settings = parseSettings(env);
+  if (role !== "all" && !settings.databaseUrl) {
     const message = `\`--role ${role}\` needs a database that other processes can reach.`;
     throw new Fault("server-settings", message, "Set DATABASE_URL, or leave `--role` out.");
   }
-  const privateKey = readPrivateKey(variables);
-  return {
-    role,
-    appId: Number(variables.APP_ID),
-    privateKey,
-    webhookSecret: variables.WEBHOOK_SECRET,
-    webhookPath: variables.WEBHOOK_PATH,
-    webhookProxyUrl: variables.WEBHOOK_PROXY_URL,
-    host: variables.HOST,
-    port: variables.PORT,
-    logLevel: variables.LOG_LEVEL,
-    apiUrl: variables.GITHUB_API_URL,
-    serverUrl: variables.GITHUB_SERVER_URL,
-    databaseUrl: variables.DATABASE_URL,
-    publicUrl: variables.ORCHESTRATE_PUBLIC_URL?.replace(/\/+$/, ""),
-    linkSecret: variables.ORCHESTRATE_LINK_SECRET ?? variables.WEBHOOK_SECRET,
-    adminToken: variables.ORCHESTRATE_ADMIN_TOKEN,
-    metricsToken: variables.ORCHESTRATE_METRICS_TOKEN,
-    mcpToken: variables.ORCHESTRATE_MCP_TOKEN,
-    owners: variables.ORCHESTRATE_OWNERS.toLowerCase()
-      .split(/[\s,@]+/)
-      .filter(Boolean),
-    runsAtOnce: variables.ORCHESTRATE_RUNS_AT_ONCE,
-    keepRunsDays: variables.ORCHESTRATE_KEEP_RUNS_DAYS,
-    keepCacheDays: variables.ORCHESTRATE_KEEP_CACHE_DAYS,
-    cacheBytes: variables.ORCHESTRATE_CACHE_GB * 1024 ** 3,
-    secrets: [privateKey, variables.WEBHOOK_SECRET, variables.DATABASE_URL, variables.WEBHOOK_PROXY_URL].filter(
-      (secret) => secret !== undefined,
-    ),
-  };
+  const secrets = [settings.privateKey, settings.webhookSecret, settings.databaseUrl, settings.webhookProxyUrl];
+  return { ...settings, role, secrets: secrets.filter((secret) => secret !== undefined) };
 }
 
 /** Which of an App's credentials are set. With none, no App has been set up. */
@@ -137,9 +109,9 @@ export function servesOwner(settings: Pick<ServerSettings, "owners">, owner: str
   return settings.owners.length === 0 || settings.owners.includes(owner.toLowerCase());
 }
 
-function readVariables(env: Environment): Variables {
+function parseSettings(env: Environment): z.output<typeof settingsSchema> {
   const given = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value?.trim() || undefined]));
-  const parsed = serverVariables.safeParse(given);
+  const parsed = settingsSchema.safeParse(given);
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   const name = String(issue?.path[0]);

@@ -4,8 +4,8 @@ import { appCredentials, createProbot, installationCredentials, readPrivateKey }
 import { unlessMissing } from "./fault.ts";
 import { type Hosts, resolveHosts } from "./hosts.ts";
 import { GitHubRepository, type RepositoryAddress } from "./repository.ts";
-import type { RetryPolicy } from "./retry.ts";
 import type { AppIdentity } from "./scope.ts";
+import type { RetryPolicy } from "./transport.ts";
 import { createOctokit, type TransportOptions } from "./transport.ts";
 
 export interface GitHubAppOptions extends Partial<Hosts>, RetryPolicy {

@@ -3,8 +3,8 @@ import { messageOf } from "../core/fault.ts";
 import { withTimeout } from "../core/time.ts";
 import { hasStatus } from "./fault.ts";
 import { failingPart } from "./job-log.ts";
-import { createOnce } from "./retry.ts";
-import type { Scope } from "./scope.ts";
+import { Resource, type Scope } from "./scope.ts";
+import { createOnce } from "./transport.ts";
 
 export type Conclusion = "success" | "failure" | "neutral" | "cancelled" | "skipped" | "timed_out" | "action_required";
 
@@ -49,13 +49,7 @@ const SUMMARY_SHOWN = 4000;
 const ANNOTATIONS_SHOWN = 30;
 const LOG_TIMEOUT_MS = 60_000;
 
-export class Checks {
-  readonly #scope: Scope;
-
-  constructor(scope: Scope) {
-    this.#scope = scope;
-  }
-
+export class Checks extends Resource {
   /**
    * The newest attempt of each check on a commit, without this App's own. Of the statuses only the failed ones count,
    * since many stay pending until a person approves something.
@@ -66,7 +60,7 @@ export class Checks {
       completed: run.status === "completed",
       failed: hasFailed(run),
     }));
-    const statuses = await failedStatuses(this.#scope, commit);
+    const statuses = await failedStatuses(this.scope, commit);
     return [...runs, ...statuses.map(({ name }) => ({ name, completed: true, failed: true }))];
   }
 
@@ -77,16 +71,15 @@ export class Checks {
       const parts = [summary.slice(0, SUMMARY_SHOWN), await this.#annotations(run), await this.#log(run)];
       failures.push({ name: run.name, output: parts.filter(Boolean).join("\n\n") || "The check gave no details." });
     }
-    return [...failures, ...(await failedStatuses(this.#scope, commit))];
+    return [...failures, ...(await failedStatuses(this.scope, commit))];
   }
 
   /** Makes this App's check run on a commit show that state, and gives its id. */
   async ensure(check: CheckIdentity, state: CheckState): Promise<number> {
-    const { octokit, repo, identity } = this.#scope;
     const fields = toFields(state);
-    const filter = { ref: check.commit, check_name: check.name, app_id: (await identity()).appId };
+    const filter = { ref: check.commit, check_name: check.name, app_id: (await this.scope.identity()).appId };
     const find = async (): Promise<RawCheck | undefined> => {
-      const { data } = await octokit.checks.listForRef({ ...repo, ...filter, filter: "all", per_page: 100 });
+      const { data } = await this.api.checks.listForRef({ ...this.repo, ...filter, filter: "all", per_page: 100 });
       const [newest] = data.check_runs.sort((a, b) => Number(b.id) - Number(a.id));
       // A completed check run cannot be opened again, so a resumed run gets a new one.
       const usable = newest?.external_id === check.externalId && (newest.status !== "completed" || state.conclusion);
@@ -94,9 +87,9 @@ export class Checks {
     };
     const create = async (): Promise<RawCheck> => {
       const named = { name: check.name, head_sha: check.commit, external_id: check.externalId };
-      return (await octokit.checks.create({ ...repo, ...named, ...fields })).data;
+      return (await this.api.checks.create({ ...this.repo, ...named, ...fields })).data;
     };
-    const run = await createOnce({ find, create }, this.#scope);
+    const run = await createOnce({ find, create }, this.scope);
     const { title, summary } = fields.output;
     const shown = run.output.title === title && run.output.summary?.trim() === summary;
     if (!shown || (run.conclusion ?? undefined) !== state.conclusion) await this.update(Number(run.id), state);
@@ -104,20 +97,22 @@ export class Checks {
   }
 
   async update(id: number, state: CheckState): Promise<void> {
-    await this.#scope.octokit.checks.update({ ...this.#scope.repo, check_run_id: id, ...toFields(state) });
+    await this.api.checks.update({ ...this.repo, check_run_id: id, ...toFields(state) });
   }
 
   async #others(commit: string): Promise<RawCheck[]> {
-    const { octokit, repo, identity } = this.#scope;
-    const { appId } = await identity();
-    const all = await octokit.paginate(octokit.checks.listForRef, { ...repo, ref: commit, per_page: 100 });
+    const { appId } = await this.scope.identity();
+    const all = await this.api.paginate(this.api.checks.listForRef, { ...this.repo, ref: commit, per_page: 100 });
     return all.filter((run) => Number(run.app?.id) !== appId);
   }
 
   async #annotations(run: RawCheck): Promise<string> {
     if (run.output.annotations_count === 0) return "";
-    const { octokit, repo } = this.#scope;
-    const { data } = await octokit.checks.listAnnotations({ ...repo, check_run_id: Number(run.id), per_page: 100 });
+    const { data } = await this.api.checks.listAnnotations({
+      ...this.repo,
+      check_run_id: Number(run.id),
+      per_page: 100,
+    });
     const failures = data.filter((note) => note.annotation_level === "failure");
     const shown = [...failures, ...data.filter((note) => !failures.includes(note))].slice(0, ANNOTATIONS_SHOWN);
     const lines = shown.map((n) => `${n.path}:${n.start_line}: ${n.annotation_level}: ${n.message?.slice(0, 1000)}`);
@@ -128,18 +123,17 @@ export class Checks {
   /** Only GitHub Actions keeps logs, and there a job has its check run's id. */
   async #log(run: RawCheck): Promise<string> {
     if (run.app?.slug !== "github-actions") return "";
-    const { octokit, repo, signal } = this.#scope;
     try {
-      const job = { ...repo, job_id: Number(run.id), request: { redirect: "manual" as const } };
-      const { headers } = await octokit.actions.downloadJobLogsForWorkflowRun(job);
+      const job = { ...this.repo, job_id: Number(run.id), request: { redirect: "manual" as const } };
+      const { headers } = await this.api.actions.downloadJobLogsForWorkflowRun(job);
       const download = async (deadline: AbortSignal): Promise<string> => {
         const response = await fetch(String(headers.location), { signal: deadline });
         if (!response.ok || !response.body) throw new Error(`its download answered ${response.status}`);
         return `Log:\n${await failingPart(response.body)}`;
       };
-      return await withTimeout(download, { ms: LOG_TIMEOUT_MS, signal });
+      return await withTimeout(download, { ms: LOG_TIMEOUT_MS, signal: this.scope.signal });
     } catch (error) {
-      signal?.throwIfAborted();
+      this.scope.signal?.throwIfAborted();
       return `The log could not be read: ${messageOf(error)}`;
     }
   }

@@ -2,8 +2,8 @@ import type { RestEndpointMethodTypes } from "@octokit/rest";
 import { hasStatus, unlessMissing } from "./fault.ts";
 import { fitTitle } from "./issues.ts";
 import { withMarker } from "./marker.ts";
-import { createOnce } from "./retry.ts";
-import { type AppIdentity, type Scope, toWritten, type Written } from "./scope.ts";
+import { type AppIdentity, Resource, toWritten, type Written } from "./scope.ts";
+import { createOnce } from "./transport.ts";
 
 export interface PullRequest extends Written {
   number: number;
@@ -30,26 +30,18 @@ export interface PullRequestText {
 type Methods = RestEndpointMethodTypes["pulls"];
 type RawPull = Methods["get"]["response"]["data"] | Methods["list"]["response"]["data"][number];
 
-export class Pulls {
-  readonly #scope: Scope;
-
-  constructor(scope: Scope) {
-    this.#scope = scope;
-  }
-
+export class Pulls extends Resource {
   async get(number: number): Promise<PullRequest | undefined> {
-    const { octokit, repo, identity } = this.#scope;
-    const found = await unlessMissing(octokit.pulls.get({ ...repo, pull_number: number }));
-    return found && toPull(found.data, await identity());
+    const found = await unlessMissing(this.api.pulls.get({ ...this.repo, pull_number: number }));
+    return found && toPull(found.data, await this.scope.identity());
   }
 
   /** The pull requests from a branch of this repository, closed ones too, newest first. */
   async forBranch(branch: string): Promise<PullRequest[]> {
-    const { octokit, repo, identity } = this.#scope;
-    const app = await identity();
-    const { data } = await octokit.pulls.list({
-      ...repo,
-      head: `${repo.owner}:${branch}`,
+    const app = await this.scope.identity();
+    const { data } = await this.api.pulls.list({
+      ...this.repo,
+      head: `${this.repo.owner}:${branch}`,
       state: "all",
       per_page: 100,
     });
@@ -62,12 +54,17 @@ export class Pulls {
 
   /** Gives the branch's open pull request, or else opens a draft: a normal one where drafts are refused. */
   openOnce(branch: string, base: string, text: PullRequestText): Promise<PullRequest> {
-    const { octokit, repo, identity } = this.#scope;
-    const wanted = { ...repo, head: branch, base, title: fitTitle(text.title), body: withMarker(text.body, text.key) };
+    const wanted = {
+      ...this.repo,
+      head: branch,
+      base,
+      title: fitTitle(text.title),
+      body: withMarker(text.body, text.key),
+    };
     const find = (): Promise<PullRequest | undefined> => this.openForBranch(branch);
     const create = async (draft = true): Promise<PullRequest> => {
       try {
-        return toPull((await octokit.pulls.create({ ...wanted, draft })).data, await identity());
+        return toPull((await this.api.pulls.create({ ...wanted, draft })).data, await this.scope.identity());
       } catch (error) {
         if (!hasStatus(error, 422)) throw error;
         if (draft && /draft pull requests/i.test(error.detail)) return create(false);
@@ -76,30 +73,32 @@ export class Pulls {
         throw error;
       }
     };
-    return createOnce({ find, create }, this.#scope);
+    return createOnce({ find, create }, this.scope);
   }
 
   async describe(number: number, key: string, body: string): Promise<void> {
-    const { octokit, repo } = this.#scope;
-    await octokit.pulls.update({ ...repo, pull_number: number, body: withMarker(body, key) });
+    await this.api.pulls.update({ ...this.repo, pull_number: number, body: withMarker(body, key) });
   }
 
   async markReady(pull: Pick<PullRequest, "nodeId">): Promise<void> {
     const mutation =
       "mutation ($id: ID!) { markPullRequestReadyForReview(input: { pullRequestId: $id }) { clientMutationId } }";
-    await this.#scope.octokit.graphql(mutation, { id: pull.nodeId });
+    await this.api.graphql(mutation, { id: pull.nodeId });
   }
 
   /** GitHub's own patch of each file, by path. Large and binary files have none. */
   async patches(number: number): Promise<Map<string, string>> {
-    const { octokit, repo } = this.#scope;
-    const files = await octokit.paginate(octokit.pulls.listFiles, { ...repo, pull_number: number, per_page: 100 });
+    const files = await this.api.paginate(this.api.pulls.listFiles, {
+      ...this.repo,
+      pull_number: number,
+      per_page: 100,
+    });
     return new Map(files.flatMap((file) => (file.patch ? [[file.filename, file.patch]] : [])));
   }
 
   /** Takes logins, and teams as `org/slug`, and gives those that GitHub refused. */
   async requestReviewers(number: number, names: readonly string[]): Promise<string[]> {
-    const ownTeam = `${this.#scope.repo.owner.toLowerCase()}/`;
+    const ownTeam = `${this.repo.owner.toLowerCase()}/`;
     // Only a team's slug is sent, which would name the wrong team if it belongs to another organisation.
     const refused = names.filter((name) => name.includes("/") && !name.toLowerCase().startsWith(ownTeam));
     const candidates = names.filter((name) => !refused.includes(name));
@@ -112,7 +111,6 @@ export class Pulls {
   }
 
   async #request(number: number, names: string[]): Promise<boolean> {
-    const { octokit, repo } = this.#scope;
     const find = async (): Promise<unknown> => {
       const awaited = (await this.get(number))?.requestedReviewers.map((name) => name.toLowerCase()) ?? [];
       return names.every((name) => awaited.includes(name.toLowerCase())) || undefined;
@@ -120,9 +118,9 @@ export class Pulls {
     const reviewers = names.filter((name) => !name.includes("/"));
     const team_reviewers = names.flatMap((name) => name.split("/").slice(1, 2));
     const create = (): Promise<unknown> =>
-      octokit.pulls.requestReviewers({ ...repo, pull_number: number, reviewers, team_reviewers });
+      this.api.pulls.requestReviewers({ ...this.repo, pull_number: number, reviewers, team_reviewers });
     try {
-      await createOnce({ find, create }, this.#scope);
+      await createOnce({ find, create }, this.scope);
       return true;
     } catch (error) {
       if (hasStatus(error, 404, 422) || (hasStatus(error, 403) && error.code === "github-forbidden")) return false;

@@ -1,7 +1,7 @@
 import type { RestEndpointMethodTypes } from "@octokit/rest";
 import { withMarker } from "./marker.ts";
-import { createOnce } from "./retry.ts";
-import { type AppIdentity, type Scope, toWritten, type Written } from "./scope.ts";
+import { type AppIdentity, Resource, toWritten, type Written } from "./scope.ts";
+import { createOnce } from "./transport.ts";
 
 export interface ReviewComment extends Written {
   id: number;
@@ -67,26 +67,22 @@ const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $after: 
 }`;
 
 /** A pull request's reviews and inline threads. */
-export class Reviews {
-  readonly #scope: Scope;
-
-  constructor(scope: Scope) {
-    this.#scope = scope;
-  }
-
+export class Reviews extends Resource {
   async list(number: number): Promise<Review[]> {
-    const { octokit, repo, identity } = this.#scope;
-    const app = await identity();
-    const all = await octokit.paginate(octokit.pulls.listReviews, { ...repo, pull_number: number, per_page: 100 });
+    const app = await this.scope.identity();
+    const all = await this.api.paginate(this.api.pulls.listReviews, {
+      ...this.repo,
+      pull_number: number,
+      per_page: 100,
+    });
     return all.map((raw) => ({ ...toWritten(raw, app), id: Number(raw.id), state: raw.state }));
   }
 
   /** Every inline comment, oldest first. */
   async comments(number: number): Promise<ReviewComment[]> {
-    const { octokit, repo, identity } = this.#scope;
-    const app = await identity();
-    const all = await octokit.paginate(octokit.pulls.listReviewComments, {
-      ...repo,
+    const app = await this.scope.identity();
+    const all = await this.api.paginate(this.api.pulls.listReviewComments, {
+      ...this.repo,
       pull_number: number,
       per_page: 100,
     });
@@ -94,7 +90,7 @@ export class Reviews {
   }
 
   async threads(number: number): Promise<ReviewThread[]> {
-    const app = await this.#scope.identity();
+    const app = await this.scope.identity();
     // Only GraphQL knows what is resolved. The comments are read second, so that every thread finds its own.
     const nodes = await this.#threadNodes(number);
     const comments = nodes.length > 0 ? await this.comments(number) : [];
@@ -114,7 +110,6 @@ export class Reviews {
 
   /** Submits one review per key. It only comments, since an App cannot approve or block its own pull request. */
   submitOnce(number: number, review: NewReview): Promise<Review> {
-    const { octokit, repo, identity } = this.#scope;
     const comments = review.comments.map(({ key, path, line, startLine, body }) => ({
       path,
       line,
@@ -125,32 +120,38 @@ export class Reviews {
     const wanted = { commit_id: review.commit, body: withMarker(review.body, review.key), comments };
     const find = async (): Promise<Review | undefined> => (await this.list(number)).find((r) => r.key === review.key);
     const create = async (): Promise<Review> => {
-      const { data } = await octokit.pulls.createReview({ ...repo, pull_number: number, event: "COMMENT", ...wanted });
-      return { ...toWritten(data, await identity()), id: Number(data.id), state: data.state };
+      const { data } = await this.api.pulls.createReview({
+        ...this.repo,
+        pull_number: number,
+        event: "COMMENT",
+        ...wanted,
+      });
+      return { ...toWritten(data, await this.scope.identity()), id: Number(data.id), state: data.state };
     };
-    return createOnce({ find, create }, this.#scope);
+    return createOnce({ find, create }, this.scope);
   }
 
   /** Answers in the thread that starts with comment `threadId`, once per key. */
   replyOnce(number: number, threadId: number, key: string, body: string): Promise<ReviewComment> {
-    const { octokit, repo, identity } = this.#scope;
     const find = async (): Promise<ReviewComment | undefined> =>
       (await this.comments(number)).find((comment) => comment.inReplyTo === threadId && comment.key === key);
     const create = async (): Promise<ReviewComment> => {
-      const reply = { ...repo, pull_number: number, comment_id: threadId, body: withMarker(body, key) };
-      return toReviewComment((await octokit.pulls.createReplyForReviewComment(reply)).data, await identity());
+      const reply = { ...this.repo, pull_number: number, comment_id: threadId, body: withMarker(body, key) };
+      return toReviewComment(
+        (await this.api.pulls.createReplyForReviewComment(reply)).data,
+        await this.scope.identity(),
+      );
     };
-    return createOnce({ find, create }, this.#scope);
+    return createOnce({ find, create }, this.scope);
   }
 
   async resolve(thread: Pick<ReviewThread, "nodeId">): Promise<void> {
     const mutation = "mutation ($id: ID!) { resolveReviewThread(input: { threadId: $id }) { clientMutationId } }";
-    await this.#scope.octokit.graphql(mutation, { id: thread.nodeId });
+    await this.api.graphql(mutation, { id: thread.nodeId });
   }
 
   async #threadNodes(number: number, after?: string): Promise<ThreadNode[]> {
-    const { octokit, repo } = this.#scope;
-    const page = await octokit.graphql<ThreadPage>(THREADS, { ...repo, number, after });
+    const page = await this.api.graphql<ThreadPage>(THREADS, { ...this.repo, number, after });
     const { nodes, pageInfo } = page.repository.pullRequest.reviewThreads;
     return pageInfo.hasNextPage ? [...nodes, ...(await this.#threadNodes(number, pageInfo.endCursor))] : nodes;
   }

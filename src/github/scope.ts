@@ -1,7 +1,7 @@
 import type { Octokit } from "@octokit/rest";
 import type { Hosts } from "./hosts.ts";
 import { markerOf } from "./marker.ts";
-import type { RetryPolicy } from "./retry.ts";
+import type { RetryPolicy } from "./transport.ts";
 
 export interface AppIdentity {
   appId: number;
@@ -17,6 +17,19 @@ export interface Scope extends RetryPolicy {
   repo: { owner: string; repo: string };
   hosts: Hosts;
   identity(): Promise<AppIdentity>;
+}
+
+/** One part of a repository's client, such as its issues or its checks. */
+export abstract class Resource {
+  protected readonly scope: Scope;
+  protected readonly api: Octokit;
+  protected readonly repo: Scope["repo"];
+
+  constructor(scope: Scope) {
+    this.scope = scope;
+    this.api = scope.octokit;
+    this.repo = scope.repo;
+  }
 }
 
 export interface Actor {

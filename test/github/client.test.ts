@@ -145,26 +145,25 @@ test("files are read from the default branch, whatever their name or size", asyn
   const large = Buffer.alloc(1024 * 1024 + 1, "x");
   await repo.push("trunk", { "large.bin": large });
   await repo.push("other", { "README.md": "changed" });
-  const files = client.contents;
-  expect(String(await files.read("docs/a b#ü.md"))).toBe("hello");
-  expect(String(await client.contents.read("README.md"))).toBe("one\ntwo\n");
-  expect((await files.read("large.bin")).equals(large)).toBe(true);
-  expect(await files.read("docs")).toBeUndefined();
-  expect(await client.contents.folder("docs")).toEqual([{ path: "docs/a b#ü.md", isFolder: false }]);
-  expect(await client.contents.folder("absent")).toEqual([]);
+  expect(String(await client.readFile("docs/a b#ü.md"))).toBe("hello");
+  expect(String(await client.readFile("README.md"))).toBe("one\ntwo\n");
+  expect((await client.readFile("large.bin")).equals(large)).toBe(true);
+  expect(await client.readFile("docs")).toBeUndefined();
+  expect(await client.listFolder("docs")).toEqual(["docs/a b#ü.md"]);
+  expect(await client.listFolder("absent")).toEqual([]);
 });
 
 test("an empty repository has no files and no branch", async () => {
-  const { contents } = app.repository(hub.createRepository({ name: "empty" }).address);
-  expect(await contents.folder("docs")).toEqual([]);
-  expect(await contents.branchHead("main")).toBeUndefined();
+  const empty = app.repository(hub.createRepository({ name: "empty" }).address);
+  expect(await empty.listFolder("docs")).toEqual([]);
+  expect(await empty.branchHead("main")).toBeUndefined();
 });
 
 test.each(["a#2", "a+b", "T@x", "feat/ü"])("the branch %s and its pull request are found", async (branch) => {
   await repo.openPull({ branch, files: { a: "fork" }, fork: true });
   expect(await client.pulls.openForBranch(branch)).toBeUndefined();
   const pull = await repo.openPull({ branch, files: { a: "1" } });
-  expect(await client.contents.branchHead(branch)).toBe(pull.headSha);
+  expect(await client.branchHead(branch)).toBe(pull.headSha);
   expect(await client.pulls.openForBranch(branch)).toMatchObject({ number: pull.number, fromFork: false, own: false });
 });
 

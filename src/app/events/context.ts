@@ -57,8 +57,8 @@ export function openContext(
 }
 
 function readConfig({ operator }: Services, repo: GitHubRepository): Promise<Loaded> {
-  const list = async (): Promise<string[]> => (await repo.contents.folder(PIPELINES_FOLDER)).map((entry) => entry.path);
-  return loadSettingsOnly({ list, read: (path) => repo.contents.read(path) }, operator);
+  const list = (): Promise<string[]> => repo.listFolder(PIPELINES_FOLDER);
+  return loadSettingsOnly({ list, read: (path) => repo.readFile(path) }, operator);
 }
 
 /** An event can arrive before the worker has stored the number of the pull request that it just opened. */

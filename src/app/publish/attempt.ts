@@ -3,7 +3,7 @@ import type { Blobs } from "../../core/blobs.ts";
 import { sha256 } from "../../core/digest.ts";
 import type { Environment } from "../../core/environment.ts";
 import type { Redact } from "../../core/redact.ts";
-import { hasEnded, type RunRecord } from "../../core/run-record.ts";
+import type { RunRecord } from "../../core/run-record.ts";
 import type { GitHubApp } from "../../github/app.ts";
 import type { GitHubRepository, RepositoryAddress } from "../../github/repository.ts";
 import type { RunView } from "../../report/view.ts";
@@ -76,85 +76,39 @@ export interface Failure {
   error: unknown;
 }
 
-/** The steps that run once for an ending. These strings are stored in `ending.done`, so they must never change. */
-export const ONCE = {
-  replies: "answer the feedback",
-  review: "post the review",
-  resolveThreads: "resolve the fixed threads",
-  markReady: "mark the pull request ready",
-  reviewers: "request a review",
-} as const;
-
 /** One attempt at making GitHub match a record. A step that fails does not keep the others from running. */
-export class PublishAttempt {
-  readonly record: RunRecord;
-  readonly repo: GitHubRepository;
-  readonly options: PublisherOptions;
-  readonly extras: Extras;
-  readonly state: PublishState;
-  readonly save: () => Promise<void>;
-  readonly signal: AbortSignal;
-  readonly failures: Failure[] = [];
+export interface PublishAttempt {
+  record: RunRecord;
+  repo: GitHubRepository;
+  options: PublisherOptions;
+  extras: Extras;
+  state: PublishState;
+  save(): Promise<void>;
+  signal: AbortSignal;
+  failures: Failure[];
+}
 
-  constructor(input: Omit<PublishAttempt, "failures" | "step" | "stepOnce" | "view">) {
-    this.record = input.record;
-    this.repo = input.repo;
-    this.options = input.options;
-    this.extras = input.extras;
-    this.state = input.state;
-    this.save = input.save;
-    this.signal = input.signal;
-    // A resumed run ends more than once, so each ending has a key of its own.
-    const { status, endedAt } = this.record;
-    const key = `${status}:${endedAt}`;
-    if (!hasEnded(status)) this.state.ending = undefined;
-    else if (this.state.ending?.key !== key) this.state.ending = { key, done: [], reviewRequested: [], mentions: [] };
-  }
-
-  /** Runs one step. If it fails, the failure is noted and the result is undefined. */
-  async step<T>(what: string, work: () => Promise<T>): Promise<T | undefined> {
-    try {
-      return await work();
-    } catch (error) {
-      this.signal.throwIfAborted();
-      this.failures.push({ what, error });
-      return undefined;
-    }
-  }
-
-  /** Runs a step unless it has already succeeded for this ending. */
-  async stepOnce(what: (typeof ONCE)[keyof typeof ONCE], work: () => Promise<void>): Promise<void> {
-    const done = this.state.ending?.done;
-    if (!done || done.includes(what)) return;
-    await this.step(what, async () => {
-      await work();
-      done.push(what);
-    });
-  }
-
-  /** The view for rendering a text on that issue or pull request. */
-  view(thread: number): RunView {
-    const { state, options, extras } = this;
-    const home = this.repo.webUrl;
-    const elsewhere = state.pull !== undefined && state.pull.number !== thread;
-    return {
-      commands: "github",
-      issueNumber: options.issueNumber,
-      requester: options.requester,
-      totalCostUsd: extras.totalCostUsd,
-      parent: extras.parent,
-      reviewRequested: state.ending?.reviewRequested,
-      mentions: elsewhere ? [] : state.ending?.mentions,
-      links: {
-        ...repositoryLinks(home),
-        picture: (hash) => state.pictures[hash] && `${home}/blob/${state.pictures[hash]}/${hash}.png?raw=true`,
-        runPage: extras.runPage,
-        pullRequest: elsewhere ? state.pull?.url : undefined,
-        uiReviewComment: state.comments.findLast(({ key }) => key === "ui-review")?.url,
-        swarmComment: state.comments.findLast(({ key }) => key === "swarm")?.url,
-      },
-    };
-  }
+/** The view for rendering a text on that issue or pull request. */
+export function viewOn({ state, options, extras, repo }: PublishAttempt, thread: number): RunView {
+  const home = repo.webUrl;
+  const elsewhere = state.pull !== undefined && state.pull.number !== thread;
+  return {
+    commands: "github",
+    issueNumber: options.issueNumber,
+    requester: options.requester,
+    totalCostUsd: extras.totalCostUsd,
+    parent: extras.parent,
+    reviewRequested: state.ending?.reviewRequested,
+    mentions: elsewhere ? [] : state.ending?.mentions,
+    links: {
+      ...repositoryLinks(home),
+      picture: (hash) => state.pictures[hash] && `${home}/blob/${state.pictures[hash]}/${hash}.png?raw=true`,
+      runPage: extras.runPage,
+      pullRequest: elsewhere ? state.pull?.url : undefined,
+      uiReviewComment: state.comments.findLast(({ key }) => key === "ui-review")?.url,
+      swarmComment: state.comments.findLast(({ key }) => key === "swarm")?.url,
+    },
+  };
 }
 
 export function repositoryLinks(home: string): Pick<RunView["links"], "commit" | "file"> {

@@ -4,6 +4,7 @@ import { hasStatus } from "../../github/fault.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import { checkRun } from "../../report/markdown/check-run.ts";
 import type { PublishAttempt } from "./attempt.ts";
+import { viewOn } from "./attempt.ts";
 
 const CHECK_NAME = "Orchestrate";
 /** The values that a button sends as `requested_action.identifier`. The check run's `external_id` is the run's id. */
@@ -45,7 +46,7 @@ function underWay(): CheckState {
 }
 
 function verdict(attempt: PublishAttempt, pull: PullRequest): CheckState {
-  const { conclusion, title, summary } = checkRun(attempt.record, attempt.view(pull.number));
+  const { conclusion, title, summary } = checkRun(attempt.record, viewOn(attempt, pull.number));
   return { conclusion, title, summary, actions: canResume(attempt.record) ? [RESUME, RERUN] : [RERUN] };
 }
 

@@ -9,7 +9,7 @@ import { swarmComment } from "../../report/markdown/swarm.ts";
 import { uiReviewComment } from "../../report/markdown/ui-review.ts";
 import { commentPictures } from "../../report/pictures.ts";
 import { pushFiles } from "../../workspace/side-ref.ts";
-import { digest, type PublishAttempt } from "./attempt.ts";
+import { digest, type PublishAttempt, viewOn } from "./attempt.ts";
 
 /** GitHub's limit, less the room for a marker. */
 export const BODY_CHARACTERS = 65_536 - 150;
@@ -20,7 +20,7 @@ interface WantedComment {
   body: string;
 }
 
-export function ensureStatusComment(attempt: PublishAttempt): Promise<void> {
+export async function ensureStatusComment(attempt: PublishAttempt): Promise<void> {
   const { record, options } = attempt;
   const body = statusText(attempt, record, options.thread);
   return ensureComment(attempt, { thread: options.thread, key: `status:${record.id}`, body });
@@ -46,7 +46,7 @@ export async function ensureStatusCopies(attempt: PublishAttempt): Promise<void>
 export async function ensureEvidenceComments(attempt: PublishAttempt, thread: number): Promise<void> {
   const renderings = { "ui-review": uiReviewComment, swarm: swarmComment };
   for (const [key, render] of Object.entries(renderings)) {
-    const body = render(attempt.record, attempt.view(thread));
+    const body = render(attempt.record, viewOn(attempt, thread));
     if (body !== undefined) await ensureComment(attempt, { thread, key, body });
   }
 }
@@ -66,7 +66,7 @@ async function ensureComment({ repo, state }: PublishAttempt, { thread, key, bod
 
 /** The verdict must not hide that part of the result never reached GitHub. */
 function statusText(attempt: PublishAttempt, record: RunRecord, thread: number): string {
-  const status = statusComment(record, attempt.view(thread));
+  const status = statusComment(record, viewOn(attempt, thread));
   if (!hasEnded(record.status) || attempt.failures.length === 0) return status;
   const lines = attempt.failures.map(({ what, error }) => {
     const cause = error instanceof Fault ? attempt.options.redact(`${error.message} ${error.remedy}`) : "";
@@ -106,7 +106,7 @@ export async function ensureReplies(attempt: PublishAttempt, pull: PullRequest |
   // A reply would claim a change that the branch lacks. It goes out when a resume has pushed its commit.
   const heldBack = record.git.rescue !== undefined && record.git.head !== record.git.pushed;
   for (const reply of record.replies.filter(({ commit }) => !(heldBack && commit))) {
-    const body = feedbackReply(reply, attempt.view(number));
+    const body = feedbackReply(reply, viewOn(attempt, number));
     const target = inline.find(({ id }) => String(id) === reply.id);
     if (target) await repo.reviews.replyOnce(number, target.inReplyTo ?? target.id, keyOf(body), body);
     else if (reply.text !== record.answer) threadless.push(body);

@@ -1,9 +1,7 @@
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { isTransient } from "../../github/fault.ts";
 import type { PullRequest } from "../../github/pulls.ts";
-import type { GitHubRepository } from "../../github/repository.ts";
-import type { PublisherOptions } from "./attempt.ts";
-import { type Failure, ONCE, PublishAttempt, type PublishState, parseState } from "./attempt.ts";
+import { type PublishAttempt, type PublisherOptions, type PublishState, parseState } from "./attempt.ts";
 import { ensureCheckRun } from "./check-run.ts";
 import {
   ensureEvidenceComments,
@@ -12,7 +10,6 @@ import {
   ensureStatusComment,
   ensureStatusCopies,
 } from "./comments.ts";
-import { resolveFixedThreads } from "./finding-threads.ts";
 import {
   ensureDescription,
   ensurePullRequest,
@@ -20,80 +17,88 @@ import {
   ensureReviewers,
   needsPullRequest,
 } from "./pull-request.ts";
-import { ensureReview } from "./review.ts";
+import { ensureReview, resolveFixedThreads } from "./review.ts";
 
 /** `milestone`: the run or a stage began or ended. `push`: the branch moved, and a stage's end will follow. */
 export type Occasion = "milestone" | "push" | "progress";
 
-/** Publishes one run's pull request, comments and check run, in the right order. */
-export class Publication {
-  readonly #options: PublisherOptions;
-  readonly #signal: AbortSignal;
-  readonly #repo: GitHubRepository;
-  #state: PublishState | undefined;
-  #saved = "";
-  #reportedPull: number | undefined;
+/** The steps that run once for an ending. These strings are stored in `ending.done`, so they must never change. */
+const ONCE = {
+  replies: "answer the feedback",
+  review: "post the review",
+  resolveThreads: "resolve the fixed threads",
+  markReady: "mark the pull request ready",
+  reviewers: "request a review",
+} as const;
 
-  constructor(options: PublisherOptions, signal: AbortSignal) {
-    this.#options = options;
-    this.#signal = signal;
-    this.#repo = options.github.repository(options.repository, { signal, beforeWrite: options.guard });
-    this.#reportedPull = options.pullNumber;
+/** Gives the function that publishes one run's pull request, comments and check run, in the right order. */
+export function createPublication(
+  options: PublisherOptions,
+  signal: AbortSignal,
+): (record: RunRecord, occasion: Occasion) => Promise<void> {
+  const repo = options.github.repository(options.repository, { signal, beforeWrite: options.guard });
+  let state: PublishState | undefined;
+  let saved: string | undefined;
+  let reportedPull = options.pullNumber;
+
+  async function save(): Promise<void> {
+    const text = JSON.stringify(state);
+    if (text === saved) return;
+    await options.guard();
+    await options.saveState(JSON.parse(text));
+    saved = text;
   }
 
-  async publish(record: RunRecord, occasion: Occasion): Promise<void> {
-    if (staysSilent(record)) return;
-    const options = this.#options;
-    const state = await this.#load();
-    const save = (): Promise<void> => this.#save(state);
-    const extras = (await options.extras?.()) ?? {};
-    const attempt = new PublishAttempt({
-      record,
-      state,
-      save,
-      extras,
-      options,
-      repo: this.#repo,
-      signal: this.#signal,
-    });
-    const hadPull = state.pull !== undefined;
+  async function report(number: number): Promise<void> {
+    if (reportedPull !== number) await options.onPullRequest(number);
+    reportedPull = number;
+  }
 
-    const pull = await attempt.step("open the pull request", () => ensurePullRequest(attempt));
-    if (pull) await attempt.step("record the pull request", () => this.#report(pull.number));
+  return async (record, occasion) => {
+    if (staysSilent(record)) return;
+    state ??= parseState(await options.loadState());
+    saved ??= JSON.stringify(state);
+    const extras = (await options.extras?.()) ?? {};
+    const attempt: PublishAttempt = { record, state, save, extras, options, repo, signal, failures: [] };
+    const hadPull = state.pull !== undefined;
+    // A resumed run ends more than once, so each ending has a key of its own.
+    const key = `${record.status}:${record.endedAt}`;
+    if (!hasEnded(record.status)) state.ending = undefined;
+    else if (state.ending?.key !== key) state.ending = { key, done: [], reviewRequested: [], mentions: [] };
+
+    const pull = await step(attempt, "open the pull request", ensurePullRequest);
+    if (pull) await step(attempt, "record the pull request", () => report(pull.number));
     const showsProgress = occasion !== "push" || !hadPull;
     if (showsProgress) await publishEvidence(attempt, pull);
     if (hasEnded(record.status)) await publishEnding(attempt, pull);
-    if (pull) await attempt.step("set the check run", () => ensureCheckRun(attempt, pull));
+    if (pull) await step(attempt, "set the check run", () => ensureCheckRun(attempt, pull));
     // The status comment goes last, so that everything it links to already exists.
     if (occasion === "milestone" || (pull && !hadPull)) {
-      await attempt.step("post the status on the pull request", () => ensureStatusCopies(attempt));
+      await step(attempt, "post the status on the pull request", ensureStatusCopies);
     }
-    if (showsProgress) await attempt.step("post the status", () => ensureStatusComment(attempt));
+    if (showsProgress) await step(attempt, "post the status", ensureStatusComment);
     await save();
-    throwFirst(attempt.failures);
-  }
+    // Throw a transient error first, so that the caller retries.
+    const failure = attempt.failures.find(({ error }) => isTransient(error)) ?? attempt.failures[0];
+    if (failure) throw failure.error;
+  };
+}
 
-  async #load(): Promise<PublishState> {
-    if (!this.#state) {
-      this.#state = parseState(await this.#options.loadState());
-      this.#saved = JSON.stringify(this.#state);
-    }
-    return this.#state;
-  }
+type Step<T> = (attempt: PublishAttempt) => Promise<T>;
 
-  async #save(state: PublishState): Promise<void> {
-    const text = JSON.stringify(state);
-    if (text === this.#saved) return;
-    await this.#options.guard();
-    await this.#options.saveState(JSON.parse(text));
-    this.#saved = text;
-  }
+/** Runs one step. If it fails, the failure is noted and the result is undefined. */
+function step<T>(attempt: PublishAttempt, what: string, work: Step<T>): Promise<T | undefined> {
+  return work(attempt).catch((error: unknown) => {
+    attempt.signal.throwIfAborted();
+    attempt.failures.push({ what, error });
+    return undefined;
+  });
+}
 
-  async #report(number: number): Promise<void> {
-    if (this.#reportedPull === number) return;
-    await this.#options.onPullRequest(number);
-    this.#reportedPull = number;
-  }
+/** Runs a step unless it has already succeeded for this ending. */
+async function stepOnce(attempt: PublishAttempt, what: string, work: Step<void>): Promise<void> {
+  const done = attempt.state.ending?.done;
+  if (done && !done.includes(what)) await step(attempt, what, () => work(attempt).then(() => done.push(what)));
 }
 
 /** A review comment may be mere discussion between people. Publish nothing until the planner finds a request in it. */
@@ -106,27 +111,21 @@ function staysSilent({ task, wasTalk, status, stages }: RunRecord): boolean {
 
 async function publishEvidence(attempt: PublishAttempt, pull: PullRequest | undefined): Promise<void> {
   const { record, options } = attempt;
-  await attempt.step("publish the pictures", () => ensurePictures(attempt));
+  await step(attempt, "publish the pictures", () => ensurePictures(attempt));
   const staysWithoutPull = hasEnded(record.status) && !needsPullRequest(record) && options.pullNumber === undefined;
   const thread = pull?.number ?? (staysWithoutPull ? options.thread : undefined);
   if (thread !== undefined)
-    await attempt.step("post the reviews' comments", () => ensureEvidenceComments(attempt, thread));
+    await step(attempt, "post the reviews' comments", () => ensureEvidenceComments(attempt, thread));
 }
 
 async function publishEnding(attempt: PublishAttempt, pull: PullRequest | undefined): Promise<void> {
   // Without the pull request that holds their threads, replies would land in the wrong place.
   if (pull || attempt.options.pullNumber === undefined)
-    await attempt.stepOnce(ONCE.replies, () => ensureReplies(attempt, pull));
+    await stepOnce(attempt, ONCE.replies, () => ensureReplies(attempt, pull));
   if (pull?.state !== "open") return;
-  await attempt.step("update the description", () => ensureDescription(attempt, pull));
-  await attempt.stepOnce(ONCE.review, () => ensureReview(attempt, pull));
-  await attempt.stepOnce(ONCE.resolveThreads, () => resolveFixedThreads(attempt, pull));
-  await attempt.stepOnce(ONCE.markReady, () => ensureReady(attempt, pull));
-  await attempt.stepOnce(ONCE.reviewers, () => ensureReviewers(attempt, pull));
-}
-
-/** Throws a transient error first, so that the caller retries. */
-function throwFirst(failures: Failure[]): void {
-  const failure = failures.find(({ error }) => isTransient(error)) ?? failures[0];
-  if (failure) throw failure.error;
+  await step(attempt, "update the description", () => ensureDescription(attempt, pull));
+  await stepOnce(attempt, ONCE.review, () => ensureReview(attempt, pull));
+  await stepOnce(attempt, ONCE.resolveThreads, () => resolveFixedThreads(attempt, pull));
+  await stepOnce(attempt, ONCE.markReady, () => ensureReady(attempt, pull));
+  await stepOnce(attempt, ONCE.reviewers, () => ensureReviewers(attempt, pull));
 }

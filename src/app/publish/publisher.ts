@@ -3,9 +3,7 @@ import type { Redact } from "../../core/redact.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import type { PublisherOptions } from "./attempt.ts";
 import { Pacer } from "./pacer.ts";
-import { type Occasion, Publication } from "./publication.ts";
-
-export type { PublisherOptions } from "./attempt.ts";
+import { createPublication, type Occasion } from "./publication.ts";
 
 /** Makes GitHub match one run's newest record. */
 export interface Publisher {
@@ -36,14 +34,14 @@ export function createPublisher(options: PublisherOptions): Publisher {
       throw error;
     }
   };
-  const publication = new Publication({ ...options, guard }, stopping.signal);
+  const publishRecord = createPublication({ ...options, guard }, stopping.signal);
 
   const publish = async (): Promise<void> => {
     stopping.signal.throwIfAborted();
     const record = newest;
     if (!record) return;
     const occasion = flushing > 0 ? "milestone" : occasionOf(published, record);
-    await publication.publish(redacted(record, options.redact), occasion);
+    await publishRecord(redacted(record, options.redact), occasion);
     published = record;
     if (occasion === "push") pacer.request("eventually");
   };

@@ -2,7 +2,7 @@ import type { RunRecord } from "../../core/run-record.ts";
 import { withoutMarker } from "../../github/marker.ts";
 import type { PullRequest, PullRequestText } from "../../github/pulls.ts";
 import { pullRequestBody, pullRequestTitle } from "../../report/markdown/pull-request.ts";
-import { digest, type PublishAttempt } from "./attempt.ts";
+import { digest, type PublishAttempt, viewOn } from "./attempt.ts";
 
 /** The success of these pipelines says nothing about whether the work itself is finished. */
 const MAINTENANCE_PIPELINES = ["review", "update", "ci"];
@@ -47,7 +47,7 @@ export async function ensureReady({ repo, record, state, options }: PublishAttem
 }
 
 function description(attempt: PublishAttempt): PullRequestText {
-  const view = attempt.view(attempt.options.thread);
+  const view = viewOn(attempt, attempt.options.thread);
   const body = pullRequestBody(attempt.record, { ...view, links: { ...view.links, pullRequest: undefined } });
   return { key: keyOf(attempt.record, body), title: pullRequestTitle(attempt.record), body };
 }

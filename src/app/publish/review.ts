@@ -1,13 +1,13 @@
 import type { Finding } from "../../core/finding.ts";
+import { allFindings, hasUnpushedWork } from "../../core/run-record.ts";
 import { hasStatus } from "../../github/fault.ts";
 import type { PullRequest } from "../../github/pulls.ts";
-import type { InlineComment } from "../../github/reviews.ts";
+import type { GitHubRepository } from "../../github/repository.ts";
+import type { InlineComment, ReviewThread } from "../../github/reviews.ts";
 import { inlineComment, reviewBody } from "../../report/markdown/review.ts";
 import { anchorOf } from "./anchors.ts";
-import type { PublishAttempt } from "./attempt.ts";
-import { digest } from "./attempt.ts";
+import { digest, type PublishAttempt, viewOn } from "./attempt.ts";
 import { BODY_CHARACTERS } from "./comments.ts";
-import { FINDING_MARK, findingThreads } from "./finding-threads.ts";
 
 const REVIEW_MARK = "review:";
 
@@ -32,7 +32,7 @@ export async function ensureReview(attempt: PublishAttempt, pull: PullRequest): 
     if (!anchor) continue;
     // Applying a suggestion from which a secret was blanked would commit the blank.
     const suggest = anchor.exact && !finding.after?.includes("[redacted]");
-    const body = inlineComment(finding, attempt.view(pull.number), { suggest });
+    const body = inlineComment(finding, viewOn(attempt, pull.number), { suggest });
     comments.set(finding, { ...anchor, key: FINDING_MARK + finding.key, body });
   }
   const findings = fresh.map(({ finding }) => finding);
@@ -60,7 +60,7 @@ async function submit(
   comments: Map<Finding, InlineComment>,
 ): Promise<void> {
   const unanchored = findings.filter((finding) => !comments.has(finding));
-  const body = reviewBody(attempt.record, attempt.view(pull.number), { inline: [...comments.keys()], unanchored });
+  const body = reviewBody(attempt.record, viewOn(attempt, pull.number), { inline: [...comments.keys()], unanchored });
   // Findings in the body have no thread, so the review's own marker lists them.
   const name = REVIEW_MARK + digest([attempt.record.id, ...findings.map(({ key }) => key)].join());
   const listed = unanchored.map(({ key }) => `.${digest(key)}`).join("");
@@ -71,4 +71,42 @@ async function submit(
     body,
     comments: [...comments.values()],
   });
+}
+
+/** An inline comment's marker is this, and then the finding's key. */
+const FINDING_MARK = "finding:";
+
+/** The threads that this App opened for findings. */
+async function findingThreads(
+  repo: GitHubRepository,
+  pullNumber: number,
+): Promise<{ key: string; thread: ReviewThread }[]> {
+  return (await repo.reviews.threads(pullNumber)).flatMap((thread) => {
+    const marker = thread.comments[0]?.key;
+    return marker?.startsWith(FINDING_MARK) ? [{ key: marker.slice(FINDING_MARK.length), thread }] : [];
+  });
+}
+
+/** Findings whose thread a writer resolved. An outside author can resolve threads too, but that waives nothing. */
+export async function resolvedByPeople(
+  repo: GitHubRepository,
+  pullNumber: number,
+): Promise<{ key: string; by: string }[]> {
+  const threads = await findingThreads(repo, pullNumber);
+  const resolved = threads.flatMap(({ key, thread }) => (thread.resolvedBy ? [{ key, by: thread.resolvedBy }] : []));
+  const writers = new Set<string>();
+  for (const login of new Set(resolved.map(({ by }) => by))) {
+    if (await repo.canWrite(login)) writers.add(login);
+  }
+  return resolved.filter(({ by }) => writers.has(by));
+}
+
+export async function resolveFixedThreads({ repo, record }: PublishAttempt, pull: PullRequest): Promise<void> {
+  const findings = [...record.earlierFindings, ...allFindings(record)];
+  // For a finding that is in both lists, this run's status counts.
+  const statuses = new Map(findings.map(({ key, status }) => [key, status]));
+  if (hasUnpushedWork(record) || ![...statuses.values()].includes("fixed")) return;
+  for (const { key, thread } of await findingThreads(repo, pull.number)) {
+    if (!thread.resolved && statuses.get(key) === "fixed") await repo.reviews.resolve(thread);
+  }
 }

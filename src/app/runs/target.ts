@@ -25,7 +25,7 @@ export async function findTarget(context: EventContext, thread: Thread): Promise
   const { defaultBranch } = await context.details();
   const pull = await context.pull();
   if (pull) return { kind: "target", defaultBranch, branch: pull.head.ref, pull };
-  if (!(await context.repo.contents.branchHead(defaultBranch))) return refused("empty");
+  if (!(await context.repo.branchHead(defaultBranch))) return refused("empty");
   return { kind: "target", defaultBranch, ...(await issueBranch(context, thread)) };
 }
 
@@ -41,6 +41,6 @@ async function issueBranch({ repo, subject }: EventContext, thread: Thread): Pro
     const branch = count === 1 ? name : `${name}-${count}`;
     const pulls = await repo.pulls.forBranch(branch);
     const pull = pulls.find(({ state, own }) => state === "open" && own);
-    if (pull || (pulls.length === 0 && !(await repo.contents.branchHead(branch)))) return { branch, pull };
+    if (pull || (pulls.length === 0 && !(await repo.branchHead(branch)))) return { branch, pull };
   }
 }

@@ -1,8 +1,8 @@
-import { randomBytes } from "node:crypto";
 import { constants, existsSync } from "node:fs";
-import { access, open, readFile, realpath, rename, rm } from "node:fs/promises";
+import { access, readFile, realpath } from "node:fs/promises";
 import { dirname } from "node:path";
 import { Fault, messageOf } from "../../core/fault.ts";
+import { replaceFile } from "../../store/folder/file.ts";
 
 function unwritable(path: string, cause: unknown): Fault {
   const remedy = "Let this user write to that folder, and check that its disk has room.";
@@ -33,7 +33,6 @@ export async function assertSavable(path: string): Promise<void> {
 /** Sets one-line values in a `.env` file, keeps the rest of it, and leaves it readable by its owner alone. */
 export async function saveVariables(path: string, variables: Readonly<Record<string, string>>): Promise<void> {
   const target = await targetOf(path);
-  const draft = `${target}.${randomBytes(4).toString("hex")}.new`;
   try {
     const replaced = new RegExp(
       `^[ \\t]*(export[ \\t]+)?(${Object.keys(variables).join("|")})[ \\t]*=.*\\r?\\n?`,
@@ -41,16 +40,9 @@ export async function saveVariables(path: string, variables: Readonly<Record<str
     );
     const kept = (await present(target)).replace(/^\xEF\xBB\xBF/, "").replace(replaced, "");
     const lines = Object.entries(variables).map(([name, value]) => `${name}=${quoted(value)}\n`);
-    const file = await open(draft, "wx", 0o600);
-    try {
-      await file.writeFile(`${kept}${kept === "" || kept.endsWith("\n") ? "" : "\n"}${lines.join("")}`, "latin1");
-      await file.sync();
-    } finally {
-      await file.close();
-    }
-    await rename(draft, target);
+    const text = `${kept}${kept === "" || kept.endsWith("\n") ? "" : "\n"}${lines.join("")}`;
+    await replaceFile(target, Buffer.from(text, "latin1"));
   } catch (cause) {
-    await rm(draft, { force: true }).catch(() => {});
     throw unwritable(path, cause);
   }
 }

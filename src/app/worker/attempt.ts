@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { Fault, messageOf, Stop } from "../../core/fault.ts";
 import { LIMITS } from "../../core/limits.ts";
@@ -8,7 +9,7 @@ import { isTransient } from "../../github/fault.ts";
 import { executeRun } from "../../pipeline/execute.ts";
 import { removeFolder } from "../../sandbox/programs.ts";
 import { endedRecord } from "../../store/sql/cancel.ts";
-import { abandonRun, claimRun, releaseRun, saveCheckpoint } from "../../store/sql/leases.ts";
+import { abandonRun, claimRun, type Lease, releaseRun, renewLease, saveCheckpoint } from "../../store/sql/leases.ts";
 import { runCostUsd } from "../../store/sql/ledger.ts";
 import { diskFullFault } from "../../store/sql/outage.ts";
 import type { Job } from "../../store/sql/queues.ts";
@@ -18,7 +19,6 @@ import type { Services } from "../services.ts";
 import type { Folders } from "./folders.ts";
 import { createHost, openPublisher } from "./host.ts";
 import { inheritFromThread, passOnToThread } from "./thread-state.ts";
-import { watchRun } from "./watch.ts";
 
 const GITHUB_DOWN_MS = 30_000;
 /** Counts of crashes after which publishing a result waits between attempts, and after which it is given up. */
@@ -156,4 +156,43 @@ async function publishEnding({ services, run, publisher }: Attempt, record: RunR
     services.log.error({ err, willRetry: isTransient(err) }, "The run's result could not be published");
     if (isTransient(err)) await services.queues.addRun(services.database, run, GITHUB_DOWN_MS);
   }
+}
+
+const LOOK_MS = 1000;
+
+interface Watch {
+  /** Aborts with a `Stop`: on a cancel, at the time limit, on shutdown, or when another worker has the run. */
+  signal: AbortSignal;
+  end(): Promise<void>;
+}
+
+function watchRun({ database, operator, stopping, log }: Services, lease: Lease): Watch {
+  const run = new AbortController();
+  const watching = new AbortController();
+  setMaxListeners(0, run.signal);
+  const minutes = Number((operator.runTimeLimitMs / 60_000).toFixed(2));
+  const overdue = new Stop("time-limit", `The run reached its time limit of ${minutes} minutes.`);
+  const timer = setTimeout(() => run.abort(overdue), operator.runTimeLimitMs);
+  const handBack = (): void => run.abort(stopping.reason);
+  stopping.addEventListener("abort", handBack);
+  if (stopping.aborted) handBack();
+
+  const looking = (async (): Promise<void> => {
+    while (!watching.signal.aborted) {
+      const stop = await renewLease(database, lease).catch((err: unknown) =>
+        log.warn({ err }, "The lease was not renewed"),
+      );
+      if (stop) run.abort(stop);
+      await waitOrAbort(LOOK_MS, watching.signal);
+    }
+  })();
+  return {
+    signal: run.signal,
+    end(): Promise<void> {
+      clearTimeout(timer);
+      stopping.removeEventListener("abort", handBack);
+      watching.abort();
+      return looking;
+    },
+  };
 }

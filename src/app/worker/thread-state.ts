@@ -2,7 +2,7 @@ import type { RunRecord } from "../../core/run-record.ts";
 import { type StoredRun, threadRuns } from "../../store/sql/runs.ts";
 import { changeThread, getThread } from "../../store/sql/threads.ts";
 import type { AppEvent } from "../events/event.ts";
-import { resolvedByPeople } from "../publish/finding-threads.ts";
+import { resolvedByPeople } from "../publish/review.ts";
 import { carryOver, mergeWaivers } from "../runs/carry-over.ts";
 import { addressOf, type Services } from "../services.ts";
 

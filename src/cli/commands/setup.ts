@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { createLog } from "../../app/log.ts";
 import { appVariablesIn, serverVariables } from "../../app/server-settings.ts";
+import { createLog } from "../../app/services.ts";
 import { readOrganisation } from "../../app/setup/answers.ts";
 import { type SetupOptions, startSetup } from "../../app/setup/setup-server.ts";
 import { badSetting, textVariable } from "../../config/operator/variables.ts";

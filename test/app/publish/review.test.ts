@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from "@jest/globals";
-import { resolvedByPeople } from "../../../src/app/publish/finding-threads.ts";
+import { resolvedByPeople } from "../../../src/app/publish/review.ts";
 import { type Publishing, publishing } from "../../support/github/publishing.ts";
 import { type GitHubStandIn, startGitHub } from "../../support/github/stand-in.ts";
 import { finding, record, stage, successfulRun } from "../../support/records.ts";

@@ -1,7 +1,8 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createPublisher, type Publisher, type PublisherOptions } from "../../../src/app/publish/publisher.ts";
+import type { PublisherOptions } from "../../../src/app/publish/attempt.ts";
+import { createPublisher, type Publisher } from "../../../src/app/publish/publisher.ts";
 import { createRedactor } from "../../../src/core/redact.ts";
 import type { RunRecord } from "../../../src/core/run-record.ts";
 import { GitHubApp } from "../../../src/github/app.ts";
