@@ -33,16 +33,13 @@ const LONGEST_NOTICE_MS = 90_000;
 export function startDeadline(agent: string, limitMs: number | undefined, parent: AbortSignal): Deadline {
   const limit = new AbortController();
   const nearlyUp = new AbortController();
-  const timers =
-    limitMs === undefined
-      ? []
-      : [
-          setTimeout(() => nearlyUp.abort(), limitMs - Math.min(limitMs / 4, LONGEST_NOTICE_MS)),
-          setTimeout(
-            () => limit.abort(agentFault("agent-timeout", agent, `the limit is ${limitMs / 1000} s`)),
-            limitMs,
-          ),
-        ];
+  const timers: NodeJS.Timeout[] = [];
+  if (limitMs !== undefined) {
+    const expire = (): void => limit.abort(agentFault("agent-timeout", agent, `the limit is ${limitMs / 1000} s`));
+    const noticeMs = Math.min(limitMs / 4, LONGEST_NOTICE_MS);
+    timers.push(setTimeout(() => nearlyUp.abort(), limitMs - noticeMs));
+    timers.push(setTimeout(expire, limitMs));
+  }
   return {
     signal: AbortSignal.any([parent, limit.signal]),
     nearlyUp: nearlyUp.signal,

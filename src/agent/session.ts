@@ -1,9 +1,6 @@
 import { renderPrompt } from "../config/prompts.ts";
-import type { Blobs } from "../core/blobs.ts";
 import { LIMITS } from "../core/limits.ts";
 import { onlyOnce } from "../core/only-once.ts";
-import type { Redact } from "../core/redact.ts";
-import type { TranscriptEntry } from "../core/transcript.ts";
 import type { Model } from "../model/catalog.ts";
 import type { CallBlock, ImageBlock, Reply, ResultBlock, TextBlock, ToolDefinition } from "../model/request.ts";
 import { imagesIn } from "../model/size.ts";
@@ -32,12 +29,10 @@ export interface Session {
 
 type Task = AgentTask<unknown>;
 
-function definitionOf({ name, description, inputSchema }: Tool): ToolDefinition {
-  return { name, description, input_schema: { ...inputSchema, type: "object" } };
-}
-
 async function openConversation(runtime: AgentRuntime, task: Task, model: Model, tools: Tool[]): Promise<Conversation> {
-  const definitions = tools.map(definitionOf);
+  const definitions = tools.map(({ name, description, inputSchema }): ToolDefinition => {
+    return { name, description, input_schema: { ...inputSchema, type: "object" } };
+  });
   if (task.resume) return loadConversation(runtime.blobs, task.resume, model.id, definitions);
   const system = renderPrompt("agent-system", {
     profile: task.profile.prompt,
@@ -71,7 +66,6 @@ export async function openSession(
   const { name, effort } = task.profile;
   const model = runtime.model.describe(task.profile.model);
   const conversation = await openConversation(runtime, task, model, tools);
-  const transcript = createTranscript(runtime.blobs, runtime.redact, (entry) => task.onTranscript(entry));
   const promptMessage = conversation.pending;
   const request = { model: task.profile.model, effort, cacheTtl: task.resumable ? "1h" : "5m" } as const;
   const call = {
@@ -92,7 +86,7 @@ export async function openSession(
     conversation,
     tools,
     deadline,
-    transcript,
+    transcript: createTranscript(runtime, task),
     send: (known, options) => runtime.model.send({ ...nextContext(known), ...request, ...options }, call),
     tell(text) {
       conversation.pending.push(textBlock(text));
@@ -113,20 +107,16 @@ interface Transcript {
   tool(call: CallBlock, result: ResultBlock): Promise<void>;
 }
 
-function createTranscript(blobs: Blobs, redact: Redact, record: (entry: TranscriptEntry) => void): Transcript {
+function createTranscript({ blobs, redact }: AgentRuntime, task: Task): Transcript {
   const store = (blocks: (TextBlock | ImageBlock)[]): Promise<string[]> =>
     Promise.all(imagesIn(blocks).map((image) => blobs.put(Buffer.from(image.source.data, "base64"))));
   return {
-    prompt: async (blocks) => record({ type: "prompt", text: textIn(blocks), pictures: await store(blocks) }),
-    text: (text) => record({ type: "text", text: redact(text) }),
-    tool: async (call, result) =>
-      record({
-        type: "tool",
-        name: call.name,
-        input: redact(JSON.stringify(call.input)),
-        output: textIn(result.content),
-        isError: result.is_error === true,
-        pictures: await store(result.content),
-      }),
+    prompt: async (blocks) =>
+      task.onTranscript({ type: "prompt", text: textIn(blocks), pictures: await store(blocks) }),
+    text: (text) => task.onTranscript({ type: "text", text: redact(text) }),
+    async tool({ name, input }, { content, is_error: isError = false }) {
+      const shown = { input: redact(JSON.stringify(input)), output: textIn(content), pictures: await store(content) };
+      task.onTranscript({ type: "tool", name, isError, ...shown });
+    },
   };
 }

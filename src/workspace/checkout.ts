@@ -10,11 +10,10 @@ import { diffTrees } from "./diff.ts";
 import { decodePath } from "./git.ts";
 import { readNotes, writeNotes } from "./memory.ts";
 import { mergeCommits, replayCommits } from "./merging.ts";
-import { neverCommitted } from "./never-committed.ts";
 import { ABSENT, type ObjectStore, objectId } from "./object-store.ts";
 import { ThrowawayGit } from "./throwaway-git.ts";
 import { ByProducts, findWithheld } from "./withhold.ts";
-import { openWorkingFiles, type WorkingFiles } from "./working-files.ts";
+import { neverCommitted, openWorkingFiles, type WorkingFiles } from "./working-files.ts";
 import { type Changes, type CheckoutOptions, MEMORY_FOLDER, type ReplayResult, type Workspace } from "./workspace.ts";
 
 export interface CheckoutRequest extends CheckoutOptions {
@@ -45,13 +44,8 @@ export async function checkOut(request: CheckoutRequest): Promise<Workspace> {
     // The sandbox opens first, because its error explains a missing bubblewrap best.
     sandbox = await openSandbox({ policy, stateDir: join(dir, "sandbox"), cacheDir: request.packageCacheDir, redact });
     const excludes = await neverCommitted(store, commit);
-    const files = await openWorkingFiles({
-      store,
-      dir: treeDir,
-      indexDir: join(dir, "index"),
-      excludes,
-      mode: policy.mode,
-    });
+    const indexDir = join(dir, "index");
+    const files = await openWorkingFiles({ store, dir: treeDir, indexDir, excludes, mode: policy.mode });
     await files.fill(commit);
     const throwaway = new ThrowawayGit({ store, files, treeDir, stateDir: join(dir, "throwaway"), excludes });
     await throwaway.show(commit);

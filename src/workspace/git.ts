@@ -81,10 +81,6 @@ export class Git {
     return (await this.bytes(args, options)).toString().replace(/\n$/, "");
   }
 
-  async lines(args: readonly string[], options?: GitOptions): Promise<string[]> {
-    return (await this.text(args, options)).split("\n").filter(Boolean);
-  }
-
   async records(args: readonly string[], options?: GitOptions): Promise<string[]> {
     return splitRecords(await this.bytes(args, options));
   }

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
 import { decodePath, Git, gitFault } from "./git.ts";
-import { TOOL_FILES } from "./never-committed.ts";
+import { TOOL_FILES } from "./working-files.ts";
 import type { Identity } from "./workspace.ts";
 
 const USER_SETTINGS =

@@ -2,7 +2,7 @@ import { readdir } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { Fault, messageOf } from "../core/fault.ts";
 import type { Tree } from "../sandbox/sandbox.ts";
-import { isMemoryPath } from "./never-committed.ts";
+import { isMemoryPath } from "./working-files.ts";
 import { MEMORY_FOLDER } from "./workspace.ts";
 
 const NOTE_BYTES = 1024 * 1024;

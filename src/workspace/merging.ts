@@ -18,11 +18,8 @@ export async function mergeCommits(store: ObjectStore, ours: string, theirs: str
     });
   }
   if (result.stderr.includes("unrelated histories")) {
-    throw new Fault(
-      "unrelated-histories",
-      "The two branches have no commit in common.",
-      "Check the base branch, or merge by hand.",
-    );
+    const remedy = "Check the base branch, or merge by hand.";
+    throw new Fault("unrelated-histories", "The two branches have no commit in common.", remedy);
   }
   const [files = "", messages = ""] = result.stdout.toString().split("\0\0");
   const [tree, ...listed] = files.split("\0").filter(Boolean);
@@ -33,7 +30,7 @@ export async function mergeCommits(store: ObjectStore, ours: string, theirs: str
   return { tree, clean, conflicts };
 }
 
-export type Replay = { head: string; rewritten: Map<string, string> } | { conflicts: string[] };
+type Replay = { head: string; rewritten: Map<string, string> } | { conflicts: string[] };
 
 /** Copies the commits in `since..head` on top of `onto`. A merge stays a merge, and one with nothing left is dropped. */
 export async function replayCommits(store: ObjectStore, head: string, since: string, onto: string): Promise<Replay> {

@@ -51,7 +51,6 @@ export class ObjectStore {
   readonly git: Git;
   readonly dir: string;
   readonly borrowed: string | undefined;
-  readonly author: Identity;
   readonly #signingKey: string | undefined;
   readonly #cache = new LRUCache<string, Buffer>({
     maxSize: CACHE_BYTES,
@@ -61,7 +60,6 @@ export class ObjectStore {
   constructor({ dir, hostEnv, author, signingKey, borrowed }: StoreOptions) {
     this.dir = dir;
     this.borrowed = borrowed;
-    this.author = author;
     this.#signingKey = signingKey;
     this.git = new Git(hostEnv, {
       GIT_DIR: dir,

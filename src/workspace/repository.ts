@@ -11,15 +11,7 @@ import { diffTrees } from "./diff.ts";
 import { decodePath, Git, gitFault, splitRecords } from "./git.ts";
 import { createObjectStore, isObjectId, type ObjectStore, objectId, SUBMODULE } from "./object-store.ts";
 import { deleteRemoteRef, fetchRef, pushRef } from "./transport.ts";
-import type {
-  CheckoutOptions,
-  FileDiff,
-  PushResult,
-  Remote,
-  Repository,
-  RepositoryOptions,
-  Workspace,
-} from "./workspace.ts";
+import type { CheckoutOptions, FileDiff, PushResult, Repository, RepositoryOptions, Workspace } from "./workspace.ts";
 
 /**
  * A run's own objects go to a git directory in its folder, which borrows the rest from the cached clone. Only `fetch`
@@ -35,27 +27,41 @@ export async function openRepository(options: RepositoryOptions): Promise<Reposi
     hostEnv,
     author,
     signingKey: options.signingKey && resolve(options.signingKey),
-    borrowed: await realpath(cache.objects),
+    borrowed: await realpath(join(cache, "objects")),
   });
   return new GitRepository({ ...options, runDir }, cache, store);
 }
 
 class GitRepository implements Repository {
   readonly #options: RepositoryOptions;
-  readonly #cache: CloneCache;
+  readonly #cacheDir: string;
+  readonly #cache: Git;
+  readonly #ownRefs = `refs/runs/${Date.now()}-${randomUUID()}/`;
+  readonly #seen = new Set<string>();
   readonly #store: ObjectStore;
   readonly #workspaces: Promise<Workspace>[] = [];
+  #fetches = 0;
   #closed: Promise<void> | undefined;
 
-  constructor(options: RepositoryOptions, cache: CloneCache, store: ObjectStore) {
+  constructor(options: RepositoryOptions, cacheDir: string, store: ObjectStore) {
     this.#options = options;
-    this.#cache = cache;
+    this.#cacheDir = cacheDir;
+    this.#cache = new Git(options.hostEnv, { GIT_DIR: cacheDir });
     this.#store = store;
   }
 
   async fetch(ref: string): Promise<string | undefined> {
-    const commit = await this.#cache.fetch(this.#options.remote, ref, this.#options.signal);
-    if (existsSync(this.#cache.shallowFile)) await copyFile(this.#cache.shallowFile, join(this.#store.dir, "shallow"));
+    const { remote, signal } = this.#options;
+    // A ref for each fetch keeps its commits from being collected, also after a force-push.
+    const commit = await fetchRef(this.#cache, remote, ref, `${this.#ownRefs}${this.#fetches++}`, signal);
+    if (commit && !this.#seen.has(commit) && (ref === "HEAD" || ref.startsWith("refs/heads/"))) {
+      this.#seen.add(commit);
+      // This ref lets the next run fetch only what is new. Losing this write to another run does no harm.
+      await this.#cache.attempt(["update-ref", `refs/seen/${sha256(ref)}`, commit]);
+    }
+    // This file exists when the remote is itself a shallow clone.
+    const shallow = join(this.#cacheDir, "shallow");
+    if (existsSync(shallow)) await copyFile(shallow, join(this.#store.dir, "shallow"));
     return commit;
   }
 
@@ -131,16 +137,29 @@ class GitRepository implements Repository {
     // A failed checkout has already cleaned up and thrown to its caller.
     const opened = await Promise.all(this.#workspaces.map((opening) => opening.catch(() => undefined)));
     const closings = await Promise.allSettled(opened.map((workspace) => workspace?.close()));
-    await this.#cache.release();
+    await this.#cleanCache();
     await removeFolder(this.#options.runDir);
     throwFirstFailure(closings);
+  }
+
+  /** Deletes this run's refs and collects garbage. A failure is ignored, since a later run cleans up again. */
+  async #cleanCache(): Promise<void> {
+    const listed = await this.#cache.attempt(["for-each-ref", "--format=%(refname)", "refs/runs/"]);
+    const refs = listed.stdout.toString().split("\n").filter(Boolean);
+    const done = refs.filter((ref) => {
+      const startedAt = Number.parseInt(ref.slice("refs/runs/".length), 10);
+      return ref.startsWith(this.#ownRefs) || Date.now() - startedAt > ABANDONED_AFTER_MS;
+    });
+    await this.#cache.attempt(["update-ref", "--stdin"], { input: done.map((ref) => `delete ${ref}\n`).join("") });
+    if (done.length === refs.length) await this.#cache.attempt(["gc", "--auto", "--quiet"]);
   }
 }
 
 /** No run lasts this long, so older refs are those of a run that crashed. */
 const ABANDONED_AFTER_MS = 7 * 24 * 3_600_000;
 
-async function openCloneCache(cacheDir: string, hostEnv: Environment): Promise<CloneCache> {
+/** Returns the folder of the clone that all runs of a repository share. It holds only what came from the remote. */
+async function openCloneCache(cacheDir: string, hostEnv: Environment): Promise<string> {
   const dir = resolve(cacheDir, "clone.git");
   if (!existsSync(dir)) {
     await mkdir(cacheDir, { recursive: true });
@@ -154,46 +173,5 @@ async function openCloneCache(cacheDir: string, hostEnv: Environment): Promise<C
       if (!existsSync(dir)) throw error;
     }
   }
-  return new CloneCache(dir, hostEnv);
-}
-
-/** One run's use of the clone that all runs of a repository share. It holds only what came from the remote. */
-class CloneCache {
-  readonly objects: string;
-  /** This file exists when the remote is itself a shallow clone. */
-  readonly shallowFile: string;
-  readonly #git: Git;
-  readonly #ownRefs = `refs/runs/${Date.now()}-${randomUUID()}/`;
-  readonly #seen = new Set<string>();
-  #fetches = 0;
-
-  constructor(dir: string, hostEnv: Environment) {
-    this.objects = join(dir, "objects");
-    this.shallowFile = join(dir, "shallow");
-    this.#git = new Git(hostEnv, { GIT_DIR: dir });
-  }
-
-  async fetch(remote: Remote, ref: string, signal: AbortSignal): Promise<string | undefined> {
-    // A ref for each fetch keeps its commits from being collected, also after a force-push.
-    const commit = await fetchRef(this.#git, remote, ref, `${this.#ownRefs}${this.#fetches++}`, signal);
-    if (commit && !this.#seen.has(commit) && (ref === "HEAD" || ref.startsWith("refs/heads/"))) {
-      this.#seen.add(commit);
-      // This ref lets the next run fetch only what is new. Losing this write to another run does no harm.
-      const name = sha256(ref);
-      await this.#git.attempt(["update-ref", `refs/seen/${name}`, commit]);
-    }
-    return commit;
-  }
-
-  /** Deletes this run's refs and collects garbage. A failure is ignored, since a later run cleans up again. */
-  async release(): Promise<void> {
-    const listed = await this.#git.attempt(["for-each-ref", "--format=%(refname)", "refs/runs/"]);
-    const refs = listed.stdout.toString().split("\n").filter(Boolean);
-    const done = refs.filter((ref) => {
-      const startedAt = Number.parseInt(ref.slice("refs/runs/".length), 10);
-      return ref.startsWith(this.#ownRefs) || Date.now() - startedAt > ABANDONED_AFTER_MS;
-    });
-    await this.#git.attempt(["update-ref", "--stdin"], { input: done.map((ref) => `delete ${ref}\n`).join("") });
-    if (done.length === refs.length) await this.#git.attempt(["gc", "--auto", "--quiet"]);
-  }
+  return dir;
 }

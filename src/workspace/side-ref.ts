@@ -1,5 +1,5 @@
-import { mkdir, mkdtemp, writeFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { mkdir, mkdtemp } from "node:fs/promises";
+import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
@@ -52,22 +52,15 @@ export async function pushFiles(options: PushFilesOptions): Promise<string> {
 }
 
 async function storeFiles(store: ObjectStore, files: Record<string, Buffer>): Promise<Entry[]> {
-  const copies: string[] = [];
-  for (const [name, content] of Object.entries(files)) {
+  const entries: Entry[] = [];
+  for (const [name, input] of Object.entries(files)) {
     // Git would skip such a name with no more than a warning.
     if (name.split("/").some((part) => /^(\.{0,2}|\.git)$|\0/i.test(part))) {
-      throw new Fault(
-        "bad-path",
-        `${JSON.stringify(name)} cannot be a file's name in git.`,
-        "Use a plain relative path.",
-      );
+      const message = `${JSON.stringify(name)} cannot be a file's name in git.`;
+      throw new Fault("bad-path", message, "Use a plain relative path.");
     }
-    const copy = `file-${copies.length}`;
-    copies.push(copy);
-    await writeFile(join(store.dir, copy), content);
+    const id = await store.git.text(["hash-object", "-w", "--no-filters", "--stdin"], { input });
+    entries.push({ path: Buffer.from(name).toString("latin1"), mode: "100644", id });
   }
-  const input = copies.map((copy) => `${copy}\n`).join("");
-  const ids = await store.git.lines(["hash-object", "-w", "--no-filters", "--stdin-paths"], { input, cwd: store.dir });
-  const paths = Object.keys(files).map((name) => Buffer.from(name).toString("latin1"));
-  return paths.map((path, index) => ({ path, mode: "100644", id: ids[index] ?? "" }));
+  return entries;
 }

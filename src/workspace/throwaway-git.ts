@@ -74,8 +74,8 @@ export class ThrowawayGit {
   }
 
   async #recentCommits(head: string): Promise<Commit[]> {
-    const lines = await this.#options.store.git.lines(["log", `-${HISTORY_DEPTH}`, "--format=%H %T %P", head]);
-    return lines.map((line) => {
+    const log = await this.#options.store.git.text(["log", `-${HISTORY_DEPTH}`, "--format=%H %T %P", head]);
+    return log.split("\n").map((line) => {
       const [id = "", tree = "", ...parents] = line.trim().split(" ");
       return { id, tree, parents };
     });

@@ -2,9 +2,26 @@ import { mkdir, rename } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { Fault } from "../core/fault.ts";
 import type { SandboxPolicy } from "../sandbox/sandbox.ts";
+import { TOOLCHAINS } from "../toolchain/table.ts";
 import { type GitOptions, joinRecords } from "./git.ts";
-import { isMemoryPath } from "./never-committed.ts";
 import { ABSENT, EMPTY_TREE, type Entry, type ObjectStore, parseRaw, SUBMODULE } from "./object-store.ts";
+import { MEMORY_FOLDER } from "./workspace.ts";
+
+export const TOOL_FILES = [`/${MEMORY_FOLDER}`, ...TOOLCHAINS.flatMap(({ ignored }) => ignored)];
+
+/** Usually output, but some projects commit them. */
+const OUTPUT_FOLDERS = ["dist", "coverage", "target", "test-results", "playwright-report"];
+
+/** Ignore patterns for new files, which hold whatever the repository's own say. */
+export async function neverCommitted(store: ObjectStore, commit: string): Promise<string[]> {
+  const names = new Set(await store.git.records(["ls-tree", "-z", "--name-only", commit]));
+  if (names.has(".gitignore")) return TOOL_FILES;
+  return [...TOOL_FILES, ...OUTPUT_FOLDERS.filter((name) => !names.has(name)).map((name) => `/${name}/`)];
+}
+
+export function isMemoryPath(path: string): boolean {
+  return path === MEMORY_FOLDER || path.startsWith(`${MEMORY_FOLDER}/`);
+}
 
 const SYSTEM_FOLDERS = ["/usr", "/bin", "/lib", "/lib64", "/nix/store", "/etc/ld.so.cache"];
 const READ_ATTEMPTS = 3;
@@ -76,8 +93,11 @@ export class WorkingFiles {
     if (this.#indexed && changed.length + others.length === 0) return this.#indexed;
     this.#indexed = undefined;
     const isGone = ({ mode }: Entry): boolean => mode === ABSENT || mode === SUBMODULE;
-    await this.#update(["--force-remove"], changed.filter(isGone).map(pathOf));
-    const present = changed.filter((entry) => !isGone(entry)).map(pathOf);
+    await this.#update(
+      ["--force-remove"],
+      changed.filter(isGone).map(({ path }) => path),
+    );
+    const present = changed.filter((entry) => !isGone(entry)).map(({ path }) => path);
     // A deleted file may have been replaced by a folder of the same name, so untracked files are listed again.
     const added = await this.#newFiles(changed.some(isGone) ? await this.#others() : others);
     await this.#update(["--add", "--remove", "--replace"], [...present, ...added]);
@@ -155,8 +175,4 @@ export class WorkingFiles {
       launcher: this.#jail && [...this.#jail, ...binds, "--bind", indexDir, indexDir, "--chdir", dir],
     };
   }
-}
-
-function pathOf({ path }: Entry): string {
-  return path;
 }

@@ -1,12 +1,9 @@
 import { z } from "zod";
 import type { Tool, ToolResult } from "../agent.ts";
 
-export interface ToolSpec<Input> {
-  name: string;
-  description: string;
+interface ToolSpec<Input> extends Pick<Tool, "name" | "description" | "ordered"> {
   /** The input's schema, which must describe an object. */
   schema: z.ZodType<Input>;
-  ordered: boolean;
   run(input: Input, signal: AbortSignal): Promise<ToolResult | string> | ToolResult | string;
 }
 
@@ -24,11 +21,9 @@ export function jsonSchemaOf(schema: z.ZodType): Record<string, unknown> {
 }
 
 /** A tool whose input is validated first. Invalid input goes back to the model as an error. */
-export function defineTool<Input>({ name, description, schema, ordered, run }: ToolSpec<Input>): Tool {
+export function defineTool<Input>({ schema, run, ...described }: ToolSpec<Input>): Tool {
   return {
-    name,
-    description,
-    ordered,
+    ...described,
     inputSchema: jsonSchemaOf(schema),
     async run(input, signal) {
       const parsed = await schema.safeParseAsync(input);
