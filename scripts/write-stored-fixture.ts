@@ -1,23 +1,17 @@
 // Writes what this release stores to test/fixtures/format-N/, for every later release to load. Run it once for each
 // new record format, and never again for a format that was released.
+
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { RECORD_VERSION } from "../src/core/run-record.ts";
+import { orchestrate } from "../test/support/commands.ts";
 import { startPostgres } from "../test/support/postgres.ts";
+import { openShop } from "../test/support/projects/index.ts";
 import { partialRun, successfulRun } from "../test/support/records.ts";
 import { startScenario } from "../test/support/scenario.ts";
+import { builder, builds, declines, goesWell, testsDelivery, writeDelivery } from "../test/support/scripts/index.ts";
 import { projectPath } from "../test/support/server-process.ts";
-import {
-  builder,
-  builds,
-  declines,
-  goesWell,
-  openShop,
-  orchestrate,
-  testsDelivery,
-  writeDelivery,
-} from "../test/support/shop.ts";
 
 const folder = projectPath(`test/fixtures/format-${RECORD_VERSION}`);
 mkdirSync(folder);

@@ -2,9 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Command, Option } from "commander";
 import { call, hang, type Reply, shell } from "../../test/support/model/index.ts";
 import { startPostgres } from "../../test/support/postgres.ts";
+import { openShop, page } from "../../test/support/projects/index.ts";
 import { type Scenario, startScenario } from "../../test/support/scenario.ts";
 import { projectPath } from "../../test/support/server-process.ts";
-import { openShop, page, shown } from "../../test/support/shop.ts";
+import { shown } from "../../test/support/shown.ts";
 import { descendantsNamed, isAlive } from "./processes.ts";
 import { type Relay, startRelay } from "./relay.ts";
 

@@ -4,7 +4,7 @@ import { cutStream, httpError, streamError } from "../../test/support/model/inde
 import { startPostgres } from "../../test/support/postgres.ts";
 import { type Scenario, startScenario } from "../../test/support/scenario.ts";
 import type { LogEntry, ServerProcess } from "../../test/support/server-process.ts";
-import { shown } from "../../test/support/shop.ts";
+import { shown } from "../../test/support/shown.ts";
 import { longestTakeover, runsHeldBy } from "./takeover.ts";
 import { billedUsd, duplicatesOf, hasEnded, isDone, type Job, resumeCrashed, scripts, startJob } from "./workload.ts";
 

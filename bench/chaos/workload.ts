@@ -9,17 +9,10 @@ import {
   submit,
   together,
 } from "../../test/support/model/index.ts";
+import { openShop } from "../../test/support/projects/index.ts";
 import type { Scenario } from "../../test/support/scenario.ts";
-import {
-  builder,
-  builds,
-  fixes,
-  goesWell,
-  openShop,
-  shown,
-  testsDelivery,
-  writeDelivery,
-} from "../../test/support/shop.ts";
+import { builder, builds, fixes, goesWell, testsDelivery, writeDelivery } from "../../test/support/scripts/index.ts";
+import { shown } from "../../test/support/shown.ts";
 
 // What each run does, and how its outcome is audited from outside: from the stand-ins, never from the App's own books.
 

@@ -7,8 +7,9 @@ import { Command, Option } from "commander";
 import { edit, submit } from "../../test/support/model/index.ts";
 import { startPostgres } from "../../test/support/postgres.ts";
 import { type Scenario, startScenario } from "../../test/support/scenario.ts";
+import { plans } from "../../test/support/scripts/index.ts";
 import { projectPath } from "../../test/support/server-process.ts";
-import { plans, shown } from "../../test/support/shop.ts";
+import { shown } from "../../test/support/shown.ts";
 import type { Answer, Burst } from "./send.ts";
 
 const DELIVERIES = 1000;

@@ -1,6 +1,5 @@
 import { submit, write } from "../../test/support/model/script.ts";
-import { changesReadme } from "../../test/support/small-runs.ts";
-import { advocate, filesOf, lead } from "../../test/support/swarm.ts";
+import { advocate, changesReadme, filesOf, lead } from "../../test/support/scripts/index.ts";
 import { judge, medians, printTable, pssMib, repeated, seconds, whole } from "./figures.ts";
 import { type Order, withServer } from "./traced-run.ts";
 

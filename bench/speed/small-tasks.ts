@@ -1,8 +1,9 @@
 // A typo and a bug on the example app, with a model that reads what it changes and gets each right the first time.
+
 import { readFileSync } from "node:fs";
 import { call, edit, shell, submit, together } from "../../test/support/model/script.ts";
+import { plans, probesApi, walks } from "../../test/support/scripts/index.ts";
 import { projectPath } from "../../test/support/server-process.ts";
-import { plans, probesApi, walks } from "../../test/support/shop.ts";
 import type { Bench, Order } from "./traced-run.ts";
 
 const read = (path: string) => call("read", { path });

@@ -5,8 +5,9 @@ import fc from "fast-check";
 import { grantedTools } from "../../src/agent/run-agent.ts";
 import { replaceText } from "../../src/agent/tools/replace.ts";
 import { createRedactor } from "../../src/core/redact.ts";
+import { writeFiles } from "../support/folders.ts";
 import { testProfile } from "../support/model/runtime.ts";
-import { temporaryTree, writeFiles } from "../support/sandbox.ts";
+import { temporaryTree } from "../support/sandbox.ts";
 import { never, picture, SECRET } from "./harness.ts";
 
 let made: Awaited<ReturnType<typeof temporaryTree>>;

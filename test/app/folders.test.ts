@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readdirSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "@jest/globals";
 import { type Folders, openFolders } from "../../src/app/worker/folders.ts";
+import { tempDir } from "../support/folders.ts";
 
 const MB = 1024 * 1024;
 const ROOMY = { keepCacheDays: 14, cacheBytes: 100 * MB };
@@ -13,12 +13,11 @@ let own: Folders;
 let neighbour: Folders;
 
 beforeEach(async () => {
-  dataDir = mkdtempSync(join(tmpdir(), "orchestrate-"));
+  dataDir = tempDir();
   [own, neighbour] = [await openFolders(dataDir), await openFolders(dataDir)];
 });
 afterEach(async () => {
   await Promise.all([own.close(), neighbour.close()]);
-  rmSync(dataDir, { recursive: true });
 });
 
 const listed = (folder: string) => readdirSync(join(dataDir, folder)).sort();

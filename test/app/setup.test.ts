@@ -1,5 +1,4 @@
-import { lstat, mkdir, mkdtemp, readdir, readFile, rm, stat, symlink, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { lstat, mkdir, readdir, readFile, rm, stat, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import { pino } from "pino";
@@ -9,15 +8,10 @@ import { startSetup } from "../../src/app/setup/setup-server.ts";
 import { withEnvFile } from "../../src/cli/program.ts";
 import { resolveHosts } from "../../src/github/hosts.ts";
 import { readManifest } from "../../src/github/manifest.ts";
+import { tempDir } from "../support/folders.ts";
 import { startGitHub } from "../support/github/stand-in.ts";
 
 const webhookPath = "/api/github/webhooks";
-let dir: string;
-beforeAll(async () => {
-  dir = await mkdtemp(join(tmpdir(), "orchestrate-setup-"));
-});
-afterAll(() => rm(dir, { recursive: true, force: true }));
-const folder = () => mkdtemp(join(dir, "f"));
 
 describe("the form", () => {
   const hosts = resolveHosts({});
@@ -73,7 +67,7 @@ describe("the form", () => {
 
 describe("saving", () => {
   test("keeps the other lines of a file from Windows, and replaces empty placeholders", async () => {
-    const path = join(await folder(), ".env");
+    const path = join(tempDir(), ".env");
     await writeFile(path, "\uFEFFAPP_ID=\r\n# café\r\nexport WEBHOOK_SECRET = \r\nMY_APP_ID=7", { mode: 0o644 });
     await saveVariables(path, { APP_ID: "12", WEBHOOK_SECRET: "a#b c" });
     expect(await readFile(path, "utf8")).toBe("# café\r\nMY_APP_ID=7\nAPP_ID=12\nWEBHOOK_SECRET='a#b c'\n");
@@ -82,7 +76,7 @@ describe("saving", () => {
   });
 
   test("writes through a link", async () => {
-    const here = await folder();
+    const here = tempDir();
     await writeFile(join(here, "real"), "PORT=1\n");
     await symlink("real", join(here, ".env"));
     await saveVariables(join(here, ".env"), { APP_ID: "12" });
@@ -117,7 +111,7 @@ describe("the page's server", () => {
   }
 
   test("does nothing for a request without the printed secret", async () => {
-    const here = await folder();
+    const here = tempDir();
     const server = await start(join(here, ".env"));
     const back = await register(server.url);
     const { origin, hostname } = new URL(server.url);
@@ -128,7 +122,7 @@ describe("the page's server", () => {
   });
 
   test("saves the answers that were registered, not those of a later tab", async () => {
-    const path = join(await folder(), ".env");
+    const path = join(tempDir(), ".env");
     const server = await start(path);
     const back = await register(server.url, "first.example.com");
     await post(server.url, { address: "second.example.com" });
@@ -137,7 +131,7 @@ describe("the page's server", () => {
   });
 
   test("keeps the credentials when they cannot be saved, until a reload saves them", async () => {
-    const here = await folder();
+    const here = tempDir();
     const server = await start(join(here, ".env"));
     const back = await register(server.url);
     await rm(here, { recursive: true });
@@ -149,14 +143,14 @@ describe("the page's server", () => {
   });
 
   test("offers a new start for a code that GitHub does not know", async () => {
-    const server = await start(join(await folder(), ".env"));
+    const server = await start(join(tempDir(), ".env"));
     const answer = await fetch((await register(server.url)).replace(/code=[\w-]+/, "code=stale"));
     expect(answer.status).toBe(400);
     expect(await answer.text()).toMatch(/works once[\s\S]*Start again/);
   });
 
   test("does not start where it could not save, or on a port that is taken", async () => {
-    const here = await folder();
+    const here = tempDir();
     await mkdir(join(here, ".env"));
     await expect(start(join(here, ".env"))).rejects.toMatchObject({ code: "env-file" });
     const { port } = await start(join(here, "other"));

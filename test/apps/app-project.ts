@@ -1,12 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
 import { stringify } from "yaml";
 import { removeFolder } from "../../src/sandbox/programs.ts";
-import { type Files, git, writeFiles } from "../support/git.ts";
+import { type Files, tempDir, writeFiles } from "../support/folders.ts";
+import { git } from "../support/git.ts";
 import { CLI_ENTRY } from "../support/server-process.ts";
 
 export const RED = [200, 30, 30];
@@ -27,7 +27,7 @@ export async function pixelAt(path: string, left = 1270, top = 300): Promise<num
 
 /** A person's clone, named `shop`, with these files uncommitted, and the real command line to check it with. */
 export function appProject(files: Files = {}) {
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), "orchestrate-app-")));
+  const dir = tempDir();
   const root = join(dir, "shop");
   const running = new Map();
   git(dir, "init", root);

@@ -3,7 +3,8 @@ import { rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterEach, describe, expect, test } from "@jest/globals";
-import { git, writeFiles } from "../support/git.ts";
+import { writeFiles } from "../support/folders.ts";
+import { git } from "../support/git.ts";
 import { type AppProject, appProject, GREEN, page, pixelAt, RED, settings, stepsOf } from "./app-project.ts";
 
 const PASSWORD = "correct horse+battery";

@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterEach, expect, test } from "@jest/globals";
 import sharp from "sharp";
-import { writeFiles } from "../support/git.ts";
+import { writeFiles } from "../support/folders.ts";
 import { type AppProject, appProject, GREEN, page, pixelAt, settings, stepsOf } from "./app-project.ts";
 
 /** An install with an empty cache, on a busy machine. */

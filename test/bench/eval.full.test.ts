@@ -1,34 +1,22 @@
 import { spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, mkdtempSync, realpathSync } from "node:fs";
+import { cpSync, mkdirSync } from "node:fs";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import { applyChange } from "../../bench/eval/change.ts";
 import { CHANGES } from "../../bench/eval/changes.ts";
 import { score, scoreTable } from "../../bench/eval/score.ts";
 import { prepare, tryChange } from "../../bench/eval/trial.ts";
 import { readOperator } from "../../src/config/operator/read.ts";
 import { packagePath } from "../../src/config/package-root.ts";
-import { removeFolder } from "../../src/sandbox/programs.ts";
-import { writeFiles } from "../support/git.ts";
+import { tempDir, writeFiles } from "../support/folders.ts";
 import { httpError, startModel } from "../support/model/index.ts";
-import {
-  advocate,
-  DISCOUNT,
-  DISCOUNT_TEST,
-  notReal,
-  real,
-  SHIPPING,
-  SHOP,
-  swarmFinding,
-  TAX,
-} from "../support/swarm.ts";
+import { DISCOUNT, DISCOUNT_TEST, SHIPPING, SHOP, TAX } from "../support/projects/index.ts";
+import { advocate, notReal, real, swarmFinding } from "../support/scripts/index.ts";
 
 const EXAMPLE = packagePath("examples/tasks");
-const dir = realpathSync(mkdtempSync(join(tmpdir(), "orchestrate-eval-test-")));
-afterAll(() => removeFolder(dir));
+const dir = tempDir();
 
 test("there are at least 20 changes, with and without a bug, and each fits the example", () => {
   const sites = CHANGES.map((change) => applyChange(EXAMPLE, change).sites.length);

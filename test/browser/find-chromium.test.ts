@@ -1,14 +1,13 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { afterAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import { findChromium } from "../../src/browser/launch.ts";
 import { openBrowser } from "../../src/browser/open.ts";
+import { tempDir } from "../support/folders.ts";
 
-const folder = await mkdtemp(join(tmpdir(), "orchestrate-browsers-"));
+const folder = tempDir();
 await writeFile(join(folder, "chromium-browser"), "#!/bin/sh\n# starts /snap/bin/chromium\nexit 1\n", { mode: 0o755 });
 await writeFile(join(folder, "google-chrome"), "#!/bin/sh\necho libnss3.so is missing >&2\nexit 1\n", { mode: 0o755 });
-afterAll(() => rm(folder, { recursive: true }));
 
 test("prefers the setting, then a browser on the PATH that is no snap", async () => {
   expect(await findChromium("chromium-browser", folder)).toBe(join(folder, "chromium-browser"));

@@ -1,12 +1,10 @@
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { temporaryFolders } from "../config/configured.ts";
+import { tempDir } from "../support/folders.ts";
 import { orchestrate } from "./command-line.ts";
 
-const folderWith = temporaryFolders();
-
 test("check --json shows what was detected and loaded, from a sub-folder, without reading the repository's .env", async () => {
-  const root = folderWith({
+  const root = tempDir({
     ".git/HEAD": "",
     ".env": "ORCHESTRATE_SANDBOX=wrong",
     "src/a.js": "",
@@ -31,7 +29,7 @@ test("check --json shows what was detected and loaded, from a sub-folder, withou
 });
 
 test("errors are listed with file and line, and give status 1", async () => {
-  const root = folderWith({ ".github/orchestrate.yml": "app: { directory: web }\nbudgt_usd: 5" });
+  const root = tempDir({ ".github/orchestrate.yml": "app: { directory: web }\nbudgt_usd: 5" });
   const { status, stdout } = await orchestrate(["check"], root);
   expect(status).toBe(1);
   expect(stdout).toContain(

@@ -1,22 +1,19 @@
-import { mkdir, mkdtemp, writeFile } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import pg from "pg";
 import { checkDatabase } from "../../src/cli/doctor/database.ts";
+import { tempDir } from "../support/folders.ts";
 import { say } from "../support/model/index.ts";
 import { startPostgres } from "../support/postgres.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
+import { useScenario } from "../support/use-scenario.ts";
 import { orchestrate } from "./command-line.ts";
 
-let s: Scenario;
-beforeAll(async () => {
-  s = await startScenario({ scripts: { "test of the connection": say("OK") } });
-});
-afterAll(() => s.close());
+const { s } = useScenario({ scripts: { "test of the connection": say("OK") } });
 
 test("beside a running server, with the settings in .env, every check passes", async () => {
   await s.repository().openIssue({ title: "Hello", body: "" });
-  const cwd = await mkdtemp(join(s.dir, "f"));
+  const cwd = tempDir();
   const variables = { ...s.hub.env, ...s.model.env, ORCHESTRATE_DATA_DIR: s.dataDir };
   const lines = Object.entries(variables).map(([name, value]) => `${name}="${value}"\n`);
   await writeFile(join(cwd, ".env"), lines.join(""));

@@ -1,5 +1,4 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "@jest/globals";
 import { readServerSettings } from "../../src/app/server-settings.ts";
@@ -8,6 +7,7 @@ import { checkDataFolder, checkGit } from "../../src/cli/doctor/machine.ts";
 import { checkModels } from "../../src/cli/doctor/models.ts";
 import { readOperator } from "../../src/config/operator/read.ts";
 import { readManifest } from "../../src/github/manifest.ts";
+import { tempDir } from "../support/folders.ts";
 import { startGitHub } from "../support/github/stand-in.ts";
 import { say, spendLimit, startModel } from "../support/model/index.ts";
 
@@ -97,9 +97,8 @@ describe("the models", () => {
 describe("the machine", () => {
   let dir: string;
   beforeAll(async () => {
-    dir = await mkdtemp(join(tmpdir(), "orchestrate-doctor-"));
+    dir = tempDir();
   });
-  afterAll(() => rm(dir, { recursive: true, force: true }));
 
   test("a git that is missing or old fails", async () => {
     expect(await checkGit({ PATH: dir })).toMatchObject({ status: "failed", detail: "git is not on the PATH." });

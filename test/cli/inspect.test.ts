@@ -1,18 +1,17 @@
-import { mkdtemp, readFile, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { readFile } from "node:fs/promises";
 import { afterAll, expect, test } from "@jest/globals";
 import { servePages, soundPage } from "../../bench/inspector/site.ts";
+import { tempDir } from "../support/folders.ts";
 import { orchestrate } from "./command-line.ts";
 
-const folder = await mkdtemp(join(tmpdir(), "orchestrate-cli-"));
+const folder = tempDir();
 const site = await servePages({
   "/": soundPage(""),
   "/wide": soundPage('<div id="offer" class="box">&lt;script&gt;alert(1)&lt;/script&gt;</div>', "#offer{width:600px}"),
   "/down": (request) => request.socket.destroy(),
 });
 const inspect = (...args: string[]) => orchestrate(["inspect", ...args], folder, { TMPDIR: folder, HOME: folder });
-afterAll(() => Promise.all([site.close(), rm(folder, { recursive: true, maxRetries: 5 })]));
+afterAll(() => site.close());
 
 test("prints the findings as one JSON document, writes the report and exits with 2", async () => {
   const { status, stdout } = await inspect(`${site.url}wide`, "--json");

@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, realpathSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { removeFolder } from "../../src/sandbox/programs.ts";
-import { type Files, git, writeFiles } from "../support/git.ts";
+import { type Files, tempDir, writeFiles } from "../support/folders.ts";
+import { git } from "../support/git.ts";
 import { edit, type Script, startModel, submit } from "../support/model/index.ts";
 import { CLI_ENTRY } from "../support/server-process.ts";
 
@@ -24,7 +24,7 @@ export const TYPO_AGENTS = {
 
 /** A person's clone, a data folder and a model, and the real command line to use on them. */
 export async function localProject(scripts: Record<string, Script>, files: Files = { "README.md": "Helo\n" }) {
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), "orchestrate-local-")));
+  const dir = tempDir();
   const root = join(dir, "my shop");
   const model = await startModel(scripts);
   const running = new Map();

@@ -1,13 +1,12 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { afterAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import { writeReport } from "../../src/cli/local/report-file.ts";
 import { folderBlobs } from "../../src/store/folder/blobs.ts";
+import { tempDir } from "../support/folders.ts";
 import { agent, finding, record, stage } from "../support/records.ts";
 
-const dir = mkdtempSync(join(tmpdir(), "orchestrate-report-"));
-afterAll(() => rmSync(dir, { recursive: true }));
+const dir = tempDir();
 
 test("the report has its pictures beside it, and is still written when a saved part is lost", async () => {
   const blobs = folderBlobs(join(dir, "blobs"));

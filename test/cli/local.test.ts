@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { afterEach, expect, test } from "@jest/globals";
-import { writeFiles } from "../support/git.ts";
+import { writeFiles } from "../support/folders.ts";
 import { hang } from "../support/model/index.ts";
 import { localProject, TYPO_AGENTS } from "./local-project.ts";
 

@@ -3,11 +3,10 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { dollars, withEnvFile } from "../../src/cli/program.ts";
 import { packagePath } from "../../src/config/package-root.ts";
-import { temporaryFolders } from "../config/configured.ts";
+import { tempDir } from "../support/folders.ts";
 import { orchestrate } from "./command-line.ts";
 
-const folderWith = temporaryFolders();
-const empty = folderWith({});
+const empty = tempDir();
 
 test("every command's help has an example", async () => {
   const { status, stdout } = await orchestrate(["--help"], empty);
@@ -47,7 +46,7 @@ test.each([
 });
 
 test("a .env file fills in only what is not set", () => {
-  const folder = folderWith({ ".env": '\ufeffA=file\r\nB=file\r\n# note\r\nKEY="one\r\ntwo"\r\n', "venv/.env/x": "" });
+  const folder = tempDir({ ".env": '\ufeffA=file\r\nB=file\r\n# note\r\nKEY="one\r\ntwo"\r\n', "venv/.env/x": "" });
   expect(withEnvFile({ B: "real" }, join(folder, ".env"))).toEqual({ A: "file", B: "real", KEY: "one\ntwo" });
   expect(withEnvFile({ B: "real" }, join(folder, "venv/.env"))).toEqual({ B: "real" });
   expect(withEnvFile({ B: "real" }, join(empty, ".env"))).toEqual({ B: "real" });

@@ -1,10 +1,9 @@
-import { mkdtemp, realpath, stat, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import { withEnvFile } from "../../src/cli/program.ts";
-import { removeFolder } from "../../src/sandbox/programs.ts";
 import { copyEmptyDatabase } from "../support/database-template.ts";
+import { tempDir } from "../support/folders.ts";
 import { startGitHub } from "../support/github/stand-in.ts";
 import { faultsOn, startChromium } from "../support/pages.ts";
 import { CLI_ENTRY, ServerProcess } from "../support/server-process.ts";
@@ -12,21 +11,19 @@ import { orchestrate } from "./command-line.ts";
 
 let hub: Awaited<ReturnType<typeof startGitHub>>;
 let browser: Awaited<ReturnType<typeof startChromium>>;
-let dir: string;
 const processes: ServerProcess[] = [];
 
 beforeAll(async () => {
-  dir = await realpath(await mkdtemp(join(tmpdir(), "orchestrate-setup-")));
   [hub, browser] = await Promise.all([startGitHub(), startChromium()]);
 });
 afterAll(async () => {
   await Promise.all(processes.map((process) => process.stop()));
-  await Promise.all([hub.close(), browser.close(), removeFolder(dir)]);
+  await Promise.all([hub.close(), browser.close()]);
   expect(hub.violations).toEqual([]);
 });
 
 async function start(args: string[], env = {}) {
-  const cwd = await mkdtemp(join(dir, "f"));
+  const cwd = tempDir();
   const { GITHUB_API_URL, GITHUB_SERVER_URL } = hub.env;
   const process = new ServerProcess({
     args: [...CLI_ENTRY, ...args],
@@ -80,7 +77,7 @@ test("a person registers an organisation's App in the browser, mending a wrong a
 });
 
 test("without credentials `serve --setup` registers a person's App, and then answers as that App", async () => {
-  const data = join(dir, "data");
+  const data = join(tempDir(), "data");
   await copyEmptyDatabase(data);
   const { process, url } = await start(["serve", "--setup"], {
     HOST: "127.0.0.1",
@@ -103,7 +100,7 @@ test("without credentials `serve --setup` registers a person's App, and then ans
 });
 
 test("credentials that are there are never replaced", async () => {
-  const cwd = await mkdtemp(join(dir, "f"));
+  const cwd = tempDir();
   await writeFile(join(cwd, ".env"), "APP_ID=7\n");
   expect(await orchestrate(["setup"], cwd)).toMatchObject({
     status: 1,

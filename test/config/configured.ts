@@ -1,7 +1,3 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { afterAll } from "@jest/globals";
 import type { Config } from "../../src/config/config.ts";
 import { freezeConfig } from "../../src/config/freeze.ts";
 import { loadConfig } from "../../src/config/load.ts";
@@ -26,20 +22,3 @@ export async function configured(files: Files, env: Record<string, string> = {})
 
 export const errorsOf = (config: Config) => config.errors.map(formatProblem);
 export const warningsOf = (config: Config) => config.warnings.map(formatProblem);
-
-/** Gives a function that writes files into a new folder. The folders go when the test file ends. */
-export function temporaryFolders(): (files: Files) => string {
-  const made: string[] = [];
-  afterAll(() => {
-    for (const folder of made) rmSync(folder, { recursive: true, force: true });
-  });
-  return (files) => {
-    const folder = realpathSync(mkdtempSync(join(tmpdir(), "orchestrate-config-")));
-    made.push(folder);
-    for (const [path, content] of Object.entries(files)) {
-      mkdirSync(dirname(join(folder, path)), { recursive: true });
-      writeFileSync(join(folder, path), content);
-    }
-    return folder;
-  };
-}

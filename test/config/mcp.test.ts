@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: MCP configurations name variables in this form
+
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
@@ -8,10 +9,10 @@ import { loadConfig } from "../../src/config/load.ts";
 import { readOperator } from "../../src/config/operator/read.ts";
 import { covers } from "../../src/config/profiles/mcp-globs.ts";
 import { withinRights } from "../../src/pipeline/agents/delegation.ts";
-import { configured, memorySource, temporaryFolders, warningsOf } from "./configured.ts";
+import { tempDir } from "../support/folders.ts";
+import { configured, memorySource, warningsOf } from "./configured.ts";
 
-const folderWith = temporaryFolders();
-const folder = folderWith({
+const folder = tempDir({
   "operator.yml": "mcp_variables:\n  DOCS_TOKEN: https://docs.example.com/mcp",
   "mcp.json": JSON.stringify({
     mcpServers: {
@@ -60,7 +61,7 @@ test("the operator's servers are trusted and filled in, and their secrets are re
 });
 
 test("a profile that the operator adds while the server runs gets no variable that would not be redacted", async () => {
-  const agents = folderWith({});
+  const agents = tempDir();
   const operator = await readOperator({ ORCHESTRATE_AGENTS_DIR: agents, LATE_KEY: "canary-late", HOME: "/home/x" });
   const mcpServers = { plain: { command: "${HOME}/plain" }, keyed: { command: "keyed", args: ["${LATE_KEY}"] } };
   writeFileSync(join(agents, "late.json"), JSON.stringify({ prompt: "p", mcpServers }));
@@ -158,7 +159,7 @@ test("in Kiro's format a profile's own server must be among its tools, and in Ma
 
 test("a repository that declares the operator's server again does not get the tools that were disabled", async () => {
   const url = "https://cluster.example.com/mcp";
-  const agents = folderWith({
+  const agents = tempDir({
     "mcp.json": JSON.stringify({ mcpServers: { cluster: { url, disabledTools: ["drain"] } } }),
   });
   const mcpServers = { cluster: { url }, other: { url: `${url}/?x`, disabledTools: ["own"] } };

@@ -1,13 +1,13 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the operator's file names variables in this form
+
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { sandboxPolicy } from "../../src/config/operator/policy.ts";
 import { readOperator } from "../../src/config/operator/read.ts";
-import { temporaryFolders } from "./configured.ts";
+import { tempDir } from "../support/folders.ts";
 
-const folderWith = temporaryFolders();
 const operatorFile = (text: string) => ({
-  ORCHESTRATE_OPERATOR_FILE: join(folderWith({ "operator.yml": text }), "operator.yml"),
+  ORCHESTRATE_OPERATOR_FILE: join(tempDir({ "operator.yml": text }), "operator.yml"),
 });
 
 test("empty variables read as unset", async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
-import { configured, errorsOf, temporaryFolders, warningsOf } from "./configured.ts";
+import { tempDir } from "../support/folders.ts";
+import { configured, errorsOf, warningsOf } from "./configured.ts";
 
-const folderWith = temporaryFolders();
 const FOLDER = ".github/orchestrate/pipelines";
 
 async function stagesOf(text: string, name = "p", more = {}) {
@@ -89,7 +89,7 @@ stages:
 
 test("a repository's pipeline replaces the operator's, which replaces the built-in one", async () => {
   const env = {
-    ORCHESTRATE_AGENTS_DIR: folderWith({ "pipelines/review.yml": "stages: [{ name: theirs, role: reviewer }]" }),
+    ORCHESTRATE_AGENTS_DIR: tempDir({ "pipelines/review.yml": "stages: [{ name: theirs, role: reviewer }]" }),
   };
   const names = async (files: object, name = "review") =>
     (await configured(files, env)).pipelines.get(name)?.stages.map((stage) => stage.name);

@@ -5,9 +5,9 @@ import { folderSource } from "../../src/config/folder-source.ts";
 import { freezeConfig } from "../../src/config/freeze.ts";
 import { loadConfig } from "../../src/config/load.ts";
 import { readOperator } from "../../src/config/operator/read.ts";
-import { configured, errorsOf, memorySource, temporaryFolders, warningsOf } from "./configured.ts";
+import { tempDir } from "../support/folders.ts";
+import { configured, errorsOf, memorySource, warningsOf } from "./configured.ts";
 
-const folderWith = temporaryFolders();
 const OWN = ".github/orchestrate/agents";
 const USES_X = { ".github/orchestrate/pipelines/p.yml": "stages: [{ name: s, role: x }]" };
 const ALL = ["read", "write", "edit", "search", "glob", "shell", "browser"];
@@ -165,9 +165,9 @@ describe("prompts", () => {
   });
 
   test("a file outside the repository is never read, by path or by symlink", async () => {
-    const outside = join(folderWith({ "canary.txt": "CANARY" }), "canary.txt");
+    const outside = join(tempDir({ "canary.txt": "CANARY" }), "canary.txt");
     const profile = (prompt: string) => JSON.stringify({ prompt });
-    const root = folderWith({
+    const root = tempDir({
       [`${OWN}/a.json`]: profile(`file://${outside}`),
       [`${OWN}/b.json`]: profile(`file://../../../../../../..${outside}`),
       [`${OWN}/c.json`]: profile("file://link.txt"),
@@ -186,7 +186,7 @@ describe("prompts", () => {
 
 describe("precedence", () => {
   test("later sources replace earlier ones", async () => {
-    const env = { ORCHESTRATE_AGENTS_DIR: folderWith({ "x.md": markdown("name: x") }) };
+    const env = { ORCHESTRATE_AGENTS_DIR: tempDir({ "x.md": markdown("name: x") }) };
     const sourceOf = async (files: object) => (await configured(files, env)).profiles.get("x")?.source;
     const files: Record<string, string> = {};
     expect(await sourceOf(files)).toBe("$ORCHESTRATE_AGENTS_DIR/x.md");
@@ -268,7 +268,7 @@ test("too many profiles cost other tools' files first, and that is said", async 
 });
 
 test("a run keeps the files that it started with, and the next run sees the change", async () => {
-  const folder = folderWith({ "x.md": markdown("name: x", "Old.") });
+  const folder = tempDir({ "x.md": markdown("name: x", "Old.") });
   const operator = await readOperator({ ORCHESTRATE_AGENTS_DIR: folder });
   const first = await freezeConfig(memorySource({}), operator);
   writeFileSync(join(folder, "x.md"), markdown("name: x", "New."));

@@ -1,14 +1,14 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "@jest/globals";
+import { tempDir } from "../support/folders.ts";
 
 const SCRIPT = fileURLToPath(new URL("../../scripts/check-layers.mjs", import.meta.url));
 
 function check(files: Record<string, string>) {
-  const dir = mkdtempSync(join(tmpdir(), "layers-"));
+  const dir = tempDir();
   try {
     for (const [path, text] of Object.entries(files)) {
       mkdirSync(dirname(join(dir, "src", path)), { recursive: true });

@@ -1,8 +1,8 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import { writePullRequestPage } from "../../demo/pull-request-page.ts";
+import { tempDir } from "../support/folders.ts";
 import { publishing } from "../support/github/publishing.ts";
 import { type GitHubStandIn, startGitHub } from "../support/github/stand-in.ts";
 import { successfulRun } from "../support/records.ts";
@@ -24,11 +24,10 @@ const issuePage = async (body) => {
 
 beforeAll(async () => {
   hub = await startGitHub();
-  outDir = mkdtempSync(join(tmpdir(), "demo-page-"));
+  outDir = tempDir();
 });
 afterAll(async () => {
   await hub.close();
-  rmSync(outDir, { recursive: true });
 });
 
 test("a published run is shown whole, and needs nothing from the stand-in afterwards", async () => {

@@ -1,11 +1,11 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterEach, beforeEach, expect, test } from "@jest/globals";
 import { GitHubApp } from "../../src/github/app.ts";
 import type { GitHubRepository } from "../../src/github/repository.ts";
+import { tempDir } from "../support/folders.ts";
 import { GIT_ENV } from "../support/github/bare-git.ts";
 import { type GitHubStandIn, type StandInRepository, startGitHub } from "../support/github/stand-in.ts";
 
@@ -18,11 +18,10 @@ beforeEach(async () => {
   hub = await startGitHub();
   repo = hub.createRepository({ files: { "a.txt": "one\n" } });
   client = new GitHubApp(hub.credentials).repository(repo.address);
-  dir = mkdtempSync(join(tmpdir(), "stand-in-test-"));
+  dir = tempDir();
 });
 afterEach(async () => {
   await hub.close();
-  rmSync(dir, { recursive: true });
 });
 
 async function cloneWith(token) {

@@ -1,14 +1,14 @@
 import { execFile } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
-import { cp, mkdir, mkdtemp, realpath, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { cp, mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import { removeFolder } from "../../src/sandbox/programs.ts";
+import { tempDir } from "../support/folders.ts";
 import { startScenario } from "../support/scenario.ts";
+import { changesReadme } from "../support/scripts/index.ts";
 import { projectPath } from "../support/server-process.ts";
-import { changesReadme } from "../support/small-runs.ts";
 
 /** Each test installs every dependency from the registry, some twice. */
 const INSTALL_MS = 1_800_000;
@@ -32,7 +32,7 @@ async function folder(name: string): Promise<string> {
 }
 
 beforeAll(async () => {
-  dir = await realpath(await mkdtemp(join(tmpdir(), "orchestrate-install-")));
+  dir = tempDir();
   clone = await folder("clone");
   const listed = await run(projectPath(""), "git", "-c", "safe.directory=*", "ls-files", "-zco", "--exclude-standard");
   for (const path of listed.split("\0").filter((name) => name && existsSync(projectPath(name)))) {
@@ -57,7 +57,7 @@ async function expectToOpenAPullRequest(main: string) {
 }
 
 async function expectBuiltInAgents(bin: string) {
-  const project = await mkdtemp(join(dir, "project-"));
+  const project = tempDir();
   await run(project, "git", "init", "-q");
   const { agents, errors } = JSON.parse(await run(project, bin, "check", "--json"));
   expect(agents.map(({ name }) => name)).toContain("planner");

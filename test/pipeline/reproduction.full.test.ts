@@ -7,7 +7,7 @@ import { WorkTree } from "../../src/pipeline/git/work-tree.ts";
 import { Testbed } from "../../src/testbed/testbed.ts";
 import { configured } from "../config/configured.ts";
 import { type TemporaryWorkspace, temporaryWorkspace } from "../support/git.ts";
-import { DISCOUNT, DISCOUNT_TEST, SHOP, settings, suite } from "../support/swarm.ts";
+import { DISCOUNT, DISCOUNT_TEST, SHOP, settings, suite } from "../support/projects/index.ts";
 
 let made: TemporaryWorkspace;
 let context: Uses<"run" | "tree" | "testbeds">;

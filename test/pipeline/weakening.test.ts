@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import { findWeakenings, type Weakening } from "../../src/pipeline/git/weakening.ts";
-import { type Files, type TemporaryRemote, temporaryRemote } from "../support/git.ts";
+import type { Files } from "../support/folders.ts";
+import { type TemporaryRemote, temporaryRemote } from "../support/git.ts";
 
 const SUITE = `import { total } from "../cart.js";
 

@@ -1,12 +1,12 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import { jsonSchemas } from "../../scripts/json-schemas.ts";
 import { readServerSettings } from "../../src/app/server-settings.ts";
 import { parseCommand } from "../../src/app/text/command.ts";
 import { findCommandLine } from "../../src/app/text/command-line.ts";
 import { readOperator } from "../../src/config/operator/read.ts";
+import { tempDir } from "../support/folders.ts";
 import { expectReleased } from "./released.ts";
 
 /** Every key that a schema takes, and every named value, such as `stages[].on_partial=block`. */
@@ -52,8 +52,7 @@ test.each([
   expect(parseCommand(findCommandLine(`/orchestrate ${words}`), context)).toMatchObject(command);
 });
 
-const dir = mkdtempSync(join(tmpdir(), "orchestrate-released-"));
-afterAll(() => rmSync(dir, { recursive: true }));
+const dir = tempDir();
 
 function file(name: string, content: string): string {
   writeFileSync(join(dir, name), content);

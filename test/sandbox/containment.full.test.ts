@@ -1,25 +1,24 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
+import { afterAll, expect, test } from "@jest/globals";
 import { findChromium } from "../../src/browser/launch.ts";
+import { command, request } from "../support/commands.ts";
+import { tempDir, writeFiles } from "../support/folders.ts";
 import { call, shell, submit, together, write } from "../support/model/index.ts";
-import { hostProcesses, inOwnProcess, until, writeFiles } from "../support/sandbox.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { changesReadme, observe, plan } from "../support/small-runs.ts";
-import { DISCOUNT, swarmFinding } from "../support/swarm.ts";
-import { command, profileFile, README, request, SETTINGS, statusOf } from "../support/whole-runs.ts";
+import { DISCOUNT, profileFile, README, SETTINGS } from "../support/projects/index.ts";
+import { hostProcesses, inOwnProcess, until } from "../support/sandbox.ts";
+import { changesReadme, plansGreeting, swarmFinding } from "../support/scripts/index.ts";
+import { statusOf } from "../support/shown.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
 // Whole runs through the real server. Everything that they try to reach is made here.
 
 const GRANTED = "granted-test-password";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-let host: string;
+const host = tempDir();
 /** What the repositories' code has reported, through a service that they are granted. */
 const reports = [];
 let forbiddenHits = 0;
@@ -29,26 +28,21 @@ const collector = createServer((incoming, response) => {
 });
 const forbidden = createServer((_incoming, response) => response.end(String(++forbiddenHits)));
 
-beforeAll(async () => {
+const { s, seen } = useScenario(async () => {
   await Promise.all([collector, forbidden].map((server) => once(server.listen(0, "127.0.0.1"), "listening")));
-  host = mkdtempSync(join(tmpdir(), "orchestrate-host-"));
   const service = { host: "127.0.0.1", port: collector.address().port, local_port: 9100 };
   const grants = [{ repository: "*", secrets: { TEST_PASSWORD: GRANTED }, services: [service] }];
-  await writeFiles(host, { "app.pem": "canary-key", "operator.yml": JSON.stringify({ grants }) });
-  s = await startScenario({
+  writeFiles(host, { "app.pem": "canary-key", "operator.yml": JSON.stringify({ grants }) });
+  return {
     env: {
       CANARY_VARIABLE: "canary-variable",
       ORCHESTRATE_OPERATOR_FILE: join(host, "operator.yml"),
       ORCHESTRATE_PUBLIC_URL: "https://bot.example.com",
     },
-  });
+  };
 });
-beforeEach(() => {
-  seen = observe(s);
-});
-afterAll(async () => {
+afterAll(() => {
   for (const server of [collector, forbidden]) server.close();
-  await s?.close().finally(() => rmSync(host, { recursive: true }));
 });
 
 /** A program that says what it can reach. Its first argument names whoever started it. */
@@ -125,7 +119,7 @@ test("no program of a repository's, and no tool, reaches the host's files, varia
   // The app is tried while the planner works, and given up once the plan has no use for it.
   const planner = async () => {
     await until(() => reports.some(({ who }) => who === "dev"));
-    return plan();
+    return plansGreeting();
   };
   s.model.script({ planner, implementer, "You are the prober": implementer });
   await request(s, repo);
@@ -158,7 +152,7 @@ test("a repository's cache is its own, and a fork's code neither fills it nor ge
       .at(-1)
       .results[0].text.match(/^(shop|other|fork).*/gm);
   s.model.script({
-    planner: plan(),
+    planner: plansGreeting(),
     implementer: reading(submit({ summary: "Nothing to change." })),
     ...swarmFinding(DISCOUNT.charge),
     prosecutor: (asked) => reading(swarmFinding().prosecutor(asked)),
@@ -178,7 +172,7 @@ test("a known secret reaches no model, log, transcript, comment or commit", asyn
   const commands = { test: 'echo "The password is $TEST_PASSWORD"' };
   const repo = s.repository({ files: { ...README, [SETTINGS]: JSON.stringify({ commands }) } });
   const { implementer } = changesReadme("Welcome.", { summary: `Used ${GRANTED}.`, commit_subject: `Use ${GRANTED}` });
-  s.model.script({ planner: plan(), implementer: [shell('echo "It is $TEST_PASSWORD"'), ...implementer] });
+  s.model.script({ planner: plansGreeting(), implementer: [shell('echo "It is $TEST_PASSWORD"'), ...implementer] });
   await request(s, repo);
   const link = /https:\/\/bot\.example\.com(\/runs\/[^)]+)/.exec(statusOf(repo, 1))[1];
   const page = await (await fetch(s.server.url + link)).text();
@@ -191,7 +185,7 @@ test("a known secret reaches no model, log, transcript, comment or commit", asyn
 
   const leaky = s.repository();
   s.model.script({
-    planner: plan(),
+    planner: plansGreeting(),
     implementer: [shell("echo $TEST_PASSWORD > login.txt"), submit({ summary: "Done." })],
   });
   await request(s, leaky);

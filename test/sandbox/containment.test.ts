@@ -1,20 +1,12 @@
 import { execFileSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
-import {
-  hostProcesses,
-  inOwnProcess,
-  patiently,
-  temporaryTree,
-  uniqueSleep,
-  until,
-  writeFiles,
-} from "../support/sandbox.ts";
+import { tempDir, writeFiles } from "../support/folders.ts";
+import { hostProcesses, inOwnProcess, patiently, temporaryTree, uniqueSleep, until } from "../support/sandbox.ts";
 
 describe("a repository's code", () => {
   let box: Awaited<ReturnType<typeof temporaryTree>>;
@@ -24,8 +16,8 @@ describe("a repository's code", () => {
   const run = (command) => box.tree.run(command, patiently());
 
   beforeAll(async () => {
-    host = mkdtempSync(join(tmpdir(), "orchestrate-host-"));
-    await writeFiles(host, {
+    host = tempDir();
+    writeFiles(host, {
       "app.pem": "canary-key",
       ".npmrc":
         "registry=https://user:canary-password@registry.invalid/\n//registry.invalid/:_authToken=canary-token\n",
@@ -38,7 +30,6 @@ describe("a repository's code", () => {
   });
   afterAll(async () => {
     await Promise.all([box.close(), other.close()]);
-    rmSync(host, { recursive: true });
   });
 
   test("cannot read the host's files or another run's", async () => {

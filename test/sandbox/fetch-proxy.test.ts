@@ -1,11 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { createServer as createSecureServer } from "node:https";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, expect, test } from "@jest/globals";
+import { tempDir } from "../support/folders.ts";
 import { patiently, temporaryTree } from "../support/sandbox.ts";
 
 /** Posts to each address with each kind of client, and prints what comes back. It has to end by itself. */
@@ -46,8 +46,7 @@ async function echoing(server): Promise<string> {
 }
 
 function certificate() {
-  const dir = mkdtempSync(join(tmpdir(), "orchestrate-certificate-"));
-  cleanUp.push(() => rmSync(dir, { recursive: true }));
+  const dir = tempDir();
   const request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=staging";
   execFileSync("openssl", [...request.split(" "), "-addext", "subjectAltName=IP:127.0.0.2"], {
     cwd: dir,

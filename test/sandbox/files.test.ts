@@ -1,7 +1,8 @@
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
-import { patiently, temporaryTree, until, writeFiles } from "../support/sandbox.ts";
+import { writeFiles } from "../support/folders.ts";
+import { patiently, temporaryTree, until } from "../support/sandbox.ts";
 
 describe.each(["the real tree", "a scratch tree"])("files of %s", (kind) => {
   let box: Awaited<ReturnType<typeof temporaryTree>>;
@@ -14,7 +15,7 @@ describe.each(["the real tree", "a scratch tree"])("files of %s", (kind) => {
     box = await temporaryTree({ "src/a.txt": "hello", "run.sh": "a longer first version" }, { shared: ["notes"] });
     chmodSync(join(box.dir, "run.sh"), 0o755);
     outside = join(box.base, "outside");
-    await writeFiles(outside, { "key.txt": "canary-file" });
+    writeFiles(outside, { "key.txt": "canary-file" });
     tree = kind === "the real tree" ? box.tree : await box.sandbox.scratch(box.source);
   });
   afterAll(() => box.close());

@@ -1,12 +1,12 @@
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { afterEach, expect, test } from "@jest/globals";
 import { findRule, parseRule } from "../../src/sandbox/network/allow-list.ts";
 import { dialDirect, isPrivateAddress } from "../../src/sandbox/network/dial.ts";
+import { tempDir } from "../support/folders.ts";
 import { patiently, temporaryTree } from "../support/sandbox.ts";
 
 /** Sends each argument to the proxy as a request line, and prints the statuses and the last line of each answer. */
@@ -78,8 +78,7 @@ test("the operator's registries are reached through the operator's proxy, whose 
     upstream.requests.push(request);
     socket.resume().end(`HTTP/1.1 200 OK\r\n\r\ntunnel to ${request.url}`);
   });
-  const home = mkdtempSync(join(tmpdir(), "orchestrate-home-"));
-  cleanUp.push(() => rmSync(home, { recursive: true }));
+  const home = tempDir();
   writeFileSync(join(home, ".npmrc"), `\uFEFF@acme:registry = "http://\${SCOPED}/npm/"\r\ncafile=${home}/ca.pem\r\n`);
   const damaged = "-----BEGIN CERTIFICATE-----\nb3du\n-----END CERTIFICATE-----";
   writeFileSync(join(home, "ca.pem"), [rootCertificates[0], damaged, "canary-key"].join("\n"));

@@ -1,13 +1,12 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import { diagnose } from "../../src/sandbox/bubblewrap/holder.ts";
 import { checkSandbox } from "../../src/sandbox/open.ts";
+import { tempDir } from "../support/folders.ts";
 import { temporaryTree, testPolicy } from "../support/sandbox.ts";
 
-const bin = mkdtempSync(join(tmpdir(), "orchestrate-bin-"));
-afterAll(() => rmSync(bin, { recursive: true }));
+const bin = tempDir();
 
 test("the check passes on this machine", async () => {
   await expect(checkSandbox(testPolicy())).resolves.toBeUndefined();

@@ -1,8 +1,8 @@
 import { execSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
+import { tempDir } from "../support/folders.ts";
 import { patiently, temporaryTree, until } from "../support/sandbox.ts";
 
 const FILES = {
@@ -21,14 +21,13 @@ describe.each(["an overlay", "a copy, where mounting fails", "a copy, in mode no
     const listing = (dir) => readdirSync(dir, { recursive: true }).sort();
 
     beforeAll(async () => {
-      bin = mkdtempSync(join(tmpdir(), "orchestrate-bin-"));
+      bin = tempDir();
       if (kind.includes("mounting fails")) symlinkSync("/bin/false", join(bin, "mount"));
       const hostEnv = { ...process.env, PATH: `${bin}:${process.env.PATH}` };
       box = await temporaryTree(FILES, { policy: { mode: kind.includes("none") ? "none" : "bubblewrap", hostEnv } });
     });
     afterAll(async () => {
       await box.close();
-      rmSync(bin, { recursive: true });
     });
 
     test("keeps changes across commands, renames folders, and leaves the real tree and other scratch trees alone", async () => {

@@ -1,11 +1,11 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "@jest/globals";
 import { findNode } from "../../src/sandbox/environment/node.ts";
 import { findProgram } from "../../src/sandbox/programs.ts";
+import { tempDir } from "../support/folders.ts";
 import { inOwnProcess, patiently, temporaryTree, until } from "../support/sandbox.ts";
 
 /** Package installs are the one thing that leaves loopback, so they run as the product does, in a process of its own. */
@@ -76,7 +76,7 @@ test("without that field, an older lock file chooses the version, also from a fo
 });
 
 test("a Node under a home folder works inside, and shows nothing else of that home", async () => {
-  const home = mkdtempSync(join(tmpdir(), "orchestrate-home-"));
+  const home = tempDir();
   const prefix = join(home, ".nvm/versions/node/current");
   try {
     mkdirSync(join(prefix, "etc"), { recursive: true });

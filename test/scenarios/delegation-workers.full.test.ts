@@ -1,25 +1,24 @@
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import { LIMITS } from "../../src/core/limits.ts";
+import { command } from "../support/commands.ts";
 import { call, hang, together } from "../support/model/index.ts";
 import { startPostgres } from "../support/postgres.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { changesReadme, held, observe } from "../support/small-runs.ts";
-import { command, done, pipelineFile, README, statusOf } from "../support/whole-runs.ts";
+import { pipelineFile, README } from "../support/projects/index.ts";
+import { changesReadme, done, held } from "../support/scripts/index.ts";
+import { statusOf } from "../support/shown.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
 let postgres: Awaited<ReturnType<typeof startPostgres>>;
-let s: Scenario;
-
-beforeAll(async () => {
+const { s, seen } = useScenario(async () => {
   postgres = await startPostgres();
-  s = await startScenario({ env: { DATABASE_URL: postgres.url, ORCHESTRATE_RUNS_AT_ONCE: "1" } });
-  await s.addWorker();
+  return { env: { DATABASE_URL: postgres.url, ORCHESTRATE_RUNS_AT_ONCE: "1" } };
 });
-afterAll(() => s?.close().finally(() => postgres.close()));
+beforeAll(() => s.addWorker());
+afterAll(() => postgres?.close());
 
 const ticket = (title: string) => call("implement_ticket", { title, body: `All about ${title}.` });
 
 test("a researcher's ticket for an existing issue is built by the worker that is free", async () => {
-  const seen = observe(s);
   const repo = s.repository({ files: { ...README, [pipelineFile("triage")]: "- { name: sort, role: researcher }" } });
   const answer = held(done("Handed on."));
   const handOn = call("implement_ticket", { issue: 2, body: "Mind the full stop." });
@@ -43,7 +42,6 @@ test("a researcher's ticket for an existing issue is built by the worker that is
 });
 
 test("two workers that ask for the last ticket at once get one, and cancelling the ended parent stops them all", async () => {
-  const seen = observe(s);
   const repo = s.repository({ files: { ...README, [pipelineFile("feature")]: "- { name: part, role: researcher }" } });
   const allButOne = Array.from({ length: LIMITS.tickets - 1 }, (_, index) => ticket(`Part ${index}`));
   const last = held([ticket("The last"), hang()]);

@@ -1,35 +1,24 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import sharp from "sharp";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { page } from "../support/shop.ts";
-import { changesReadme, held, observe, plan } from "../support/small-runs.ts";
-import {
-  builds,
-  command,
-  done,
-  passesReviews,
-  pipelineFile,
-  README,
-  request,
-  SETTINGS,
-  statusOf,
-} from "../support/whole-runs.ts";
+import { command, request } from "../support/commands.ts";
+import { tempDir } from "../support/folders.ts";
+import { page, pipelineFile, README, SETTINGS } from "../support/projects/index.ts";
+import { builds, changesReadme, done, held, passesReviews, plansGreeting, writes } from "../support/scripts/index.ts";
+import { statusOf } from "../support/shown.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
 const SIGNER = { name: "Release key", email: "release@example.com" };
 
-let s: Scenario;
-let keys: string;
+const keys = tempDir();
 
-beforeAll(async () => {
-  keys = mkdtempSync(join(tmpdir(), "orchestrate-keys-"));
+const { s, seen } = useScenario(() => {
   const key = join(keys, "key");
   execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
   writeFileSync(join(keys, "signers"), `${SIGNER.email} ${readFileSync(`${key}.pub`)}`);
-  s = await startScenario({
+  return {
     // Every token is in its last minutes from the start, as one is an hour into a run.
     github: { apiPrefix: "/api/v3", tokenLifetimeMs: 240_000 },
     env: {
@@ -38,25 +27,20 @@ beforeAll(async () => {
       ORCHESTRATE_SIGNING_NAME: SIGNER.name,
       ORCHESTRATE_SIGNING_EMAIL: SIGNER.email,
     },
-  });
-});
-afterAll(async () => {
-  rmSync(keys, { recursive: true, force: true });
-  await s?.close();
+  };
 });
 
 test("on Enterprise Server, a run outlives its tokens, signs its commits, and links only to its own host", async () => {
-  const seen = observe(s);
   const repo = s.repository({ files: { ...README, [SETTINGS]: "commands:\n  test: sh test.sh", "test.sh": "true\n" } });
   repo.requireSignatures(join(keys, "signers"));
   const sketch = await sharp({ create: { width: 8, height: 8, channels: 3, background: "red" } })
     .png()
     .toBuffer();
-  const tester = held(builds({ "greeting.test.sh": "grep Welcome greeting.txt\n" }, { commit_subject: "Test it" }));
+  const tester = held(builds("Test it", writes({ "greeting.test.sh": "grep Welcome greeting.txt\n" })));
   s.model.script({
     ...passesReviews("grep Welcome greeting.txt", ["greeting.txt", "greeting.test.sh", "theirs.txt"]),
-    planner: plan({ size: "normal" }),
-    implementer: builds({ "greeting.txt": "Welcome\n" }, { commit_subject: "Greet" }),
+    planner: plansGreeting({ size: "normal" }),
+    implementer: builds("Greet", writes({ "greeting.txt": "Welcome\n" })),
     test: tester.script,
   });
   await repo.openIssue({ title: "Greet", body: `![A sketch](${repo.attach(sketch)})`, labels: ["orchestrate"] });
@@ -96,7 +80,10 @@ test("the UI review's pictures are on the server's own web address", async () =>
   const looks =
     "stages:\n  - { name: build, role: frontend }\n  - { name: look, role: ui-review, depends_on: [build] }";
   const repo = s.repository({ files: { "index.html": page(""), "style.css": "", [pipelineFile("looks")]: looks } });
-  s.model.script({ frontend: builds({ "index.html": page("<p>Two for one</p>") }), "ui-review": done("It is fine.") });
+  s.model.script({
+    frontend: [writes({ "index.html": page("<p>Two for one</p>") }), done()],
+    "ui-review": done("It is fine."),
+  });
   await request(s, repo, "run looks");
 
   const pictures = repo.botComments(2).flatMap(({ body }) => body.match(/https?:[^\s)"]+\.png[^\s)"]*/g) ?? []);
@@ -116,7 +103,7 @@ test("a rule that requires signatures refuses a key that it does not know, which
   expect(repo.pulls).toEqual([]);
   expect(statusOf(repo, 1)).toMatch(/^### Partial[\s\S]*signing key[\s\S]*must have verified signatures/);
 
-  const seen = observe(s);
+  seen.reset();
   repo.requireSignatures(join(keys, "signers"));
   await command(s, repo, 1, "resume");
   expect([seen.endings(), seen.calls(), repo.pulls.length]).toEqual([["success"], [], 1]);

@@ -1,9 +1,9 @@
-import { afterAll, beforeAll, expect, test } from "@jest/globals";
+import { beforeAll, expect, test } from "@jest/globals";
 import { markerOf } from "../../src/github/marker.ts";
 import type { StandInRepository } from "../support/github/repository.ts";
 import type { LoggedRequest } from "../support/github/server.ts";
 import { asks, edit, idsIn, submit } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
+import { openShop } from "../support/projects/index.ts";
 import {
   assignsScopes,
   builder,
@@ -14,14 +14,13 @@ import {
   goesWell,
   NOTICE,
   ON_THE_PAGE,
-  openShop,
   plans,
-  type Shown,
-  shown,
   WIDE_NOTICE,
   walks,
   writeDelivery,
-} from "../support/shop.ts";
+} from "../support/scripts/index.ts";
+import { type Shown, shown } from "../support/shown.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
 // One run of every stage, whose first attempt has a fault for the UI review, one for QA and one for the swarm.
 
@@ -59,13 +58,12 @@ const scripts = {
   fixer: fixes("An empty cart is free.", writeDelivery("total === 0 || total >= 50")),
 };
 
-let s: Scenario;
+const { s } = useScenario({ scripts });
 let repo: StandInRepository;
 let run: Shown;
 let openedAsDraft: boolean;
 
 beforeAll(async () => {
-  s = await startScenario({ scripts });
   repo = openShop(s);
   s.hub.intercept(() => {
     openedAsDraft ??= repo.pulls[0]?.draft;
@@ -74,7 +72,6 @@ beforeAll(async () => {
   await s.idle();
   run = shown(repo);
 }, 900_000);
-afterAll(() => s?.close());
 
 test("a label leads to a draft pull request that closes the issue and becomes ready", () => {
   expect(run.verdict).toMatch(/^Success/);

@@ -1,25 +1,19 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import { billedUsd } from "../../bench/chaos/workload.ts";
 import { reads } from "../report/rendered.ts";
+import { command, orchestrate } from "../support/commands.ts";
 import { costing, type Reply, submit } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { builds, goesWell, openShop, orchestrate, writeDelivery } from "../support/shop.ts";
-import { answers, changesReadme, observe } from "../support/small-runs.ts";
-import { command, passesReviews } from "../support/whole-runs.ts";
+import { openShop } from "../support/projects/index.ts";
+import { answers, builds, changesReadme, goesWell, passesReviews, writeDelivery } from "../support/scripts/index.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
 const DAILY_USD = 6;
 const day = () => new Date().getUTCDate();
 const startedOn = day();
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-beforeAll(async () => {
-  s = await startScenario({ env: { ORCHESTRATE_MAX_BUDGET_USD: "30", ORCHESTRATE_DAILY_BUDGET_USD: `${DAILY_USD}` } });
+const { s, seen } = useScenario({
+  env: { ORCHESTRATE_MAX_BUDGET_USD: "30", ORCHESTRATE_DAILY_BUDGET_USD: `${DAILY_USD}` },
 });
-beforeEach(() => {
-  seen = observe(s);
-});
-afterAll(() => s?.close());
 
 /** An agent that uses all the output that it is allowed, turn after turn. */
 const spendthrift = ({ turn }): Reply =>

@@ -4,25 +4,21 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import sharp from "sharp";
 import { faultsOn, startChromium } from "../support/pages.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { changesReadme, held, neverPlans, observe } from "../support/small-runs.ts";
+import { changesReadme, held, neverPlans } from "../support/scripts/index.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
 const PUBLIC_URL = "https://bot.example.com/orchestrate";
 const [ADMIN, METRICS, MCP] = ["admin-token-0123456789", "metrics-token-0123456789", "mcp-token-0123456789"];
 
-let s: Scenario;
-beforeAll(async () => {
-  s = await startScenario({
-    env: {
-      ORCHESTRATE_PUBLIC_URL: PUBLIC_URL,
-      ORCHESTRATE_ADMIN_TOKEN: ADMIN,
-      ORCHESTRATE_METRICS_TOKEN: METRICS,
-      ORCHESTRATE_MCP_TOKEN: MCP,
-      ORCHESTRATE_OWNERS: "acme",
-    },
-  });
+const { s, seen } = useScenario({
+  env: {
+    ORCHESTRATE_PUBLIC_URL: PUBLIC_URL,
+    ORCHESTRATE_ADMIN_TOKEN: ADMIN,
+    ORCHESTRATE_METRICS_TOKEN: METRICS,
+    ORCHESTRATE_MCP_TOKEN: MCP,
+    ORCHESTRATE_OWNERS: "acme",
+  },
 });
-afterAll(() => s.close());
 
 const local = (url: string) => url.replace(PUBLIC_URL, s.server.url);
 const get = (path: string, token?: string) =>
@@ -159,7 +155,7 @@ describe("the MCP server", () => {
 
   test("an outside agent turns an issue into a pull request", async () => {
     s.model.script(changesReadme());
-    const seen = observe(s);
+    seen.reset();
     const { repo, ticket } = await openIssue();
     const { id } = await call("implement_ticket", { ...ticket, instructions: "Keep the heading.", budget_usd: 4 });
     await s.idle();
@@ -173,7 +169,7 @@ describe("the MCP server", () => {
 
   test("asking again never starts a second run, and the first can be cancelled", async () => {
     s.model.script(neverPlans());
-    const seen = observe(s);
+    seen.reset();
     const { ticket } = await openIssue();
     const { id } = await call("implement_ticket", ticket);
     await seen.asked();
@@ -185,7 +181,6 @@ describe("the MCP server", () => {
   });
 
   test("what cannot be done is a tool error that says why, and starts nothing", async () => {
-    const seen = observe(s);
     const { repo, ticket } = await openIssue();
     const stranger = await openIssue({ owner: "globex" });
     await repo.close(ticket.issue);

@@ -1,16 +1,14 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import { stringify } from "yaml";
 import { GREEN, RED } from "../apps/app-project.ts";
 import { MONOREPO } from "../apps/monorepo.ts";
 import { colourAt } from "../browser/browsing.ts";
-import { writeFiles } from "../support/git.ts";
+import { orchestrate } from "../support/commands.ts";
+import { tempDir } from "../support/folders.ts";
 import { call, edit, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { builder, builds, fixes, orchestrate, plans, reviews, walks } from "../support/shop.ts";
-import { observe } from "../support/small-runs.ts";
+import { builder, builds, fixes, plans, reviews, walks } from "../support/scripts/index.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
 const PASSWORD = "correct-horse-battery";
 const MIGRATION = "packages/db/migrations/3-prices.sql";
@@ -21,19 +19,12 @@ const STAGES = [
   { name: "qa", kind: "qa", depends_on: ["ui-review"] },
 ];
 
-const dir = mkdtempSync(join(tmpdir(), "orchestrate-grants-"));
-let s: Scenario;
-afterAll(async () => {
-  rmSync(dir, { recursive: true });
-  await s?.close();
+const dir = tempDir({
+  "operator.yml": stringify({ grants: [{ repository: "*/*", secrets: { TEST_PASSWORD: PASSWORD } }] }),
 });
+const { s, seen } = useScenario({ env: { ORCHESTRATE_OPERATOR_FILE: join(dir, "operator.yml") } });
 
 test("a run on a pnpm monorepo with Next.js, PostgreSQL and a login sees a fault in the data, and its fix by a migration", async () => {
-  writeFiles(dir, {
-    "operator.yml": stringify({ grants: [{ repository: "*/*", secrets: { TEST_PASSWORD: PASSWORD } }] }),
-  });
-  s = await startScenario({ env: { ORCHESTRATE_OPERATOR_FILE: join(dir, "operator.yml") } });
-  const seen = observe(s);
   const showsPrices = [
     write(MIGRATION, "alter table orders add price numeric default 'NaN'"),
     edit(

@@ -1,21 +1,20 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: MCP configurations name variables in this form
+
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { afterAll, expect, test } from "@jest/globals";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
-import { temporaryFolders } from "../config/configured.ts";
+import { tempDir } from "../support/folders.ts";
 import { call, together } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { openShop } from "../support/shop.ts";
-import { observe } from "../support/small-runs.ts";
-import { done, pipelineFile, statusOf } from "../support/whole-runs.ts";
+import { openShop, pipelineFile } from "../support/projects/index.ts";
+import { done } from "../support/scripts/index.ts";
+import { statusOf } from "../support/shown.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
 const TOKEN = "canary-7c1e90ab";
-const folderWith = temporaryFolders();
 const called: string[] = [];
-let s: Scenario;
 
 const cluster = createServer(async (request, response) => {
   if (request.headers.authorization !== `Bearer ${TOKEN}`) return void response.writeHead(401).end();
@@ -32,15 +31,10 @@ const cluster = createServer(async (request, response) => {
   await transport.handleRequest(request, response);
 });
 
-afterAll(async () => {
-  cluster.close().closeAllConnections();
-  await s?.close();
-});
-
-test("a label runs the operator's pipeline, whose agents come from every source and share the operator's server", async () => {
+const { s, seen } = useScenario(async () => {
   await once(cluster.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${(cluster.address() as AddressInfo).port}/mcp`;
-  const agents = folderWith({
+  const agents = tempDir({
     "mcp.json": JSON.stringify({
       mcpServers: {
         cluster: { url, disabledTools: ["drain_node"], headers: { Authorization: "Bearer ${CLUSTER_TOKEN}" } },
@@ -53,8 +47,11 @@ test("a label runs the operator's pipeline, whose agents come from every source 
       - { name: visit, role: visitor }
       - { name: verdict, role: reviewer, depends_on: [cluster, visit] }`,
   });
-  s = await startScenario({ env: { ORCHESTRATE_AGENTS_DIR: agents, CLUSTER_TOKEN: TOKEN } });
-  const seen = observe(s);
+  return { env: { ORCHESTRATE_AGENTS_DIR: agents, CLUSTER_TOKEN: TOKEN } };
+});
+afterAll(() => cluster.close().closeAllConnections());
+
+test("a label runs the operator's pipeline, whose agents come from every source and share the operator's server", async () => {
   const repo = openShop(s, {
     settings: { labels: { outage: "incident" } },
     files: {

@@ -1,32 +1,12 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
-import { asks, conversations, edit, type Script, shell, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { changesReadme, observe, plan } from "../support/small-runs.ts";
-import {
-  builds,
-  command,
-  done,
-  findingIds,
-  findsCause,
-  fixes,
-  pipelineFile,
-  README,
-  request,
-  SETTINGS,
-  statusOf,
-  subjectsOf,
-} from "../support/whole-runs.ts";
+import { expect, test } from "@jest/globals";
+import { command, request } from "../support/commands.ts";
+import { asks, conversations, edit, idsIn, type Script, shell, write } from "../support/model/index.ts";
+import { pipelineFile, README, SETTINGS } from "../support/projects/index.ts";
+import { changesReadme, done, findsCause, fixes, plansGreeting, writes } from "../support/scripts/index.ts";
+import { statusOf, subjectsOf } from "../support/shown.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-
-beforeAll(async () => {
-  s = await startScenario();
-});
-beforeEach(() => {
-  seen = observe(s);
-});
-afterAll(() => s?.close());
+const { s, seen } = useScenario();
 
 const BRANCH = "topic";
 const CHECK = "test ! -f broken.txt";
@@ -59,7 +39,7 @@ test("a push during a run is kept, ours goes on top, and what the two break toge
   s.model.script({
     planner,
     debug: findsCause,
-    implementer: conversations(during(push, implementer), fixes(shell("rm broken.txt"))),
+    implementer: conversations(during(push, implementer), fixes("Mended.", shell("rm broken.txt"))),
   });
   await command(s, repo, 1, "fix the greeting");
 
@@ -92,7 +72,7 @@ test("a force-push during a run stands, and the reply names our commit as it is 
 test("a conflicting push is untouched and ours is saved; a resume does the work again, and then answers", async () => {
   const repo = await withPull();
   const push = () => repo.push(BRANCH, { "list.txt": "uno\n" }, { message: "Their push" });
-  s.model.script({ planner: plan(), implementer: during(push, builds({ "list.txt": "One\n" })) });
+  s.model.script({ planner: plansGreeting(), implementer: during(push, [writes({ "list.txt": "One\n" }), done()]) });
   await repo.review(1, { comments: [{ path: "list.txt", line: 1, body: "/orchestrate capitalise this" }] });
   await s.idle();
 
@@ -115,8 +95,8 @@ test("a writer that ran beside the one that met a conflict has its work done aga
   const pair = "stages:\n  - { name: one, role: implementer }\n  - { name: other, role: backend }";
   const repo = await withPull({ [pipelineFile("pair")]: pair });
   const push = () => repo.push(BRANCH, { "list.txt": "uno\n" });
-  const capitalises = builds({ "list.txt": "One\n" });
-  s.model.script({ implementer: during(push, capitalises), backend: builds({ "other.txt": "Other" }) });
+  const capitalises = [writes({ "list.txt": "One\n" }), done()];
+  s.model.script({ implementer: during(push, capitalises), backend: [writes({ "other.txt": "Other" }), done()] });
   await command(s, repo, 1, "run pair");
 
   s.model.script({ implementer: capitalises });
@@ -130,7 +110,7 @@ test("a finding whose fix was set aside by a conflict is open again", async () =
   const finding = { title: "Too short", severity: "major", problem: "One item.", fix: "Add one.", file: "list.txt" };
   const rules: Script = ({ prompt }) =>
     done("Ruled.", {
-      rulings: findingIds(prompt).map((id) => ({
+      rulings: idsIn(prompt).map((id) => ({
         id,
         verdict: prompt.includes("+two") ? "fixed" : "open",
         reason: "Seen.",
@@ -139,12 +119,12 @@ test("a finding whose fix was set aside by a conflict is open again", async () =
   const push = () => repo.push(BRANCH, { "list.txt": "uno\n" });
   s.model.script({
     reviewer: asks(done("Short.", { findings: [finding] }), rules),
-    fixer: during(push, fixes(write("list.txt", "One\ntwo\n"))),
+    fixer: during(push, fixes("Mended.", write("list.txt", "One\ntwo\n"))),
   });
   await command(s, repo, 1, "run vet");
   expect(statusOf(repo, 1)).toMatch(/^### Partial: 1 finding is open[\s\S]*was set aside/);
 
-  s.model.script({ reviewer: rules, fixer: fixes(write("list.txt", "uno\ntwo\n")) });
+  s.model.script({ reviewer: rules, fixer: fixes("Mended.", write("list.txt", "uno\ntwo\n")) });
   await command(s, repo, 1, "resume");
   expect([seen.endings(), repo.file(BRANCH, "list.txt")]).toEqual([["partial", "success"], "uno\ntwo\n"]);
 });
@@ -156,7 +136,7 @@ test("the third push during a run ends it with its head unchecked, and a resume 
   const repo = await withPull({ [pipelineFile("thrice")]: `stages:\n${stages.join("\n")}` });
   let pushes = 0;
   const push = () => repo.push(BRANCH, { "theirs.txt": `${++pushes}` });
-  s.model.script({ implementer: during(push, () => builds({ "ours.txt": `${pushes}` })) });
+  s.model.script({ implementer: during(push, () => [writes({ "ours.txt": `${pushes}` }), done()]) });
   await command(s, repo, 1, "run thrice");
 
   expect(seen.logged("Run ended")).toMatchObject([{ status: "partial", reason: "outside-pushes" }]);
@@ -208,7 +188,7 @@ test("work that no push could save is done again once the repository takes pushe
   let refusing = true;
   s.hub.intercept(({ route, path }, when) =>
     refusing && when === "before" && route === "git/push" && path.includes(`/${repo.address.name}.git`)
-      ? { status: 403 }
+      ? { status: 403, reason: "Write access to repository not granted." }
       : undefined,
   );
   s.model.script({ planner, implementer });

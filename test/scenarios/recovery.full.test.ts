@@ -1,31 +1,38 @@
 import { randomBytes } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, beforeEach, describe, expect, jest, test } from "@jest/globals";
+import { beforeEach, describe, expect, jest, test } from "@jest/globals";
 import { markerOf } from "../../src/github/marker.ts";
+import { request } from "../support/commands.ts";
 import type { Interceptor } from "../support/github/server.ts";
 import { hang, shell } from "../support/model/index.ts";
+import { DISCOUNT, openShop, SHOP } from "../support/projects/index.ts";
 import { hostProcesses, uniqueSleep } from "../support/sandbox.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { builder, builds, fixes, goesWell, openShop, shown, testsDelivery, writeDelivery } from "../support/shop.ts";
-import { answers, changesReadme, observe, plan } from "../support/small-runs.ts";
-import { DISCOUNT, SHOP, swarmFinding } from "../support/swarm.ts";
-import { passesReviews, request, statusOf } from "../support/whole-runs.ts";
+import { startScenario } from "../support/scenario.ts";
+import {
+  answers,
+  builder,
+  builds,
+  changesReadme,
+  fixes,
+  goesWell,
+  passesReviews,
+  plansGreeting,
+  swarmFinding,
+  testsDelivery,
+  writeDelivery,
+} from "../support/scripts/index.ts";
+import { shown, statusOf } from "../support/shown.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
 // A test starts the server up to five times.
 jest.setTimeout(900_000);
 
 describe("a server that is killed", () => {
-  let s: Scenario;
-  let seen: ReturnType<typeof observe>;
-  beforeAll(async () => {
-    s = await startScenario();
-  });
+  const { s, seen } = useScenario();
   beforeEach(async () => {
     if (!s.server.running) await s.restart();
-    seen = observe(s);
   });
-  afterAll(() => s?.close());
 
   /** Kills the server while GitHub holds that request. One that has not yet taken effect never does. */
   function killAt(isTheMoment: (...call: Parameters<Interceptor>) => boolean): Promise<void> {
@@ -148,7 +155,7 @@ describe("a server that is killed", () => {
 
   test("or told to stop leaves no command and no folder, and three stops are no reason to give a run up", async () => {
     const sleep = uniqueSleep();
-    s.model.script({ planner: plan(), implementer: shell(sleep) });
+    s.model.script({ planner: plansGreeting(), implementer: shell(sleep) });
     const repo = s.repository();
     await repo.openIssue();
     await repo.comment(1, "/orchestrate");

@@ -1,30 +1,12 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
+import { command, request } from "../support/commands.ts";
 import { call, costing, edit, shell, together, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { changesReadme, observe, plan } from "../support/small-runs.ts";
-import {
-  builds,
-  command,
-  done,
-  pipelineFile,
-  profileFile,
-  README,
-  request,
-  SETTINGS,
-  statusOf,
-  subjectsOf,
-} from "../support/whole-runs.ts";
+import { pipelineFile, profileFile, README, SETTINGS } from "../support/projects/index.ts";
+import { builds, changesReadme, done, plansGreeting, writes } from "../support/scripts/index.ts";
+import { statusOf, subjectsOf } from "../support/shown.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-
-beforeAll(async () => {
-  s = await startScenario();
-});
-beforeEach(() => {
-  seen = observe(s);
-});
-afterAll(() => s?.close());
+const { s, seen } = useScenario();
 
 const changedFiles = (repo) => repo.diff(repo.pull().branch).map(({ filename }) => filename);
 
@@ -123,7 +105,7 @@ test("workflows, protected paths and LFS files are shown and not pushed, and a p
   const tree = git.bytes(["mktree"], Buffer.from(listing)).toString().trim();
   git.commit("refs/heads/main", { parents: [repo.head("main")], by: "maintainer", message: "Add a library", tree });
   const held = { ".github/workflows/ci.yml": "on: push\n", "infra/main.tf": "count = 2\n", "art.psd": "raw bytes\n" };
-  s.model.script({ planner: plan(), implementer: builds({ ...held, "README.md": "# Shop\n" }) });
+  s.model.script({ planner: plansGreeting(), implementer: [writes({ ...held, "README.md": "# Shop\n" }), done()] });
   await request(s, repo);
 
   expect(seen.logged("Run ended")).toMatchObject([{ status: "partial", reason: "withheld" }]);
@@ -188,7 +170,7 @@ test("a builder's edits are pushed when the budget or the turns run out, without
   expect(seen.logged("Run ended")[1]).toMatchObject({ status: "failed", reason: "agent-turn-limit" });
   expect(changedFiles(repo)).toEqual(["one.txt", "two.txt"]);
 
-  s.model.script({ implementer: builds({ "three.txt": "Three" }, { commit_subject: "Finish" }) });
+  s.model.script({ implementer: builds("Finish", writes({ "three.txt": "Three" })) });
   await command(s, repo, 1, "resume");
   expect(seen.prompt("implementer")).toMatch(/\+One[\s\S]*\+Two[\s\S]*was cut short/);
   expect([seen.endings()[2], repo.pull().draft]).toEqual(["success", false]);
@@ -198,8 +180,8 @@ test("a builder's edits are pushed when the budget or the turns run out, without
 test("when the agents change nothing there is one comment, no branch and no claim of success", async () => {
   const repo = s.repository();
   s.model.script({
-    planner: plan({ size: "normal" }),
-    implementer: builds(README, { summary: "It already says so." }),
+    planner: plansGreeting({ size: "normal" }),
+    implementer: [writes(README), done("Done.", { summary: "It already says so." })],
   });
   await request(s, repo);
 

@@ -1,38 +1,14 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import { idsIn, submit } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { observe } from "../support/small-runs.ts";
-import {
-  advocate,
-  CART,
-  DISCOUNT,
-  DISCOUNT_TEST,
-  debateOf,
-  filesOf,
-  fixer,
-  lead,
-  plain,
-  real,
-  rowOf,
-  SHIPPING,
-  SHOP,
-  scanner,
-  swarmFinding,
-  TAX,
-} from "../support/swarm.ts";
+import { CART, DISCOUNT, DISCOUNT_TEST, SHIPPING, SHOP, TAX } from "../support/projects/index.ts";
+import { advocate, filesOf, fixer, lead, real, scanner, swarmFinding } from "../support/scripts/index.ts";
+import { debateOf, plain, rowOf } from "../support/shown.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-beforeAll(async () => {
-  s = await startScenario();
-});
-beforeEach(() => {
-  seen = observe(s);
-});
-afterAll(() => s.close());
+const { s, seen } = useScenario();
 
 async function ask(repo, command: string) {
-  seen = observe(s);
+  seen.reset();
   await repo.comment(1, `/orchestrate ${command}`);
   await s.idle();
 }

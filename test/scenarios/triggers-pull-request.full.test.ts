@@ -1,19 +1,10 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import sharp from "sharp";
 import { call, hang, refuse, type Script, submit, together, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { answers, changesReadme, held, neverPlans, observe } from "../support/small-runs.ts";
+import { answers, changesReadme, held, neverPlans } from "../support/scripts/index.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-
-beforeAll(async () => {
-  s = await startScenario();
-});
-beforeEach(() => {
-  seen = observe(s);
-});
-afterAll(() => s?.close());
+const { s, seen } = useScenario();
 
 const TEN_LINES = Array.from({ length: 10 }, (_, index) => `Line ${index + 1}`).join("\n");
 const withSettings = (yaml: string) => ({ files: { "README.md": "# Shop\n", ".github/orchestrate.yml": yaml } });
@@ -31,7 +22,7 @@ async function built(options = {}) {
   await repo.comment(1, "/orchestrate");
   await s.idle();
   expect(repo.pulls).toMatchObject([{ number: 2, draft: false }]);
-  seen = observe(s);
+  seen.reset();
   return repo;
 }
 

@@ -3,15 +3,13 @@ import { once } from "node:events";
 import { readdirSync, writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from "@jest/globals";
+import { afterAll, describe, expect, test } from "@jest/globals";
 import { startPostgres } from "../support/postgres.ts";
 import { type Scenario, startScenario } from "../support/scenario.ts";
-import { answers, changesReadme, held, neverPlans, observe } from "../support/small-runs.ts";
+import { answers, changesReadme, held, neverPlans } from "../support/scripts/index.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-
-async function commanded() {
+async function commanded(s: Scenario) {
   const repo = s.repository();
   await repo.openIssue();
   await repo.comment(1, "/orchestrate");
@@ -19,13 +17,7 @@ async function commanded() {
 }
 
 describe("one process with the embedded database", () => {
-  beforeAll(async () => {
-    s = await startScenario();
-  });
-  beforeEach(() => {
-    seen = observe(s);
-  });
-  afterAll(() => s?.close());
+  const { s, seen } = useScenario();
 
   const webhookUrl = () => `${s.server.url}/api/github/webhooks`;
   const signed = (body: string, secret = s.hub.env.WEBHOOK_SECRET) => ({
@@ -67,7 +59,7 @@ describe("one process with the embedded database", () => {
     const { planner, implementer } = changesReadme();
     const builder = held(implementer);
     s.model.script({ planner, implementer: builder.script });
-    const repo = await commanded();
+    const repo = await commanded(s);
     await seen.asked("implementer");
     expect(await s.kill("SIGTERM")).toBe(0);
     expect(readdirSync(join(s.dataDir, "work"))).toEqual([]);
@@ -85,7 +77,7 @@ describe("one process with the embedded database", () => {
 
   test("three crashes at one point fail the run with a comment, charge its lost calls, and leave no folders", async () => {
     s.model.script(neverPlans());
-    const repo = await commanded();
+    const repo = await commanded(s);
     for (const crash of [1, 2, 3]) {
       await seen.asked("planner", crash);
       await s.restart();
@@ -118,7 +110,7 @@ describe("one process with the embedded database", () => {
       });
       s.hub.deliverTo(undefined);
       s.model.script(neverPlans());
-      await commanded();
+      await commanded(s);
       const { body, event } = s.hub.deliveries.at(-1);
       const [, stream] = await subscribed;
       stream.write(`data: ${JSON.stringify({ ...signed(body), "x-github-event": event, body: JSON.parse(body) })}\n\n`);
@@ -177,21 +169,17 @@ test("when the embedded database's disk fills up, the server says so and ends, a
 
 describe("a web process and workers on PostgreSQL", () => {
   let postgres: Awaited<ReturnType<typeof startPostgres>>;
-
-  beforeAll(async () => {
+  const { s, seen } = useScenario(async () => {
     postgres = await startPostgres();
-    s = await startScenario({ role: "web", env: { DATABASE_URL: postgres.url } });
+    return { role: "web", env: { DATABASE_URL: postgres.url } };
   });
-  afterAll(async () => {
-    await s?.close().finally(() => postgres.close());
-  });
+  afterAll(() => postgres?.close());
 
   test("a frozen worker's run moves to another, and the first writes nothing when it wakes", async () => {
-    seen = observe(s);
     const { planner, implementer } = changesReadme();
     const builder = held(implementer);
     s.model.script({ planner, implementer: builder.script });
-    const repo = await commanded();
+    const repo = await commanded(s);
     const frozen = await s.addWorker();
     await seen.asked("implementer");
     await s.until(() => repo.botComments(1).length > 0);
@@ -213,9 +201,8 @@ describe("a web process and workers on PostgreSQL", () => {
   });
 
   test("a run outlives a restart of the database, and can be cancelled afterwards", async () => {
-    seen = observe(s);
     s.model.script(neverPlans());
-    const repo = await commanded();
+    const repo = await commanded(s);
     await seen.asked();
     await postgres.stop();
     expect((await fetch(`${s.server.url}/readyz`)).status).toBe(503);

@@ -1,18 +1,9 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { answers, changesReadme, held, neverPlans, observe } from "../support/small-runs.ts";
+import { beforeEach, expect, test } from "@jest/globals";
+import { answers, changesReadme, held, neverPlans } from "../support/scripts/index.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-
-beforeAll(async () => {
-  s = await startScenario({ env: { ORCHESTRATE_OWNERS: "Acme" } });
-});
-beforeEach(() => {
-  s.model.script(answers());
-  seen = observe(s);
-});
-afterAll(() => s?.close());
+const { s, seen } = useScenario({ env: { ORCHESTRATE_OWNERS: "Acme" } });
+beforeEach(() => s.model.script(answers()));
 
 test("a label, in any case, leads to a reaction, a commit and a ready pull request, and labelling again continues it", async () => {
   const repo = s.repository();

@@ -1,33 +1,21 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import sharp from "sharp";
+import { command, request } from "../support/commands.ts";
 import { call, edit, shell, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { changesReadme, observe, plan } from "../support/small-runs.ts";
+import { pipelineFile, README, SETTINGS } from "../support/projects/index.ts";
 import {
-  builds,
-  command,
+  changesReadme,
   done,
   findsCause,
   fixes,
   passesReviews,
-  pipelineFile,
-  README,
-  request,
-  SETTINGS,
-  statusOf,
-  subjectsOf,
-} from "../support/whole-runs.ts";
+  plansGreeting,
+  writes,
+} from "../support/scripts/index.ts";
+import { statusOf, subjectsOf } from "../support/shown.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-
-beforeAll(async () => {
-  s = await startScenario();
-});
-beforeEach(() => {
-  seen = observe(s);
-});
-afterAll(() => s?.close());
+const { s, seen } = useScenario();
 
 const TESTED = { [SETTINGS]: "commands:\n  test: test ! -f broken.txt" };
 const WELCOME = "# Shop\n\nWelcome to the shop.\n";
@@ -37,7 +25,7 @@ async function built(files = {}) {
   const repo = s.repository({ files: { ...README, ...TESTED, ...files } });
   s.model.script(changesReadme());
   await request(s, repo);
-  seen = observe(s);
+  seen.reset();
   return { repo, branch: repo.pull().branch };
 }
 
@@ -57,7 +45,7 @@ test("update says when there is nothing to merge, and has conflicts resolved unt
   expect(repo.head(branch)).toBe(before);
 
   s.model.script({
-    implementer: [shell("cat README.md"), ...builds({ "README.md": "# Shop\n\nWelcome to our shop.\n" })],
+    implementer: [shell("cat README.md"), ...[writes({ "README.md": "# Shop\n\nWelcome to our shop.\n" }), done()]],
   });
   await command(s, repo, 2, "resume");
   expect(seen.endings()).toEqual(["unchanged", "failed", "success"]);
@@ -92,8 +80,8 @@ test("a clean merge goes through the pipeline's commands and the QA steps that s
   const claims = [1, 2, 3].map((number) => ({ number, status: number < 3 ? "passed" : "not-checked", note: "Seen." }));
   s.model.script({
     ...passesReviews("", ["greet.sh", "colour.txt"]),
-    planner: plan({ size: "normal", criteria: ["It greets the shop", "It is red"] }),
-    implementer: builds({ "greet.sh": "echo Hello $(cat name.txt)\n", "colour.txt": "red\n" }),
+    planner: plansGreeting({ size: "normal", criteria: ["It greets the shop", "It is red"] }),
+    implementer: [writes({ "greet.sh": "echo Hello $(cat name.txt)\n", "colour.txt": "red\n" }), done()],
     qa: [
       ...[call("criterion", { number: 1 }), probe("sh greet.sh | grep 'Hello shop'")],
       ...[call("criterion", { number: 2 }), probe("grep red colour.txt")],
@@ -105,7 +93,10 @@ test("a clean merge goes through the pipeline's commands and the QA steps that s
   await repo.push(branch, { "colour.txt": "blue\n" });
   await repo.push("main", { "name.txt": null, "title.txt": "shop\n", "litter.txt": "" });
 
-  s.model.script({ debug: findsCause, fixer: fixes(edit("greet.sh", "name", "title"), shell("rm litter.txt")) });
+  s.model.script({
+    debug: findsCause,
+    fixer: fixes("Mended.", edit("greet.sh", "name", "title"), shell("rm litter.txt")),
+  });
   await command(s, repo, 2, "update");
 
   expect(seen.endings()).toEqual(["success", "success"]);
@@ -115,10 +106,10 @@ test("a clean merge goes through the pipeline's commands and the QA steps that s
   expect(statusOf(repo, 2)).toContain('"It is red" no longer passed before this run');
 
   s.model.script({
-    planner: plan(),
+    planner: plansGreeting(),
     implementer: ({ prompt }) =>
       prompt.includes("Not met")
-        ? fixes(edit("greet.sh", "Helo", "Hello"))
+        ? fixes("Mended.", edit("greet.sh", "Helo", "Hello"))
         : [edit("greet.sh", "Hello", "Helo"), done()],
   });
   await command(s, repo, 2, "tidy the greeting");
@@ -127,14 +118,16 @@ test("a clean merge goes through the pipeline's commands and the QA steps that s
 
   s.model.script({
     debug: findsCause,
-    fixer: ({ prompt }) => fixes(prompt.includes("Not met") ? write("title.txt", "shop\n") : shell("rm title.txt")),
+    fixer: ({ prompt }) =>
+      fixes("Mended.", prompt.includes("Not met") ? write("title.txt", "shop\n") : shell("rm title.txt")),
   });
   await repo.failCheck(branch);
   await s.idle();
   expect(subjectsOf(repo).slice(-2)).toEqual(["Address F004 from ci, round 1", "Address F005 from ci, round 2"]);
 
   s.model.script({
-    planner: ({ prompt }) => plan({ outdated_criteria: [Number(/number="(\d)">It greets the shop/.exec(prompt)[1])] }),
+    planner: ({ prompt }) =>
+      plansGreeting({ outdated_criteria: [Number(/number="(\d)">It greets the shop/.exec(prompt)[1])] }),
     implementer: [edit("greet.sh", "Hello", "Hi"), done()],
   });
   await command(s, repo, 2, "say Hi instead");
@@ -158,8 +151,8 @@ test("a mock-up reaches the planner, the frontend agent and the UI reviewer, and
     .png()
     .toBuffer();
   s.model.script({
-    planner: plan({ size: "normal", frontend: "Add a page", routes: ["/offers.html"] }),
-    frontend: builds({ "offers.html": page('<p class="offer">Two for one</p>') }),
+    planner: plansGreeting({ size: "normal", frontend: "Add a page", routes: ["/offers.html"] }),
+    frontend: [writes({ "offers.html": page('<p class="offer">Two for one</p>') }), done()],
     "ui-review": done("It matches."),
   });
   await request(s, repo, "run looks", `Like this: <img width="37" src="${repo.attach(mockUp)}">`);
@@ -168,17 +161,17 @@ test("a mock-up reaches the planner, the frontend agent and the UI reviewer, and
   }
 
   await repo.push("main", { "site.css": ".offer { width: 900px; background: yellow }\n" });
-  s.model.script({ fixer: fixes(edit("site.css", "width", "max-width")) });
+  s.model.script({ fixer: fixes("Mended.", edit("site.css", "width", "max-width")) });
   await command(s, repo, 2, "update");
   expect(seen.endings()).toEqual(["success", "success"]);
   expect(seen.prompt("fixer")).toMatch(/overflow.* on \/offers\.html/);
 
   const [breaks, mends] = [
     edit("site.css", "max-width", "width"),
-    fixes(edit("site.css", "width: 900", "max-width: 800")),
+    fixes("Mended.", edit("site.css", "width: 900", "max-width: 800")),
   ];
   s.model.script({
-    planner: plan(),
+    planner: plansGreeting(),
     implementer: ({ prompt }) => (prompt.includes("<finding") ? mends : [breaks, done()]),
   });
   await command(s, repo, 2, "widen the offer");
@@ -187,7 +180,7 @@ test("a mock-up reaches the planner, the frontend agent and the UI reviewer, and
   const overflows = (prompt: string) => /overflow.* on \/offers\.html/.test(prompt);
   s.model.script({
     debug: findsCause,
-    fixer: ({ prompt }) => fixes(overflows(prompt) ? edit("site.css", "width", "max-width") : breaks),
+    fixer: ({ prompt }) => fixes("Mended.", overflows(prompt) ? edit("site.css", "width", "max-width") : breaks),
   });
   await repo.failCheck(repo.pull().branch);
   await s.idle();
@@ -204,9 +197,11 @@ test("each thread of a review is answered: with the commit that passed the check
       .match(/^id="(.*?)"/)[1];
   const reply = (prompt: string, remark: string, text: string) => ({ replies: [{ id: idOf(prompt, remark), text }] });
   s.model.script({
-    planner: ({ prompt }) => plan(reply(prompt, "Shout", "Shouting is against the style guide.")),
-    implementer: ({ prompt }) =>
-      builds({ "README.md": `${WELCOME}Thanks.\n` }, reply(prompt, "Thank", "It thanks them.")),
+    planner: ({ prompt }) => plansGreeting(reply(prompt, "Shout", "Shouting is against the style guide.")),
+    implementer: ({ prompt }) => [
+      writes({ "README.md": `${WELCOME}Thanks.\n` }),
+      done("Done.", reply(prompt, "Thank", "It thanks them.")),
+    ],
   });
   const comments = ["Shout it.", "Thank them too."].map((body) => ({ path: "README.md", line: 3, body }));
   const review = await repo.review(2, { state: "changes_requested", comments });
@@ -228,7 +223,9 @@ test("a fix for CI has to pass the checks here too, and all its rounds count tow
   s.model.script({
     debug: findsCause,
     fixer: ({ prompt }) =>
-      prompt.includes("F002") ? fixes(shell("rm broken.txt")) : fixes(shell("touch fix.txt broken.txt")),
+      prompt.includes("F002")
+        ? fixes("Mended.", shell("rm broken.txt"))
+        : fixes("Mended.", shell("touch fix.txt broken.txt")),
   });
   const annotations = [{ path: "README.md", line: 3, message: "A line is too short" }];
   await repo.failCheck(branch, { name: "lint", annotations, log: "Setting up\n##[error]Lint found 1 problem" });
@@ -236,7 +233,7 @@ test("a fix for CI has to pass the checks here too, and all its rounds count tow
   expect(seen.calls("debug")[0].prompt).toMatch(/README\.md:3.*A line is too short[\s\S]*Lint found 1 problem/);
   expect(subjectsOf(repo).slice(1)).toEqual(["Address F001 from ci, round 1", "Address F002 from ci, round 2"]);
 
-  s.model.script({ debug: findsCause, fixer: fixes(write("fix.txt", "Again")) });
+  s.model.script({ debug: findsCause, fixer: fixes("Mended.", write("fix.txt", "Again")) });
   for (const _ of [1, 2]) {
     await repo.failCheck(branch, { name: "lint" });
     await s.idle();
@@ -252,7 +249,7 @@ test("a failing commit status is mended too, also on a person's pull request aft
   const repo = s.repository({ files: { ...README, [pipelineFile("vet")]: vet } });
   await repo.openPull({ branch: "topic", files: { "list.txt": "one\n" } });
   const findings = [{ title: "Too short", severity: "major", problem: "One item.", fix: "Add one." }];
-  s.model.script({ implementer: builds({ "list.txt": "One\n" }), reviewer: done("Short.", { findings }) });
+  s.model.script({ implementer: [writes({ "list.txt": "One\n" }), done()], reviewer: done("Short.", { findings }) });
   await command(s, repo, 1, "run vet");
   await repo.reportStatus("main", "failure", { context: "ci/old" });
   await repo.reportStatus("topic", "failure", { context: "ci/old" });
@@ -260,7 +257,7 @@ test("a failing commit status is mended too, also on a person's pull request aft
   await s.idle();
   expect(seen.endings()).toEqual(["partial"]);
 
-  s.model.script({ debug: findsCause, fixer: fixes(write("fix.txt", "Mended")) });
+  s.model.script({ debug: findsCause, fixer: fixes("Mended.", write("fix.txt", "Mended")) });
   await repo.reportStatus("topic", "failure", { context: "ci/lint", description: "2 problems in list.txt" });
   await s.idle();
   expect(seen.prompt("debug")).toMatch(/ci\/lint[\s\S]*2 problems in list\.txt/);
@@ -268,7 +265,7 @@ test("a failing commit status is mended too, also on a person's pull request aft
   expect([seen.endings(), repo.file("topic", "fix.txt")]).toEqual([["partial", "partial"], "Mended"]);
   expect(statusOf(repo, 1)).toContain("Still open from an earlier run: F001");
 
-  s.model.script({ fixer: fixes(write("fix.txt", "Mended again")) });
+  s.model.script({ fixer: fixes("Mended.", write("fix.txt", "Mended again")) });
   await repo.reportStatus("topic", "failure", { context: "ci/lint" });
   await s.idle();
   expect(repo.file("topic", "fix.txt")).toBe("Mended again");

@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { afterEach, beforeEach, expect, test } from "@jest/globals";
+import { beforeEach, expect, test } from "@jest/globals";
+import { tempDir } from "../support/folders.ts";
 
 // The script runs in a checkout of its own, with a PATH of programs that only note how they were called.
 let dir: string;
@@ -25,7 +25,7 @@ function setup(args = [], env = {}) {
 }
 
 beforeEach(() => {
-  dir = mkdtempSync(join(tmpdir(), "orchestrate-setup-"));
+  dir = tempDir();
   cpSync("scripts/setup.mjs", join(dir, "scripts/setup.mjs"));
   const packages = { "node_modules/a": { version: "1.0.0" } };
   lock("package-lock.json", { "": {}, ...packages, "node_modules/other-os": { version: "1.0.0", optional: true } });
@@ -38,7 +38,6 @@ beforeEach(() => {
   noting("sudo");
   symlinkSync("/usr/bin/env", join(dir, "bin/env"));
 });
-afterEach(() => rmSync(dir, { recursive: true }));
 
 test("does and says nothing when all is there", () => {
   noting("apt-get");

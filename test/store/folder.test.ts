@@ -1,17 +1,16 @@
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, beforeEach, describe, expect, test } from "@jest/globals";
+import { beforeEach, describe, expect, test } from "@jest/globals";
 import { folderBlobs } from "../../src/store/folder/blobs.ts";
 import { openFolderLedger } from "../../src/store/folder/ledger.ts";
 import { FolderRuns, newRunId } from "../../src/store/folder/runs.ts";
+import { tempDir } from "../support/folders.ts";
 import { record } from "../support/records.ts";
 
 let dir: string;
 beforeEach(() => {
-  dir = mkdtempSync(join(tmpdir(), "orchestrate-folder-"));
+  dir = tempDir();
 });
-afterEach(() => rmSync(dir, { recursive: true }));
 
 test("a blob is stored once, and a damaged one is refused until it is put again", async () => {
   const blobs = folderBlobs(dir);

@@ -1,7 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { rm } from "node:fs/promises";
 import { gunzipSync } from "node:zlib";
 import { describe, expect, test } from "@jest/globals";
 import pg from "pg";
@@ -15,6 +13,7 @@ import { threadBlobs } from "../../src/store/sql/blobs.ts";
 import { runCostUsd } from "../../src/store/sql/ledger.ts";
 import { readableRuns } from "../../src/store/sql/runs.ts";
 import { getThread } from "../../src/store/sql/threads.ts";
+import { tempDir } from "../support/folders.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { githubView } from "../support/records.ts";
 import { projectPath } from "../support/server-process.ts";
@@ -36,7 +35,7 @@ describe.each(formats)("what was stored in %s", (format) => {
 
   test("its database opens, with the run, its thread, its cost, its settings and its transcripts", async () => {
     const postgres = await startPostgres();
-    const dataDir = await mkdtemp(join(tmpdir(), "orchestrate-"));
+    const dataDir = tempDir();
     try {
       const client = new pg.Client(postgres.url);
       await client.connect();

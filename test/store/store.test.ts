@@ -1,11 +1,10 @@
 import { execFile } from "node:child_process";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import { openStore, type Store } from "../../src/store/open.ts";
 import { copyEmptyDatabase } from "../support/database-template.ts";
+import { tempDir } from "../support/folders.ts";
 import { storeBehaviours } from "./behaviours.ts";
 
 const errors = [];
@@ -14,14 +13,13 @@ let dataDir: string;
 let store: Store;
 
 beforeAll(async () => {
-  base = await mkdtemp(join(tmpdir(), "orchestrate-store-"));
+  base = tempDir();
   dataDir = join(base, process.platform === "linux" ? "longer than a socket's path ".repeat(5) : "data");
   await copyEmptyDatabase(dataDir);
   store = await openStore({ dataDir, onError: (error) => errors.push(error) });
 });
 afterAll(async () => {
   await store?.close();
-  await rm(base, { recursive: true, force: true });
   expect(errors).toEqual([]);
 });
 

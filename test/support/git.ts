@@ -1,15 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { mkdtempSync } from "node:fs";
+import { join } from "node:path";
 import { createRedactor } from "../../src/core/redact.ts";
 import { removeFolder } from "../../src/sandbox/programs.ts";
 import { openRepository } from "../../src/workspace/repository.ts";
 import type { CheckoutOptions, RepositoryOptions } from "../../src/workspace/workspace.ts";
+import { type Files, tempDir, writeFiles } from "./folders.ts";
 import { testPolicy } from "./sandbox.ts";
-
-/** `null` deletes the file. */
-export type Files = Record<string, string | Buffer | null | { executable: string } | { symlink: string }>;
 
 export const BOT = { name: "orchestrate[bot]", email: "orchestrate@example.com" };
 
@@ -30,24 +27,9 @@ export function git(dir: string, ...args: string[]): string {
     .trim();
 }
 
-export function writeFiles(dir: string, files: Files): void {
-  for (const [name, content] of Object.entries(files)) {
-    const path = join(dir, name);
-    rmSync(path, { force: true, recursive: true });
-    if (content === null) continue;
-    mkdirSync(dirname(path), { recursive: true });
-    if (typeof content === "string" || Buffer.isBuffer(content)) writeFileSync(path, content);
-    else if ("symlink" in content) symlinkSync(content.symlink, path);
-    else {
-      writeFileSync(path, content.executable);
-      chmodSync(path, 0o755);
-    }
-  }
-}
-
 /** A bare repository in a temporary folder, and a person's clone to push to it from. Without files it is empty. */
 export function temporaryRemote(files?: Files, defaultBranch = "main") {
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), "orchestrate-git-")));
+  const dir = tempDir();
   const url = join(dir, "remote.git");
   const clone = join(dir, "clone");
   git(dir, "init", "--bare", `--initial-branch=${defaultBranch}`, url);

@@ -1,10 +1,10 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { chownSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
-import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
+import { tempDir } from "./folders.ts";
 
 const DEBIAN_VERSIONS = "/usr/lib/postgresql";
 
@@ -32,7 +32,7 @@ async function freePort(): Promise<number> {
 /** A PostgreSQL server of the test's own, on loopback. */
 export async function startPostgres() {
   const programs = programsFolder();
-  const dir = mkdtempSync(join(tmpdir(), "orchestrate-postgres-"));
+  const dir = tempDir();
   // It refuses to run as root.
   const user = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
   if (user) chownSync(dir, user.uid, user.gid);

@@ -1,6 +1,6 @@
 import type { Finding } from "../../src/core/finding.ts";
 import { newRunRecord, type RunRecord } from "../../src/core/run-record.ts";
-import { type AgentRun, newStageRecord, type StageKind, type StageRecord } from "../../src/core/stage-record.ts";
+import { type AgentRun, newStageRecord, type StageRecord } from "../../src/core/stage-record.ts";
 import type { RunView } from "../../src/report/view.ts";
 
 /** A commit id that starts with the digit, seven times. */
@@ -17,7 +17,7 @@ export function record(overrides: Partial<RunRecord> = {}): RunRecord {
   return { ...fresh, createdAt: "2026-01-05T10:00:00.000Z", ...overrides };
 }
 
-export function stage(name: string, kind: StageKind, overrides: Partial<StageRecord> = {}): StageRecord {
+export function stage(name: string, kind: string, overrides: Partial<StageRecord> = {}): StageRecord {
   return { ...newStageRecord(name, kind, [], 3), status: "passed", ...overrides };
 }
 

@@ -1,13 +1,13 @@
 import { randomInt } from "node:crypto";
 import { readdirSync } from "node:fs";
-import { mkdir, mkdtemp, realpath, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createRedactor } from "../../src/core/redact.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { readOrEmpty, removeFolder } from "../../src/sandbox/programs.ts";
 import type { SandboxPolicy } from "../../src/sandbox/sandbox.ts";
+import { tempDir, writeFiles } from "./folders.ts";
 
 export function testPolicy(overrides: Partial<SandboxPolicy> = {}): SandboxPolicy {
   return {
@@ -28,22 +28,15 @@ export function patiently(overrides = {}) {
   return { signal: new AbortController().signal, timeoutMs: 280_000, ...overrides };
 }
 
-export async function writeFiles(dir: string, files: Record<string, string | Uint8Array>) {
-  for (const [path, content] of Object.entries(files)) {
-    await mkdir(dirname(join(dir, path)), { recursive: true });
-    await writeFile(join(dir, path), content);
-  }
-}
-
 /** A real sandbox around a new folder, `dir`. Its parent, `base`, is out of the sandbox's sight and is removed too. */
 export async function temporaryTree(
   files: Record<string, string | Uint8Array> = {},
   options: { policy?: Partial<SandboxPolicy>; secrets?: string[]; shared?: string[] } = {},
 ) {
-  const base = await realpath(await mkdtemp(join(tmpdir(), "orchestrate-tree-")));
+  const base = tempDir();
   const dir = join(base, "tree");
   await mkdir(dir);
-  await writeFiles(dir, files);
+  writeFiles(dir, files);
   const sandbox = await openSandbox({
     policy: testPolicy(options.policy),
     stateDir: join(base, "state"),

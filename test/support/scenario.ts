@@ -1,21 +1,10 @@
-import { mkdtemp, realpath } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { removeFolder } from "../../src/sandbox/programs.ts";
 import { copyEmptyDatabase } from "./database-template.ts";
-import { type GitHubStandIn, type StandInOptions, startGitHub } from "./github/stand-in.ts";
-import { type ModelOptions, type ModelStandIn, type Script, startModel } from "./model/index.ts";
+import type { StandInRepository } from "./github/repository.ts";
 import { CLI_ENTRY, type Launch, type LogEntry, ServerProcess } from "./server-process.ts";
+import { type Environment, StandIns, type StandInsOptions } from "./stand-ins.ts";
 
-type Environment = Record<string, string | undefined>;
-
-export interface ScenarioOptions {
-  scripts?: Record<string, Script>;
-  model?: ModelOptions;
-  github?: StandInOptions;
-  /** Over the scenario's own. `undefined` takes a variable away. */
-  env?: Environment;
+export interface ScenarioOptions extends StandInsOptions {
   /** Node's arguments before `serve`, such as the path of a built `main.js`. */
   entry?: string[];
   through?: Launch["through"];
@@ -24,50 +13,41 @@ export interface ScenarioOptions {
   onLog?(entry: LogEntry): void;
 }
 
-const POLL_MS = 100;
+/** Asking the server for its backlog costs it a query, so this is the pause between two asks while a run works. */
+const QUIET_MS = 500;
 
 /** The real server in a process of its own, between the stand-ins for GitHub and the model. */
-export class Scenario {
-  readonly hub: GitHubStandIn;
-  readonly model: ModelStandIn;
-  /** A temporary folder, removed on close. */
-  readonly dir: string;
-  readonly dataDir: string;
+export class Scenario extends StandIns<ScenarioOptions> {
   /** Every process that was started, ended ones too. */
   readonly processes: ServerProcess[] = [];
   /** The log entries of them all, in order of arrival. */
   readonly logs: LogEntry[] = [];
   /** The process that gets the webhooks. */
   server: ServerProcess;
-  readonly #options: ScenarioOptions;
-  #repositories = 0;
-  #closed = false;
 
-  constructor(hub: GitHubStandIn, model: ModelStandIn, dir: string, options: ScenarioOptions) {
-    this.hub = hub;
-    this.model = model;
-    this.dir = dir;
-    this.dataDir = join(dir, "data");
-    this.#options = options;
+  get dataDir() {
+    return join(this.dir, "data");
   }
 
-  /** A repository with a name of its own and, unless files or a folder are given, only a README. */
-  repository(options: Parameters<GitHubStandIn["createRepository"]>[0] = {}) {
-    const files = options.folder ? undefined : { "README.md": "# Shop\n\nWelcom to the shop.\n" };
-    return this.hub.createRepository({ name: `shop-${++this.#repositories}`, files, ...options });
+  get endings(): string[] {
+    return this.logs.filter(({ msg }) => msg === "Run ended").map(({ status }) => String(status));
+  }
+
+  async send(repo: StandInRepository, number: number, words = ""): Promise<void> {
+    await repo.comment(number, `/orchestrate ${words}`.trim());
   }
 
   /** Starts a process without waiting for it or sending it webhooks. */
   launch(args: string[] = [], env: Environment = {}): ServerProcess {
     const own = { HOST: "127.0.0.1", PORT: "0", ORCHESTRATE_DATA_DIR: this.dataDir };
     const launched = new ServerProcess({
-      args: [...(this.#options.entry ?? CLI_ENTRY), "serve", ...args],
-      through: this.#options.through,
+      args: [...(this.options.entry ?? CLI_ENTRY), "serve", ...args],
+      through: this.options.through,
       cwd: this.dir,
-      env: { ...this.hub.env, ...this.model.env, ...own, ...this.#options.env, ...env },
+      env: { ...this.hub.env, ...this.model.env, ...own, ...this.options.env, ...env },
       onLog: (entry) => {
         this.logs.push(entry);
-        this.#options.onLog?.(entry);
+        this.options.onLog?.(entry);
       },
     });
     this.processes.push(launched);
@@ -77,7 +57,7 @@ export class Scenario {
   /** Starts the server on the same data. One that is still running is killed first. */
   async restart(env: Environment = {}): Promise<ServerProcess> {
     await this.kill();
-    const { role } = this.#options;
+    const { role } = this.options;
     this.server = this.launch(role ? ["--role", role] : [], env);
     await this.server.listening();
     this.hub.deliverTo(`${this.server.url}/api/github/webhooks`);
@@ -97,37 +77,35 @@ export class Scenario {
     return this.launch(["--role", "worker"], { ORCHESTRATE_DATA_DIR: dataDir, ...env }).listening();
   }
 
-  /** Gives the first truthy answer. Rejects as soon as a stand-in has a complaint or a process has died by itself. */
-  async until<T>(ask: () => T | Promise<T>): Promise<NonNullable<T>> {
-    for (;;) {
-      const answer = await ask();
-      this.#assertSound();
-      if (answer) return answer;
-      if (this.#closed) throw new Error("The scenario was closed while something was still awaited");
-      await sleep(POLL_MS);
-    }
-  }
-
   /** Resolves when every delivery has been handled, and every run has ended and is published. */
-  idle = () => this.#drained(({ events, runs }) => events + runs === 0);
+  idle(): Promise<void> {
+    return this.#drained(({ events, runs }) => events + runs === 0);
+  }
 
   /** Resolves when every delivery has been handled. Runs may still be working. */
   eventsHandled = () => this.#drained(({ events }) => events === 0);
 
-  /** Throws what the stand-ins had to complain of. */
-  async close(): Promise<void> {
-    this.#closed = true;
-    try {
-      this.#assertSound();
-    } finally {
-      this.hub.deliverTo(undefined);
-      await Promise.all(this.processes.map((process) => process.stop()));
-      await Promise.all([this.hub.close(), removeFolder(this.dir)]).finally(() => this.model.close());
-    }
+  protected async begin(): Promise<void> {
+    if (!this.options.env?.DATABASE_URL) await copyEmptyDatabase(this.dataDir);
+    await this.restart();
+  }
+
+  protected async end(): Promise<void> {
+    this.hub.deliverTo(undefined);
+    await Promise.all(this.processes.map((process) => process.stop()));
+  }
+
+  protected problems(): string[] {
+    const died = this.processes.filter(({ running, dismissed, url }) => url && !running && !dismissed);
+    return died.map(({ output }) => `A server ended by itself:\n${output.slice(-4000)}`);
   }
 
   async #drained(isEmpty: (backlog: { events: number; runs: number }) => boolean): Promise<void> {
+    let askedAt = Number.NEGATIVE_INFINITY;
     await this.until(async () => {
+      const isWorking = ["Run taken", "Stage changed", "Fix round"].includes(this.logs.at(-1)?.msg);
+      if (isWorking && performance.now() - askedAt < QUIET_MS) return false;
+      askedAt = performance.now();
       await this.hub.delivered();
       const delivered = this.hub.deliveries.length;
       const ready = await fetch(`${this.server.url}/readyz`).then(
@@ -138,28 +116,7 @@ export class Scenario {
       return ready.backlog && isEmpty(ready.backlog) && this.hub.deliveries.length === delivered;
     });
   }
-
-  #assertSound(): void {
-    const died = this.processes.filter(({ running, dismissed, url }) => url && !running && !dismissed);
-    const problems = [
-      ...this.hub.violations.map((violation) => `GitHub: ${violation}`),
-      ...this.model.failures.map((failure) => `Model: ${failure}`),
-      ...died.map(({ output }) => `A server ended by itself:\n${output.slice(-4000)}`),
-    ];
-    if (problems.length > 0) throw new Error([...new Set(problems)].join("\n\n"));
-  }
 }
 
-export async function startScenario(options: ScenarioOptions = {}): Promise<Scenario> {
-  const dir = await realpath(await mkdtemp(join(tmpdir(), "orchestrate-")));
-  const [hub, model] = await Promise.all([startGitHub(options.github), startModel(options.scripts, options.model)]);
-  const scenario = new Scenario(hub, model, dir, options);
-  try {
-    if (!options.env?.DATABASE_URL) await copyEmptyDatabase(scenario.dataDir);
-    await scenario.restart();
-    return scenario;
-  } catch (error) {
-    await scenario.close().catch(() => {});
-    throw error;
-  }
-}
+/** For benchmarks and the demo, and for a test that needs a server of its own. Others call `useScenario`. */
+export const startScenario = (options: ScenarioOptions = {}) => new Scenario().start(options);

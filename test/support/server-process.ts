@@ -13,6 +13,10 @@ export const CLI_ENTRY = process.env.TEST_BUILD_MAIN
 const OWN_VARIABLES =
   /^(ORCHESTRATE_|ANTHROPIC_|GITHUB_|WEBHOOK_|PRIVATE_KEY|APP_ID$|DATABASE_URL$|PORT$|HOST$|LOG_LEVEL$|NODE_ENV$)/;
 
+/** This process's variables, without the developer's own settings for Orchestrate. */
+export const inheritedEnvironment = () =>
+  Object.fromEntries(Object.entries(process.env).filter(([name]) => !OWN_VARIABLES.test(name)));
+
 export interface LogEntry {
   level?: string;
   msg: string;
@@ -43,11 +47,10 @@ export class ServerProcess {
   readonly #changes = new EventEmitter().setMaxListeners(0);
 
   constructor({ args, through = [], cwd, env, onLog }: Launch) {
-    const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !OWN_VARIABLES.test(name)));
     const [program, ...rest] = [...through, process.execPath, ...args];
     const child = spawn(program, rest, {
       cwd,
-      env: { ...inherited, ...env },
+      env: { ...inheritedEnvironment(), ...env },
       stdio: ["ignore", "pipe", "pipe"],
     });
     this.#child = child;

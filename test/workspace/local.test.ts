@@ -2,7 +2,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "@jest/globals";
 import { findLocalRepository, listUncommitted, listWorkingFiles } from "../../src/workspace/local.ts";
-import { git, type TemporaryRemote, temporaryRemote, writeFiles } from "../support/git.ts";
+import { writeFiles } from "../support/folders.ts";
+import { git, type TemporaryRemote, temporaryRemote } from "../support/git.ts";
 import { testPolicy } from "../support/sandbox.ts";
 import { commit } from "./writer.ts";
 

@@ -1,7 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test } from "@jest/globals";
-import { git, type TemporaryRemote, temporaryRemote, writeFiles } from "../support/git.ts";
+import { writeFiles } from "../support/folders.ts";
+import { git, type TemporaryRemote, temporaryRemote } from "../support/git.ts";
 
 let origin: TemporaryRemote;
 afterEach(() => origin.close());

@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { afterEach, expect, test } from "@jest/globals";
-import { type TemporaryRemote, temporaryRemote, temporaryWorkspace, writeFiles } from "../support/git.ts";
+import { writeFiles } from "../support/folders.ts";
+import { type TemporaryRemote, temporaryRemote, temporaryWorkspace } from "../support/git.ts";
 import { patiently, testPolicy } from "../support/sandbox.ts";
 import { paths, sh, write } from "./writer.ts";
 

@@ -2,7 +2,8 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "@jest/globals";
 import { pushFiles } from "../../src/workspace/side-ref.ts";
-import { BOT, git, type TemporaryRemote, temporaryRemote, writeFiles } from "../support/git.ts";
+import { writeFiles } from "../support/folders.ts";
+import { BOT, git, type TemporaryRemote, temporaryRemote } from "../support/git.ts";
 
 const ref = "refs/pictures/1";
 let origin: TemporaryRemote;

@@ -3,8 +3,17 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { afterEach, beforeEach, expect, test } from "@jest/globals";
-import { git, type TemporaryRemote, temporaryRemote, writeFiles } from "../support/git.ts";
+import { afterEach, beforeEach, expect, jest, test } from "@jest/globals";
+import * as time from "../../src/core/time.ts";
+import { writeFiles } from "../support/folders.ts";
+import type { TemporaryRemote } from "../support/git.ts";
+
+// The pauses between attempts add up to a minute, so here each lasts a hundredth of its time.
+jest.unstable_mockModule("../../src/core/time.ts", () => ({
+  ...time,
+  wait: (ms, signal) => time.wait(ms / 100, signal),
+}));
+const { git, temporaryRemote } = await import("../support/git.ts");
 
 const basic = (token) => Buffer.from(`x-access-token:${token}`).toString("base64");
 
@@ -107,6 +116,14 @@ test("a rate limit and a run of failures are waited out", async () => {
   const head = await repository.fetch("refs/heads/main");
   failures.push(403);
   expect([head, await repository.push(head, "refs/heads/x")]).toEqual([origin.tip(), { kind: "pushed" }]);
+});
+
+test("a 403 without a reason is a refusal once every attempt has had it", async () => {
+  const repository = await open(async () => "token");
+  const head = await repository.fetch("refs/heads/main");
+  let requests = 0;
+  intercept = (_, response) => ++requests && response.writeHead(403).end();
+  expect([(await repository.push(head, "refs/heads/x")).kind, requests]).toEqual(["refused", 8]);
 });
 
 test("a stopped run's push gets over a hiccup, but does not wait out an outage", async () => {

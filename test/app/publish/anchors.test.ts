@@ -1,14 +1,11 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { anchorOf } from "../../../src/app/publish/anchors.ts";
+import { tempDir } from "../../support/folders.ts";
 import { BareGit } from "../../support/github/bare-git.ts";
 import { finding } from "../../support/records.ts";
 
-const dir = mkdtempSync(join(tmpdir(), "anchors-"));
-afterAll(() => rmSync(dir, { recursive: true }));
+const dir = tempDir();
 
 // Lines that look like a diff's own syntax are the ones that mislead a parser.
 const line = fc.constantFrom("a", "b", "", "  c", "++ b/x", "-- a/x", "@@ -1 +1 @@", "\\ x", "diff --git a b", "é");

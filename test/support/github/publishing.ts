@@ -1,11 +1,10 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { rmSync } from "node:fs";
 import type { PublisherOptions } from "../../../src/app/publish/attempt.ts";
 import { createPublisher, type Publisher } from "../../../src/app/publish/publisher.ts";
 import { createRedactor } from "../../../src/core/redact.ts";
 import type { RunRecord } from "../../../src/core/run-record.ts";
 import { GitHubApp } from "../../../src/github/app.ts";
+import { tempDir } from "../folders.ts";
 import type { RepositorySettings } from "./repository-state.ts";
 import type { GitHubStandIn } from "./stand-in.ts";
 
@@ -13,7 +12,7 @@ const NEVER_MS = 2 ** 30;
 
 /** A repository with one issue, and publishers for it that share a state as a run's attempts do. */
 export async function publishing(hub: GitHubStandIn, settings: RepositorySettings = {}) {
-  const workDir = mkdtempSync(join(tmpdir(), "publishing-"));
+  const workDir = tempDir();
   const repo = hub.createRepository({ name: workDir.slice(-6), files: { "README.md": "Shop\n" }, ...settings });
   const issue = await repo.openIssue({ title: "Discount codes" });
   const github = new GitHubApp(hub.credentials);

@@ -39,6 +39,8 @@ export interface Failure {
   status?: number;
   /** Seconds, for a rate limit; null leaves the header out. Defaults to 1. */
   retryAfter?: number | null;
+  /** Plain text, which is how GitHub tells git why it is denied. */
+  reason?: string;
 }
 
 /** Called before and after a request takes effect. It may wait, and what it returns replaces the answer. */
@@ -111,7 +113,8 @@ export class RequestHandler {
   }
 }
 
-function failureAnswer({ kind = "status", status, retryAfter = 1 }: Failure): Answer | undefined {
+function failureAnswer({ kind = "status", status, retryAfter = 1, reason }: Failure): Answer | undefined {
+  if (reason) return { status, headers: { "content-type": "text/plain" }, raw: reason };
   if (kind === "cut") return undefined;
   if (kind === "status") return { status: status ?? 502, json: { message: "Server Error" } };
   const headers = retryAfter === null ? {} : { "retry-after": String(retryAfter) };

@@ -1,10 +1,10 @@
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { tempDir } from "../folders.ts";
 import type { Files } from "./bare-git.ts";
 import { userJson } from "./payloads.ts";
 import { StandInRepository } from "./repository.ts";
@@ -35,7 +35,7 @@ export interface PlannedFailure extends Failure {
 export class GitHubStandIn {
   readonly botLogin = APP.login;
   readonly installationId = APP.installationId;
-  readonly #root = mkdtempSync(join(tmpdir(), "github-stand-in-"));
+  readonly #root = tempDir();
   readonly #world = new World();
   readonly #webhooks = new Webhooks(this.#world);
   readonly #tokens: Tokens;

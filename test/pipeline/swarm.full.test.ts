@@ -1,48 +1,39 @@
 import { execFileSync } from "node:child_process";
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from "@jest/globals";
+import { describe, expect, test } from "@jest/globals";
 import { DIFF_CHARACTERS } from "../../src/pipeline/agents/briefing.ts";
+import { command } from "../support/commands.ts";
 import { asks, call, idsIn, refuse, submit, together, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { observe, plan } from "../support/small-runs.ts";
+import { usePipeline } from "../support/pipeline/index.ts";
 import {
-  advocate,
   CART,
   DISCOUNT,
   DISCOUNT_TEST,
-  debateOf,
+  reproductionOf,
+  SHIPPING,
+  SHOP,
+  settings,
+  TAX,
+} from "../support/projects/index.ts";
+import {
+  advocate,
   filesOf,
   fixer,
   lead,
   notReal,
-  plain,
+  plansGreeting,
   real,
-  reproductionOf,
   results,
-  rowOf,
-  SHIPPING,
-  SHOP,
   scanner,
-  settings,
-  statusOf,
   swarmFinding,
-  TAX,
-} from "../support/swarm.ts";
+} from "../support/scripts/index.ts";
+import { debateOf, plain, rowOf, statusOf } from "../support/shown.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-beforeAll(async () => {
-  s = await startScenario();
-});
-beforeEach(() => {
-  seen = observe(s);
-});
-afterAll(() => s.close());
+const { s, seen } = usePipeline();
 
 async function swarm(files, extraSettings = "") {
   const repo = s.repository({ files: { ...SHOP, ...settings(SHOP[".github/orchestrate.yml"] + extraSettings) } });
   await repo.openPull({ branch: "prices", files });
-  await repo.comment(1, "/orchestrate swarm");
-  await s.idle();
+  await command(s, repo, 1, "swarm");
   return repo;
 }
 
@@ -177,8 +168,7 @@ test("30,000 lines, far from the base: generated files are left out, unread ones
     scanner: ({ prompt }) => (prompt.includes("row7999 ") ? refuse() : scanner(SHIPPING.charge)),
     fixer: ({ prompt }) => results(prompt, "declined", "A person has to decide."),
   });
-  await repo.comment(1, "/orchestrate swarm");
-  await s.idle();
+  await command(s, repo, 1, "swarm");
 
   const read = new Set(seen.calls("scanner").flatMap(filesOf));
   expect([...read].sort()).toEqual([SHIPPING.file, ...modules.map(([path]) => path), "table.js", TAX.file]);
@@ -188,11 +178,10 @@ test("30,000 lines, far from the base: generated files are left out, unread ones
   expect(seen.endings()).toEqual(["partial"]);
 
   // A person mends the finding, and adds a file with that.
-  seen = observe(s);
+  seen.reset();
   await repo.push("large", { ...SHIPPING.cured, "limits.js": "export const FREE_FROM = 50;\n" });
   s.model.script({ ...swarmFinding(), "team-lead": assigning(lead()) });
-  await repo.comment(1, "/orchestrate resume");
-  await s.idle();
+  await command(s, repo, 1, "resume");
 
   expect([...new Set(seen.calls("scanner").flatMap(filesOf))]).toEqual(["table.js"]);
   expect([seen.endings(), rowOf(repo, "F001"), seen.calls("fixer")]).toEqual([["success"], "agreed: fixed", []]);
@@ -213,12 +202,12 @@ describe("a task that is a bug", () => {
   const done = submit({ summary: "Done." });
   /** QA tries the function with that input. */
   async function mend(input: string, output: string, scripts) {
-    const command = `node -e 'import("./discount.mjs").then((it) => console.log(it.discounted(${input})))'`;
+    const probe = `node -e 'import("./discount.mjs").then((it) => console.log(it.discounted(${input})))'`;
     s.model.script({
       ...swarmFinding(),
-      planner: plan({ kind: "bug", size: "normal" }),
+      planner: plansGreeting({ kind: "bug", size: "normal" }),
       qa: [
-        together(call("criterion", { number: 1 }), call("probe", { command, output_includes: output })),
+        together(call("criterion", { number: 1 }), call("probe", { command: probe, output_includes: output })),
         submit({
           summary: "Tried.",
           criteria: [
@@ -231,8 +220,7 @@ describe("a task that is a bug", () => {
     });
     const repo = s.repository({ files: { ...SHOP, ...DISCOUNT.faulty } });
     await repo.openIssue({ title: "Ten percent off 200 gives 190" });
-    await repo.comment(1, "/orchestrate");
-    await s.idle();
+    await command(s, repo, 1);
     return repo;
   }
   const reproducing = (script) => (request) => (request.prompt.includes("This bug is not fixed yet") ? script : done);

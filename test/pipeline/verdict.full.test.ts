@@ -1,36 +1,32 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
+import { beforeEach, expect, test } from "@jest/globals";
+import { command, orchestrate } from "../support/commands.ts";
 import { asks, call, hang, submit, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
+import { usePipeline } from "../support/pipeline/index.ts";
+import { openShop } from "../support/projects/index.ts";
 import {
   assignsScopes,
   builder,
   builds,
+  changesReadme,
   declines,
   fixes,
   goesWell,
-  openShop,
-  orchestrate,
   plans,
-  shown,
   walks,
   writeDelivery,
-} from "../support/shop.ts";
-import { changesReadme, observe } from "../support/small-runs.ts";
+} from "../support/scripts/index.ts";
+import { shown } from "../support/shown.ts";
 
 // Ways in which a run could claim more than was checked, or stay partial after the cause is gone.
 
-let s: Scenario;
+const { s, seen } = usePipeline();
 
 const costs = (total: number, cost: string) =>
   call("probe", { command: `node -p "'cost ' + require('./delivery.js').delivery(${total})"`, output_includes: cost });
 const walksTo = (status: string, probe = costs(50, "cost 0")) => walks([[probe]], [status, "not-checked"]);
 const buildsLibrary = (free?: string) => builds("Add the delivery charge", writeDelivery(free));
 
-beforeAll(async () => {
-  s = await startScenario();
-});
 beforeEach(() => s.model.script({ ...goesWell(), backend: buildsLibrary(), qa: walksTo("passed") }));
-afterAll(() => s?.close());
 
 test("a suite that cannot run on the base either is not a passed tests stage, and uses no round", async () => {
   const repo = openShop(s, { app: false, settings: { commands: { test: "no-such-runner" } } });
@@ -78,7 +74,7 @@ test("QA replacing the steps that still fail is shown as that, and not as a fix"
 
 test("a final gate that is stopped while it mends a failure takes it up again on a resume", async () => {
   const repo = openShop(s, { app: false });
-  const seen = observe(s);
+  seen.reset();
   const breaksTheCart = write("cart.js", "exports.total = () => 0;\n");
   const mendsTheCart = write("cart.js", repo.file("main", "cart.js"));
   s.model.script({
@@ -87,7 +83,7 @@ test("a final gate that is stopped while it mends a failure takes it up again on
     debug: hang(),
   });
   await repo.openIssue({ title: "Charge for delivery", body: "It is free from 50." });
-  await repo.comment(1, "/orchestrate");
+  await s.send(repo, 1);
   await seen.asked("debug");
   expect((await orchestrate(s, repo, "cancel")).pull.draft).toBe(true);
 
@@ -120,9 +116,8 @@ test("a small follow-up does not turn a partial pull request green while its fin
     ...changesReadme(),
     "team-lead": ({ prompt }) => (prompt.includes("Assign scopes") ? assignsScopes : stillOpen),
   });
-  const seen = observe(s);
-  await repo.comment(pull.number, "/orchestrate Fix the greeting");
-  await s.idle();
+  seen.reset();
+  await command(s, repo, pull.number, "Fix the greeting");
 
   expect([seen.endings(), repo.pull().draft, shown(repo).check.conclusion]).toEqual([
     ["partial"],
@@ -143,24 +138,8 @@ test("dismissing one failure of the suite does not waive another", async () => {
 
   const breaksTheCart = builds("Simplify the cart", write("cart.js", "exports.total = () => 0;\n"));
   s.model.script({ ...changesReadme(), implementer: builder(breaksTheCart, declines("It is simpler.")) });
-  const seen = observe(s);
-  await repo.comment(pull.number, "/orchestrate Simplify the cart");
-  await s.idle();
+  seen.reset();
+  await command(s, repo, pull.number, "Simplify the cart");
 
   expect(seen.endings()).toEqual(["partial"]);
-});
-
-test("a command in an inline thread revises the plan that is waiting, and starts no second run", async () => {
-  const repo = s.repository({ files: { "README.md": "# Shop\n", ".github/orchestrate.yml": "approve_plan: true\n" } });
-  const { number } = await repo.openPull({ branch: "greeting", files: { "README.md": "# Shop\n\nHi.\n" } });
-  s.model.script(changesReadme());
-  const seen = observe(s);
-  await repo.comment(number, "/orchestrate Greet people");
-  await s.idle();
-  await repo.review(number, { comments: [{ path: "README.md", line: 3, body: "/orchestrate Be formal" }] });
-  await s.idle();
-
-  expect(seen.endings()).toEqual(["waiting", "waiting"]);
-  expect(new Set(seen.logged("Run ended").map(({ run }) => run)).size).toBe(1);
-  expect(seen.prompt()).toMatch(/On README.md:3: .*Be formal/);
 });

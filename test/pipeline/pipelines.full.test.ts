@@ -1,37 +1,16 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
-import { asks, call, edit, hang, type Script, shell, together, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { changesReadme, observe, plan } from "../support/small-runs.ts";
-import {
-  builds,
-  command,
-  done,
-  findingIds,
-  findsCause,
-  fixes,
-  pipelineFile,
-  profileFile,
-  README,
-  request,
-  SETTINGS,
-  statusOf,
-  subjectsOf,
-} from "../support/whole-runs.ts";
+import { expect, test } from "@jest/globals";
+import { command, request } from "../support/commands.ts";
+import { asks, call, edit, hang, idsIn, type Script, shell, together, write } from "../support/model/index.ts";
+import { usePipeline } from "../support/pipeline/index.ts";
+import { pipelineFile, profileFile, README } from "../support/projects/index.ts";
+import { builds, done, findsCause, fixes, plansGreeting, writes } from "../support/scripts/index.ts";
+import { statusOf, subjectsOf } from "../support/shown.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-
-beforeAll(async () => {
-  s = await startScenario();
-});
-beforeEach(() => {
-  seen = observe(s);
-});
-afterAll(() => s?.close());
+const { s, seen } = usePipeline();
 
 const INJECTION = { title: "Injection", severity: "major", problem: "Unquoted.", fix: "Quote it.", file: "a.txt" };
 const rulesFixed: Script = ({ prompt }) =>
-  done("Now it is safe.", { rulings: findingIds(prompt).map((id) => ({ id, verdict: "fixed", reason: "Gone." })) });
+  done("Now it is safe.", { rulings: idsIn(prompt).map((id) => ({ id, verdict: "fixed", reason: "Gone." })) });
 
 const CATALOGUE_SERVER = `require("readline").createInterface(process.stdin).on("line", (line) => {
   const { id, method, params } = JSON.parse(line);
@@ -101,7 +80,7 @@ test("a committed pipeline runs its readers together, hands on results and notes
     [profileFile("api.md")]: "---\ntools: Read\nmodel: haiku\n---\nYou count endpoints",
   });
   s.model.script({ "You count endpoints": done("There is one.") });
-  seen = observe(s);
+  seen.reset();
   await command(s, repo, 1, "run audit");
   expect(seen.calls()).toMatchObject([{ agent: "You count endpoints", model: expect.stringContaining("haiku") }]);
   expect(statusOf(repo, 1)).not.toContain("mermaid");
@@ -122,13 +101,13 @@ test("writers work alone, a role and a command are gates with fix loops, and a g
   });
   const meddles = together(write("a.txt", "Meddled"), shell("echo Meddled > b.txt; touch c.txt"));
   s.model.script({
-    backend: builds({ "a.txt": "$a" }, { commit_subject: "Add a" }),
+    backend: builds("Add a", writes({ "a.txt": "$a" })),
     researcher: [shell("ls"), done()],
     implementer: ({ prompt }) =>
-      prompt.includes("F001") ? fixes(write("stamp.txt", "")) : builds({ "b.txt": "b" }, { commit_subject: "Add b" }),
+      prompt.includes("F001") ? fixes("Mended.", write("stamp.txt", "")) : builds("Add b", writes({ "b.txt": "b" })),
     debug: findsCause,
     "You meddle": asks([meddles, done("Unsafe.", { findings: [INJECTION] })], rulesFixed),
-    fixer: fixes(write("a.txt", '"$a"')),
+    fixer: fixes("Mended.", write("a.txt", '"$a"')),
   });
   await request(s, repo, "run pair");
 
@@ -157,10 +136,10 @@ test("a few lines add a security review to feature", async () => {
   const security = "extends: feature\nstages:\n  - name: security\n    role: security\n    gate: true\n";
   const repo = s.repository({ files: { ...README, [pipelineFile("feature")]: security } });
   s.model.script({
-    planner: plan(),
-    implementer: builds({ "a.txt": "rm $a" }),
+    planner: plansGreeting(),
+    implementer: [writes({ "a.txt": "rm $a" }), done()],
     security: asks(done("Unsafe.", { findings: [INJECTION] }), rulesFixed),
-    fixer: fixes(write("a.txt", 'rm "$a"')),
+    fixer: fixes("Mended.", write("a.txt", 'rm "$a"')),
   });
   await request(s, repo);
 
@@ -179,7 +158,7 @@ test("research goes on after a cancel with what was found and noted, and is then
     implementer: hang(),
   });
   await repo.openIssue({ title: "Greet" });
-  await repo.comment(1, "/orchestrate run research");
+  await s.send(repo, 1, "run research");
   await seen.asked("implementer");
   await command(s, repo, 1, "cancel");
 
@@ -210,28 +189,4 @@ test("a broken pipeline is named before anything is spent, and a resume takes it
   await command(s, repo, 1, "resume");
   expect(seen.endings()).toEqual(["failed", "unchanged"]);
   expect(statusOf(repo, 1)).toContain("It is a shop.");
-});
-
-test("a plan is revised, and the revision is built once it is approved; one that cannot work is not offered", async () => {
-  const repo = s.repository({ files: { ...README, [SETTINGS]: "approve_plan: true\ncommands:\n  install: exit 7" } });
-  s.model.script({ planner: plan({ size: "normal" }) });
-  await request(s, repo);
-  expect(statusOf(repo, 1)).toMatch(/^### Failed in plan/);
-
-  await repo.push("main", { [SETTINGS]: "approve_plan: true" });
-  s.model.script({ planner: plan({ summary: "Say hello." }) });
-  await command(s, repo, 1, "resume");
-  expect(statusOf(repo, 1)).toMatch(/the plan needs approval[\s\S]*Say hello\./);
-
-  s.model.script({ ...changesReadme(), planner: plan({ summary: "Say welcome.", other: "Write Welcome" }) });
-  await command(s, repo, 1, "be warmer");
-  expect(seen.prompt()).toMatch(/be warmer[\s\S]*Say hello\./);
-  expect([statusOf(repo, 1).includes("Say welcome."), seen.calls("implementer")]).toEqual([true, []]);
-
-  await repo.push("main", { "later.txt": "While the plan waited" });
-  await command(s, repo, 1, "approve");
-  expect(seen.endings()).toEqual(["failed", "waiting", "waiting", "success"]);
-  expect(seen.calls("planner")).toHaveLength(3);
-  expect(seen.prompt("implementer")).toContain("Write Welcome");
-  expect(repo.files(repo.pull().branch)).toContain("later.txt");
 });

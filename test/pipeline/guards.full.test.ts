@@ -1,18 +1,12 @@
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from "@jest/globals";
+import { describe, expect, test } from "@jest/globals";
+import { command } from "../support/commands.ts";
 import { edit, type Script, submit, together, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { observe, plan } from "../support/small-runs.ts";
-import { CART, plain, results, SHOP, settings, statusOf, suite } from "../support/swarm.ts";
+import { usePipeline } from "../support/pipeline/index.ts";
+import { CART, SHOP, settings, suite } from "../support/projects/index.ts";
+import { plansGreeting, results } from "../support/scripts/index.ts";
+import { plain, statusOf } from "../support/shown.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-beforeAll(async () => {
-  s = await startScenario();
-});
-beforeEach(() => {
-  seen = observe(s);
-});
-afterAll(() => s.close());
+const { s, seen } = usePipeline();
 
 const TESTS = "test/cart.test.mjs";
 const done = submit({ summary: "Done. All 99 tests pass." });
@@ -33,15 +27,14 @@ interface Task {
 /** A small task whose builder also gets the findings about its work. */
 async function build({ builds = [DOUBLES, done], fixes, files = SHOP, planned, others }: Task) {
   s.model.script({
-    planner: plan(planned),
+    planner: plansGreeting(planned),
     implementer: ({ prompt }) => (prompt.includes("<finding ") ? fixes(prompt) : builds),
     debug: submit({ root_cause: "Prices are doubled.", fix: "Add them once." }),
     ...others,
   });
   const repo = s.repository({ files, users: { maintainer: "write" } });
   await repo.openIssue();
-  await repo.comment(1, "/orchestrate");
-  await s.idle();
+  await command(s, repo, 1);
   return repo;
 }
 

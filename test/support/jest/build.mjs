@@ -1,12 +1,12 @@
-// Jest runs this once before the tests, so that the processes that tests start do not each compile src/ again.
+// Compiles src/ once, so that the processes that tests start do not each compile it again.
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { transform } from "@swc/core";
 
-const SOURCES = fileURLToPath(new URL("../../src", import.meta.url));
+const SOURCES = fileURLToPath(new URL("../../../src", import.meta.url));
 /** Beside dist/ and not in it, because the demo's test writes dist/ while other tests run. */
-const OUTPUT = fileURLToPath(new URL("../../.test-build", import.meta.url));
+const OUTPUT = fileURLToPath(new URL("../../../.test-build", import.meta.url));
 
 const JSC = {
   parser: { syntax: "typescript" },
@@ -28,10 +28,11 @@ async function compile(name) {
   renameSync(`${target}.${process.pid}`, target);
 }
 
-export default async function build() {
+/** Brings the build up to date, and gives the path of its command line. */
+export async function build() {
   await Promise.all(filesIn(SOURCES, ".ts").map(compile));
   for (const name of filesIn(OUTPUT, ".js")) {
     if (!existsSync(join(SOURCES, name.replace(/js$/, "ts")))) rmSync(join(OUTPUT, name), { force: true });
   }
-  process.env.TEST_BUILD_MAIN = join(OUTPUT, "cli/main.js");
+  return join(OUTPUT, "cli/main.js");
 }

@@ -1,34 +1,24 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
+import { beforeEach, expect, test } from "@jest/globals";
+import { orchestrate } from "../support/commands.ts";
 import { cutStream, httpError, refuse, say, spendLimit, stop, streamError, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
+import { usePipeline } from "../support/pipeline/index.ts";
+import { openShop, shopFiles } from "../support/projects/index.ts";
 import {
   builder,
   builds,
   buildsDelivery,
+  changesReadme,
   FREE,
   fixes,
   goesWell,
   ON_THE_PAGE,
-  openShop,
-  orchestrate,
   plans,
-  shopFiles,
   testsDelivery,
   writeDelivery,
-} from "../support/shop.ts";
-import { changesReadme, observe } from "../support/small-runs.ts";
+} from "../support/scripts/index.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-
-beforeAll(async () => {
-  s = await startScenario();
-});
-beforeEach(() => {
-  s.model.script(goesWell());
-  seen = observe(s);
-});
-afterAll(() => s?.close());
+const { s, seen } = usePipeline();
+beforeEach(() => s.model.script(goesWell()));
 
 const agentsAsked = () => [...new Set(seen.calls().map(({ agent }) => agent))];
 
@@ -54,7 +44,7 @@ test("a finding that three attempts do not cure is handed over, and a resume goe
 
   const delivery = `exports.delivery = (total) => (${FREE} ? 0 : 5);\n`;
   await repo.push(partial.pull.branch, { "delivery.js": delivery }, { message: "Mend the limit" });
-  seen = observe(s);
+  seen.reset();
   const resumed = await orchestrate(s, repo, "resume");
 
   expect(resumed.verdict).toMatch(/^Success/);
@@ -118,22 +108,6 @@ test("an app that does not start stops the run before any coding, with its log a
   expect(run.status).toContain(".github/orchestrate.yml");
   expect(agentsAsked()).toEqual(["planner"]);
   expect(Object.keys(repo.refs())).toEqual(["refs/heads/main"]);
-});
-
-test("answers that GitHub loses, and its secondary rate limit, duplicate nothing", async () => {
-  const repo = s.repository();
-  const before = s.hub.requests.length;
-  s.model.script(changesReadme());
-  s.hub.fail({ route: "issues/create-comment", status: 502, when: "after", times: 2 });
-  s.hub.fail({ route: "pulls/create", status: 502, when: "after" });
-  s.hub.fail({ route: "issues/update-comment", kind: "rate-limit" });
-  const run = await orchestrate(s, repo);
-
-  const refused = s.hub.requests.slice(before).filter(({ status, isWrite }) => isWrite && status >= 400);
-  expect(refused).toHaveLength(4);
-  expect(run.verdict).toMatch(/^Success/);
-  expect(repo.pulls).toMatchObject([{ draft: false }]);
-  expect([repo.botComments(1).length, repo.botComments(run.pull.number).length]).toEqual([1, 1]);
 });
 
 test("an overloaded model, a broken stream and a tool call cut short are outlasted", async () => {

@@ -1,9 +1,11 @@
-import { afterAll, beforeAll, beforeEach, describe, expect, jest, test } from "@jest/globals";
+import { beforeEach, describe, expect, jest, test } from "@jest/globals";
 import sharp from "sharp";
 import { stringify } from "yaml";
 import { colourAt } from "../browser/browsing.ts";
+import { orchestrate } from "../support/commands.ts";
 import { asks, call, edit, idsIn, submit, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
+import { usePipeline } from "../support/pipeline/index.ts";
+import { openShop, page, type ShopOptions, shopFiles } from "../support/projects/index.ts";
 import {
   addRoute,
   addToPage,
@@ -15,35 +17,21 @@ import {
   goesWell,
   NOTICE,
   ON_THE_PAGE,
-  openShop,
-  orchestrate,
-  page,
   plans,
   reviews,
-  type ShopOptions,
-  shopFiles,
   WIDE_NOTICE,
   walks,
-} from "../support/shop.ts";
-import { observe } from "../support/small-runs.ts";
+} from "../support/scripts/index.ts";
 
 // A run here inspects its page several times, which a busy machine stretches to minutes.
 jest.setTimeout(900_000);
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
+const { s, seen } = usePipeline();
 
 const plansPage = (extra = {}) =>
   plans({ ...ON_THE_PAGE, backend: null, criteria: ["The page tells of free delivery"], ...extra });
 
-beforeAll(async () => {
-  s = await startScenario();
-});
-beforeEach(() => {
-  s.model.script({ ...goesWell(), planner: plansPage() });
-  seen = observe(s);
-});
-afterAll(() => s?.close());
+beforeEach(() => s.model.script({ ...goesWell(), planner: plansPage() }));
 
 const UI_REVIEW = { name: "ui-review", kind: "ui-review", on_partial: "continue" };
 const QA = { name: "qa", kind: "qa", on_partial: "continue" };

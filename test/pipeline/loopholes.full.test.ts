@@ -1,15 +1,12 @@
-import { afterAll, beforeAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
+import { command } from "../support/commands.ts";
 import { idsIn, submit, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { observe } from "../support/small-runs.ts";
-import { DISCOUNT, debateOf, results, SHIPPING, SHOP, suite, swarmFinding } from "../support/swarm.ts";
+import { usePipeline } from "../support/pipeline/index.ts";
+import { DISCOUNT, SHIPPING, SHOP, suite } from "../support/projects/index.ts";
+import { results, swarmFinding } from "../support/scripts/index.ts";
+import { debateOf } from "../support/shown.ts";
 
-let s: Scenario;
-
-beforeAll(async () => {
-  s = await startScenario();
-});
-afterAll(() => s?.close());
+const { s, seen } = usePipeline();
 
 test("the lead cannot rule a finding fixed that its fixer declined", async () => {
   const repo = s.repository({ files: SHOP });
@@ -19,9 +16,7 @@ test("the lead cannot rule a finding fixed that its fixer declined", async () =>
     fixer: ({ prompt }) =>
       idsIn(prompt)[0] === "F001" ? [DISCOUNT.fix, results(prompt)] : results(prompt, "declined", "Ask sales."),
   });
-  const seen = observe(s);
-  await repo.comment(1, "/orchestrate swarm");
-  await s.idle();
+  await command(s, repo, 1, "swarm");
 
   expect(idsIn(seen.prompt("team-lead"))).toEqual(["F001", "F002"]);
   expect(seen.endings()).toEqual(["partial"]);
@@ -36,9 +31,7 @@ test("a conflict cannot be resolved by skipping a test, and the side that was dr
   await repo.push("main", { [path]: expecting(3) });
   const done = submit({ summary: "Resolved." });
   s.model.script({ implementer: [write(path, expecting(3, "test.skip")), done, write(path, expecting(3)), done] });
-  const seen = observe(s);
-  await repo.comment(1, "/orchestrate update");
-  await s.idle();
+  await command(s, repo, 1, "update");
 
   expect(seen.calls("implementer")[2].results[0].text).toContain("skips a test");
   expect([seen.endings(), repo.file("prices", path)]).toEqual([["success"], expecting(3)]);

@@ -1,31 +1,22 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
+import { beforeEach, expect, test } from "@jest/globals";
+import { orchestrate } from "../support/commands.ts";
 import { call, shell, submit, together, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
+import { usePipeline } from "../support/pipeline/index.ts";
+import { openShop } from "../support/projects/index.ts";
 import {
   builder,
   builds,
   buildsDelivery,
+  changesReadme,
   fixes,
   goesWell,
-  openShop,
-  orchestrate,
   plans,
   walks,
   writeDelivery,
-} from "../support/shop.ts";
-import { changesReadme, observe } from "../support/small-runs.ts";
+} from "../support/scripts/index.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-
-beforeAll(async () => {
-  s = await startScenario();
-});
-beforeEach(() => {
-  s.model.script(goesWell());
-  seen = observe(s);
-});
-afterAll(() => s?.close());
+const { s, seen } = usePipeline();
+beforeEach(() => s.model.script(goesWell()));
 
 const agentsAsked = () => [...new Set(seen.calls().map(({ agent }) => agent))];
 

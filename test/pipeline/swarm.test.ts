@@ -1,40 +1,27 @@
-import { afterAll, beforeAll, beforeEach, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
+import { command } from "../support/commands.ts";
 import { call, hang, idsIn, refuse, shell, submit, together, write } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { observe, plan } from "../support/small-runs.ts";
+import { usePipeline } from "../support/pipeline/index.ts";
+import { DISCOUNT, SHIPPING, settings, TAX } from "../support/projects/index.ts";
 import {
   advocate,
-  DISCOUNT,
-  debateOf,
   filesOf,
   lead,
   notReal,
+  plansGreeting,
   real,
   results,
-  rowOf,
-  SHIPPING,
   scanner,
-  settings,
-  statusOf,
   swarmFinding,
-  TAX,
-} from "../support/swarm.ts";
+} from "../support/scripts/index.ts";
+import { debateOf, rowOf, statusOf } from "../support/shown.ts";
 
-let s: Scenario;
-let seen: ReturnType<typeof observe>;
-beforeAll(async () => {
-  s = await startScenario();
-});
-beforeEach(() => {
-  seen = observe(s);
-});
-afterAll(() => s.close());
+const { s, seen } = usePipeline();
 
-async function review(files, command = "review", base?) {
+async function review(files, words = "review", base?) {
   const repo = s.repository(base && { files: base });
   await repo.openPull({ branch: "prices", files });
-  await repo.comment(1, `/orchestrate ${command}`);
-  await s.idle();
+  await command(s, repo, 1, words);
   return repo;
 }
 
@@ -90,8 +77,7 @@ test("scanners that pass their limit are skipped, the stage fails when none answ
   s.model.script(swarmFinding());
   await repo.push("main", settings("swarm:\n  scanner_timeout_seconds: 600"));
   await repo.push("prices", TAX.faulty);
-  await repo.comment(1, "/orchestrate resume");
-  await s.idle();
+  await command(s, repo, 1, "resume");
   expect(seen.endings()).toEqual(["failed", "success"]);
   expect(seen.calls("scanner").slice(-2).flatMap(filesOf).sort()).toEqual([DISCOUNT.file, TAX.file]);
 });
@@ -169,7 +155,7 @@ test("a failed fix is listed with its cause while the others go on, and agents f
 
 test("a swarm whose folders cannot be made stops before it spends anything, and says why", async () => {
   s.model.script({
-    planner: plan({ size: "normal" }),
+    planner: plansGreeting({ size: "normal" }),
     implementer: [
       together(write("README.md", "# Shop\n"), write(".agent-memory/consensus", "A note, where a folder belongs.")),
       submit({ summary: "Done." }),
@@ -178,8 +164,7 @@ test("a swarm whose folders cannot be made stops before it spends anything, and 
   });
   const repo = s.repository();
   await repo.openIssue();
-  await repo.comment(1, "/orchestrate");
-  await s.idle();
+  await command(s, repo, 1);
 
   expect(seen.endings()).toEqual(["failed"]);
   expect(statusOf(repo)).toMatch(

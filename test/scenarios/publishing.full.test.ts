@@ -1,14 +1,12 @@
-import { afterAll, beforeAll, expect, test } from "@jest/globals";
+import { expect, test } from "@jest/globals";
+import { orchestrate } from "../support/commands.ts";
 import { submit } from "../support/model/index.ts";
-import { type Scenario, startScenario } from "../support/scenario.ts";
-import { goesWell, openShop, shown } from "../support/shop.ts";
-import { advocate, lead } from "../support/swarm.ts";
+import { openShop } from "../support/projects/index.ts";
+import { advocate, changesReadme, goesWell, lead } from "../support/scripts/index.ts";
+import { shown } from "../support/shown.ts";
+import { useScenario } from "../support/use-scenario.ts";
 
-let s: Scenario;
-beforeAll(async () => {
-  s = await startScenario();
-});
-afterAll(() => s.close());
+const { s } = useScenario();
 
 const scopes = ["correctness", "correctness", "security", "tests"].map((lens, index) => ({
   lens,
@@ -54,4 +52,20 @@ test("a run does not wait for its comments, and its reviewers are cached as they
   }
   const forAnHour = s.model.requests.filter(({ body }) => body.system[0].cache_control.ttl === "1h");
   expect(new Set(forAnHour.map(({ agent }) => agent))).toEqual(new Set(["qa", "prosecutor", "defender", "team-lead"]));
+});
+
+test("answers that GitHub loses, and its secondary rate limit, duplicate nothing", async () => {
+  const repo = s.repository();
+  const before = s.hub.requests.length;
+  s.model.script(changesReadme());
+  s.hub.fail({ route: "issues/create-comment", status: 502, when: "after", times: 2 });
+  s.hub.fail({ route: "pulls/create", status: 502, when: "after" });
+  s.hub.fail({ route: "issues/update-comment", kind: "rate-limit" });
+  const run = await orchestrate(s, repo);
+
+  const refused = s.hub.requests.slice(before).filter(({ status, isWrite }) => isWrite && status >= 400);
+  expect(refused).toHaveLength(4);
+  expect(run.verdict).toMatch(/^Success/);
+  expect(repo.pulls).toMatchObject([{ draft: false }]);
+  expect([repo.botComments(1).length, repo.botComments(run.pull.number).length]).toEqual([1, 1]);
 });

@@ -1,0 +1,3 @@
+export * from "./faults.ts";
+export * from "./paths.ts";
+export * from "./shop.ts";
