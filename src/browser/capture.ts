@@ -34,57 +34,50 @@ export async function capture(
     accessibilityTree: await accessibilityTreeOf(tab),
     errorScreen: await tab.call(errorOverlay),
   };
-  const camera = new Camera(tab, url);
-  if (options.viewports) return { ...page, screenshots: await camera.take(options.viewports) };
+  if (options.viewports) return { ...page, screenshots: await takeScreenshots(tab, url, options.viewports) };
 
   const { mentionsDark } = await tab.styles();
   const extras = [...new Set(options.extraWidths?.map(Math.round))]
     .filter((width) => width > 0 && width !== PHONE_WIDTH && width !== DESKTOP_WIDTH)
     .map((width) => ({ label: `${width} px`, width, dark: false }));
-  const light = await camera.take([PHONE, DESKTOP, ...extras]);
+  const light = await takeScreenshots(tab, url, [PHONE, DESKTOP, ...extras]);
+  const inDark = [PHONE, DESKTOP].map(({ label, width }) => ({ label: `${label}, dark`, width, dark: true }));
   const dark: Screenshot[] = [];
-  for (const plain of mentionsDark ? light.slice(0, 2) : []) {
-    const shot = await camera.takeOne({ label: `${plain.label}, dark`, width: plain.width, dark: true });
+  for (const [index, shot] of (await takeScreenshots(tab, url, mentionsDark ? inDark : [])).entries()) {
     // Libraries often mention dark mode on pages that do not use it.
-    if (await markChanges(plain.png, shot.png)) dark.push(shot);
+    if (await markChanges(light[index]?.png ?? shot.png, shot.png)) dark.push(shot);
   }
   return { ...page, screenshots: light.toSpliced(2, 0, ...dark) };
 }
 
-class Camera {
-  readonly #tab: Tab;
-  readonly #url: string;
-  #dark = false;
-
-  constructor(tab: Tab, url: string) {
-    this.#tab = tab;
-    this.#url = url;
-  }
-
-  async take(viewports: Viewport[]): Promise<Screenshot[]> {
-    const screenshots: Screenshot[] = [];
-    for (const viewport of viewports) screenshots.push(await this.takeOne(viewport));
-    return screenshots;
-  }
-
-  async takeOne({ label, width, dark }: Viewport): Promise<Screenshot> {
-    const tab = this.#tab;
+/** Full-page screenshots, in order. The page has to be in its light colour scheme at first. */
+async function takeScreenshots(tab: Tab, url: string, viewports: Viewport[]): Promise<Screenshot[]> {
+  const screenshots: Screenshot[] = [];
+  let isDark = false;
+  for (const { label, width, dark } of viewports) {
     await tab.call(hasChanged);
     await tab.guard(tab.page.emulateMedia({ colorScheme: dark ? "dark" : "light" }));
     await tab.resize(width);
     await waitUntilIdle(tab);
     // Scripts often read the colour scheme once, and lay out differently after a resize than on a visit.
-    if (dark !== this.#dark || (await tab.call(hasChanged))) {
-      await loadPage(tab, this.#url);
+    if (dark !== isDark || (await tab.call(hasChanged))) {
+      await loadPage(tab, url);
       await loadLazyAndFreeze(tab);
     }
-    this.#dark = dark;
+    isDark = dark;
     const { innerOverflow } = await tab.call(pageExtent);
     await tab.resize(width, Math.min(MAX_HEIGHT, VIEWPORT_HEIGHT + innerOverflow));
     const { height } = await tab.call(pageExtent);
     const png = await tab.screenshot({ left: 0, top: 0, right: width, bottom: Math.min(height, MAX_HEIGHT) });
-    return { label, width, dark, png: await compress(png), ...(height > MAX_HEIGHT && { cutPx: height - MAX_HEIGHT }) };
+    screenshots.push({
+      label,
+      width,
+      dark,
+      png: await compress(png),
+      ...(height > MAX_HEIGHT && { cutPx: height - MAX_HEIGHT }),
+    });
   }
+  return screenshots;
 }
 
 export async function accessibilityTreeOf(tab: Tab): Promise<string> {

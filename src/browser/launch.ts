@@ -112,12 +112,9 @@ export async function findChromium(setting: string | undefined, path: string | u
 }
 
 async function programsAmong(candidates: string[]): Promise<string[]> {
-  const runs = (path: string): Promise<boolean> =>
-    access(path, constants.X_OK).then(
-      async () => (await stat(path)).isFile(),
-      () => false,
-    );
-  const verdicts = await Promise.all(candidates.map(runs));
+  const canRun = (path: string): Promise<boolean> =>
+    access(path, constants.X_OK).then(async () => (await stat(path)).isFile());
+  const verdicts = await Promise.all(candidates.map((path) => canRun(path).catch(() => false)));
   return candidates.filter((_, index) => verdicts[index]);
 }
 

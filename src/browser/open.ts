@@ -5,7 +5,7 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Browser } from "./browser.ts";
 import { capture, pictureOf } from "./capture.ts";
 import { PageDriver } from "./driver.ts";
-import { asksForPassword, sessionItems } from "./in-page/rules/content.ts";
+import { asksForPassword } from "./in-page/rules/content.ts";
 import { inspect } from "./inspector/inspect.ts";
 import { findChromium, launch } from "./launch.ts";
 import { type Session, Tab } from "./tab.ts";
@@ -79,6 +79,6 @@ async function logIn(driver: PageDriver, steps: BrowserStep[]): Promise<Session>
   return {
     storageState: await tab.guard(tab.page.context().storageState({ indexedDB: true })),
     origin: new URL(tab.page.url()).origin,
-    sessionStorage: await tab.call(sessionItems),
+    sessionStorage: await tab.evaluate("Object.entries(sessionStorage)"),
   };
 }

@@ -1,7 +1,7 @@
 import pixelmatch from "pixelmatch";
 import sharp from "sharp";
 import { Fault } from "../core/fault.ts";
-import type { Rect } from "./in-page/dom/rect.ts";
+import { enclose, type Rect, shift } from "./in-page/dom/rect.ts";
 
 /** The Messages API refuses a longer side once a conversation holds more than 20 images. */
 const MAX_SIDE = 2000;
@@ -92,11 +92,8 @@ function joinNear(areas: Rect[]): Rect[] {
   const joined: Rect[] = [];
   for (const area of areas.toSorted((a, b) => a.top - b.top)) {
     const last = joined.at(-1);
-    if (last && area.top - last.bottom < JOIN_GAP) {
-      last.left = Math.min(last.left, area.left);
-      last.right = Math.max(last.right, area.right);
-      last.bottom = Math.max(last.bottom, area.bottom);
-    } else joined.push({ ...area });
+    if (last && area.top - last.bottom < JOIN_GAP) Object.assign(last, enclose([last, area]));
+    else joined.push({ ...area });
   }
   return joined;
 }
@@ -128,13 +125,7 @@ export async function cropAround(png: Buffer, place: Rect, marked: boolean): Pro
   const [left, width] = span(place.left, place.right, 480, size.width);
   const [top, height] = span(place.top, place.bottom, 220, size.height);
   const crop = await sharp(png).extract({ left, top, width, height }).png().toBuffer();
-  const frame = {
-    left: place.left - left,
-    top: place.top - top,
-    right: place.right - left,
-    bottom: place.bottom - top,
-  };
-  return marked ? drawFrames(crop, [frame]) : crop;
+  return marked ? drawFrames(crop, [shift(place, -left, -top)]) : crop;
 }
 
 /** Recompresses a screenshot before it is stored, since the browser encodes for speed. */

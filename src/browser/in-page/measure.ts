@@ -1,7 +1,7 @@
 import { type Box, collectBoxes, commonAncestor } from "./dom/boxes.ts";
 import { describeElement, selectorOf, wordingOf } from "./dom/elements.ts";
 import { hasVisibleEdge, isDecorative } from "./dom/intent.ts";
-import { type Detection, isIgnored, madeInvisible, memory, type Suspect } from "./dom/memory.ts";
+import { type Detection, inkProof, isIgnored, memory, type Suspect } from "./dom/memory.ts";
 import { areaOf, enclose, excessOf, heightOf, intersect, type Rect, shift, thicknessOf, widthOf } from "./dom/rect.ts";
 import { scrollToTarget } from "./dom/scrolling.ts";
 import { findBrokenImages, findPlaceholders } from "./rules/content.ts";
@@ -71,10 +71,6 @@ export function focusTarget(): void {
   if (target) scrollToTarget(target);
 }
 
-export function blurTarget(): void {
-  (document.activeElement as HTMLElement | null)?.blur();
-}
-
 /** The faults that the hover or focus added, and whether any element appeared or changed its size. */
 export function measureState(): { detections: Detection[]; reacts: boolean } {
   const { resting, target } = memory();
@@ -122,7 +118,7 @@ export function findGrowth(boxes: Box[], target: Element, resting: Map<Element, 
       place: enclose([grown.rect, shared]),
       explain: () => ({
         message: `${describeElement(grown.element)} reaches ${depth} px over its neighbour ${describeElement(other.element)}.`,
-        proof: { kind: "ink", area: shared, overrides: [[], madeInvisible(grown)] },
+        proof: inkProof(grown, shared),
       }),
     } satisfies Suspect;
   });

@@ -19,14 +19,15 @@ export async function measureAccessibility(tab: Tab, hasDark: boolean, notes: st
   const pass = async (width: number, only: string[] | null, prefix: string): Promise<void> => {
     await tab.resize(width);
     const violations = await violationsOf(tab, only, notes);
-    const camera = new SharedPictures(tab);
+    const taken = new Map<string, Buffer>();
     for (const violation of worstOfEachRule(violations, only ? [] : notes)) {
       const { rule, selector, wording, help, detail } = violation;
       const known = found.get(`${rule} ${selector}`);
       const severity = severityOf(violation);
       if (known) known.widths[0] = Math.min(known.widths[0], width);
       if (known && (known.severity !== "minor" || severity === "minor")) continue;
-      const picture = found.size < MAX_PICTURES || severity !== "minor" ? await camera.of(violation) : undefined;
+      const isPictured = found.size < MAX_PICTURES || severity !== "minor";
+      const picture = isPictured ? await violationPicture(tab, violation, taken) : undefined;
       const message = `${prefix}${help}${wording ? ` ("${wording}")` : ""}.${detail ? ` ${detail}` : ""}`;
       found.set(`${rule} ${selector}`, { rule, severity, message, selector, wording, widths: [width, width], picture });
     }
@@ -76,21 +77,12 @@ function worstOfEachRule(violations: Violation[], notes: string[]): Violation[] 
   return kept;
 }
 
-/** Elements that are in view together are cropped from one screenshot. */
-class SharedPictures {
-  readonly #tab: Tab;
-  readonly #byScroll = new Map<string, Buffer>();
-
-  constructor(tab: Tab) {
-    this.#tab = tab;
-  }
-
-  async of({ example, wording }: Violation): Promise<Buffer | undefined> {
-    const rect = example !== "html" && (await this.#tab.call(scrollToElement, example, wording));
-    if (!rect) return undefined;
-    const scroll = await this.#tab.call(scrollState);
-    const png = this.#byScroll.get(scroll) ?? (await this.#tab.screenshot());
-    this.#byScroll.set(scroll, png);
-    return cropAround(png, rect, true);
-  }
+/** Elements that are in view together are cropped from one screenshot, which `taken` keeps by scroll position. */
+async function violationPicture(tab: Tab, found: Violation, taken: Map<string, Buffer>): Promise<Buffer | undefined> {
+  const rect = found.example !== "html" && (await tab.call(scrollToElement, found.example, found.wording));
+  if (!rect) return undefined;
+  const scroll = await tab.call(scrollState);
+  const png = taken.get(scroll) ?? (await tab.screenshot());
+  taken.set(scroll, png);
+  return cropAround(png, rect, true);
 }

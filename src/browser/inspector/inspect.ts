@@ -106,18 +106,10 @@ function responseFault(tab: Tab, page: URL, { status, finalUrl, loginWall }: Arr
 }
 
 async function blankPage(tab: Tab): Promise<Measurement | undefined> {
+  const blank = (message: string): Promise<Measurement> => wholePageFault(tab, "blank-page", "body", message);
   const overlay = await tab.call(errorOverlay);
-  if (overlay) {
-    return wholePageFault(tab, "blank-page", "body", `An error screen is shown instead of the page: ${overlay}`);
-  }
-  if (await tab.call(isEmpty)) {
-    return wholePageFault(tab, "blank-page", "body", "The page is blank: it shows no text, picture or control.");
-  }
+  if (overlay) return blank(`An error screen is shown instead of the page: ${overlay}`);
+  if (await tab.call(isEmpty)) return blank("The page is blank: it shows no text, picture or control.");
   if (!(await isUniform(await tab.screenshot())) || !(await tab.call(hasContentInView))) return undefined;
-  return wholePageFault(
-    tab,
-    "blank-page",
-    "body",
-    "The page is blank: its text is covered, or has the background's colour.",
-  );
+  return blank("The page is blank: its text is covered, or has the background's colour.");
 }

@@ -104,7 +104,6 @@ function errorFinding(
   if ((entry.kind === "console" && entry.level !== "error") || DEV_SERVER_MESSAGE.test(entry.text)) return undefined;
   const text = entry.text
     .replace(/\n\s+at .*/g, "")
-
     .replace(/\s+/g, " ")
     .trim();
   const stable = withoutVolatileParts(

@@ -3,7 +3,6 @@ import type { Rect } from "../in-page/dom/rect.ts";
 import { scrollToElement } from "../in-page/dom/scrolling.ts";
 import { nextFrame } from "../in-page/idle.ts";
 import {
-  blurTarget,
   focusTarget,
   measureState,
   recordRestingLayout,
@@ -85,6 +84,6 @@ async function tryState(tab: Tab, target: StateTarget): Promise<{ fault?: Measur
     fault = { ...facts, rule, message, wording, selector: nameOf(target), widths: [width, width] };
     break;
   }
-  await (state === "hover" ? tab.guard(tab.page.mouse.move(-1, -1)) : tab.call(blurTarget));
+  await (state === "hover" ? tab.guard(tab.page.mouse.move(-1, -1)) : tab.evaluate("document.activeElement?.blur()"));
   return { fault, reacts };
 }

@@ -1,7 +1,6 @@
 import type { Severity } from "../../../core/finding.ts";
 import type { InspectOptions } from "../../browser.ts";
 import type { Box } from "./boxes.ts";
-import { wordingOf } from "./elements.ts";
 import type { Rect } from "./rect.ts";
 
 /** Inline styles that are set for one screenshot, and then undone. */
@@ -86,10 +85,6 @@ export function isIgnored(ignore: Memory["ignore"], rule: string, selector: stri
   );
 }
 
-export function describeSuspect(suspect: Suspect): { severity: Severity; wording: string; url?: string } {
-  return { severity: suspect.severity, wording: wordingOf(suspect.culprit.element), url: suspect.url };
-}
-
 /** Paints the element's own text in one colour, and leaves that of its children as it is. */
 export function textColoured(box: Box, colour: string): StyleOverride {
   const pinned: StyleOverride = box.children.map(({ element, style }) => [
@@ -102,4 +97,10 @@ export function textColoured(box: Box, colour: string): StyleOverride {
 
 export function madeInvisible(box: Box): StyleOverride {
   return [[box.element, { opacity: "0" }]];
+}
+
+/** The proof that a box, or its own text, draws something in `area`. */
+export function inkProof(box: Box, area: Rect, isText = false): Proof {
+  const text = (): StyleOverride[] => [textColoured(box, "#f0f"), textColoured(box, "transparent")];
+  return { kind: "ink", area, overrides: isText ? text() : [[], madeInvisible(box)] };
 }

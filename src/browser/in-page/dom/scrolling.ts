@@ -1,6 +1,6 @@
 import type { Severity } from "../../../core/finding.ts";
 import { allElements, parentOf, selectorOf, wordingOf } from "./elements.ts";
-import { describeSuspect, memory, type Proof } from "./memory.ts";
+import { memory, type Proof } from "./memory.ts";
 import { copyRect, heightOf, isRightToLeft, type Rect, shift, viewportRect } from "./rect.ts";
 
 /** A suspect that has been scrolled into view. */
@@ -47,7 +47,9 @@ export function scrollToSuspect(key: string): SuspectInView | undefined {
   const { x, y } = scrollPartIntoView(suspect.anchor.element, suspect.anchor.rect, proof.area);
   memory().inView = { proof, undo: [] };
   return {
-    ...describeSuspect(suspect),
+    severity: suspect.severity,
+    wording: wordingOf(suspect.culprit.element),
+    url: suspect.url,
     message,
     place: shift(place, x, y),
     proof: { kind: proof.kind, area: shift(proof.area, x, y), overrides: proof.overrides.map((scene) => scene.length) },

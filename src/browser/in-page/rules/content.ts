@@ -1,7 +1,7 @@
 import { type Box, collectBoxes } from "../dom/boxes.ts";
 import { allElements, describeElement, shorten, shownText } from "../dom/elements.ts";
 import type { Suspect } from "../dom/memory.ts";
-import { areaOf, enclose, intersect, type Rect, viewportRect } from "../dom/rect.ts";
+import { areaOf, enclose, intersect, type Rect, unboundedRect, viewportRect } from "../dom/rect.ts";
 
 export function contentSuspect(rule: string, box: Box, place: Rect, message: () => string): Suspect {
   return {
@@ -59,25 +59,18 @@ export function findPlaceholders(boxes: Box[]): Suspect[] {
 }
 
 export function isEmpty(): boolean {
-  return !errorOverlay() && contentRects().length === 0;
+  const isObject = ({ shown, kind, style, rect, clip }: Box): boolean =>
+    shown && (kind !== "plain" || style.backgroundImage.includes("url(")) && areaOf(intersect(rect, clip.visible)) > 0;
+  return !errorOverlay() && !collectBoxes().some((box) => isObject(box) || hasTextIn(box, unboundedRect()));
 }
 
 /** Whether the viewport holds text, going by geometry alone. */
 export function hasContentInView(): boolean {
-  const view = viewportRect();
-  return collectBoxes().some((box) =>
-    box.lines.some((line) => areaOf(intersect(intersect(line, box.inner.visible), view)) > 0),
-  );
+  return collectBoxes().some((box) => hasTextIn(box, viewportRect()));
 }
 
-export function contentRects(): Rect[] {
-  return collectBoxes()
-    .flatMap((box) => {
-      const isObject = box.shown && (box.kind !== "plain" || box.style.backgroundImage.includes("url("));
-      const lines = box.lines.map((line) => intersect(line, box.inner.visible));
-      return isObject ? [...lines, intersect(box.rect, box.clip.visible)] : lines;
-    })
-    .filter((rect) => areaOf(rect) > 0);
+export function hasTextIn({ lines, inner }: Box, area: Rect): boolean {
+  return lines.some((line) => areaOf(intersect(intersect(line, inner.visible), area)) > 0);
 }
 
 /** The text of the screen with which a framework reports a crash. */
@@ -101,8 +94,4 @@ export function errorOverlay(): string | undefined {
 
 export function asksForPassword(): boolean {
   return allElements().some((element) => element.matches("input[type=password]") && element.checkVisibility());
-}
-
-export function sessionItems(): [string, string][] {
-  return Object.entries(sessionStorage);
 }

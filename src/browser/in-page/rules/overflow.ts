@@ -1,15 +1,7 @@
 import { ancestry, type Box, blockOf, type Clip, isNamed } from "../dom/boxes.ts";
 import { allElements, describeElement } from "../dom/elements.ts";
 import { groupOf, isCarousel, isDecorative, isDisplaced, widestItem } from "../dom/intent.ts";
-import {
-  isIgnored,
-  madeInvisible,
-  memory,
-  type Proof,
-  type StyleOverride,
-  type Suspect,
-  textColoured,
-} from "../dom/memory.ts";
+import { inkProof, isIgnored, memory, type Proof, type Suspect } from "../dom/memory.ts";
 import {
   copyRect,
   type Excess,
@@ -110,19 +102,13 @@ export function isIntendedCut(path: Box[], clipper: Box | undefined, sideways: b
 /** Slides the hidden piece into view, to see whether anything is drawn in it. */
 export function cutProof(box: Box, { side, piece }: Excess, { own, clipper, visible }: Clip): Proof {
   const mover = box.lines.length > 0 ? blockOf(box) : box;
-  const x = {
+  const back = {
     right: own.right - Math.min(piece.right, piece.left + 200),
     left: own.left - piece.left,
-    top: 0,
-    bottom: 0,
-  };
-  const y = {
     bottom: own.bottom - Math.min(piece.bottom, piece.top + 40),
     top: own.top - piece.top,
-    left: 0,
-    right: 0,
   };
-  const [dx, dy] = [Math.round(x[side]), Math.round(y[side])];
+  const [dx, dy] = side === "left" || side === "right" ? [Math.round(back[side]), 0] : [0, Math.round(back[side])];
   const [width, height] = [`${widthOf(mover.rect)}px`, `${heightOf(mover.rect)}px`];
   const unclipped = {
     overflow: "visible",
@@ -132,16 +118,9 @@ export function cutProof(box: Box, { side, piece }: Excess, { own, clipper, visi
     width,
     height,
   };
-  const moved: StyleOverride = [[mover.element, { translate: `${dx}px ${dy}px`, ...(mover === clipper && unclipped) }]];
-  const overrides =
-    box.lines.length > 0
-      ? [textColoured(box, "#f0f"), textColoured(box, "transparent")]
-      : ([[], madeInvisible(box)] satisfies StyleOverride[]);
-  return {
-    kind: "ink",
-    area: intersect(shift(piece, dx, dy), visible),
-    overrides: overrides.map((scene) => [...moved, ...scene]),
-  };
+  const moved = { translate: `${dx}px ${dy}px`, ...(mover === clipper && unclipped) };
+  const proof = inkProof(box, intersect(shift(piece, dx, dy), visible), box.lines.length > 0);
+  return { ...proof, overrides: proof.overrides.map((override) => [[mover.element, moved], ...override]) };
 }
 
 export function pastViewport(rect: Rect, rightToLeft: boolean): number {

@@ -1,7 +1,7 @@
 import { ancestry, type Box } from "../dom/boxes.ts";
 import { describeElement, stepOf } from "../dom/elements.ts";
 import { groupOf, hasVisibleEdge, isCarousel, isDecorative, isDisplaced } from "../dom/intent.ts";
-import { madeInvisible, type Suspect, textColoured } from "../dom/memory.ts";
+import { inkProof, type Suspect } from "../dom/memory.ts";
 import { enclose, excessOf, intersect, type Rect, thicknessOf, unboundedRect } from "../dom/rect.ts";
 
 /** Content in the normal flow that sticks out of the nearest box whose edge can be seen. */
@@ -61,11 +61,7 @@ export function protrusionSuspect(box: Box, rect: Rect, container: Box, isText: 
     place: rect,
     explain: () => ({
       message: `${describeElement(box.element)} sticks out of ${box === container ? "its own box" : stepOf(container.element, true)} by ${Math.round(amount)} px at the ${side}.`,
-      proof: {
-        kind: "ink",
-        area: piece,
-        overrides: isText ? [textColoured(box, "#f0f"), textColoured(box, "transparent")] : [[], madeInvisible(box)],
-      },
+      proof: inkProof(box, piece, isText),
     }),
   };
 }

@@ -1,7 +1,7 @@
 import type { Box } from "../dom/boxes.ts";
 import { describeElement } from "../dom/elements.ts";
 import { isInFlow } from "../dom/intent.ts";
-import { madeInvisible, type Suspect } from "../dom/memory.ts";
+import { inkProof, type Suspect } from "../dom/memory.ts";
 import { enclose, heightOf, thicknessOf, widthOf } from "../dom/rect.ts";
 
 /** A row of like items from which the last alone has dropped to a second line. */
@@ -26,7 +26,7 @@ export function findWrapping(boxes: Box[]): Suspect[] {
       place: enclose([...items, last].map((item) => item.rect)),
       explain: () => ({
         message: `${describeElement(last.element)} drops to a line of its own, below the other ${items.length} items of its row.`,
-        proof: { kind: "ink", area: last.rect, overrides: [[], madeInvisible(last)] },
+        proof: inkProof(last, last.rect),
       }),
     } satisfies Suspect;
   });
