@@ -7,8 +7,8 @@ import { packagePath } from "../../src/config/package-root.ts";
 import { Fault } from "../../src/core/fault.ts";
 import { newRunRecord, type RunRecord } from "../../src/core/run-record.ts";
 import { executeRun } from "../../src/pipeline/execute.ts";
-import { folderBlobs } from "../../src/store/folder/blobs.ts";
 import { openFolderLedger } from "../../src/store/folder/ledger.ts";
+import { folderBlobs } from "../../src/store/folder/runs.ts";
 import { applyChange, type Change } from "./change.ts";
 import type { Trial } from "./score.ts";
 

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { writeReport } from "../../src/cli/local/report-file.ts";
-import { folderBlobs } from "../../src/store/folder/blobs.ts";
+import { folderBlobs } from "../../src/store/folder/runs.ts";
 import { tempDir } from "../support/folders.ts";
 import { agent, finding, record, stage } from "../support/records.ts";
 

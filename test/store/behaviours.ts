@@ -3,11 +3,10 @@ import { expect, test } from "@jest/globals";
 import { newRunRecord } from "../../src/core/run-record.ts";
 import type { Store } from "../../src/store/open.ts";
 import { threadBlobs } from "../../src/store/sql/blobs.ts";
-import { cancelRuns } from "../../src/store/sql/cancel.ts";
 import { claimRun, releaseRun, renewLease, saveCheckpoint } from "../../src/store/sql/leases.ts";
 import { openLedger } from "../../src/store/sql/ledger.ts";
 import { migrate } from "../../src/store/sql/migrations.ts";
-import { findRun, insertRun } from "../../src/store/sql/runs.ts";
+import { cancelRuns, findRun, insertRun } from "../../src/store/sql/runs.ts";
 import { changeThread, ensureThread, findThread, otherRunsCostUsd, pruneRuns } from "../../src/store/sql/threads.ts";
 
 const { signal } = new AbortController();

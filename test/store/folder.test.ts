@@ -1,9 +1,8 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "@jest/globals";
-import { folderBlobs } from "../../src/store/folder/blobs.ts";
 import { openFolderLedger } from "../../src/store/folder/ledger.ts";
-import { FolderRuns, newRunId } from "../../src/store/folder/runs.ts";
+import { FolderRuns, folderBlobs, newRunId } from "../../src/store/folder/runs.ts";
 import { tempDir } from "../support/folders.ts";
 import { record } from "../support/records.ts";
 

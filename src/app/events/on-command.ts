@@ -1,6 +1,5 @@
 import { allFindings, canResume } from "../../core/run-record.ts";
-import { cancelRuns } from "../../store/sql/cancel.ts";
-import { findRun, threadRuns } from "../../store/sql/runs.ts";
+import { cancelRuns, findRun, threadRuns } from "../../store/sql/runs.ts";
 import { changeThread, getThread, otherRunsCostUsd } from "../../store/sql/threads.ts";
 import { BUTTONS } from "../publish/check-run.ts";
 import { answerOutcome, isUnderWay, type Outcome } from "../runs/admit.ts";

@@ -1,7 +1,6 @@
 import type { Settings } from "../../config/config.ts";
 import { hasEnded } from "../../core/run-record.ts";
-import { cancelRuns } from "../../store/sql/cancel.ts";
-import { threadRuns } from "../../store/sql/runs.ts";
+import { cancelRuns, threadRuns } from "../../store/sql/runs.ts";
 import { findThread } from "../../store/sql/threads.ts";
 import { answerOutcome } from "../runs/admit.ts";
 import { startRun } from "../runs/start.ts";

@@ -23,11 +23,10 @@ import {
   titled,
   tone,
 } from "./elements.ts";
-import { findingFold } from "./finding.ts";
 import { graph, stageAnchor } from "./graph.ts";
 import { type Content, html, isEmpty, type Markup } from "./markup.ts";
 import { page, staleNotice } from "./page.ts";
-import { stageCard } from "./stage.ts";
+import { findingFold, stageCard } from "./stage.ts";
 import type { Transcripts } from "./transcripts.ts";
 
 export interface RunPageOptions {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Blobs } from "../../core/blobs.ts";
+import { isRecord, parseJson } from "../../core/json.ts";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { AgentRun } from "../../core/stage-record.ts";
 import { type TranscriptEntry, transcriptEntrySchema } from "../../core/transcript.ts";
@@ -48,7 +49,8 @@ function entry(item: TranscriptEntry, id: string, view: RunView): Content {
     const start = shorten(oneLine(item.text.slice(0, 200)), 80);
     return fold(id, html`Prompt <span class="muted">${start}</span>`, [codeBlock(item.text), pictures]);
   }
-  const input = parseInput(item.input);
+  const parsed = parseJson(Buffer.from(item.input));
+  const input = isRecord(parsed) ? parsed : { input: item.input };
   const summary = [
     html`<strong>${item.name}</strong> `,
     code(shorten(oneLine(mainArgument(input).slice(0, 300)), 100)),
@@ -59,14 +61,6 @@ function entry(item: TranscriptEntry, id: string, view: RunView): Content {
     codeBlock(item.output) || muted(["No output."]),
     pictures,
   ]);
-}
-
-function parseInput(input: string): Record<string, unknown> {
-  try {
-    return z.record(z.string(), z.unknown()).parse(JSON.parse(input));
-  } catch {
-    return { input };
-  }
 }
 
 /** The first text among a call's arguments, which is its path, pattern or command. */

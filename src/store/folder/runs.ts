@@ -1,15 +1,14 @@
 import { randomBytes } from "node:crypto";
-import { readdir } from "node:fs/promises";
+import { mkdir, readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import pLimit from "p-limit";
-import type { Blobs } from "../../core/blobs.ts";
+import { type Blobs, blobOf } from "../../core/blobs.ts";
 import type { Ledger } from "../../core/budget.ts";
 import { sha256 } from "../../core/digest.ts";
 import { Fault, messageOf } from "../../core/fault.ts";
 import { parseJson } from "../../core/json.ts";
 import { parseRunRecord, type RunRecord } from "../../core/run-record.ts";
 import { announcePresence } from "../presence.ts";
-import { folderBlobs } from "./blobs.ts";
 import { readIfPresent, replaceFile } from "./file.ts";
 import { openFolderLedger } from "./ledger.ts";
 
@@ -92,4 +91,28 @@ export class FolderRuns {
       release: () => lock.close(),
     };
   }
+}
+
+/** One file for each blob, named by its hash. */
+export function folderBlobs(folder: string): Blobs {
+  async function intact(hash: string): Promise<Buffer | undefined> {
+    const bytes = /^[0-9a-f]{64}$/.test(hash) ? await readIfPresent(join(folder, hash)) : undefined;
+    return bytes && sha256(bytes) === hash ? bytes : undefined;
+  }
+
+  return {
+    async put(content: Uint8Array | string): Promise<string> {
+      const { bytes, hash } = blobOf(content);
+      if (await intact(hash)) return hash;
+      await mkdir(folder, { recursive: true, mode: 0o700 });
+      await replaceFile(join(folder, hash), bytes);
+      return hash;
+    },
+    async get(hash: string): Promise<Buffer> {
+      const bytes = await intact(hash);
+      if (bytes) return bytes;
+      const message = `A saved part of this run (${hash.slice(0, 12)}) is gone or damaged.`;
+      throw new Fault("blob-missing", message, "Start a new run.");
+    },
+  };
 }

@@ -20,3 +20,10 @@ export interface Database extends Sql {
   maintain(): Promise<void>;
   close(): Promise<void>;
 }
+
+/** Adapts a connection of either driver. */
+export function sqlOf(connection: { query(text: string, values?: unknown[]): Promise<{ rows: unknown[] }> }): Sql {
+  return {
+    query: async <Row>(text: string, values?: unknown[]) => (await connection.query(text, values)).rows as Row[],
+  };
+}

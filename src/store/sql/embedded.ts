@@ -9,7 +9,7 @@ import { fromPglite } from "pg-boss";
 import { Fault, messageOf } from "../../core/fault.ts";
 import { spareTurns } from "../../core/spare-turns.ts";
 import { announcePresence, type Presence } from "../presence.ts";
-import type { Database, Sql } from "./database.ts";
+import { type Database, sqlOf } from "./database.ts";
 
 // `-F` turns fsync off. Of the ways to flush the log, only plain fsync reaches the file system from WebAssembly.
 const START_PARAMETERS = [
@@ -29,7 +29,8 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
   setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
   try {
     if (!existsSync(folder)) await initialise(folder);
-    return wrap(await start(folder), lock);
+    const { pglite, broken } = await start(folder);
+    return wrap(pglite, broken, lock);
   } catch (cause) {
     await lock.close();
     const remedy = "Check that the disk has room and that this user can write there, or restore it from a backup.";
@@ -39,12 +40,7 @@ export async function openEmbedded(dataDir: string): Promise<Database> {
   }
 }
 
-interface Started {
-  pglite: PGlite;
-  broken: AbortSignal;
-}
-
-async function start(folder: string): Promise<Started> {
+async function start(folder: string): Promise<{ pglite: PGlite; broken: AbortSignal }> {
   const breakdown = new AbortController();
   const onStderr = (line: string): boolean => {
     const cause = /\bPANIC: +(.*)/.exec(line)?.[1];
@@ -102,11 +98,7 @@ function passFsyncThrough(pglite: PGlite): void {
   };
 }
 
-function wrap({ pglite, broken }: Started, lock: Presence): Database {
-  const sqlOf = (connection: Pick<PGlite, "query">): Sql => ({
-    query: async <Row>(text: string, values?: unknown[]): Promise<Row[]> =>
-      (await connection.query<Row>(text, values)).rows,
-  });
+function wrap(pglite: PGlite, broken: AbortSignal, lock: Presence): Database {
   const connection = new Mutex();
   // Statements run on this thread, so the event loop gets some turns between one and the next.
   const exclusively = async <Result>(work: () => Promise<Result>, priority = 0): Promise<Result> => {

@@ -1,7 +1,7 @@
 import { Stop } from "../../core/fault.ts";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { Database, Sql } from "./database.ts";
-import { retryDuringOutage } from "./outage.ts";
+import { retryDuringOutage, retrying } from "./outage.ts";
 import { type RunRow, runOfRow, type StoredRun } from "./runs.ts";
 
 export type Lease = Pick<StoredRun, "id" | "lease">;
@@ -35,7 +35,7 @@ export async function renewLease(sql: Sql, { id, lease }: Lease): Promise<Stop |
 }
 
 export async function assertLease(sql: Sql, { id, lease }: Lease): Promise<void> {
-  const rows = await retryDuringOutage(() => sql.query("select 1 from runs where id = $1 and lease = $2", [id, lease]));
+  const rows = await retrying(sql).query("select 1 from runs where id = $1 and lease = $2", [id, lease]);
   if (rows.length === 0) throw leaseLost();
 }
 
@@ -52,13 +52,11 @@ function progressOf(record: RunRecord): string {
 
 export async function saveCheckpoint(sql: Sql, { id, lease }: Lease, record: RunRecord): Promise<void> {
   const values = [id, lease, record.status, JSON.stringify(record), progressOf(record)];
-  const saved = await retryDuringOutage(() =>
-    sql.query(
-      `update runs set status = $3, record = $4, progress = $5, updated_at = now(),
+  const saved = await retrying(sql).query(
+    `update runs set status = $3, record = $4, progress = $5, updated_at = now(),
          crashes = case when progress = $5 then crashes else 0 end
        where id = $1 and lease = $2 returning id`,
-      values,
-    ),
+    values,
   );
   if (saved.length === 0) throw leaseLost();
 }
@@ -66,13 +64,13 @@ export async function saveCheckpoint(sql: Sql, { id, lease }: Lease, record: Run
 /** What the publisher remembers about the run's comments and checks. */
 export async function loadPublished(sql: Sql, id: string): Promise<unknown> {
   const text = "select published from runs where id = $1";
-  const [row] = await retryDuringOutage(() => sql.query<{ published: string | null }>(text, [id]));
+  const [row] = await retrying(sql).query<{ published: string | null }>(text, [id]);
   return row?.published ? JSON.parse(row.published) : undefined;
 }
 
 export async function savePublished(sql: Sql, { id, lease }: Lease, state: unknown): Promise<void> {
   const text = "update runs set published = $3 where id = $1 and lease = $2";
-  await retryDuringOutage(() => sql.query(text, [id, lease, JSON.stringify(state)]));
+  await retrying(sql).query(text, [id, lease, JSON.stringify(state)]);
 }
 
 export async function releaseRun(sql: Sql, { id, lease }: Lease): Promise<void> {

@@ -4,7 +4,7 @@ import { type CallBound, type Fit, fitCall, type Headroom, type Ledger, type Res
 import { Fault } from "../../core/fault.ts";
 import type { Database, Sql } from "./database.ts";
 import { assertLease, leaseLost } from "./leases.ts";
-import { retryDuringOutage } from "./outage.ts";
+import { retryDuringOutage, retrying } from "./outage.ts";
 import type { StoredRun } from "./runs.ts";
 
 const WAIT_MS = 200;
@@ -24,9 +24,7 @@ interface Cap extends Headroom {
 /** A run's account. What it spends also counts against each of its ancestors, and against its installation's day. */
 export async function openLedger(database: Database, run: Spender, budgets: Budgets): Promise<Ledger> {
   await assertLease(database, run);
-  await retryDuringOutage(() =>
-    database.query("update runs set budget_usd = $2 where id = $1", [run.id, budgets.runUsd]),
-  );
+  await retrying(database).query("update runs set budget_usd = $2 where id = $1", [run.id, budgets.runUsd]);
   return {
     async reserve(bound: CallBound, signal: AbortSignal): Promise<Reservation> {
       const id = randomUUID();
@@ -47,13 +45,13 @@ export async function openLedger(database: Database, run: Spender, budgets: Budg
 
 export async function runCostUsd(sql: Sql, runId: string): Promise<number> {
   const text = "select coalesce(sum(usd), 0) as usd from charges where run_id = $1 and settled";
-  const [row] = await retryDuringOutage(() => sql.query<{ usd: number }>(text, [runId]));
+  const [row] = await retrying(sql).query<{ usd: number }>(text, [runId]);
   return row?.usd ?? 0;
 }
 
 async function charge(sql: Sql, id: string, usd: number): Promise<void> {
   const text = "update charges set usd = $2, settled = true where id = $1 and not settled";
-  await retryDuringOutage(() => sql.query(text, [id, usd]));
+  await retrying(sql).query(text, [id, usd]);
 }
 
 async function tryToReserve(
@@ -107,20 +105,15 @@ async function readHeadroom(sql: Sql, totalUsd: number, condition: string, value
 
 function capReached({ of, totalUsd }: Cap): Fault {
   const amount = `$${totalUsd.toFixed(2)}`;
-  const reach = { reach: "budget" } as const;
-  if (of === "day") {
-    const remedy = "Comment `/orchestrate resume` after midnight UTC, or ask the operator to raise the daily budget.";
-    return new Fault(
-      "daily-budget-reached",
-      `This installation has reached its daily budget of ${amount}.`,
-      remedy,
-      reach,
-    );
-  }
-  if (of === "ancestor") {
-    const message = `The run that started this one has reached its budget of ${amount}, which both share.`;
-    return new Fault("budget-reached", message, "Comment `/orchestrate` to go on in a run with its own budget.", reach);
-  }
-  const remedy = "Comment `/orchestrate resume --budget <usd>` with a higher total.";
-  return new Fault("budget-reached", `The run has reached its budget of ${amount}.`, remedy, reach);
+  const message = {
+    run: `The run has reached its budget of ${amount}.`,
+    ancestor: `The run that started this one has reached its budget of ${amount}, which both share.`,
+    day: `This installation has reached its daily budget of ${amount}.`,
+  }[of];
+  const remedy = {
+    run: "Comment `/orchestrate resume --budget <usd>` with a higher total.",
+    ancestor: "Comment `/orchestrate` to go on in a run with its own budget.",
+    day: "Comment `/orchestrate resume` after midnight UTC, or ask the operator to raise the daily budget.",
+  }[of];
+  return new Fault(of === "day" ? "daily-budget-reached" : "budget-reached", message, remedy, { reach: "budget" });
 }

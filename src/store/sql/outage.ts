@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { codeOf, Fault, messageOf } from "../../core/fault.ts";
+import type { Sql } from "./database.ts";
 
 const RETRY_FOR_MS = 120_000;
 const PAUSE_MS = 500;
@@ -22,6 +23,11 @@ export async function retryDuringOutage<Result>(work: () => Promise<Result>): Pr
       await sleep(PAUSE_MS);
     }
   }
+}
+
+/** The same connection, on which each statement waits out a restart of the database. */
+export function retrying(sql: Sql): Sql {
+  return { query: (text, values) => retryDuringOutage(() => sql.query(text, values)) };
 }
 
 export function diskFullFault(cause: unknown): Fault | undefined {

@@ -1,6 +1,6 @@
 import pg from "pg";
 import { Fault, messageOf } from "../../core/fault.ts";
-import type { Database, Sql } from "./database.ts";
+import { type Database, type Sql, sqlOf } from "./database.ts";
 
 const CONNECT_TIMEOUT_MS = 10_000;
 /** A process that is frozen inside a transaction must not hold its locks against the others. */
@@ -35,13 +35,6 @@ export async function openPostgres(url: string, onError: (error: unknown) => voi
     transaction: (work) => inTransaction(pool, work),
     maintain: () => Promise.resolve(),
     close: () => pool.end(),
-  };
-}
-
-function sqlOf(connection: pg.Pool | pg.PoolClient): Sql {
-  return {
-    query: async <Row>(text: string, values?: unknown[]): Promise<Row[]> =>
-      (await connection.query(text, values)).rows as Row[],
   };
 }
 

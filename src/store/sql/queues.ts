@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
+import { Mutex } from "async-mutex";
 import { type Job as BossJob, type Db, type FetchOptions, PgBoss } from "pg-boss";
 import { sha256 } from "../../core/digest.ts";
-import { inBatches } from "./batches.ts";
 import type { Database, Sql } from "./database.ts";
 import { retryDuringOutage } from "./outage.ts";
 import type { StoredRun } from "./runs.ts";
@@ -204,4 +204,29 @@ async function readBacklog(sql: Sql): Promise<Record<QueueName, number>> {
      from pgboss.job where state <= 'active'`,
   );
   return row ?? { events: 0, runs: 0 };
+}
+
+/** The pause between two writes. A statement and its flush cost about the same for one row as for many. */
+const SPACING_MS = 30;
+const MAX_BATCH = 200;
+
+/**
+ * Returns a function that writes one item. The first item is written at once, and items that arrive during a write
+ * go into the next batch. `write` returns a result for each item, in order.
+ */
+function inBatches<Item, Result>(write: (items: Item[]) => Promise<Result[]>): (item: Item) => Promise<Result> {
+  const writer = new Mutex();
+  let next: { items: Item[]; results: Promise<Result[]> } | undefined;
+  return async (item) => {
+    if (!next || next.items.length >= MAX_BATCH) {
+      const items: Item[] = [];
+      const results = writer.acquire().then((release) => {
+        if (next?.items === items) next = undefined;
+        return write(items).finally(() => setTimeout(release, SPACING_MS));
+      });
+      next = { items, results };
+    }
+    const index = next.items.push(item) - 1;
+    return (await next.results)[index] as Result;
+  };
 }

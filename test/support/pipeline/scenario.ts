@@ -8,8 +8,8 @@ import { parseRunRecord, type RunRecord } from "../../../src/core/run-record.ts"
 import { GitHubApp } from "../../../src/github/app.ts";
 import { executeRun } from "../../../src/pipeline/execute.ts";
 import type { RunHost } from "../../../src/pipeline/host.ts";
-import { folderBlobs } from "../../../src/store/folder/blobs.ts";
 import { openFolderLedger } from "../../../src/store/folder/ledger.ts";
+import { folderBlobs } from "../../../src/store/folder/runs.ts";
 import type { StandInRepository } from "../github/repository.ts";
 import { inheritedEnvironment } from "../server-process.ts";
 import { StandIns, type StandInsOptions } from "../stand-ins.ts";
