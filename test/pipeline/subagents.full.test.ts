@@ -3,11 +3,11 @@ import { LIMITS } from "../../src/core/limits.ts";
 import { request } from "../support/commands.ts";
 import { call, costing, refuse, shell, together, write } from "../support/model/index.ts";
 import { usePipeline } from "../support/pipeline/index.ts";
-import { pipelineFile, profileFile, README } from "../support/projects/index.ts";
-import { done, passesReviews, writes } from "../support/scripts/index.ts";
+import { pipelineFile, profileFile, README, shopFiles } from "../support/projects/index.ts";
+import { done, FREE_AT_50, goesWell, passesReviews, walks, writes } from "../support/scripts/index.ts";
 import { statusOf } from "../support/shown.ts";
 
-const { s, seen } = usePipeline();
+const { s, seen, runPipeline } = usePipeline();
 
 const delegate = (...stages: object[]) => call("subagent", { task: "Greet warmly", stages });
 const step = (name: string, role: string, ...depends_on: string[]) => ({
@@ -101,4 +101,20 @@ test("subagents spend their run's budget, and delegate only so deep", async () =
   expect(ended).toMatchObject({ status: "partial", reason: { code: "budget-reached" } });
   expect(ended.costUsd).toBeGreaterThan(1.5);
   expect(ended.costUsd).toBeLessThanOrEqual(2);
+});
+
+test("a QA profile that holds the app lends it to its subagent, and gets it back", async () => {
+  const profile = (name: string, tools: string) => ({
+    [profileFile(`${name}.md`)]:
+      `---\nname: ${name}\ndescription: Tries things\ntools: ${tools}\n---\nYou try things.\n`,
+  });
+  const files = { ...profile("qa", "shell, browser, subagent"), ...profile("looker", "browser") };
+  const run = await runPipeline(shopFiles({ files }), {
+    ...goesWell(),
+    qa: [delegate(step("look", "looker")), ...walks([[FREE_AT_50]], ["passed", "not-checked"])],
+    looker: [call("browser_open", { path: "/" }), done("The shop opens.")],
+  });
+
+  expect([run.record.status, run.record.reason]).toEqual(["success", undefined]);
+  expect(seen.calls("qa").at(-1).allResults[0].text).toContain("The shop opens.");
 });

@@ -16,13 +16,12 @@ interface OpenStage extends GraphNode {
 
 /** Runs the stages that have not ended, then the final gate. Throws an error that stops the whole run. */
 export async function runStages({ run, tree, stages, contextOf }: OpenRun): Promise<void> {
-  const nodes = await Promise.all(
-    run.definitions().map(async (definition) => {
-      const { name, dependsOn, kind } = definition;
-      return { name, dependsOn, context: contextOf(definition), work: await workOf(kind) };
-    }),
-  );
-  await runGraph<OpenStage>(nodes, {
+  const nodes: OpenStage[] = [];
+  for (const definition of run.definitions()) {
+    const { name, dependsOn, kind } = definition;
+    nodes.push({ name, dependsOn, context: contextOf(definition), work: await workOf(kind) });
+  }
+  await runGraph(nodes, {
     limit: run.config.settings.maxParallelStages,
     run: runStage,
     blocked: ({ context }, cause) => block(context.report.stage, `Blocked by ${cause}.`),
