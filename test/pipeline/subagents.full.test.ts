@@ -106,15 +106,15 @@ test("subagents spend their run's budget, and delegate only so deep", async () =
 test("a QA profile that holds the app lends it to its subagent, and gets it back", async () => {
   const profile = (name: string, tools: string) => ({
     [profileFile(`${name}.md`)]:
-      `---\nname: ${name}\ndescription: Tries things\ntools: ${tools}\n---\nYou try things.\n`,
+      `---\nname: ${name}\ndescription: Tries things\ntools: ${tools}\n---\nYou are the trying ${name}.\n`,
   });
   const files = { ...profile("qa", "shell, browser, subagent"), ...profile("looker", "browser") };
   const run = await runPipeline(shopFiles({ files }), {
     ...goesWell(),
-    qa: [delegate(step("look", "looker")), ...walks([[FREE_AT_50]], ["passed", "not-checked"])],
-    looker: [call("browser_open", { path: "/" }), done("The shop opens.")],
+    "trying qa": [delegate(step("look", "looker")), ...walks([[FREE_AT_50]], ["passed", "not-checked"])],
+    "trying looker": [call("browser_open", { path: "/" }), done("The shop opens.")],
   });
 
   expect([run.record.status, run.record.reason]).toEqual(["success", undefined]);
-  expect(seen.calls("qa").at(-1).allResults[0].text).toContain("The shop opens.");
+  expect(seen.calls("trying qa").at(-1).allResults[0].text).toContain("The shop opens.");
 });
