@@ -4,7 +4,7 @@ const shared = {
   testEnvironment: "node",
   extensionsToTreatAsEsm: [".ts"],
   transform: { "\\.ts$": ["@swc/jest", { jsc: { parser: { syntax: "typescript" }, target: "es2023" } }] },
-  setupFilesAfterEnv: ["<rootDir>/test/support/jest/loopback-only.ts"],
+  setupFilesAfterEnv: ["<rootDir>/test/support/jest/tune-v8.ts", "<rootDir>/test/support/jest/loopback-only.ts"],
   roots: ["<rootDir>/test"],
 };
 

@@ -6,17 +6,16 @@ import { DISCOUNT, SHIPPING, SHOP, suite } from "../support/projects/index.ts";
 import { results, swarmFinding } from "../support/scripts/index.ts";
 import { debateOf } from "../support/shown.ts";
 
-const { s, seen } = usePipeline();
+const { s, seen, runPipeline } = usePipeline();
 
 test("the lead cannot rule a finding fixed that its fixer declined", async () => {
-  const repo = s.repository({ files: SHOP });
-  await repo.openPull({ branch: "prices", files: { ...DISCOUNT.faulty, ...SHIPPING.faulty } });
-  s.model.script({
+  const scripts = {
     ...swarmFinding(DISCOUNT.charge, SHIPPING.charge),
     fixer: ({ prompt }) =>
       idsIn(prompt)[0] === "F001" ? [DISCOUNT.fix, results(prompt)] : results(prompt, "declined", "Ask sales."),
-  });
-  await command(s, repo, 1, "swarm");
+  };
+  const pull = { ...DISCOUNT.faulty, ...SHIPPING.faulty };
+  const { repo } = await runPipeline(SHOP, scripts, { words: "swarm", pull });
 
   expect(idsIn(seen.prompt("team-lead"))).toEqual(["F001", "F002"]);
   expect(seen.endings()).toEqual(["partial"]);

@@ -2,7 +2,7 @@ import { beforeEach, expect, test } from "@jest/globals";
 import { command, orchestrate } from "../support/commands.ts";
 import { asks, call, hang, submit, write } from "../support/model/index.ts";
 import { usePipeline } from "../support/pipeline/index.ts";
-import { openShop } from "../support/projects/index.ts";
+import { openShop, shopFiles } from "../support/projects/index.ts";
 import {
   assignsScopes,
   builder,
@@ -19,7 +19,7 @@ import { shown } from "../support/shown.ts";
 
 // Ways in which a run could claim more than was checked, or stay partial after the cause is gone.
 
-const { s, seen } = usePipeline();
+const { s, seen, runPipeline } = usePipeline();
 
 const costs = (total: number, cost: string) =>
   call("probe", { command: `node -p "'cost ' + require('./delivery.js').delivery(${total})"`, output_includes: cost });
@@ -74,7 +74,6 @@ test("QA replacing the steps that still fail is shown as that, and not as a fix"
 
 test("a final gate that is stopped while it mends a failure takes it up again on a resume", async () => {
   const repo = openShop(s, { app: false });
-  seen.reset();
   const breaksTheCart = write("cart.js", "exports.total = () => 0;\n");
   const mendsTheCart = write("cart.js", repo.file("main", "cart.js"));
   s.model.script({
@@ -95,13 +94,13 @@ test("a final gate that is stopped while it mends a failure takes it up again on
 });
 
 test("a withheld patch stops holding the run back once a person has applied it", async () => {
-  const repo = openShop(s, { app: false, settings: { protected_paths: ["rates.txt"] } });
-  s.model.script({ backend: builds("Add the delivery charge", writeDelivery(), write("rates.txt", "5\n")) });
-  const first = await orchestrate(s, repo);
+  const first = await runPipeline(shopFiles({ app: false, settings: { protected_paths: ["rates.txt"] } }), {
+    backend: builds("Add the delivery charge", writeDelivery(), write("rates.txt", "5\n")),
+  });
   expect(first.verdict).toMatch(/^Partial/);
 
-  await repo.push(first.pull.branch, { "rates.txt": "5\n" });
-  const second = await orchestrate(s, repo, "resume");
+  await first.repo.push(first.pull.branch, { "rates.txt": "5\n" });
+  const second = await first.next("resume");
 
   expect([second.verdict, second.pull.draft]).toEqual([expect.stringMatching(/^Success/), false]);
 });

@@ -186,8 +186,8 @@ test("work that no push could save is done again once the repository takes pushe
   const repo = s.repository();
   const { planner, implementer } = changesReadme();
   let refusing = true;
-  s.hub.intercept(({ route, path }, when) =>
-    refusing && when === "before" && route === "git/push" && path.includes(`/${repo.address.name}.git`)
+  s.hub.intercept(({ pushes, path }, when) =>
+    refusing && when === "before" && pushes && path.includes(`/${repo.address.name}.git`)
       ? { status: 403, reason: "Write access to repository not granted." }
       : undefined,
   );

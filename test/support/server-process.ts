@@ -2,12 +2,13 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { V8_FLAGS } from "./v8-flags.ts";
 
 export const projectPath = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 /** Node's arguments for the command line: the build that Jest has just made or, in a benchmark, the sources. */
 export const CLI_ENTRY = process.env.TEST_BUILD_MAIN
-  ? [process.env.TEST_BUILD_MAIN]
+  ? [...V8_FLAGS, process.env.TEST_BUILD_MAIN]
   : ["--import", projectPath("scripts/typescript.mjs"), projectPath("src/cli/main.ts")];
 
 const OWN_VARIABLES =

@@ -122,7 +122,7 @@ test("a 403 without a reason is a refusal once every attempt has had it", async 
   const repository = await open(async () => "token");
   const head = await repository.fetch("refs/heads/main");
   let requests = 0;
-  intercept = (_, response) => ++requests && response.writeHead(403).end();
+  intercept = ({ method }, response) => method === "POST" && ++requests && response.writeHead(403).end();
   expect([(await repository.push(head, "refs/heads/x")).kind, requests]).toEqual(["refused", 8]);
 });
 

@@ -43,7 +43,7 @@ export function resolveGit({ world, tokens }: Services, incoming: Incoming): Res
     if (pushes && repo.archived) return refused(403, "This repository was archived so it is read-only.");
     return route === "git/push" ? receive(repo, path, incoming, token) : backend(repo, path, incoming, {});
   };
-  return { route, isWrite: false, handle };
+  return { route, isWrite: false, pushes, handle };
 }
 
 async function receive(repo: RepositoryState, path: string, incoming: Incoming, token: Token): Promise<Answer> {

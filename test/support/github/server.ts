@@ -21,6 +21,8 @@ export interface Resolved {
   route: string;
   /** It counts against GitHub's limit on creating content. */
   isWrite: boolean;
+  /** It is part of a git push, which begins by asking for the refs. */
+  pushes?: boolean;
   body?: unknown;
   handle(): Answer | Promise<Answer>;
 }

@@ -2,18 +2,21 @@ import Sequencer from "@jest/test-sequencer";
 
 /** Files that are short to read and long to run, slowest first. One that started last would keep CI waiting alone. */
 const SLOW = [
-  "pages-monorepo",
-  "packaging/",
+  "pipeline/pages",
   "demo.full",
-  "chaos.full",
-  "recovery.full",
+  "pages-monorepo",
   "frameworks.full",
-  "pages.full",
-  "inspect.full",
+  "chaos.full",
+  "packaging/",
+  "recovery.full",
+  "update.full",
   "triggers-server",
+  "inspect.full",
+  "toolchains.full",
+  "enterprise",
+  "check-run.test",
+  "hand-off",
   "feature-whole",
-  "check-run",
-  "transport",
 ];
 
 const rank = ({ path }) => {
