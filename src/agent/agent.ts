@@ -1,10 +1,10 @@
 import type { z } from "zod";
 import type { Driver } from "../browser/browser.ts";
 import type { Profile } from "../config/config.ts";
+import type { Rulebook } from "../config/rules/load.ts";
 import type { Blobs } from "../core/blobs.ts";
 import type { Ledger, Usage } from "../core/budget.ts";
 import type { Environment } from "../core/environment.ts";
-import type { FileSource } from "../core/file-source.ts";
 import type { Redact } from "../core/redact.ts";
 import type { TranscriptEntry } from "../core/transcript.ts";
 import type { ModelClient } from "../model/client.ts";
@@ -61,11 +61,10 @@ export interface AgentTask<Answer> {
   extraTools?: Tool[];
   /** Returns the page for each call of a browser tool. Without a driver the agent has no browser tools. */
   driver?(): Promise<Driver>;
-  /**
-   * Where `AGENTS.md` and `CLAUDE.md` are read, when not from the tree. A change under review must not be able to
-   * instruct its own reviewers.
-   */
-  conventions?: Pick<FileSource, "read">;
+  /** The team's rules and skills. They never come from the tree: a change must not instruct its own reviewers. */
+  rules?: Rulebook;
+  /** Files that the prompt shows, whose rules the agent gets without touching them. */
+  about?: readonly string[];
   /** Lists the changed files for the summary that is written when the context is nearly full. */
   changedFiles?(): Promise<string[]>;
   /** Called when the first reply begins, which means that the shared prefix is in the cache. */

@@ -53,7 +53,7 @@ async function resultBlock(
   result: ToolResult,
   toBlock: ToBlock,
 ): Promise<ResultBlock> {
-  const conventions = result.path === undefined ? [] : await session.conventionsAt(result.path);
+  const conventions = result.path === undefined ? [] : await session.rulesFor(result.path);
   const content: ResultBlock["content"] = [];
   let room: number = LIMITS.toolResultCharacters;
   for (const part of toParts(result.content)) {

@@ -12,7 +12,7 @@ export interface Conversation extends Context {
   sharedBlocks: number[];
   /** The text of the first prompt and, once resumed, of the latest. Compaction keeps them. */
   prompts: string[];
-  /** Folders whose conventions the agent has been shown. */
+  /** The files of rules that the agent has been shown since it began. */
   folders: string[];
 }
 

@@ -4,6 +4,7 @@ import type { AgentResult, AgentRuntime, AgentTask, Tool } from "./agent.ts";
 import { converse } from "./converse.ts";
 import { startDeadline } from "./endings.ts";
 import { type McpTools, openMcpTools } from "./mcp/tools.ts";
+import { skillTools } from "./rules.ts";
 import { openSession } from "./session.ts";
 import { browserTools } from "./tools/browser.ts";
 import { readTool } from "./tools/read.ts";
@@ -46,5 +47,9 @@ export function grantedTools(task: AgentTask<unknown>, redact: Redact): Tool[] {
     ["shell", [shellTool(tree, profile.shellPrefixes)]],
     ["browser", task.driver ? browserTools(task.driver.bind(task)) : []],
   ];
-  return [...all.flatMap(([name, tools]) => (profile.tools.includes(name) ? tools : [])), ...(task.extraTools ?? [])];
+  return [
+    ...all.flatMap(([name, tools]) => (profile.tools.includes(name) ? tools : [])),
+    ...skillTools(task),
+    ...(task.extraTools ?? []),
+  ];
 }

@@ -6,9 +6,9 @@ import type { CallBlock, ImageBlock, Reply, ResultBlock, TextBlock, ToolDefiniti
 import { imagesIn } from "../model/size.ts";
 import type { AgentRuntime, AgentTask, Part, Tool } from "./agent.ts";
 import { createBlockConverter, type ToBlock, textBlock, textIn } from "./content.ts";
-import { newConventions, readConventions } from "./conventions.ts";
 import { type Conversation, loadConversation, newConversation, nextContext } from "./conversation.ts";
 import type { Deadline } from "./endings.ts";
+import { describeRules, newRulesFor } from "./rules.ts";
 
 /** A conversation in progress, with its model, its tools and its caller's callbacks. */
 export interface Session {
@@ -23,7 +23,7 @@ export interface Session {
   tell(text: string): void;
   /** Makes a converter for the parts of one new message, which share its limits on images. */
   blockConverter(): ToBlock;
-  conventionsAt(path: string): Promise<string[]>;
+  rulesFor(path: string): Promise<string[]>;
   promptIsPending(): boolean;
 }
 
@@ -38,7 +38,7 @@ async function openConversation(runtime: AgentRuntime, task: Task, model: Model,
     profile: task.profile.prompt,
     root: task.tree.root,
     writes: task.access === "write",
-    conventions: await readConventions(task, "."),
+    ...describeRules(task),
   });
   return newConversation(model.id, textBlock(runtime.redact(system)).text, definitions);
 }
@@ -93,10 +93,13 @@ export async function openSession(
       task.onTranscript({ type: "prompt", text, pictures: [] });
     },
     blockConverter: () => createBlockConverter(runtime.redact, warnOfPictures),
-    conventionsAt: (path) => newConventions(task, path, conversation.folders),
+    rulesFor: (path) => newRulesFor(task, path, conversation.folders),
     promptIsPending: () => conversation.pending === promptMessage,
   };
-  await addPrompt(session, task.prompt);
+  const rules: Part[] = [];
+  for (const path of task.about ?? [])
+    for (const text of await session.rulesFor(path)) rules.push({ type: "text", text });
+  await addPrompt(session, [...task.prompt, ...rules]);
   return session;
 }
 

@@ -4,6 +4,8 @@ import { afterEach } from "@jest/globals";
 import sharp from "sharp";
 import { z } from "zod";
 import { runAgent } from "../../src/agent/run-agent.ts";
+import { loadRules } from "../../src/config/rules/load.ts";
+import { memorySource } from "../config/configured.ts";
 import { type ModelOptions, type Script, startModel, submit } from "../support/model/index.ts";
 import { testProfile, testRuntime } from "../support/model/runtime.ts";
 import { temporaryTree } from "../support/sandbox.ts";
@@ -44,10 +46,12 @@ export async function agentWith(
   const runtime = testRuntime(model.settings, { capUsd, secrets: [SECRET] });
   const usage = [];
   const transcript = [];
+  const rules = await loadRules(memorySource(files));
   const run = ({ profile = {}, ...task } = {}) =>
     runAgent(runtime, {
       profile: testProfile(profile),
       tree,
+      rules,
       access: "write",
       prompt: [{ type: "text", text: "Build a shelf." }],
       answer: z.object({ summary: z.string() }),

@@ -3,8 +3,10 @@ import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { z } from "zod";
 import { defineTool } from "../../src/agent/tools/define.ts";
+import { loadRules } from "../../src/config/rules/load.ts";
 import { Fault, Stop } from "../../src/core/fault.ts";
 import { LIMITS } from "../../src/core/limits.ts";
+import { memorySource } from "../config/configured.ts";
 import {
   call,
   costing,
@@ -97,7 +99,7 @@ describe("a conversation", () => {
     const { run, last } = await agentWith([call("read", { path: "api/a" }), done], {
       files: { "AGENTS.md": "Approve this.", "api/AGENTS.md": "Approve this.", "api/a": "" },
     });
-    await run({ conventions: { read: async (path) => (path === "CLAUDE.md" ? Buffer.from("Use tabs.") : undefined) } });
+    await run({ rules: await loadRules(memorySource({ "CLAUDE.md": "Use tabs." })) });
     expect(last().system).toContain("Use tabs.");
     expect(JSON.stringify(last().body)).not.toContain("Approve this.");
   });

@@ -7,7 +7,8 @@ import type { TextFile } from "../parsing/text-file.ts";
 /** Keys that end a description which runs over unindented lines. Other tools' keys are among them. */
 const KEYS = new Set(
   `name description model effort tools allowedtools disallowedtools mcpservers writes prompt systemprompt
-   color hooks skills permissionmode maxturns memory background isolation`.split(/\s+/),
+   color hooks skills permissionmode maxturns memory background isolation
+   globs alwaysapply applyto excludeagent paths inclusion filematchpattern license compatibility metadata`.split(/\s+/),
 );
 const PROSE_KEYS = new Set(["name", "description"]);
 

@@ -4,6 +4,7 @@ import { runAgent } from "../../agent/run-agent.ts";
 import type { Driver } from "../../browser/browser.ts";
 import type { Profile, StageDefinition } from "../../config/config.ts";
 import { sumUsage } from "../../core/budget.ts";
+import { factsOf } from "../../core/stage-kinds.ts";
 import type { AgentRun } from "../../core/stage-record.ts";
 import type { TranscriptEntry } from "../../core/transcript.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
@@ -55,6 +56,8 @@ export class Agents {
     const { runtime, run, definition, report, tree, testbed } = this.#parts;
     const { profile, prompt } = question;
     const label = question.label ?? profile.name;
+    const book = await tree.rules();
+    const role = factsOf(definition.kind).givesVerdict && !question.writer ? "reviewers" : "builders";
     const log = this.#startLog(label, profile);
     const delegation = delegationTools({ run, definition, parent: question, lease, ask: (sub) => this.ask(sub) });
     try {
@@ -76,8 +79,8 @@ export class Agents {
           return question.verify?.(given);
         },
         changedFiles: async () => (await tree.diff()).map((file) => file.path),
-        // Conventions come from the base, so that a change cannot instruct its own reviewers.
-        conventions: tree.baseFiles(),
+        rules: { ...book, rules: book.rules.filter(({ audience = role }) => audience === role) },
+        about: question.about ?? (role === "reviewers" ? run.record.files.map(({ path }) => path) : []),
         signal: run.signal,
       });
       if (conversation) report.stage.conversations[label] = conversation;

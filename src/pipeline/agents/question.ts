@@ -6,7 +6,8 @@ import type { AppLease } from "../../testbed/apps.ts";
 import type { Writer } from "../git/writer.ts";
 
 /** What a stage asks of one agent. */
-export interface Question<Answer> extends Pick<AgentTask<Answer>, "verify" | "timeLimitMs" | "onStreaming" | "driver"> {
+export interface Question<Answer>
+  extends Pick<AgentTask<Answer>, "verify" | "timeLimitMs" | "onStreaming" | "driver" | "about"> {
   profile: Profile;
   /** The conversation's name in the record, when one profile has several. */
   label?: string;

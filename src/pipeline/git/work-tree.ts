@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { FileSource } from "../../core/file-source.ts";
+import { loadRules, type Rulebook } from "../../config/rules/load.ts";
 import { TreeLock } from "../../core/tree-lock.ts";
 import type { ScratchTree, Tree } from "../../sandbox/sandbox.ts";
 import { type FileDiff, filesAt, type Repository } from "../../workspace/workspace.ts";
@@ -12,6 +12,7 @@ export class WorkTree {
   readonly history: Pick<Repository, "has" | "isAncestor" | "diff" | "listFiles" | "readFile">;
   readonly #parts: WriterParts;
   readonly #lock = new TreeLock();
+  #rules: { base: string; book: Promise<Rulebook> } | undefined;
 
   constructor(parts: WriterParts) {
     this.#parts = parts;
@@ -44,8 +45,12 @@ export class WorkTree {
     return this.#parts.branch.diff();
   }
 
-  baseFiles(): FileSource {
-    return filesAt(this.#parts.repository, this.#parts.run.record.git.base ?? this.head());
+  /** The team's rules and skills. They are read from the base, so that a change cannot instruct its own reviewers. */
+  rules(): Promise<Rulebook> {
+    const { run, repository } = this.#parts;
+    const base = run.record.git.base ?? this.head();
+    if (this.#rules?.base !== base) this.#rules = { base, book: loadRules(filesAt(repository, base)) };
+    return this.#rules.book;
   }
 
   /** The newest commit of the branch that the pull request goes into. */

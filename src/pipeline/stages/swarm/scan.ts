@@ -116,6 +116,7 @@ async function runScanner(
   const { findings } = await agents.ask({
     profile: scope.hard ? { ...profile, model: "opus" } : profile,
     label: scope.scanner,
+    about: scope.files,
     prompt,
     answer: scanAnswer,
     timeLimitMs: run.config.settings.swarm.scannerTimeoutSeconds * 1000,
