@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { sha256 } from "./digest.ts";
 
 export const SEVERITIES = ["critical", "major", "minor"] as const;
 export const severitySchema = z.enum(SEVERITIES);
@@ -90,6 +91,12 @@ export type Finding = z.infer<typeof findingSchema>;
 
 /** A finding before code has given it an id. */
 export type FindingDraft = Omit<Finding, "id" | "status" | "attempts"> & Partial<Pick<Finding, "status">>;
+
+/** A finding's key, which ignores spacing and case. Waivers are stored by key, so the result must never change. */
+export function keyOf(kind: string, ...parts: (string | undefined)[]): string {
+  const normal = parts.join("\n").toLowerCase().replace(/\s+/g, " ");
+  return `${kind}:${sha256(normal, 16)}`;
+}
 
 export function isAtLeast(severity: Severity, threshold: Severity): boolean {
   return SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(threshold);

@@ -26,6 +26,7 @@ export function resumeRun(ended: RunRecord, resumption: Resumption): RunRecord {
     const stands = stage.status === "passed" || stage.status === "skipped";
     if (stands && stage.kind !== FINAL_GATE && !(replans && factsOf(stage.kind).plans)) continue;
     stage.status = "pending";
+    stage.hadSecondChance = undefined;
     stage.reason = undefined;
     stage.endedAt = undefined;
   }

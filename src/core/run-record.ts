@@ -84,6 +84,8 @@ const runRecordSchema = z.object({
   budgetUsd: z.number().optional(),
   costUsd: z.number().default(0),
   plan: planSchema.optional(),
+  /** Absent from a run that ended before criteria were compared with the base. Such a run is shown as it ended. */
+  comparesWithBase: z.boolean().optional(),
   planApproved: z.boolean().default(false),
   /** With status `waiting`: the planner's questions. When there are none, the plan awaits approval. */
   questions: z.array(z.string()).default([]),

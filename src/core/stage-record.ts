@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { usageSchema } from "./budget.ts";
+import { baseResultSchema, testEvidenceSchema } from "./evidence.ts";
 import { findingSchema, reproductionSchema } from "./finding.ts";
 import { FINAL_GATE, PIPELINE_KINDS, type StageKind } from "./stage-kinds.ts";
 import { stepSchema } from "./step.ts";
@@ -28,6 +29,8 @@ const commandRunSchema = z.object({
   counts: testCountsSchema.optional(),
   output: z.string(),
   durationMs: z.number(),
+  /** Set when some tests did not get to run, on the base either. That costs no fix round, and is not a pass. */
+  unfinished: reasonSchema.optional(),
 });
 export type CommandRun = z.infer<typeof commandRunSchema>;
 
@@ -77,6 +80,11 @@ const criterionResultSchema = z.object({
   picture: z.string().optional(),
   /** The commit on which the steps last ran. */
   commit: z.string().optional(),
+  /** What the agent said of it, when that is less than its assertions show. */
+  reported: z.object({ status: z.enum(["failed", "not-checked"]), note: z.string() }).optional(),
+  onBase: baseResultSchema.optional(),
+  /** Whether the steps call a function that the change touches. Absent when that was not found out. */
+  runsChange: z.boolean().optional(),
 });
 export type CriterionResult = z.infer<typeof criterionResultSchema>;
 
@@ -148,6 +156,11 @@ export const stageRecordSchema = z.object({
   screenshots: z.array(z.object({ afterRound: z.number(), commit: z.string(), shots: z.array(shotSchema) })),
   criteria: z.array(criterionResultSchema),
   swarm: swarmSchema.optional(),
+  tests: testEvidenceSchema.optional(),
+  /** The tests that the test agent gave for each criterion, by their titles. */
+  covers: z.array(z.object({ criterion: z.string(), tests: z.array(z.string()) })).optional(),
+  /** Its agent has had its one chance to supply better checks, since a person last acted. */
+  hadSecondChance: z.boolean().optional(),
 });
 export type StageRecord = z.infer<typeof stageRecordSchema>;
 

@@ -39,6 +39,8 @@ export const planSchema = z.object({
   kind: z.enum(["feature", "bug", "chore"]),
   size: z.enum(["trivial", "normal"]),
   criteria: z.array(z.string()),
+  /** Those of the criteria that say that something stays as it is. */
+  stays: z.array(z.string()).optional(),
   /** The work for each builder; absent when there is none. */
   backend: z.string().optional(),
   frontend: z.string().optional(),

@@ -1,9 +1,15 @@
+import { type Criterion, criteriaOf, type TestSummary, testSummaryOf } from "../core/criteria.ts";
 import type { Finding } from "../core/finding.ts";
 import type { RunRecord, RunStatus } from "../core/run-record.ts";
 import type { Reason, StageStatus } from "../core/stage-record.ts";
 
 export type FindingJson = Pick<Finding, "id" | "severity" | "status" | "title" | "problem" | "fix" | "location"> & {
   label: string | null;
+};
+
+export type CriterionJson = Pick<Criterion, "id" | "text" | "status" | "checks"> & {
+  reason: string | null;
+  dismissedBy: string | null;
 };
 
 /** A public format: fields may be added, and none may change. */
@@ -17,6 +23,8 @@ export interface RunJson {
   reason: Omit<Reason, "log"> | null;
   questions: string[];
   answer: string | null;
+  criteria: CriterionJson[];
+  tests: TestSummary;
 }
 
 export function runJson(record: RunRecord): RunJson {
@@ -36,13 +44,18 @@ export function runJson(record: RunRecord): RunJson {
     reason: reason ? { code: reason.code, message: reason.message, remedy: reason.remedy } : null,
     questions: record.status === "waiting" ? record.questions : [],
     answer: record.answer ?? null,
+    criteria: criteriaOf(record).map(({ id, text, status, checks, reason, dismissed }) => {
+      return { id, text, status, checks, reason: reason ?? null, dismissedBy: dismissed?.by ?? null };
+    }),
+    tests: testSummaryOf(record),
   };
 }
 
 /** The same document for a command that failed before it had a run. */
 export function failureJson(reason: Omit<Reason, "log">): RunJson {
   const nothing = { branch: null, head: null, costUsd: 0, stages: [], id: null, questions: [], answer: null };
-  return { status: "failed", ...nothing, reason };
+  const tests = { added: 0, failOnBase: 0, cannotLoadOnBase: 0, provingNothing: [], mutants: { tried: 0, caught: 0 } };
+  return { status: "failed", ...nothing, reason, criteria: [], tests };
 }
 
 function findingJson({ id, severity, status, title, problem, fix, location, debate }: Finding): FindingJson {

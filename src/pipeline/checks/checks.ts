@@ -1,11 +1,11 @@
 import { Fault } from "../../core/fault.ts";
-import type { FindingDraft } from "../../core/finding.ts";
+import { type FindingDraft, keyOf } from "../../core/finding.ts";
 import type { CommandRun } from "../../core/stage-record.ts";
 import type { CommandResult } from "../../sandbox/sandbox.ts";
 import { type AppLease, startFaultOf } from "../../testbed/apps.ts";
 import type { RunIn, Testbed, Testbeds } from "../../testbed/testbed.ts";
 import { excerpt, hasNewFailure, ranNoTests, readTestCounts } from "../../toolchain/runner-output.ts";
-import { keyOf, type StageReport } from "../findings/report.ts";
+import type { StageReport } from "../findings/report.ts";
 import type { RunState } from "../run/state.ts";
 
 export interface Check {

@@ -1,17 +1,10 @@
 import type { StageDefinition } from "../../config/config.ts";
-import { sha256 } from "../../core/digest.ts";
 import { type Finding, type FindingDraft, isAtLeast, SEVERITIES, type Severity } from "../../core/finding.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { addNote } from "../../core/run-record.ts";
 import { factsOf } from "../../core/stage-kinds.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
 import type { RunState } from "../run/state.ts";
-
-/** A finding's key, which ignores spacing and case. Waivers are stored by key, so the result must never change. */
-export function keyOf(kind: string, ...parts: (string | undefined)[]): string {
-  const normal = parts.join("\n").toLowerCase().replace(/\s+/g, " ");
-  return `${kind}:${sha256(normal, 16)}`;
-}
 
 /** One stage's part of the record: its findings, notes and results. Only that stage is given this report. */
 export class StageReport {

@@ -1,7 +1,6 @@
-import type { Finding } from "../../core/finding.ts";
+import { type Finding, keyOf } from "../../core/finding.ts";
 import type { ReviewAnswer } from "../agents/answers.ts";
 import type { Uses } from "../context.ts";
-import { keyOf } from "./report.ts";
 
 /** Puts a reviewer's answer on the record, and returns the new findings. A finding that it does not rule on stays as it was. */
 export function applyReview({ report, tree }: Uses<"report" | "tree">, answer: ReviewAnswer): Finding[] {

@@ -1,15 +1,10 @@
 import { Fault, messageOf, Stop } from "../../core/fault.ts";
 import { blockingFindings } from "../../core/finding.ts";
 import type { Redact } from "../../core/redact.ts";
-import {
-  openBlockingFindings,
-  type ReadonlyRun,
-  type RunRecord,
-  type RunStatus,
-  wasReviewed,
-} from "../../core/run-record.ts";
+import type { ReadonlyRun, RunRecord } from "../../core/run-record.ts";
 import { factsOf } from "../../core/stage-kinds.ts";
 import type { Reason, StageRecord } from "../../core/stage-record.ts";
+import { verdictOf } from "../../core/verdict.ts";
 import { excerpt } from "../../toolchain/runner-output.ts";
 import type { StageWork } from "../context.ts";
 import { unseenRoutes } from "../findings/routes.ts";
@@ -71,46 +66,10 @@ function whyFindingsBlock(record: ReadonlyRun, stage: StageRecord): Reason | und
 
 /** Ends a run that nothing stopped. A plan whose stage failed is not put up for approval. */
 export function conclude(record: RunRecord, awaitsPerson: boolean): void {
-  const verdict = verdictOf(record);
-  const waits = verdict.status !== "failed" && awaitsPerson;
-  Object.assign(record, waits ? { status: "waiting" } : verdict);
+  const { status, reasons } = verdictOf(record);
+  const waits = status !== "failed" && awaitsPerson;
+  Object.assign(record, waits ? { status: "waiting" } : { status, reason: reasons[0] });
   if (!waits && record.commits.length === 0 && record.status !== "failed") record.answer ??= resultOf(record);
-}
-
-/** The status of a run whose stages all had their turn. */
-export function verdictOf(record: RunRecord): { status: RunStatus; reason?: Reason } {
-  for (const status of ["failed", "partial"] as const) {
-    const stage = record.stages.find((candidate) => candidate.status === status);
-    if (stage) return { status, reason: stage.reason };
-  }
-  const open = openBlockingFindings(record).map(({ id }) => id);
-  if (open.length > 0)
-    return { status: "partial", reason: { code: "findings-open", message: `Still open: ${open.join(", ")}.` } };
-  if (record.withheld.length > 0) {
-    const message = "Part of the change is in files that Orchestrate may not push.";
-    return {
-      status: "partial",
-      reason: { code: "withheld", message, remedy: "Apply the patch yourself, then resume." },
-    };
-  }
-  if (record.commits.length === 0 && !wasReviewed(record)) return { status: "unchanged" };
-  const reason = inheritedShortfall(record);
-  return reason ? { status: "partial", reason } : { status: "success" };
-}
-
-/** A small change must not turn a branch green while an earlier run has left something open on it. */
-function inheritedShortfall(record: RunRecord): Reason | undefined {
-  const open = blockingFindings(record.earlierFindings, record.blockingSeverity).map(({ id }) => id);
-  if (open.length > 0) {
-    const remedy = "Fix or dismiss each, then comment `/orchestrate`.";
-    return { code: "findings-open", message: `Still open from an earlier run: ${open.join(", ")}.`, remedy };
-  }
-  if (!record.earlierUnfinished || wasReviewed(record)) return undefined;
-  return {
-    code: "earlier-unfinished",
-    message: "An earlier run on this branch stopped before its last stage, and this one did not review that work.",
-    remedy: "Comment `/orchestrate` on the issue to have it finished, or on the pull request to have it reviewed.",
-  };
 }
 
 /** What a pipeline that changed nothing has to say: the summaries of the last agents that ran, or why none did. */

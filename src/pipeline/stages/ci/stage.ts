@@ -1,7 +1,7 @@
+import { keyOf } from "../../../core/finding.ts";
 import { adoptEarlierChecks, checkAsBefore } from "../../checks/earlier-checks.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
-import { keyOf } from "../../findings/report.ts";
 
 const KEY_PREFIX = "ci";
 

@@ -1,12 +1,11 @@
 import type { Part } from "../../../agent/agent.ts";
 import { DESKTOP } from "../../../browser/browser.ts";
-import type { FindingDraft } from "../../../core/finding.ts";
+import { type FindingDraft, keyOf } from "../../../core/finding.ts";
 import type { CriterionResult } from "../../../core/stage-record.ts";
 import { type AppLease, isStartFault } from "../../../testbed/apps.ts";
 import { type QaAnswer, qaAnswer } from "../../agents/answers.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
-import { keyOf } from "../../findings/report.ts";
 import { advise, applyReview } from "../../findings/review.ts";
 import { nothingToReview } from "../../run/skip.ts";
 import { routesOf, showsOnPages } from "../ui-review/routes.ts";

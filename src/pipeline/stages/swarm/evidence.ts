@@ -1,6 +1,5 @@
-import { type FindingDraft, isAtLeast } from "../../../core/finding.ts";
+import { type FindingDraft, isAtLeast, keyOf } from "../../../core/finding.ts";
 import type { ReadonlyDeep } from "../../../core/run-record.ts";
-import { keyOf } from "../../findings/report.ts";
 import type { WorkTree } from "../../git/work-tree.ts";
 import type { Charge, Citation } from "./answers.ts";
 

@@ -1,13 +1,12 @@
 import pLimit from "p-limit";
 import type { Part } from "../../../agent/agent.ts";
 import { Fault } from "../../../core/fault.ts";
-import type { Finding } from "../../../core/finding.ts";
+import { type Finding, keyOf } from "../../../core/finding.ts";
 import type { Scope, Swarm } from "../../../core/stage-record.ts";
 import type { FileDiff } from "../../../workspace/workspace.ts";
 import { DIFF_CHARACTERS, describeDiff, listOf } from "../../agents/briefing.ts";
 import { isAgentFault } from "../../agents/question.ts";
 import type { Uses } from "../../context.ts";
-import { keyOf } from "../../findings/report.ts";
 import { type Charge, scanAnswer, scopesAnswer } from "./answers.ts";
 import { isRepeatOf, isSameFault, mergeInto, substantiate } from "./evidence.ts";
 import { completeScopes, newScope, partsOf, unreadFiles } from "./scopes.ts";

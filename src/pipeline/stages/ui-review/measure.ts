@@ -2,12 +2,11 @@ import pLimit from "p-limit";
 import picomatch from "picomatch";
 import type { Arrival, Inspection, InspectOptions, Measurement } from "../../../browser/browser.ts";
 import { Fault } from "../../../core/fault.ts";
-import { type FindingDraft, isAtLeast } from "../../../core/finding.ts";
+import { type FindingDraft, isAtLeast, keyOf } from "../../../core/finding.ts";
 import type { AppLease } from "../../../testbed/apps.ts";
 import { loginWall, statusRemedy } from "../../../testbed/route-fault.ts";
 import { excerpt } from "../../../toolchain/runner-output.ts";
 import type { Uses } from "../../context.ts";
-import { keyOf } from "../../findings/report.ts";
 import { ROUTE_KEY } from "../../findings/routes.ts";
 
 /** A fault counts as old while its range of widths has grown by no more than this. */
