@@ -23,6 +23,7 @@ COPY --from=build /opt/orchestrate/node_modules ./node_modules
 COPY --from=build /opt/orchestrate/dist ./dist
 COPY package.json app.yml LICENSE ./
 COPY agents ./agents
+COPY runner-hooks ./runner-hooks
 COPY schemas ./schemas
 RUN chmod +x dist/cli/main.js && ln -s /opt/orchestrate/dist/cli/main.js /usr/local/bin/orchestrate
 

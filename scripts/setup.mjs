@@ -1,4 +1,4 @@
-// Installs whatever this checkout needs and the machine lacks. `--full` adds PostgreSQL and Python, for the long test suite.
+// Installs whatever this checkout needs and the machine lacks. `--full` adds PostgreSQL, Python and Go, for the long test suite.
 // It runs before the dependencies are there, so it uses Node's own modules only.
 import { spawnSync } from "node:child_process";
 import { accessSync, constants, existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
@@ -97,6 +97,7 @@ function missingParts(full) {
   const fonts = process.platform === "linux" ? (ask("fc-list", ":", "family").stdout ?? "") : undefined;
   const lacksFont = (pattern) => fonts !== undefined && !pattern.test(fonts);
   const lacksAny = (...programs) => wantsSandbox && !programs.every(which);
+  const lacksSystem = (program) => wantsSandbox && !isExecutable(`/usr/bin/${program}`);
   return [
     !which("git") && { name: "git", usual: "git" },
     !which("rg") && { name: "ripgrep", usual: "ripgrep" },
@@ -132,6 +133,11 @@ function missingParts(full) {
     },
     full && !hasPostgres() && { name: "PostgreSQL", usual: "postgresql", dnf: "postgresql-server" },
     full && !which("python3") && { name: "Python", usual: "python3" },
+    // The sandbox does not show a version manager's folder, so these have to be the system's own.
+    full &&
+      lacksSystem("pytest") && { name: "pytest", usual: "python3-pytest", pacman: "python-pytest", apk: "py3-pytest" },
+    full && lacksSystem("go") && { name: "Go", usual: "go", "apt-get": "golang-go", dnf: "golang" },
+    full && lacksSystem("make") && { name: "make", usual: "make" },
   ].filter(Boolean);
 }
 

@@ -33,6 +33,7 @@ export interface Settings {
     startTimeoutSeconds: number;
   };
   ui: { ignore: { rule?: string; route?: string; selector?: string }[] };
+  tests: { junit?: string; mutants: number; mutationSeconds: number };
   swarm: { scanners: number; scannerTimeoutSeconds: number; debateRounds: number };
   review: { auto: boolean; label: string };
 }

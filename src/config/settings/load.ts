@@ -38,6 +38,7 @@ function toSettings(file: SettingsFile, maxBudgetUsd: number): Settings {
     models: file.models,
     app: { ...app, startTimeoutSeconds: start_timeout_seconds },
     ui: file.ui,
+    tests: { junit: file.tests.junit, mutants: file.tests.mutants, mutationSeconds: file.tests.mutation_seconds },
     swarm: {
       scanners: file.swarm.scanners,
       scannerTimeoutSeconds: file.swarm.scanner_timeout_seconds,

@@ -115,6 +115,16 @@ const app = z.strictObject({
   start_timeout_seconds: count(1, 3600).prefault(120).describe("How long the app may take to start."),
 });
 
+const tests = z.strictObject({
+  junit: text
+    .transform((path) => path.replaceAll("\\", "/"))
+    .refine((path) => !/^(\/|~|[a-z]:)/i.test(path), "must be a path from app.directory, such as reports/*.xml.")
+    .optional()
+    .describe("A file, folder or glob of the JUnit XML that the test command writes, from app.directory."),
+  mutants: count(0, 10).prefault(10).describe("The most mutants to try on the changed lines."),
+  mutation_seconds: count(1, 7200).prefault(120).describe("How long all mutants together may take."),
+});
+
 const swarm = z.strictObject({
   scanners: count(1, 16).prefault(3).describe("Scanners that read the change in parallel."),
   scanner_timeout_seconds: count(1, 3600).prefault(120).describe("How long one scanner may take."),
@@ -148,6 +158,7 @@ export const settingsSchema = z.strictObject({
     .strictObject({ ignore: list(ignoreRule).default([]).describe("Measured findings to leave out.") })
     .prefault({})
     .describe("The UI review."),
+  tests: tests.prefault({}).describe("How test results are read, and how new tests are tried."),
   swarm: swarm.prefault({}).describe("The scanners and their debate."),
   review: review.prefault({}).describe("Reviews of people's pull requests."),
 });
