@@ -133,6 +133,9 @@ function walkOnHead(walk: ReadonlyDeep<CriterionResult>, head: string | undefine
   if (status === "failed") return { onHead: "fails", note };
   if (reported?.status === "failed") return { onHead: "fails", note: `QA reports: ${reported.note}` };
   if (reported?.status === "not-checked") return { onHead: "not-run", note: `QA could not check it: ${reported.note}` };
+  if (walk.replacedFailure) {
+    return { onHead: "not-run", note: `QA replaced an assertion that still failed: ${walk.replacedFailure}` };
+  }
   if (commit !== head) return { onHead: "not-run", note: "Its steps were not repeated on the last commit." };
   return { onHead: "passes", note };
 }
@@ -158,8 +161,9 @@ function judge(facts: Facts, stays: boolean, changeIsRun: boolean): CriterionChe
   return { ...check, shows: "proved" };
 }
 
-function whyUnchecked({ plan }: ReadonlyRun, walk: ReadonlyDeep<CriterionResult> | undefined): string {
+function whyUnchecked({ plan, stages }: ReadonlyRun, walk: ReadonlyDeep<CriterionResult> | undefined): string {
   if (plan?.size === "trivial") return "The change is trivial, so its criteria were not checked one by one.";
+  if (!stages.some(({ kind }) => kind === "qa")) return "No test names it, and the pipeline has no `qa` stage.";
   const said = walk?.reported?.status === "not-checked" && walk.reported.note;
   return said ? `QA could not check it: ${said}` : "No assertion and no test checked it.";
 }

@@ -7,6 +7,8 @@ export const baseResultSchema = z.object({
   commit: z.string(),
   /** `cannot-load`: a test's file imports something that is not there yet. `not-run`: this says nothing either way. */
   outcome: z.enum(["passes", "fails", "cannot-load", "not-run"]),
+  /** For steps: the one that failed, from 1. */
+  step: z.number().optional(),
   /** Where and how it failed, or why it did not run. */
   note: z.string(),
   /** In a follow-up: the check passed when this run began, and fails without the branch's earlier work. */

@@ -119,6 +119,8 @@ const runRecordSchema = z.object({
       dismissed: stageRecordSchema.shape.findings,
     })
     .optional(),
+  /** Criteria that an earlier run on the branch built and did not prove. They join this run's plan. */
+  earlierUnproved: z.array(z.object({ id: z.string(), text: z.string(), stays: z.boolean() })).optional(),
   /** An earlier run pushed work and stopped before its last stage, and no review has covered that work since. */
   earlierUnfinished: z.boolean().optional(),
   /** What earlier runs' swarms dismissed. The comment is edited in place, and has to keep them readable. */

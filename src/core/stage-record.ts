@@ -82,6 +82,8 @@ const criterionResultSchema = z.object({
   commit: z.string().optional(),
   /** What the agent said of it, when that is less than its assertions show. */
   reported: z.object({ status: z.enum(["failed", "not-checked"]), note: z.string() }).optional(),
+  /** How an assertion failed that the agent then replaced with others, although no fix had made it pass. */
+  replacedFailure: z.string().optional(),
   onBase: baseResultSchema.optional(),
   /** Whether the steps call a function that the change touches. Absent when that was not found out. */
   runsChange: z.boolean().optional(),

@@ -1,4 +1,4 @@
-import { type Criterion, criteriaOf } from "./criteria.ts";
+import { type Criterion, criteriaOf, unprovedKey } from "./criteria.ts";
 import { blockingFindings } from "./finding.ts";
 import { type ReadonlyRun, type RunStatus, wasReviewed } from "./run-record.ts";
 import type { Reason } from "./stage-record.ts";
@@ -20,12 +20,12 @@ export function verdictOf(record: ReadonlyRun): Verdict {
 
   const isPartial = record.stages.some(({ status }) => status === "partial");
   const hasResult = record.commits.length > 0 || wasReviewed(record) || isPartial;
-  const ofEvidence = hasResult ? [whySuiteUnfinished(record), whyUnproved(record), whyEarlierRunsBlock(record)] : [];
-  // What a stage said about the criteria may be out of date, since a later stage can prove one.
-  const ofStages = reasonsOf("partial").filter(({ code }) => code !== CRITERIA_UNPROVED);
-  const all = [...ofStages, whyFindingsBlock(record), whyWithheld(record), ...ofEvidence].flatMap((one) => one ?? []);
+  const ofEvidence = hasResult ? [whyUnproved(record), whyEarlierRunsBlock(record)] : [];
+  const all = [...reasonsOf("partial"), whyFindingsBlock(record), whyWithheld(record), ...ofEvidence].flatMap(
+    (one) => one ?? [],
+  );
   const reasons = all.filter(({ code }, index) => all.findIndex((other) => other.code === code) === index);
-  if (reasons.length > 0 || isPartial) return { status: "partial", reasons };
+  if (isPartial || reasons.length > 0) return { status: "partial", reasons };
   return { status: hasResult ? "success" : "unchanged", reasons };
 }
 
@@ -40,9 +40,11 @@ export function whyUnproved(record: ReadonlyRun): Reason | undefined {
   const open = openCriteria(record);
   if (open.length > 0) {
     const each = open.map(({ id, text, reason }) => `${id}, "${text}": ${reason}`).join(" ");
-    const them = open.length === 1 ? "it" : "each";
-    const remedy = `Try ${them} yourself. If it holds, dismiss it by its id, as in \`/orchestrate dismiss ${open[0]?.id}\`, and resume.`;
-    return { code: CRITERIA_UNPROVED, message: `Built, but a person has to check ${each}`, remedy };
+    return {
+      code: CRITERIA_UNPROVED,
+      message: `Built, but a person has to check ${each}`,
+      remedy: tryAndDismiss(open),
+    };
   }
   const { plan, commits } = record;
   const criteria = criteriaOf(record);
@@ -56,10 +58,9 @@ export function whyUnproved(record: ReadonlyRun): Reason | undefined {
   };
 }
 
-/** Returns the reason when a test command did not get to its end on the last commit, through no fault of the change. */
-export function whySuiteUnfinished({ stages, git }: Pick<ReadonlyRun, "stages" | "git">): Reason | undefined {
-  const onHead = stages.flatMap(({ commands }) => commands).filter(({ commit }) => commit === git.head);
-  return onHead.findLast(({ unfinished }) => unfinished)?.unfinished;
+function tryAndDismiss(open: readonly { id: string }[]): string {
+  const example = `\`/orchestrate dismiss ${open[0]?.id}\``;
+  return `Try ${open.length === 1 ? "it" : "each"} yourself. If it holds, dismiss it by its id, as in ${example}, and resume.`;
 }
 
 function whyFindingsBlock({ stages, blockingSeverity }: ReadonlyRun): Reason | undefined {
@@ -82,6 +83,13 @@ function whyEarlierRunsBlock(record: ReadonlyRun): Reason | undefined {
   if (open.length > 0) {
     const remedy = "Fix or dismiss each, then comment `/orchestrate`.";
     return { code: "findings-open", message: `Still open from an earlier run: ${open.join(", ")}.`, remedy };
+  }
+  // A run with a plan of its own has taken those criteria over.
+  const unproved = record.plan?.size === "normal" ? [] : (record.earlierUnproved ?? []);
+  const left = unproved.filter(({ text }) => !record.waivers.some(({ key }) => key === unprovedKey(text)));
+  if (left.length > 0) {
+    const message = `From an earlier run, a person still has to check ${left.map(({ id, text }) => `${id}, "${text}"`).join("; ")}.`;
+    return { code: CRITERIA_UNPROVED, message, remedy: tryAndDismiss(left) };
   }
   if (!record.earlierUnfinished || wasReviewed(record)) return undefined;
   return {

@@ -1,6 +1,7 @@
 import type { StageDefinition } from "../config/config.ts";
 import type { Blobs } from "../core/blobs.ts";
 import type { Finding } from "../core/finding.ts";
+import type { ReadonlyRun } from "../core/run-record.ts";
 import type { Reason, Round, StageRecord } from "../core/stage-record.ts";
 import type { Testbeds } from "../testbed/testbed.ts";
 import type { Agents } from "./agents/agents.ts";
@@ -46,5 +47,5 @@ export interface StageWork {
   /** Replaces the usual fix round in the final gate. */
   fix?: Fix;
   /** Returns the reason when the stage has not passed although no blocking finding is open. */
-  whyPartial?(stage: StageRecord): Reason | undefined;
+  whyPartial?(stage: StageRecord, record: ReadonlyRun): Reason | undefined;
 }

@@ -37,7 +37,8 @@ export async function executeRun(stored: RunRecord, given: RunHost): Promise<Run
       const config = await configFor(record, host, repository, stored.status === "running");
       open = await openRun({ record, host, config, repository, redact });
       await open.run.applyWaivers();
-      await open.branch.catchUp();
+      const { branch } = open;
+      await open.tree.write(() => branch.catchUp());
       await open.run.checkpoint();
       await runStages(open);
       conclude(record, open.run.awaitsPerson());
@@ -75,6 +76,10 @@ function begin(record: RunRecord): void {
   record.status = "running";
   record.startedAt ??= new Date().toISOString();
   clearPreviousAnswer(record);
+  // An earlier release did not compare its checks with the base, so the final gate has to repeat them.
+  for (const stage of record.comparesWithBase ? [] : record.stages)
+    if (stage.checks.length > 0) stage.commit = undefined;
+  record.comparesWithBase = true;
   for (const agent of record.stages.flatMap((stage) => stage.agents)) {
     if (agent.status === "running") agent.status = "failed";
   }

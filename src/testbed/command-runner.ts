@@ -1,6 +1,6 @@
 import type { Settings } from "../config/config.ts";
 import { expandVariables } from "../config/parsing/variables.ts";
-import type { CommandResult, Tree } from "../sandbox/sandbox.ts";
+import type { CommandResult, RunOptions, Tree } from "../sandbox/sandbox.ts";
 
 /** Large enough to hold a runner's whole list of failures. The record keeps less. */
 const COMMAND_OUTPUT_BYTES = 1024 * 1024;
@@ -30,13 +30,17 @@ export class CommandRunner {
     return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, this.expand(value)]));
   }
 
-  execute(tree: Tree, command: string, cwd?: string, env: Record<string, string> = {}): Promise<CommandResult> {
+  execute(
+    tree: Tree,
+    command: string,
+    { cwd, env, timeoutMs = Infinity }: Partial<RunOptions> = {},
+  ): Promise<CommandResult> {
     const { settings, signal } = this.#options;
     return tree.run(command, {
       signal,
       cwd: cwd ?? settings.app.directory,
       env: { CI: "true", ...this.env(), ...env },
-      timeoutMs: settings.commandTimeoutSeconds * 1000,
+      timeoutMs: Math.min(timeoutMs, settings.commandTimeoutSeconds * 1000),
       maxOutputBytes: COMMAND_OUTPUT_BYTES,
     });
   }

@@ -1,24 +1,50 @@
-import type { CommandResult } from "../sandbox/sandbox.ts";
+import type { CommandResult, Tree } from "../sandbox/sandbox.ts";
+import type { TestReport } from "../toolchain/tests/report.ts";
+import { runWithReport } from "../toolchain/tests/run.ts";
 import { Apps, type AppsOptions } from "./apps.ts";
 import { CommandRunner, type RunnerOptions } from "./command-runner.ts";
 import { Installer, type InstallerOptions } from "./installer.ts";
 
 export interface TestbedOptions extends RunnerOptions, InstallerOptions, AppsOptions {}
 
+/** A file to lay over a tree. Without content, the file is removed. */
+export interface OverlayFile {
+  path: string;
+  content: Uint8Array | string | undefined;
+}
+
 export interface RunIn {
-  /** Written to the throwaway tree first. */
-  files?: readonly { path: string; content: string }[];
+  /** Laid over the throwaway tree first. */
+  files?: readonly OverlayFile[];
   /** From the repository's root; the default is the app's directory. */
   cwd?: string;
   /** Tests run beside the app when the settings have `app.services`, since they may need a database. */
   isTest?: boolean;
 }
 
-/** The places where a run's code is tried. */
+export interface TestRun {
+  result: CommandResult;
+  /** The tests by name. Undefined when no known runner reported. */
+  report: TestReport | undefined;
+}
+
+/** The places where a run's code is tried. Each has a sandbox of its own. */
 export interface Testbeds {
+  /** A clean checkout of the head, which no agent's shell has touched. Every verdict comes from here. */
   head: Testbed;
-  /** The base commit's, which is checked out when it is first needed. */
+  /** The agents' own checkout, with what they have not committed. */
+  working: Testbed;
+  /** An earlier commit's, which is checked out when it is first needed. */
+  at(commit: string): Promise<Testbed>;
   base(): Promise<Testbed>;
+}
+
+export async function layOver(tree: Tree, files: readonly OverlayFile[], runner: CommandRunner): Promise<Tree> {
+  for (const { path, content } of files) {
+    if (content !== undefined) await tree.writeFile(path, content);
+    else await runner.execute(tree, 'rm -f -- "$FILE"', { cwd: ".", env: { FILE: path } });
+  }
+  return tree;
 }
 
 /** One checkout's installed packages, commands, app and browser. */
@@ -48,12 +74,28 @@ export class Testbed {
   }
 
   /** Runs a command on a throwaway copy of the tree as it is now. */
-  run(command: string, { files = [], cwd, isTest }: RunIn = {}): Promise<CommandResult> {
+  run(command: string, options: RunIn = {}): Promise<CommandResult> {
+    return this.#inCopy(options, (tree) => this.runner.execute(tree, command, { cwd: options.cwd }));
+  }
+
+  /** As `run`, for a test command, whose results are read by name. */
+  test(
+    command: string,
+    options: Pick<RunIn, "files"> & { coverage?: boolean; timeoutMs?: number } = {},
+  ): Promise<TestRun> {
+    const { settings, signal } = this.#options;
+    const { files, coverage, timeoutMs } = options;
+    const wanted = { command, directory: settings.app.directory, junit: settings.tests.junit, coverage, signal };
+    return this.#inCopy({ files, isTest: true }, (tree) =>
+      runWithReport(tree, (hooked, env) => this.runner.execute(tree, hooked, { env, timeoutMs }), wanted),
+    );
+  }
+
+  #inCopy<T>({ files = [], isTest }: RunIn, work: (tree: Tree) => Promise<T>): Promise<T> {
     return this.apps.lease(async (lease) => {
       const needsServices = isTest && this.#options.settings.app.services.length > 0;
       const tree = needsServices ? (await lease.app()).tree : await lease.tree();
-      for (const file of files) await tree.writeFile(file.path, file.content);
-      return this.runner.execute(tree, command, cwd);
+      return work(await layOver(tree, files, this.runner));
     });
   }
 

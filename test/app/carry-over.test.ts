@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import { carryOver } from "../../src/app/runs/carry-over.ts";
 import { lastRun } from "../../src/app/runs/resume.ts";
-import { verdictOf } from "../../src/pipeline/run/outcome.ts";
+import { verdictOf } from "../../src/core/verdict.ts";
 import { swarmComment } from "../../src/report/markdown/swarm.ts";
 import { finding, githubView, record, stage } from "../support/records.ts";
 

@@ -1,50 +1,110 @@
-import { describe, expect, test } from "@jest/globals";
-import { findQuote, isRepeatOf, isSameFault } from "../../src/pipeline/stages/swarm/evidence.ts";
+import { expect, test } from "@jest/globals";
+import { play, probe } from "../../bench/verdicts/case.ts";
+import {
+  evaluates,
+  GIVES_6,
+  LIBRARY,
+  libraryWith,
+  MUL_TEST,
+  mulTests,
+  testFile,
+  withMul,
+} from "../../bench/verdicts/projects.ts";
+import { runJson } from "../../src/report/json.ts";
+import { usePipeline } from "../support/pipeline/index.ts";
+import { builds, done, plans, swarmFinding, walks, writes } from "../support/scripts/index.ts";
 
-const FILE = ["function total(prices) {", "  let sum = 0;", "", "  return sum;", "}", "// …", "  return sum;"].join(
-  "\n",
-);
+const { s, seen, runPipeline } = usePipeline();
 
-describe("a quote", () => {
-  test.each([
-    ["with the wrong line number", "let sum = 0;", 40, 2, 2],
-    ["with other spacing", "let  sum=0;", 2, 2, 2],
-    ["over several lines", "let sum = 0;\nreturn sum;", 1, 2, 4],
-    ["with the diff's signs", "+  let sum = 0;\n+\n+  return sum;", 2, 2, 4],
-    ["with the read tool's numbers", "2\t  let sum = 0;\n3\t\n4\t  return sum;", 2, 2, 4],
-    ["that is there twice", "return sum;", 6, 7, 7],
-  ])("%s is found", (_, quote, claimed, line, endLine) => {
-    for (const content of [FILE, FILE.replaceAll("\n", "\r\n")]) {
-      expect(findQuote(content, quote, claimed)).toMatchObject({ line, endLine, whole: true });
-    }
+const asked = (agent: string) => seen.calls(agent).filter(({ turn }) => turn === 0);
+
+test("the JSON has each criterion's checks on both commits, and what the new tests are worth", async () => {
+  const record = await play(s, {
+    repository: LIBRARY,
+    plan: { criteria: ["mul(2, 3) is 6", { text: "add(1, 2) is 3", stays: true }] },
+    build: withMul(),
+    tests: { ...MUL_TEST, "test/sum.test.mjs": testFile('test("sums", () => assert.equal(1 + 1, 2));') },
+    testsAnswer: { covers: [{ criterion: 1, tests: ["multiplies"] }] },
+    qa: [[GIVES_6], [evaluates("m.add(1, 2)", "3")]],
   });
 
-  test("of part of a line gives the line, and says that it is not all of it", () => {
-    expect(findQuote(FILE, "2\tet sum = 0;", 2)).toEqual({ line: 2, endLine: 2, code: "  let sum = 0;", whole: false });
-  });
-
-  test.each(["let sum = 1;", "}", " \n ", "let sum = 0;\n...\n}"])("%j is not found", (quote) => {
-    expect(findQuote(FILE, quote, 2)).toBeUndefined();
+  expect(runJson(record)).toMatchObject({
+    status: "success",
+    criteria: [
+      {
+        text: "mul(2, 3) is 6",
+        status: "proved",
+        checks: [
+          { kind: "probe", onBase: "fails", baseNote: expect.stringMatching(/^Step 1 of 1/), onHead: "passes" },
+          { kind: "test", name: "multiplies", onBase: "cannot-load", onHead: "passes", shows: "proved" },
+        ],
+      },
+      { text: "add(1, 2) is 3", status: "held", checks: [{ onBase: "passes", onHead: "passes" }] },
+    ],
+    tests: { added: 2, failOnBase: 1, provingNothing: ["sums"], mutants: { tried: 1, caught: 1 } },
   });
 });
 
-const charge = (problem: string, line: number, evidence = "find(new RegExp(query))", file = "api.js") => ({
-  title: "",
-  problem,
-  evidence,
-  location: { file, line, endLine: line + evidence.split("\n").length - 1 },
-});
-const CRASH = charge("A bracket in the query makes the pattern throw", 5);
+test("a surviving mutant and a line that no test runs go back to the test agent once, and do not block", async () => {
+  const body = '{\n  if (a === "x") {\n    return Number.NaN;\n  }\n  return a * b;\n}';
+  const record = await play(s, {
+    repository: LIBRARY,
+    build: withMul(body),
+    tests: mulTests('test("gives a number", () => assert.ok(mul(1, 1)));'),
+    strongerTests: { "test/more.test.mjs": MUL_TEST["test/mul.test.mjs"] },
+    qa: [[GIVES_6]],
+  });
 
-test("two charges are one fault when they are about the same lines and say much the same", () => {
-  const reworded = "The query is compiled as a pattern, unescaped";
-  expect(isSameFault(CRASH, charge(reworded, 4, "const found =\nfind(new RegExp(query))"))).toBe(true);
-  expect(isSameFault(CRASH, charge("Capital letters never match", 5))).toBe(false);
-  expect(isSameFault(CRASH, charge(reworded, 50))).toBe(false);
-  expect(isSameFault(CRASH, charge(reworded, 5, undefined, "other.js"))).toBe(false);
+  expect(asked("test")).toHaveLength(2);
+  expect(asked("test")[1].prompt).toMatch(/math\.mjs:6: `\*` became `\/`[\s\S]*math\.mjs: 4/);
+  const { tests, rounds } = record.stages.find(({ kind }) => kind === "tests");
+  expect([record.status, rounds, tests.uncovered]).toEqual(["success", [], [{ file: "math.mjs", lines: [4] }]]);
+  expect(tests.mutants.map(({ caught }) => caught)).toEqual([true, true]);
 });
 
-test("an earlier review's finding is known by its code, wherever that is now", () => {
-  expect(isRepeatOf(CRASH, charge(CRASH.problem, 50, "const found =\nfind(new RegExp(query))"))).toBe(true);
-  expect(isRepeatOf(CRASH, charge(CRASH.problem, 5, "filter(new RegExp(owner))"))).toBe(false);
+test("an unproved criterion costs no round, outlasts a follow-up, and is settled by a person's word", async () => {
+  const weak = walks([[probe("true")]], ["passed", "not-checked"]);
+  const first = await runPipeline(libraryWith(false), {
+    ...swarmFinding(),
+    planner: plans({ criteria: ["mul(2, 3) is 6"] }),
+    backend: builds("Add mul", writes(withMul())),
+    qa: weak,
+  });
+
+  expect(asked("qa").map(({ prompt }) => /not proved:\s+1\. mul/.test(prompt))).toEqual([false, true]);
+  expect(first.record.stages.flatMap(({ rounds }) => rounds)).toEqual([]);
+  expect(first.stages).toMatchObject({ qa: "partial", swarm: "passed" });
+  expect(first.record.reason).toMatchObject({
+    code: "criteria-unproved",
+    message: expect.stringContaining('a person has to check C1, "mul(2, 3) is 6": The probe passes on the base too'),
+  });
+
+  const followUp = await first.next("Say so in the README", {
+    planner: plans({ criteria: ["The README has mul"] }),
+    backend: builds("Describe mul", writes({ "README.md": "# Math\n\nIt has mul.\n" })),
+    qa: walks([[probe("grep mul README.md")], [probe("true")]], ["passed", "passed", "not-checked"]),
+  });
+  expect(runJson(followUp.record)).toMatchObject({
+    status: "partial",
+    criteria: [{ status: "proved" }, { id: "C2", text: "mul(2, 3) is 6", status: "unproved" }],
+  });
+
+  await followUp.next("dismiss C2 I tried it.");
+  const resumed = await followUp.next("resume", {
+    qa: done("As before.", { criteria: [{ number: 3, status: "not-checked", note: "None." }] }),
+  });
+  expect(runJson(resumed.record)).toMatchObject({ status: "success", criteria: [{}, { dismissedBy: "maintainer" }] });
+});
+
+test("a suite that times out on the base too costs no round, and the reviews still happen", async () => {
+  const repository = libraryWith("sleep 60", { command_timeout_seconds: 2 });
+  const record = await play(s, { repository, build: withMul(), qa: [[GIVES_6]] });
+
+  expect(record.reason.remedy).toContain("command_timeout_seconds");
+  expect(record.stages.flatMap(({ rounds }) => rounds)).toEqual([]);
+  expect(record.stages.filter(({ kind }) => /tests|qa|swarm/.test(kind)).map(({ status }) => status)).toEqual([
+    "partial",
+    "passed",
+    "passed",
+  ]);
 });

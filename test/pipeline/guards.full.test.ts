@@ -3,7 +3,7 @@ import { command } from "../support/commands.ts";
 import { edit, type Script, submit, together, write } from "../support/model/index.ts";
 import { usePipeline } from "../support/pipeline/index.ts";
 import { CART, SHOP, settings, suite } from "../support/projects/index.ts";
-import { plansGreeting, results } from "../support/scripts/index.ts";
+import { passesReviews, plansGreeting, results } from "../support/scripts/index.ts";
 import { plain, statusOf } from "../support/shown.ts";
 
 const { s, seen } = usePipeline();
@@ -24,10 +24,12 @@ interface Task {
   others?: Record<string, Script>;
 }
 
-/** A small task whose builder also gets the findings about its work. */
+/** A small task whose builder also gets the findings about its work. A red suite gives it the other stages too. */
 async function build({ builds = [DOUBLES, done], fixes, files = SHOP, planned, others }: Task) {
   s.model.script({
-    planner: plansGreeting(planned),
+    ...passesReviews("node cart.mjs", ["cart.mjs"]),
+    test: done,
+    planner: plansGreeting({ kind: "chore", criteria: [{ text: "The cart loads", stays: true }], ...planned }),
     implementer: ({ prompt }) => (prompt.includes("<finding ") ? fixes(prompt) : builds),
     debug: submit({ root_cause: "Prices are doubled.", fix: "Add them once." }),
     ...others,
@@ -91,7 +93,8 @@ test("a fix that makes the suite pass by ending it early is no fix", async () =>
     fixes: (prompt) => [write("cart.mjs", `${CART}process.exit(0);\n`), results(prompt)],
   });
   expect(seen.endings()).toEqual(["partial"]);
-  expect(statusOf(repo)).toContain("passed 3 tests before the fixes, and passes only 2 now");
+  expect(statusOf(repo)).toMatch(/node --test.? fails/);
+  expect(s.records(repo)[0].stages.flatMap(({ findings }) => findings)).toMatchObject([{ status: "open" }]);
 });
 
 test("a fixer that declines leaves the finding to a person, with its reason, and is not asked again", async () => {

@@ -1,6 +1,16 @@
 import { beforeEach, expect, test } from "@jest/globals";
 import { orchestrate } from "../support/commands.ts";
-import { cutStream, httpError, refuse, say, spendLimit, stop, streamError, write } from "../support/model/index.ts";
+import {
+  call,
+  cutStream,
+  httpError,
+  refuse,
+  say,
+  spendLimit,
+  stop,
+  streamError,
+  write,
+} from "../support/model/index.ts";
 import { usePipeline } from "../support/pipeline/index.ts";
 import { openShop, shopFiles } from "../support/projects/index.ts";
 import {
@@ -8,12 +18,14 @@ import {
   builds,
   buildsDelivery,
   changesReadme,
+  done,
   FREE,
   fixes,
   goesWell,
   ON_THE_PAGE,
   plans,
   testsDelivery,
+  walks,
   writeDelivery,
 } from "../support/scripts/index.ts";
 
@@ -48,7 +60,9 @@ test("a finding that three attempts do not cure is handed over, and a resume goe
   const resumed = await orchestrate(s, repo, "resume");
 
   expect(resumed.verdict).toMatch(/^Success/);
-  expect(agentsAsked()).toEqual(["qa", "team-lead", "scanner"]);
+  // The test agent is only told, once the suite is green, of the route that no test runs.
+  expect(agentsAsked()).toEqual(["test", "qa", "team-lead", "scanner"]);
+  expect(seen.prompt("test")).toMatch(/No test runs these changed lines:\s+- server\.js/);
   expect(resumed.commits.slice(0, -1)).toEqual(partial.commits);
   expect(resumed.subjects.at(-1)).toBe("Mend the limit");
   expect(resumed.check).toMatchObject({ conclusion: "success" });
@@ -60,7 +74,11 @@ test("a resume gives fresh rounds and passes guidance on, and a fix that changes
   const files = shopFiles({ settings: { max_fix_loops: 1, reviewers: "lead" }, app: false });
   const repo = s.repository({ files, users: { lead: "write" } });
   s.model.script({
-    planner: plans({ size: "trivial" }),
+    test: done(),
+    qa: walks(
+      [[call("probe", { command: "node -p \"require('./delivery.js').delivery(50)\"", output_includes: "0" })]],
+      ["passed", "not-checked"],
+    ),
     backend: builder(builds("Add the charge", writeDelivery(">")), fixes("All done."), fixes("Done.", writeDelivery())),
   });
   const partial = await orchestrate(s, repo);

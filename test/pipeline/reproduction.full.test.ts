@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "@jest/globals";
-import { resultsOn } from "../../src/pipeline/checks/checks.ts";
 import { passesNow, tryReproduction } from "../../src/pipeline/checks/reproduction.ts";
+import { resultsOn } from "../../src/pipeline/checks/trial.ts";
 import type { Uses } from "../../src/pipeline/context.ts";
 import { keepIfItFits } from "../../src/pipeline/git/regression-test.ts";
 import { WorkTree } from "../../src/pipeline/git/work-tree.ts";
@@ -22,8 +22,8 @@ beforeAll(async () => {
   const head = new Testbed(options);
   context = {
     run: { config },
-    testbeds: { head },
-    tree: new WorkTree({ repository, workspace, installer: head.installer }),
+    testbeds: { head, working: head },
+    tree: new WorkTree({ repository, workspace, installer: head.installer }, workspace),
   };
   clean = await workspace.snapshot();
 });

@@ -2,7 +2,15 @@ import { expect, test } from "@jest/globals";
 import { command, request } from "../support/commands.ts";
 import { asks, conversations, edit, idsIn, type Script, shell, write } from "../support/model/index.ts";
 import { pipelineFile, README, SETTINGS } from "../support/projects/index.ts";
-import { changesReadme, done, findsCause, fixes, plansGreeting, writes } from "../support/scripts/index.ts";
+import {
+  changesReadme,
+  done,
+  findsCause,
+  fixes,
+  passesReviews,
+  plansGreeting,
+  writes,
+} from "../support/scripts/index.ts";
 import { statusOf, subjectsOf } from "../support/shown.ts";
 import { useScenario } from "../support/use-scenario.ts";
 
@@ -37,6 +45,9 @@ test("a push during a run is kept, ours goes on top, and what the two break toge
     theirs = await repo.push(BRANCH, { "broken.txt": "" }, { message: "Their push" });
   };
   s.model.script({
+    // The suite is red for a while, so the change is not trivial after all.
+    ...passesReviews("grep Welcome README.md", ["README.md"]),
+    test: done(),
     planner,
     debug: findsCause,
     implementer: conversations(during(push, implementer), fixes("Mended.", shell("rm broken.txt"))),

@@ -160,10 +160,15 @@ test("a mock-up reaches the planner, the frontend agent and the UI reviewer, and
     expect(await sharp(seen.calls(agent)[0].images[0]).metadata()).toMatchObject({ width: 37, height: 23 });
   }
 
+  // No stage of this pipeline checks the plan's criterion.
+  await command(s, repo, 2, "dismiss C1 I looked.");
+  await command(s, repo, 2, "resume");
+  expect(seen.endings()).toEqual(["partial", "success"]);
+
   await repo.push("main", { "site.css": ".offer { width: 900px; background: yellow }\n" });
   s.model.script({ fixer: fixes("Mended.", edit("site.css", "width", "max-width")) });
   await command(s, repo, 2, "update");
-  expect(seen.endings()).toEqual(["success", "success"]);
+  expect(seen.endings()).toEqual(["partial", "success", "success"]);
   expect(seen.prompt("fixer")).toMatch(/overflow.* on \/offers\.html/);
 
   const [breaks, mends] = [
@@ -185,7 +190,7 @@ test("a mock-up reaches the planner, the frontend agent and the UI reviewer, and
   await repo.failCheck(repo.pull().branch);
   await s.idle();
   expect(subjectsOf(repo).at(-1)).toMatch(/from ci, round 2$/);
-  expect([seen.endings(), seen.calls("ui-review").length]).toEqual([Array(4).fill("success"), 1]);
+  expect([seen.endings(), seen.calls("ui-review").length]).toEqual([["partial", ...Array(4).fill("success")], 1]);
 }, 900_000);
 
 test("each thread of a review is answered: with the commit that passed the checks, or with why not", async () => {

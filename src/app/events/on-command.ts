@@ -1,4 +1,5 @@
-import { allFindings, canResume } from "../../core/run-record.ts";
+import { dismissables } from "../../core/dismiss.ts";
+import { canResume } from "../../core/run-record.ts";
 import { cancelRuns, findRun, threadRuns } from "../../store/sql/runs.ts";
 import { changeThread, getThread, otherRunsCostUsd } from "../../store/sql/threads.ts";
 import { BUTTONS } from "../publish/check-run.ts";
@@ -80,21 +81,17 @@ function dismiss(
 ): Promise<string> {
   return changeThread(context.services.database, threadId, async (thread, sql) => {
     const runs = await threadRuns(sql, threadId);
-    const findings = new Map(
-      runs
-        .flatMap(({ record }) => [...record.earlierFindings, ...allFindings(record)])
-        .map((finding) => [finding.id, finding]),
-    );
+    const findings = dismissables(runs.map(({ record }) => record));
     const finding = findings.get(id);
     const isWaived = (key: string): boolean => thread.waivers.some((waiver) => waiver.key === key);
     if (!finding) {
-      const open = [...findings.values()].filter(({ status, key }) => status === "open" && !isWaived(key));
+      const open = [...findings.values()].filter(({ isOpen, key }) => isOpen && !isWaived(key));
       return unknownFindingReply(
         id,
         open.map((other) => other.id),
       );
     }
-    const output = finding.key.startsWith("command:") ? finding.evidence : undefined;
+    const { output } = finding;
     if (!thread.waivers.some((waiver) => waiver.key === finding.key && waiver.output === output)) {
       thread.waivers.push({ key: finding.key, by: sender.login, reason, output });
     }

@@ -37,7 +37,7 @@ export function helpReply(label: string, pipelines: readonly string[]): string {
     "| `/orchestrate resume [text]` | Continues the last run from its first unfinished stage |",
     "| `/orchestrate approve` | Approves a waiting plan |",
     "| `/orchestrate update` | Merges the base branch in |",
-    "| `/orchestrate dismiss <id> [reason]` | Waives a finding |",
+    "| `/orchestrate dismiss <id> [reason]` | Waives a finding, or a criterion that you have checked yourself |",
     "| `/orchestrate cancel` | Stops the work here, and keeps what was committed |",
     "| `/orchestrate status` | Says where the runs here stand |",
     "",

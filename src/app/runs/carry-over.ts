@@ -1,3 +1,5 @@
+import { unprovedKey } from "../../core/criteria.ts";
+import { criteriaLeftBy } from "../../core/dismiss.ts";
 import { blockingFindings, type Finding } from "../../core/finding.ts";
 import { allFindings, type RunRecord, type Waiver, wasReviewed } from "../../core/run-record.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
@@ -26,7 +28,13 @@ export function carryOver(
     if (before.length === 0) return carried;
     const task = { ...record.task, earlierRequests: requestsOf(before) };
     const left = { earlierFindings: leftOpenBy(before), earlierUnfinished: leftUnfinished(before) };
-    return { ...carried, ...left, task, earlierChecks: checksOf(before) };
+    return {
+      ...carried,
+      ...left,
+      earlierUnproved: leftUnproved(before, carried.waivers),
+      task,
+      earlierChecks: checksOf(before),
+    };
   }
   const earlier = others.findLast(
     (other) => other.pipeline === "review" && other.git.branch === record.git.branch && ruledSwarm(other),
@@ -69,6 +77,13 @@ function leftOpenBy(runs: readonly RunRecord[]): Finding[] {
     }
   }
   return [...open.values()];
+}
+
+/** Without these, a follow-up that proves its own criteria would turn the whole pull request green. */
+function leftUnproved(runs: readonly RunRecord[], waivers: Waiver[]): RunRecord["earlierUnproved"] {
+  return criteriaLeftBy(runs)
+    .filter(({ status, text }) => status === "unproved" && !waivers.some(({ key }) => key === unprovedKey(text)))
+    .map(({ id, text, stays }) => ({ id, text, stays }));
 }
 
 /** True if an earlier run pushed work and then stopped. Open findings do not count, since they are carried over. */

@@ -159,6 +159,8 @@ function readSubcommand(
   if (pipeline) return { kind: "run", pipeline, text: textFrom(2) };
   const finding = first === "dismiss" && /^`?f(\d+)`?$/.exec(phraseOf(words.slice(1, 2)))?.[1];
   if (finding) return { kind: "dismiss", id: `F${finding.padStart(3, "0")}`, reason: textFrom(2) };
+  const criterion = first === "dismiss" && /^`?c(\d+)`?$/.exec(phraseOf(words.slice(1, 2)))?.[1];
+  if (criterion) return { kind: "dismiss", id: `C${Number(criterion)}`, reason: textFrom(2) };
   // A typo such as `cancle` would otherwise be paid for as a task.
   const meant = words.length === 1 && SUBCOMMANDS.find((name) => isTypo(phrase, name));
   if (meant) return usage(`If you meant \`${meant}\`, it is misspelt`, phrase);

@@ -19,7 +19,10 @@ export const planAnswer = z.object({
     .describe("For the reviewer: what will change and what you assumed, in a few sentences"),
   kind: z.enum(["feature", "bug", "chore"]).default("feature"),
   size: z.enum(["trivial", "normal"]).default("normal"),
-  criteria: texts,
+  criteria: z
+    .array(z.union([text, z.object({ text, stays: z.boolean().default(false) })]))
+    .default([])
+    .describe("Each is a text. Give { text, stays: true } for one that is already true and has to stay so"),
   backend: z.string().nullish(),
   frontend: z.string().nullish(),
   other: z.string().nullish(),
@@ -51,6 +54,13 @@ export const buildAnswer = z.object({
   commit_subject: z.string().default("").describe("One line, in the style of the repository's history"),
   test_change_reason: testChangeReason,
   replies,
+});
+
+export const testsAnswer = buildAnswer.extend({
+  covers: z
+    .array(z.object({ criterion: z.number(), tests: z.array(text).describe("Their exact titles") }))
+    .default([])
+    .describe("For each criterion, by its number: the tests, new or old, that check it"),
 });
 
 export const fixAnswer = z.object({

@@ -3,8 +3,10 @@ import type { StageDefinition } from "../../config/config.ts";
 import { renderPrompt } from "../../config/prompts.ts";
 import type { Blobs } from "../../core/blobs.ts";
 import type { Finding, Location } from "../../core/finding.ts";
+import type { ReadonlyRun } from "../../core/run-record.ts";
 import { factsOf } from "../../core/stage-kinds.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
+import { openCriteria } from "../../core/verdict.ts";
 import type { Installer } from "../../testbed/installer.ts";
 import type { FileDiff } from "../../workspace/workspace.ts";
 import type { WorkTree } from "../git/work-tree.ts";
@@ -43,6 +45,7 @@ export class Briefing {
     return renderPrompt(template, {
       task: { ...task, missingImages: task.images.filter((image) => image.missing) },
       plan,
+      planned: plan?.criteria.map((text, index) => ({ number: index + 1, text, stays: plan.stays?.includes(text) })),
       stagePrompt: definition.prompt,
       stageSummary: stages.find(({ name }) => name === definition.name)?.summary,
       results: stages
@@ -133,6 +136,12 @@ export function describeFinding(finding: Finding): object {
   const where = describeLocation(finding.location);
   const reproduction = debate?.reproduction?.status === "proved" ? debate.reproduction : false;
   return { id, severity, title, problem, evidence, fix, source, attempts, where, reproduction };
+}
+
+/** The criteria that no check proves or holds, numbered as in the plan. */
+export function describeUnproved(record: ReadonlyRun): object[] {
+  const unproved = openCriteria(record).filter(({ status }) => status === "unproved");
+  return unproved.map(({ id, text, stays, reason }) => ({ number: id.slice(1), text, stays, reason }));
 }
 
 export function captioned(caption: string, pictures: readonly Buffer[]): Part[] {

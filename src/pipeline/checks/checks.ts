@@ -1,25 +1,22 @@
 import { Fault } from "../../core/fault.ts";
 import { type FindingDraft, keyOf } from "../../core/finding.ts";
 import type { CommandRun } from "../../core/stage-record.ts";
-import type { CommandResult } from "../../sandbox/sandbox.ts";
 import { type AppLease, startFaultOf } from "../../testbed/apps.ts";
-import type { RunIn, Testbed, Testbeds } from "../../testbed/testbed.ts";
-import { excerpt, hasNewFailure, ranNoTests, readTestCounts } from "../../toolchain/runner-output.ts";
-import type { StageReport } from "../findings/report.ts";
-import type { RunState } from "../run/state.ts";
-
-export interface Check {
-  purpose: CommandRun["purpose"];
-  command: string;
-}
-
-export interface Trial {
-  result: CommandResult;
-  /** The first attempt, when it failed and the second passed. */
-  flake?: CommandResult;
-}
-
-export type Results = Map<Check, CommandResult>;
+import { excerpt, ranNoTests } from "../../toolchain/runner-output.ts";
+import { listOf } from "../agents/briefing.ts";
+import { type ChecksParts, checkCountAfterFixes, checkSyntax, checkTestList, unreportedFiles } from "./built-in.ts";
+import { isAboutTest, suiteNotRun, whyUnfinished } from "./old-failures.ts";
+import {
+  type Check,
+  countsOf,
+  failedTests,
+  isRed,
+  isWorse,
+  type Results,
+  repositoryChecks,
+  type Trial,
+  trialOn,
+} from "./trial.ts";
 
 export interface CheckOptions {
   /** An empty suite fails even if the base's is empty too. */
@@ -28,88 +25,47 @@ export interface CheckOptions {
 
 const INSTALL_KEY = "command:install";
 const APP_KEY = "command:app";
+const CLEAN =
+  "It ran on a clean checkout of the commit, which has no ignored file and no package beyond the manifests.";
 
-/** Runs a check on the tree as it is now. A failing suite gets a second chance, unless it ran out of time. */
-export async function attempt(testbed: Testbed, { purpose, command }: Check, files?: RunIn["files"]): Promise<Trial> {
-  const isTest = purpose === "test";
-  const first = await testbed.run(command, { isTest, files });
-  if (first.ok || first.timedOut || !isTest) return { result: first };
-  const second = await testbed.run(command, { isTest, files });
-  return second.ok ? { result: second, flake: first } : { result: second };
-}
-
-/** A check is run once for each commit, however many stages ask. */
-function trialOn(testbed: Testbed, check: Check): Promise<Trial> {
-  return testbed.once(`${check.purpose} ${check.command}`, () => attempt(testbed, check));
-}
-
-export async function repositoryChecks(testbed: Testbed, ...purposes: ("check" | "test")[]): Promise<Check[]> {
-  const commands = await testbed.installer.commands();
-  return purposes.flatMap((purpose) => commands[purpose].map((command) => ({ purpose, command })));
-}
-
-/** How the repository's checks and tests come out on the testbed's commit. */
-export async function resultsOn(testbed: Testbed): Promise<Results> {
-  const results: Results = new Map();
-  for (const check of await repositoryChecks(testbed, "check", "test")) {
-    results.set(check, (await trialOn(testbed, check)).result);
-  }
-  return results;
-}
-
-/** True if a check that is run again has a failure that it did not have before. */
-export function isWorse(now: CommandResult, before: CommandResult): boolean {
-  return !now.ok && (before.ok || hasNewFailure(now.output, before.output));
-}
-
-/** Runs commands on the head for one stage, and keeps one finding for each that fails there and not on the base. */
+/** Runs commands on a clean checkout of the head, and keeps one finding for each that fails there and not on the base. */
 export class Checks {
-  readonly #run: RunState;
-  readonly #report: StageReport;
-  readonly #testbeds: Testbeds;
+  readonly #parts: ChecksParts;
 
-  constructor(run: RunState, report: StageReport, testbeds: Testbeds) {
-    this.#run = run;
-    this.#report = report;
-    this.#testbeds = testbeds;
+  constructor(parts: ChecksParts) {
+    this.#parts = parts;
   }
 
   /** The repository's check commands and its suite. */
   async all(options?: CheckOptions): Promise<void> {
-    await this.run(await repositoryChecks(this.#testbeds.head, "check", "test"), options);
+    await this.run(await repositoryChecks(this.#parts.testbeds.head, "check", "test"), options);
   }
 
   /** A stage that has committed a fix answers for the repository's checks too. */
   async afterFixes(): Promise<void> {
-    if (this.#report.hasCommittedFix()) await this.all();
+    if (this.#parts.report.hasCommittedFix()) await this.all();
   }
 
+  /** Whatever the checks are, the changed files have to parse and the commit has to install. */
   async run(checks: readonly Check[], options: CheckOptions = {}): Promise<void> {
-    const [report, { head }] = [this.#report, this.#testbeds];
-    if (checks.length === 0) return;
-    const broken = await head.installer.install();
-    report.reconcile(broken ? [await this.#installFinding(broken)] : [], (finding) => finding.key === INSTALL_KEY);
-    if (broken) return report.note("The repository's commands could not be run, because the install fails.");
-
+    const { report, testbeds } = this.#parts;
+    if (!(await this.#install(checks))) return checkSyntax(this.#parts);
+    const suites: Results = new Map();
+    let [isComparable, hasFailed] = [true, false];
     for (const check of checks) {
       report.activity(`running ${check.command}`);
-      const trial = await trialOn(head, check);
-      const { output, durationMs } = trial.result;
-      const counts = check.purpose === "test" ? readTestCounts(output) : undefined;
-      const outcome = ranNoTests(counts) ? "no-tests" : await this.#outcomeOf(check, trial);
-      report.stage.commands.push({
-        ...check,
-        commit: head.commit(),
-        outcome,
-        counts,
-        output: excerpt(output),
-        durationMs,
-      });
-      const key = keyOf("command", check.command);
-      const drafts = outcome === "passed" ? [] : [await this.#commandFinding(key, check, trial, outcome, options)];
-      report.reconcile(drafts, (finding) => finding.key === key);
-      if (trial.result.ok && counts) this.#compareCount(check, counts.passed);
+      const trial = await trialOn(testbeds.head, check);
+      const { outcome, unfinished } = await this.#record(check, trial, options);
+      hasFailed ||= outcome === "failed";
+      if (check.purpose !== "test") continue;
+      suites.set(check, trial);
+      // A suite that broke off lacks tests for a reason that is already on the record.
+      isComparable &&=
+        !unfinished && (outcome !== "failed" || Boolean(trial.report?.complete && !trial.report.loadFailures.length));
     }
+    // A syntax error is the likely cause of a command that fails, and then needs no finding of its own.
+    await checkSyntax(this.#parts, { addsFindings: !hasFailed });
+    if (suites.size > 0 && isComparable) await checkTestList(this.#parts, suites);
   }
 
   /**
@@ -117,68 +73,112 @@ export class Checks {
    * not start either, no fix round would help, and the fault is thrown.
    */
   async startApp(lease: AppLease): Promise<boolean> {
-    this.#report.activity("starting the app");
+    const { run, report } = this.#parts;
+    report.activity("starting the app");
     const fault = await startFaultOf(lease);
-    if (fault && !this.#run.record.plan?.mendsSetup && !(await this.#baseStarts())) {
+    if (fault && !run.record.plan?.mendsSetup && !(await this.#baseStarts())) {
       const message = `${fault.message} It does not start on the base either.`;
       throw new Fault(fault.code, message, fault.remedy, { log: fault.log, cause: fault });
     }
     const drafts = fault
       ? [{ ...this.#faultFinding(APP_KEY, "The app does not start", fault), remedy: fault.remedy }]
       : [];
-    this.#report.reconcile(drafts, (finding) => finding.key === APP_KEY);
+    report.reconcile(drafts, (finding) => finding.key === APP_KEY);
     return fault === undefined;
   }
 
   /** Also true for a base that has no app, since such a base is no excuse for the head. */
   async #baseStarts(): Promise<boolean> {
-    const base = await this.#testbeds.base();
+    const base = await this.#parts.testbeds.base();
     return base.once("starts", async () => !(await base.installer.hasApp()) || !(await base.apps.tryStart()));
   }
 
-  /** A fix can make a suite pass by ending the test process early. The lower count of passed tests gives that away. */
-  #compareCount({ command }: Check, passed: number): void {
-    const [{ stage }, { git, testChanges }] = [this.#report, this.#run.record];
-    const had = stage.commands.find((earlier) => earlier.command === command)?.counts?.passed ?? 0;
-    const peopleActed = stage.roundsUsed < stage.rounds.length || git.outsidePushes > 0;
-    const dropped = stage.rounds.length > 0 && passed < had && !peopleActed && testChanges.length === 0;
-    const draft = this.#report.commandFinding({
-      key: keyOf("command", "count", command),
-      title: `\`${command}\` runs fewer tests`,
-      problem: `It passed ${had} tests before the fixes, and passes only ${passed} now.`,
-      evidence: stage.commands.at(-1)?.output ?? "",
-      fix: "Undo what keeps the other tests from running.",
-    });
-    this.#report.reconcile(dropped ? [draft] : [], (finding) => finding.key === draft.key);
+  async #install(checks: readonly Check[]): Promise<boolean> {
+    const { run, report, testbeds } = this.#parts;
+    const broken = await testbeds.head.installer.install();
+    const isOld = broken && !run.record.plan?.mendsSetup && (await (await testbeds.base()).installer.install());
+    const excuse = isOld ? ({ status: "preexisting", resolution: "It fails on the base too." } as const) : {};
+    const drafts = broken ? [{ ...this.#faultFinding(INSTALL_KEY, "The install fails", broken), ...excuse }] : [];
+    report.reconcile(drafts, (finding) => finding.key === INSTALL_KEY);
+    if (!broken) return true;
+    if (checks.length > 0) report.note("The repository's commands could not be run, because the install fails.");
+    for (const check of isOld ? checks.filter(({ purpose }) => purpose === "test") : []) {
+      const unrun = {
+        outcome: "preexisting",
+        output: "",
+        durationMs: 0,
+        unfinished: suiteNotRun(broken.log ?? ""),
+      } as const;
+      report.stage.commands.push({ ...check, commit: testbeds.head.commit(), ...unrun });
+    }
+    return false;
   }
 
-  async #outcomeOf(check: Check, { result, flake }: Trial): Promise<CommandRun["outcome"]> {
-    if (result.ok) return flake ? "flaky" : "passed";
-    const base = await this.#resultOnBase(check);
-    return base && !isWorse(result, base) ? "preexisting" : "failed";
+  async #record(check: Check, trial: Trial, options: CheckOptions): Promise<CommandRun> {
+    const { report, testbeds } = this.#parts;
+    const { output, durationMs, timedOut } = trial.result;
+    const counts = check.purpose === "test" ? countsOf(trial) : undefined;
+    const isEmpty = ranNoTests(counts) && !timedOut && trial.report?.complete !== false;
+    const outcome = isEmpty ? "no-tests" : await this.#outcomeOf(check, trial);
+    const isOldSuite = outcome === "preexisting" && check.purpose === "test";
+    const unfinished = isOldSuite
+      ? await whyUnfinished(check.command, trial, () => unreportedFiles(this.#parts))
+      : undefined;
+    const recorded = {
+      ...check,
+      commit: testbeds.head.commit(),
+      outcome,
+      counts,
+      output: excerpt(output),
+      durationMs,
+      unfinished,
+    };
+    report.stage.commands.push(recorded);
+    if (counts && !isRed(trial)) checkCountAfterFixes(this.#parts, recorded);
+    const key = keyOf("command", check.command);
+    const drafts = outcome === "passed" ? [] : [await this.#commandFinding(key, check, trial, outcome, options)];
+    report.reconcile(drafts, (finding) => finding.key === key);
+    return recorded;
+  }
+
+  async #outcomeOf(check: Check, trial: Trial): Promise<CommandRun["outcome"]> {
+    if (check.purpose === "test" ? !isRed(trial) : trial.result.ok)
+      return trial.flakeOutput === undefined ? "passed" : "flaky";
+    const base = await this.#trialOnBase(check);
+    const isTask = failedTests(trial).some((test) => isAboutTest(this.#parts.run.record, test));
+    return base && !isTask && !isWorse(trial, base) ? "preexisting" : "failed";
   }
 
   /** Undefined when the base is no excuse: it cannot be installed, or fixing it is the task. */
-  async #resultOnBase(check: Check): Promise<CommandResult | undefined> {
-    if (this.#run.record.plan?.mendsSetup || check.purpose === "command") return undefined;
-    const base = await this.#testbeds.base();
-    return (await base.installer.install()) ? undefined : (await trialOn(base, check)).result;
+  async #trialOnBase(check: Check): Promise<Trial | undefined> {
+    const { run, testbeds } = this.#parts;
+    if (run.record.plan?.mendsSetup || check.purpose === "command") return undefined;
+    const base = await testbeds.base();
+    return (await base.installer.install()) ? undefined : trialOn(base, check);
   }
 
   async #commandFinding(
     key: string,
     check: Check,
-    { result, flake }: Trial,
+    trial: Trial,
     outcome: CommandRun["outcome"],
     { needsTests }: CheckOptions,
   ): Promise<FindingDraft> {
+    const { run, report } = this.#parts;
     const name = `\`${check.command}\``;
-    const draft = this.#report.commandFinding({
+    const failing = [
+      ...failedTests(trial).map((test) => `"${test.name}"`),
+      ...(trial.report?.loadFailures ?? []).map(({ file }) => file),
+    ];
+    const named = failing.length > 0 ? ` Failing: ${run.redact(listOf(failing.slice(0, 20)))}.` : "";
+    const cutShort =
+      trial.report?.complete === false && !trial.result.timedOut ? " The runner did not get to its end." : "";
+    const draft = report.commandFinding({
       key,
       title: `${name} fails`,
-      problem: `${name} ${result.ending}.`,
-      evidence: excerpt((flake ?? result).output),
-      fix: "Mend the cause, without weakening the check.",
+      problem: `${name} ${trial.result.ending}.${named}${cutShort}`,
+      evidence: excerpt(trial.flakeOutput ?? trial.result.output),
+      fix: `Fix the cause, without weakening the check. ${CLEAN}`,
     });
     if (outcome === "flaky") {
       const problem = `${name} failed, and then passed on the same commit.`;
@@ -189,20 +189,14 @@ export class Checks {
     if (outcome !== "no-tests") return draft;
 
     const empty = { ...draft, title: `${name} ran no tests`, problem: "A suite that ran no tests has not passed." };
-    const base = needsTests ? undefined : await this.#resultOnBase(check);
-    return base && ranNoTests(readTestCounts(base.output))
+    const base = needsTests ? undefined : await this.#trialOnBase(check);
+    return base && ranNoTests(countsOf(base))
       ? { ...empty, status: "preexisting", resolution: "The base has no tests either." }
       : empty;
   }
 
-  async #installFinding(fault: Fault): Promise<FindingDraft> {
-    const draft = this.#faultFinding(INSTALL_KEY, "The install fails", fault);
-    const old = !this.#run.record.plan?.mendsSetup && (await (await this.#testbeds.base()).installer.install());
-    return old ? { ...draft, status: "preexisting", resolution: "It fails on the base too." } : draft;
-  }
-
   #faultFinding(key: string, title: string, { message, log = "" }: Fault): FindingDraft {
-    const told = { problem: message, evidence: excerpt(log), fix: "Mend the cause that the log shows." };
-    return this.#report.commandFinding({ key, title, severity: "critical", ...told });
+    const told = { problem: message, evidence: excerpt(log), fix: `Fix the cause that the log shows. ${CLEAN}` };
+    return this.#parts.report.commandFinding({ key, title, severity: "critical", ...told });
   }
 }

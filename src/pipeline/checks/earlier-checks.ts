@@ -15,7 +15,7 @@ export async function adoptEarlierChecks(context: Uses<"run" | "report" | "testb
   if (!earlier) return;
   const outdated = run.record.plan?.outdatedCriteria ?? [];
   for (const criterion of outdated) report.note(`The plan changes "${criterion}", so its steps were not repeated.`);
-  const wanted = earlier.criteria.filter(({ criterion }) => !outdated.includes(criterion));
+  const wanted = earlier.criteria.filter(({ criterion, reported }) => !outdated.includes(criterion) && !reported);
   const older = wanted.filter(({ commit }) => commit !== testbeds.head.commit());
   if (older.length > 0) {
     report.activity("replaying the earlier QA steps");

@@ -1,8 +1,7 @@
 import type { Reproduction } from "../../core/finding.ts";
 import type { Testbed } from "../../testbed/testbed.ts";
 import { isTestFile } from "../../toolchain/files.ts";
-import { readTestCounts } from "../../toolchain/runner-output.ts";
-import { attempt, isWorse, type Results } from "../checks/checks.ts";
+import { attempt, countsOf, isWorse, type Results, type Trial } from "../checks/trial.ts";
 import type { Uses } from "../context.ts";
 import { findWeakenings } from "./weakening.ts";
 import type { Writer } from "./writer.ts";
@@ -26,7 +25,7 @@ export async function keepIfItFits(
     reproduction.kept = files.every(({ content }, index) => present[index]?.toString().trim() === content.trim());
     return false;
   }
-  if (!(await suiteTakes(testbeds.head, files, without))) return false;
+  if (!(await suiteTakes(testbeds.working, files, without))) return false;
 
   for (const { path, content } of files) await writer.files().writeFile(path, content);
   const changes = await writer.changesSince(before);
@@ -40,12 +39,12 @@ export async function keepIfItFits(
 }
 
 async function suiteTakes(testbed: Testbed, files: Reproduction["files"], without: Results): Promise<boolean> {
-  const passed = (output: string): number => readTestCounts(output)?.passed ?? 0;
+  const passed = (trial: Trial): number => countsOf(trial)?.passed ?? 0;
   let picksUp = false;
   for (const [check, was] of without) {
-    const { result } = await attempt(testbed, check, files);
+    const result = await attempt(testbed, check, files);
     if (isWorse(result, was)) return false;
-    picksUp ||= check.purpose === "test" && passed(result.output) > passed(was.output);
+    picksUp ||= check.purpose === "test" && passed(result) > passed(was);
   }
   return picksUp;
 }

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { loadRules, type Rulebook } from "../../config/rules/load.ts";
 import { TreeLock } from "../../core/tree-lock.ts";
 import type { ScratchTree, Tree } from "../../sandbox/sandbox.ts";
-import { type FileDiff, filesAt, type Repository } from "../../workspace/workspace.ts";
+import { type FileDiff, filesAt, type Repository, type Workspace } from "../../workspace/workspace.ts";
 import { requireBranch } from "./find-head.ts";
 import { Writer, type WriterParts } from "./writer.ts";
 
@@ -11,10 +11,13 @@ export class WorkTree {
   /** Questions about commits, which need no lock. */
   readonly history: Pick<Repository, "has" | "isAncestor" | "diff" | "listFiles" | "readFile">;
   readonly #parts: WriterParts;
+  /** The checkout that verdicts come from. It follows the head, and nothing else writes to it. */
+  readonly #clean: Workspace;
   readonly #lock = new TreeLock();
   #rules: { base: string; book: Promise<Rulebook> } | undefined;
 
-  constructor(parts: WriterParts) {
+  constructor(parts: WriterParts, clean: Workspace) {
+    this.#clean = clean;
     this.#parts = parts;
     this.history = parts.repository;
   }
@@ -32,6 +35,8 @@ export class WorkTree {
         return await work(writer);
       } finally {
         writer.close();
+        const moved = this.#clean.head() !== this.head();
+        if (moved && !this.#parts.run.signal.aborted) await this.#clean.moveTo(this.head());
       }
     });
   }

@@ -2,13 +2,19 @@ import { blockingFindings } from "../../core/finding.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { ReadonlyRun } from "../../core/run-record.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
+import { CRITERIA_UNPROVED } from "../../core/verdict.ts";
+import { SUITE_NOT_RUN } from "../checks/old-failures.ts";
 import type { StageContext, StageWork, Uses } from "../context.ts";
 import { checkAndFix } from "../findings/fix-round.ts";
 import { tooManyPushes } from "../git/branch.ts";
 import { setStageStatus } from "./outcome.ts";
 
 /** Reasons for a partial stage that a check on a later commit can take away. */
-const CLEARED_BY_RECHECK = ["findings-open", "nothing-checked", "suite-not-run", "route-failed"];
+const CLEARED_BY_RECHECK = ["findings-open", "nothing-checked", "route-failed", SUITE_NOT_RUN, CRITERIA_UNPROVED];
+
+function mayChange({ status, reason }: StageRecord): boolean {
+  return status === "passed" || CLEARED_BY_RECHECK.includes(reason?.code ?? "");
+}
 
 /** True if an earlier pass of the gate found a fault in this stage, and was stopped before it had dealt with it. */
 function wasInterrupted(record: ReadonlyRun, stage: StageRecord): boolean {
@@ -22,6 +28,7 @@ export async function passFinalGate(
   stages: readonly { context: StageContext; work: StageWork }[],
 ): Promise<void> {
   const { record } = run;
+  gate.reason = undefined;
   const checked = stages
     .map(({ context, work }) => ({ context, work, stage: context.report.stage }))
     .filter(({ stage, work }) => stage.checks.length > 0 && work.measure);
@@ -39,13 +46,14 @@ export async function passFinalGate(
     for (const { context, work, stage } of stale) {
       gate.activity = `checking ${stage.name} again`;
       run.showProgress();
-      const mayChange = stage.status === "passed" || CLEARED_BY_RECHECK.includes(stage.reason?.code ?? "");
       if (work.measure) await checkAndFix(context, work.measure, work.fix);
       stage.activity = undefined;
-      if (mayChange) setStageStatus(record, stage, work);
+      if (mayChange(stage)) setStageStatus(record, stage, work);
     }
   }
 
+  // A criterion can be proved by one stage after another has ended, and can lose its proof in the same way.
+  for (const { stage, work } of checked) if (mayChange(stage)) setStageStatus(record, stage, work);
   gate.commit = tree.head();
   const measured = checked.flatMap(({ stage }) => stage.findings).filter(({ source }) => source !== "model");
   const failing = blockingFindings(measured, record.blockingSeverity).map(({ id }) => id);

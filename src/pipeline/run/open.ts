@@ -48,7 +48,7 @@ export async function openRun(opening: Opening): Promise<OpenRun> {
   // Resolving a model throws if it has no price, which should happen before anything is spent.
   for (const profile of config.profiles.values()) if (profile.source === "built-in") model.resolve(profile.model);
 
-  const { workspace, testbeds, closeTestbeds } = await openTestbeds(opening, await findHead(record, repository));
+  const { workspace, clean, testbeds, closeTestbeds } = await openTestbeds(opening, await findHead(record, repository));
   if (record.memory) {
     const notes: unknown = JSON.parse(String(await blobs.get(record.memory)));
     await workspace.writeMemory(z.record(z.string(), z.string()).parse(notes));
@@ -57,8 +57,8 @@ export async function openRun(opening: Opening): Promise<OpenRun> {
   const checkpoint = checkpointer({ record, host, ledger, repository, workspace });
   const run = new RunState({ record, config, host, redact, checkpoint });
   const branch = new Branch(record, repository, workspace, checkpoint);
-  const { installer } = testbeds.head;
-  const tree = new WorkTree({ run, repository, workspace, branch, installer });
+  const { installer } = testbeds.working;
+  const tree = new WorkTree({ run, repository, workspace, branch, installer }, clean);
   const runtime: AgentRuntime = {
     model,
     ledger,
@@ -74,8 +74,8 @@ export async function openRun(opening: Opening): Promise<OpenRun> {
       if (!stage) throw new Error(`The record has no stage named ${definition.name}.`);
       const report = new StageReport(stage, definition, run);
       const briefing = new Briefing({ run, definition, tree, installer, blobs });
-      const agents = new Agents({ runtime, run, definition, report, tree, testbed: testbeds.head });
-      const checks = new Checks(run, report, testbeds);
+      const agents = new Agents({ runtime, run, definition, report, tree, testbed: testbeds.working });
+      const checks = new Checks({ run, report, tree, testbeds });
       return { definition, run, report, briefing, agents, tree, checks, testbeds, blobs };
     },
     close: onlyOnce(async () => {
@@ -88,7 +88,7 @@ export async function openRun(opening: Opening): Promise<OpenRun> {
 async function openTestbeds(
   { record, host, config: { settings }, repository }: Opening,
   head: string,
-): Promise<{ workspace: Workspace; testbeds: Testbeds; closeTestbeds(): Promise<void> }> {
+): Promise<{ workspace: Workspace; clean: Workspace; testbeds: Testbeds; closeTestbeds(): Promise<void> }> {
   const { operator, signal } = host;
   const policy = sandboxPolicy(operator, host.repositoryName, host.trusted);
   // A fork's code must not fill a cache that a trusted run reads.
@@ -99,25 +99,25 @@ async function openTestbeds(
   const testbedOn = (workspace: Workspace, start: string): Testbed =>
     new Testbed({ repository, workspace, settings, operator, secrets: policy.env, start, signal, warn });
 
-  const workspace = await checkOut(head);
-  // A merge moves the base, so a run can have more than one.
-  const bases = new Map<string, Promise<Testbed>>();
+  const [workspace, clean] = [await checkOut(head), await checkOut(head)];
+  const earlier = new Map<string, Promise<Testbed>>();
   const testbeds: Testbeds = {
-    head: testbedOn(workspace, record.git.start ?? head),
-    base() {
-      const commit = record.git.base ?? head;
-      const testbed = bases.get(commit) ?? checkOut(commit).then((base) => testbedOn(base, commit));
-      bases.set(commit, testbed);
+    head: testbedOn(clean, record.git.start ?? head),
+    working: testbedOn(workspace, record.git.start ?? head),
+    at(commit) {
+      const testbed = earlier.get(commit) ?? checkOut(commit).then((checkout) => testbedOn(checkout, commit));
+      earlier.set(commit, testbed);
       return testbed;
     },
+    base: () => testbeds.at(record.git.base ?? head),
   };
   const closeTestbeds = async (): Promise<void> => {
-    for (const opened of await Promise.allSettled([testbeds.head, ...bases.values()])) {
+    for (const opened of await Promise.allSettled([testbeds.head, testbeds.working, ...earlier.values()])) {
       if (opened.status === "rejected") continue;
       const hosts = opened.value.blockedHosts().join(", ");
       if (hosts) warn(`The sandbox blocked ${hosts}. The operator can grant a host to this repository.`);
       await opened.value.apps.close();
     }
   };
-  return { workspace, testbeds, closeTestbeds };
+  return { workspace, clean, testbeds, closeTestbeds };
 }

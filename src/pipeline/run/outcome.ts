@@ -47,8 +47,17 @@ export function endingOf(error: unknown, redact: Redact): Ending {
 
 /** Sets the status of a stage that did its job, from what it leaves open. */
 export function setStageStatus(record: ReadonlyRun, stage: StageRecord, work: Pick<StageWork, "whyPartial">): void {
-  stage.reason = whyFindingsBlock(record, stage) ?? work.whyPartial?.(stage) ?? unseenRoutes(stage);
+  stage.reason =
+    whyFindingsBlock(record, stage) ??
+    whySuiteUnfinished(stage) ??
+    work.whyPartial?.(stage, record) ??
+    unseenRoutes(stage);
   stage.status = stage.reason ? "partial" : "passed";
+}
+
+function whySuiteUnfinished({ commands, commit }: StageRecord): Reason | undefined {
+  const latest = new Map(commands.filter((run) => run.commit === commit).map((run) => [run.command, run]));
+  return [...latest.values()].find(({ unfinished }) => unfinished)?.unfinished;
 }
 
 function whyFindingsBlock(record: ReadonlyRun, stage: StageRecord): Reason | undefined {

@@ -1,6 +1,8 @@
 import { factsOf } from "../../core/stage-kinds.ts";
 import type { Uses } from "../context.ts";
 
+export const IS_TRIVIAL = "The change is trivial.";
+
 /** Returns the reason to skip a reviewing stage when the builders before it changed nothing. */
 export function nothingBuilt({ run, definition, tree }: Uses<"run" | "definition" | "tree">): string | undefined {
   const earlier = run.ancestorsOf(definition.name);
@@ -20,7 +22,5 @@ export function nothingToReview(context: Uses<"run" | "definition" | "tree">): s
   // What an earlier run left open needs a ruling, however small the change that is meant to fix it.
   if (factsOf(definition.kind).rulesOnEarlier && run.openEarlierFindings().length > 0) return nothingBuilt(context);
   // The plan's size counts only once code has compared it with a commit.
-  return (
-    nothingBuilt(context) ?? (plan?.size === "trivial" && commits.length > 0 ? "The change is trivial." : undefined)
-  );
+  return nothingBuilt(context) ?? (plan?.size === "trivial" && commits.length > 0 ? IS_TRIVIAL : undefined);
 }

@@ -1,13 +1,15 @@
 import { stopsRun } from "../../core/fault.ts";
 import type { GraphNode } from "../../core/graph.ts";
 import { type Onward, runGraph } from "../../core/run-graph.ts";
-import { hasUnpushedWork } from "../../core/run-record.ts";
+import { hasUnpushedWork, type ReadonlyRun } from "../../core/run-record.ts";
 import { FINAL_GATE, factsOf, type PipelineKind } from "../../core/stage-kinds.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
+import { SUITE_NOT_RUN } from "../checks/old-failures.ts";
 import type { StageContext, StageWork, Uses } from "../context.ts";
 import { passFinalGate } from "./final-gate.ts";
 import type { OpenRun } from "./open.ts";
 import { endingOf, setStageStatus } from "./outcome.ts";
+import { IS_TRIVIAL } from "./skip.ts";
 
 interface OpenStage extends GraphNode {
   context: StageContext;
@@ -21,17 +23,26 @@ export async function runStages({ run, tree, stages, contextOf }: OpenRun): Prom
     const { name, dependsOn, kind } = definition;
     nodes.push({ name, dependsOn, context: contextOf(definition), work: await workOf(kind) });
   }
-  await runGraph(nodes, {
-    limit: run.config.settings.maxParallelStages,
-    run: runStage,
-    blocked: ({ context }, cause) => block(context.report.stage, `Blocked by ${cause}.`),
-  });
+  do {
+    await runGraph(nodes, {
+      limit: run.config.settings.maxParallelStages,
+      run: runStage,
+      blocked: ({ context }, cause) => block(context.report.stage, `Blocked by ${cause}.`),
+    });
 
-  const gate = stages.find(({ kind }) => kind === FINAL_GATE);
-  if (!gate || run.awaitsPerson()) return;
-  const broken = stages.find(({ status }) => status === "failed" || status === "blocked");
-  if (broken) block(gate, broken.status === "failed" ? `Blocked by ${broken.name}.` : broken.reason?.message);
-  else await trackStage({ run, tree }, gate, () => passFinalGate({ run, tree }, gate, nodes));
+    const gate = stages.find(({ kind }) => kind === FINAL_GATE);
+    if (!gate || run.awaitsPerson()) return;
+    const broken = stages.find(({ status }) => status === "failed" || status === "blocked");
+    if (broken) block(gate, broken.status === "failed" ? `Blocked by ${broken.name}.` : broken.reason?.message);
+    else await trackStage({ run, tree }, gate, () => passFinalGate({ run, tree }, gate, nodes));
+  } while (reopenSkipped(run.record, stages));
+}
+
+/** A change can stop being trivial as late as the final gate. The stages that it was spared then get their turn. */
+function reopenSkipped({ plan }: ReadonlyRun, stages: readonly StageRecord[]): boolean {
+  const spared = plan?.size === "normal" ? stages.filter(({ reason }) => reason?.message === IS_TRIVIAL) : [];
+  for (const stage of spared) Object.assign(stage, { status: "pending", reason: undefined });
+  return spared.length > 0;
 }
 
 /** Each kind of stage is found by the name of its folder, and loaded when a pipeline first uses it. */
@@ -64,7 +75,9 @@ async function runStage({ context, work }: OpenStage): Promise<Onward> {
       setStageStatus(run.record, stage, work);
     });
   }
-  const goesOn = stage.status === "partial" ? definition.onPartial === "continue" : stage.status !== "failed";
+  // A suite that cannot run here says nothing against the change, which then needs the later reviews all the more.
+  const passesOn = definition.onPartial === "continue" || stage.reason?.code === SUITE_NOT_RUN;
+  const goesOn = stage.status === "partial" ? passesOn : stage.status !== "failed";
   return goesOn ? "continue" : "block";
 }
 

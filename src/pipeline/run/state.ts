@@ -3,7 +3,7 @@ import { Fault } from "../../core/fault.ts";
 import type { Finding, Reproduction } from "../../core/finding.ts";
 import type { Redact } from "../../core/redact.ts";
 import { addNote, type ReadonlyRun, type RunRecord, type Waiver } from "../../core/run-record.ts";
-import type { StageKind } from "../../core/stage-kinds.ts";
+import { factsOf, type StageKind } from "../../core/stage-kinds.ts";
 import { hasNewFailure } from "../../toolchain/runner-output.ts";
 import type { RunHost, Ticket } from "../host.ts";
 
@@ -62,6 +62,16 @@ export class RunState {
     return found;
   }
 
+  /**
+   * The commit that this run's work is measured against. A run that adds to a branch answers for what it adds, so that
+   * is where it began. A run that builds nothing and tests what is there answers for the whole branch.
+   */
+  comparedWith(): string {
+    const { base = "", start = base } = this.record.git;
+    const builds = this.record.stages.some(({ kind }) => factsOf(kind).doesTask);
+    return !builds && (this.record.plan || this.hasStage("tests")) ? base : start;
+  }
+
   /** True while the planner's questions are unanswered, or its plan needs approval. */
   awaitsPerson(): boolean {
     const { questions, plan, planApproved } = this.record;
@@ -93,7 +103,7 @@ export class RunState {
   /** Gives every stage to a change that the plan wrongly called trivial. */
   treatAsNormal(why: string): void {
     if (this.#record.plan) this.#record.plan.size = "normal";
-    this.note(why);
+    this.note(`The plan called this trivial, but ${why}, so it gets every stage.`);
   }
 
   /** Sets the reply to one feedback thread. A reply to a thread that does not exist is dropped. */

@@ -2,15 +2,9 @@ import { randomBytes } from "node:crypto";
 import { carryOver } from "../../../src/app/runs/carry-over.ts";
 import { parseCommand } from "../../../src/app/text/command.ts";
 import { branchName } from "../../../src/core/branch-name.ts";
+import { dismissables } from "../../../src/core/dismiss.ts";
 import { type Resumption, resumeRun } from "../../../src/core/resume.ts";
-import {
-  allFindings,
-  canResume,
-  type NewRun,
-  newRunRecord,
-  type RunRecord,
-  type Waiver,
-} from "../../../src/core/run-record.ts";
+import { canResume, type NewRun, newRunRecord, type RunRecord, type Waiver } from "../../../src/core/run-record.ts";
 import type { StandInRepository } from "../github/repository.ts";
 
 export const REQUESTER = "maintainer";
@@ -83,9 +77,7 @@ export class Thread {
   }
 
   #dismiss({ id, reason }: { id: string; reason: string }): void {
-    const { key, evidence } = this.runs
-      .flatMap(({ record }) => allFindings(record))
-      .findLast((found) => found.id === id);
-    this.waivers.push({ key, by: REQUESTER, reason, output: key.startsWith("command:") ? evidence : undefined });
+    const { key, output } = dismissables(this.runs.map(({ record }) => record)).get(id);
+    this.waivers.push({ key, by: REQUESTER, reason, output });
   }
 }

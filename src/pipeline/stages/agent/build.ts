@@ -1,13 +1,20 @@
+import type { z } from "zod";
 import type { Part } from "../../../agent/agent.ts";
 import type { Profile } from "../../../config/config.ts";
-import { buildAnswer } from "../../agents/answers.ts";
+import type { buildAnswer } from "../../agents/answers.ts";
 import type { Uses } from "../../context.ts";
 import { guardedEdit } from "../../git/guarded-edit.ts";
 
-export interface Assignment {
+type Built = z.infer<typeof buildAnswer>;
+
+export interface Assignment<Answer extends Built> {
   profile: Profile;
   /** The prompt's template. */
   template: string;
+  values?: object;
+  answer: z.ZodType<Answer>;
+  /** Called with the answer once the work is committed, before the checkpoint. */
+  onAnswer?(answer: Answer): void;
   /** What the stage is shown to be doing. */
   activity: string;
   /** The commit's Conventional Commits type. */
@@ -15,25 +22,27 @@ export interface Assignment {
   pictures?: Part[];
 }
 
-/** Has a writer do a stage's first piece of work, and commits it. */
-export function build(
+/** Has a writer do a piece of work that is not a fix, and commits it. */
+export function build<Answer extends Built>(
   context: Uses<"definition" | "run" | "report" | "briefing" | "agents" | "tree">,
-  { profile, template, activity, type, pictures }: Assignment,
+  { profile, template, values, answer: schema, onAnswer, activity, type, pictures }: Assignment<Answer>,
 ): Promise<void> {
   const { definition, run, report, briefing, tree } = context;
   const [{ record }, { stage }] = [run, report];
   return tree.write(async (writer) => {
     report.activity(activity);
     const before = await writer.snapshot();
-    const unfinished = record.commits.findLast((commit) => commit.stage === stage.name && !commit.round)?.sha;
+    const earlier = record.commits.findLast((commit) => commit.stage === stage.name && !commit.round);
+    const unfinished = stage.built ? undefined : earlier?.sha;
     const prompt = await briefing.prompt(template, {
       assignment: definition.when && record.plan?.[definition.when],
       unfinished,
       subjects: await writer.recentSubjects(),
       bug: run.bug(),
       diff: await briefing.diff(),
+      ...values,
     });
-    const question = { profile, prompt, pictures, answer: buildAnswer };
+    const question = { profile, prompt, pictures, answer: schema };
     const { answer, testChanges, undo } = await guardedEdit(context, writer, question, { keepsUnfinished: true });
     const subject = answer.commit_subject.trim() || record.plan?.title || record.task.title;
     const commit = await writer.commit(stage, before, { subject, type }).catch(async (error: unknown) => {
@@ -46,6 +55,7 @@ export function build(
     for (const { id, text, declined } of answer.replies) {
       run.reply({ id, text, commit: declined ? undefined : (commit ?? unfinished) });
     }
+    onAnswer?.(answer);
     await run.checkpoint();
   });
 }

@@ -1,8 +1,12 @@
-import { reportAnswer } from "../../agents/answers.ts";
-import { repositoryChecks } from "../../checks/checks.ts";
+import type { CommandRun } from "../../../core/stage-record.ts";
+import { countFunctions } from "../../../toolchain/syntax/functions.ts";
+import { buildAnswer, reportAnswer } from "../../agents/answers.ts";
+import { Change } from "../../checks/change.ts";
 import { adoptEarlierChecks, measureEarlierRoutes, replayAdoptedSteps } from "../../checks/earlier-checks.ts";
+import { repositoryChecks } from "../../checks/trial.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
+import { gatherEvidence } from "../tests/evidence.ts";
 import { build } from "./build.ts";
 
 /** The most that a change may touch and still skip the reviews. */
@@ -26,7 +30,7 @@ export const work: StageWork = {
         await tree.read(() => adoptEarlierChecks(context));
       const type = COMMIT_TYPES[run.record.plan?.kind ?? "feature"];
       const pictures = await context.briefing.taskPictures();
-      await build(context, { profile, template: "build", activity: "building", type, pictures });
+      await build(context, { profile, template: "build", answer: buildAnswer, activity: "building", type, pictures });
     }
     await compareSize(context);
     if (hasCommitted(context)) await checkAndFix(context, checkBuild);
@@ -56,22 +60,32 @@ async function investigate({ run, report, definition, briefing, agents, tree }: 
 async function compareSize({ run, tree }: Uses<"run" | "tree">): Promise<void> {
   const { plan, git } = run.record;
   if (plan?.size !== "trivial" || !git.start) return;
-  const files = await tree.history.diff(git.start, tree.head());
+  const change = await Change.since(tree, git.start);
+  const { files } = change;
   const lines = files.reduce((sum, file) => sum + file.additions + file.deletions, 0);
-  if (files.length <= TRIVIAL.files && lines <= TRIVIAL.lines && !files.some((file) => file.binary)) return;
-  run.treatAsNormal(
-    `The plan called this trivial, but it changes ${lines} lines in ${files.length} files, so it gets every stage.`,
-  );
+  if (files.length > TRIVIAL.files || lines > TRIVIAL.lines || files.some((file) => file.binary)) {
+    return run.treatAsNormal(`it changes ${lines} lines in ${files.length} files`);
+  }
+  for (const { path, text, before = "" } of await change.sources()) {
+    const addsFunction = (await countFunctions(path, text)) > (await countFunctions(path, before));
+    if (addsFunction) return run.treatAsNormal(`it adds a function to ${path}`);
+  }
 }
 
 /** Runs the check command, and the suite too when no tests stage is going to run it. */
 async function checkBuild(context: StageContext): Promise<void> {
   const { run, report, checks, testbeds } = context;
   const isTrivial = run.record.plan?.size === "trivial";
-  const purposes = !isTrivial && run.hasStage("tests") ? (["check"] as const) : (["check", "test"] as const);
+  const ranSuite = (): CommandRun[] => report.stage.commands.filter(({ purpose }) => purpose === "test");
+  const testedLater = !isTrivial && run.hasStage("tests") && ranSuite().length === 0;
+  const purposes = testedLater ? (["check"] as const) : (["check", "test"] as const);
   const commands = await repositoryChecks(testbeds.head, ...purposes);
   if (commands.length === 0) report.note("The repository has no check command, so none was run.");
   await checks.run(commands);
+  if (isTrivial && ranSuite().some(({ outcome }) => outcome === "failed" || outcome === "preexisting")) {
+    run.treatAsNormal("the suite does not pass");
+  }
+  if (run.record.plan?.size === "normal" && !run.hasStage("tests")) await gatherEvidence(context);
   // A trivial follow-up gets no UI review and no QA of its own.
   if (isTrivial) await measureEarlierRoutes(context);
   await replayAdoptedSteps(context);

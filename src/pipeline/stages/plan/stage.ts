@@ -19,7 +19,7 @@ export const work: StageWork = {
       // The app is tried while the planner reads, and given up on if the plan turns out not to need it.
       const unneeded = new AbortController();
       const appTrial = tryOutApp(testbeds.head, AbortSignal.any([run.signal, unneeded.signal]));
-      appTrial.catch(() => undefined);
+      void Promise.allSettled([appTrial, testbeds.working.installer.install()]);
       try {
         report.activity("reading the code");
         adopt(run, await askPlanner(context));
@@ -75,8 +75,15 @@ async function askPlanner({
   });
 }
 
-function earlierCriteria({ earlierChecks }: ReadonlyRun): ReadonlyDeep<CriterionResult[]> {
-  return earlierChecks?.criteria ?? [];
+/** The criteria of the branch's earlier runs, which the planner may declare outdated. */
+function earlierCriteria(record: ReadonlyRun): ReadonlyDeep<Pick<CriterionResult, "criterion" | "steps">[]> {
+  const checked = record.earlierChecks?.criteria ?? [];
+  const unchecked = record.earlierUnproved?.filter(({ text }) => !checked.some(({ criterion }) => criterion === text));
+  return [...checked, ...(unchecked ?? []).map(({ text }) => ({ criterion: text, steps: [] }))];
+}
+
+function staysIn(criteria: PlanAnswer["criteria"]): string[] {
+  return criteria.flatMap((one) => (typeof one !== "string" && one.stays ? one.text : []));
 }
 
 function gapIn(answer: PlanAnswer, record: ReadonlyRun, builds: boolean): string | undefined {
@@ -86,6 +93,13 @@ function gapIn(answer: PlanAnswer, record: ReadonlyRun, builds: boolean): string
   if (answer.outcome === "answer") return answer.answer.trim() ? undefined : "`answer` is empty.";
   if (!answer.title.trim() || !answer.summary.trim()) return "A plan needs a `title` and a `summary`.";
   if (answer.criteria.length === 0) return "A plan needs at least one criterion.";
+  if (
+    answer.kind !== "chore" &&
+    answer.size !== "trivial" &&
+    staysIn(answer.criteria).length === answer.criteria.length
+  ) {
+    return `A ${answer.kind} needs a criterion that is false today. If no behaviour changes, its kind is \`chore\`.`;
+  }
   const hasWork = [answer.backend, answer.frontend, answer.other].some((work) => work?.trim());
   if (builds && !hasWork) return "A plan needs work in `backend`, `frontend` or `other`.";
   const unknown = answer.outdated_criteria.find((number) => !earlierCriteria(record)[number - 1]);
@@ -95,16 +109,22 @@ function gapIn(answer: PlanAnswer, record: ReadonlyRun, builds: boolean): string
 }
 
 function adopt(run: RunState, answer: PlanAnswer): void {
-  const { outcome, title, summary, kind, size, criteria, routes } = answer;
+  const { outcome, title, summary, kind, size, routes } = answer;
+  const outdated = answer.outdated_criteria.flatMap(
+    (number) => earlierCriteria(run.record)[number - 1]?.criterion ?? [],
+  );
+  const inherited =
+    size === "trivial" ? [] : (run.record.earlierUnproved ?? []).filter(({ text }) => !outdated.includes(text));
+  const all = [...answer.criteria, ...inherited];
+  const criteria = [...new Set(all.map((one) => (typeof one === "string" ? one : one.text)))];
   const trimmed = (text: string | null | undefined): string | undefined => text?.trim() || undefined;
   const plan: Plan = {
     ...{ title, summary, kind, size, criteria, routes },
     ...{ backend: trimmed(answer.backend), frontend: trimmed(answer.frontend), other: trimmed(answer.other) },
+    stays: staysIn(all),
     mendsSetup: answer.mends_setup,
     testChanges: answer.test_changes,
-    outdatedCriteria: answer.outdated_criteria.flatMap(
-      (number) => earlierCriteria(run.record)[number - 1]?.criterion ?? [],
-    ),
+    outdatedCriteria: outdated,
   };
   run.setPlanningResult({
     plan: outcome === "plan" ? plan : undefined,

@@ -1,43 +1,62 @@
 import type { Part } from "../../../agent/agent.ts";
 import { DESKTOP } from "../../../browser/browser.ts";
-import { type FindingDraft, keyOf } from "../../../core/finding.ts";
+import { failedKey } from "../../../core/criteria.ts";
+import { blockingFindings, type FindingDraft, keyOf } from "../../../core/finding.ts";
 import type { CriterionResult } from "../../../core/stage-record.ts";
+import { whyUnproved } from "../../../core/verdict.ts";
 import { type AppLease, isStartFault } from "../../../testbed/apps.ts";
 import { type QaAnswer, qaAnswer } from "../../agents/answers.ts";
+import { describeUnproved } from "../../agents/briefing.ts";
+import { isAgentFault } from "../../agents/question.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
 import { advise, applyReview } from "../../findings/review.ts";
 import { nothingToReview } from "../../run/skip.ts";
 import { routesOf, showsOnPages } from "../ui-review/routes.ts";
 import { shownToModel } from "../ui-review/screenshots.ts";
-import { tryReplays, Walk } from "./walk.ts";
+import { compareWithBase } from "./compare.ts";
+import { Walk } from "./walk.ts";
 
 const STATES = "The empty, error and loading states of what changed are handled.";
+
+/** What the agent uses the app through. */
+interface Session {
+  walk: Walk;
+  lease: AppLease;
+  hasApp: boolean;
+}
 
 export const work: StageWork = {
   skip: nothingToReview,
 
   async perform(context) {
-    const { run, report, tree } = context;
-    if (report.stage.criteria.length === 0) {
-      const criteria = [...(run.record.plan?.criteria ?? [run.record.task.title]), STATES];
-      report.stage.criteria = criteria.map((criterion) => ({ criterion, status: "not-checked", note: "", steps: [] }));
-    }
+    const { run, report } = context;
+    const { stage } = report;
+    stage.criteria = [...(run.record.plan?.criteria ?? [run.record.task.title]), STATES].map(
+      (criterion) =>
+        stage.criteria.find((known) => known.criterion === criterion) ?? {
+          criterion,
+          status: "not-checked",
+          note: "",
+          steps: [],
+        },
+    );
     await checkAndFix(context, () => replayCriteria(context, judge));
-    await tree.read(() => reproduceByReplay(context));
+    noteReproduction(context);
   },
 
   // If the app only started after a later fix, the agent has not had its turn yet, and gets it now.
   measure: (context) => replayCriteria(context, context.report.stage.judgedCommit ? undefined : judge),
 
-  whyPartial({ criteria }) {
+  whyPartial({ criteria }, record) {
+    if (record.plan) return whyUnproved(record);
     if (criteria.some(({ status }) => status !== "not-checked")) return undefined;
     const remedy = "Check the criteria yourself, or give the app what it needs in .github/orchestrate.yml.";
     return { code: "nothing-checked", message: "QA could not exercise any of the criteria.", remedy };
   },
 };
 
-const keyFor = ({ criterion }: CriterionResult): string => keyOf("criterion", criterion);
+const keyFor = ({ criterion }: CriterionResult): string => failedKey(criterion);
 
 /** Code replays what was recorded. Then the agent has its turn, if it gets one. */
 export function replayCriteria(context: StageContext, agentsTurn?: typeof judge): Promise<void> {
@@ -46,14 +65,42 @@ export function replayCriteria(context: StageContext, agentsTurn?: typeof judge)
     const app = await startIfAny(context, lease);
     if (app === "broken") return;
     const walk = new Walk({ testbed: testbeds.head, lease, withApp: app === "running", blobs });
+    const failedAssertions = new Map<CriterionResult, string>();
     for (const [index, criterion] of report.stage.criteria.entries()) {
       if (criterion.status === "not-checked") continue;
       report.activity(`replaying criterion ${index + 1}`);
-      await walk.replay(criterion);
+      const { stoppedAt } = await walk.replay(criterion);
+      if (stoppedAt?.action === "expect" || stoppedAt?.action === "command")
+        failedAssertions.set(criterion, criterion.note);
     }
     reportFailures(context);
-    await agentsTurn?.(context, walk, lease, app === "running");
+    const session = { walk, lease, hasApp: app === "running" };
+    await agentsTurn?.(context, session);
+    for (const [criterion, failure] of failedAssertions) {
+      if (criterion.status === "passed") criterion.replacedFailure = failure.slice(0, 600);
+    }
+    await compareWithBase(context, session.lease, session.hasApp);
+    if (agentsTurn) await askForBetterChecks(context, session);
   });
+}
+
+/** Gives the agent its one chance at the criteria that its steps do not prove. That costs no fix round. */
+async function askForBetterChecks(context: StageContext, session: Session): Promise<void> {
+  const { run, report, briefing } = context;
+  const unproved = describeUnproved(run.record);
+  // A fix comes first, and the agent is asked again after it in any case.
+  const awaitsFix = blockingFindings(report.stage.findings, run.record.blockingSeverity).length > 0;
+  if (unproved.length === 0 || awaitsFix || report.stage.hadSecondChance) return;
+  report.stage.hadSecondChance = true;
+  try {
+    await judge(context, session, await briefing.prompt("qa-unproved", { unproved }));
+  } catch (error) {
+    if (!isAgentFault(error)) throw error;
+    await session.walk.end();
+    reportFailures(context);
+    report.note(`QA gave no better checks: ${error.message}`);
+  }
+  await compareWithBase(context, session.lease, session.hasApp);
 }
 
 async function startIfAny(
@@ -72,26 +119,31 @@ async function startIfAny(
 
 async function judge(
   context: Uses<"definition" | "run" | "report" | "briefing" | "agents" | "tree">,
-  walk: Walk,
-  lease: AppLease,
-  hasApp: boolean,
+  { walk, lease, hasApp }: Session,
+  followUp?: string,
 ): Promise<void> {
   const { definition, run, report, briefing, agents } = context;
   const profile = run.profile(definition.role ?? "qa");
   const pages = hasApp && showsOnPages(run) ? lease : undefined;
-  const pictures = pages ? await freshScreenshots(context, pages) : [];
+  const pictures = pages && !followUp ? await freshScreenshots(context, pages) : [];
   report.activity("using the app");
   const failedOnReplay = report.stage.criteria.filter(({ status }) => status === "failed");
   let warned = false;
   const answer = await agents.ask({
     // QA's shell is the `probe` tool, whose commands are recorded.
     profile: { ...profile, tools: profile.tools.filter((tool) => tool !== "shell" && (pages || tool !== "browser")) },
-    prompt: await briefing.prompt("qa", {
-      ...(await briefing.reviewValues(report.stage, profile.name)),
-      checklist: report.stage.criteria.map((criterion, index) => ({ ...criterion, number: index + 1 })),
-      routes: pages && routesOf(context).join(", "),
-      hasApp,
-    }),
+    prompt:
+      followUp ??
+      (await briefing.prompt("qa", {
+        ...(await briefing.reviewValues(report.stage, profile.name)),
+        checklist: report.stage.criteria.map((criterion, index) => ({
+          ...criterion,
+          number: index + 1,
+          stays: run.record.plan?.stays?.includes(criterion.criterion),
+        })),
+        routes: pages && routesOf(context).join(", "),
+        hasApp,
+      })),
     pictures,
     answer: qaAnswer,
     resumable: true,
@@ -137,7 +189,8 @@ function disagreement(criteria: readonly CriterionResult[], answer: QaAnswer): s
   const lines = criteria.flatMap(({ status }, index) => {
     const claim = answer.criteria.find(({ number }) => number === index + 1);
     if (!claim) return status === "not-checked" ? [`Criterion ${index + 1} has no assertion and no report.`] : [];
-    return claim.status === status
+    // An agent that says "failed" is believed, so it is not asked to think again.
+    return claim.status === status || claim.status === "failed"
       ? []
       : [`You report criterion ${index + 1} as ${claim.status}, but by its assertions it is ${status}.`];
   });
@@ -146,29 +199,42 @@ function disagreement(criteria: readonly CriterionResult[], answer: QaAnswer): s
 
 function applyAnswer(context: Uses<"report" | "tree">, answer: QaAnswer): void {
   const { report } = context;
+  for (const [index, criterion] of report.stage.criteria.entries()) {
+    const { status, note = "" } = answer.criteria.findLast(({ number }) => number === index + 1) ?? {};
+    const finding = report.openFindings().find(({ key }) => key === keyFor(criterion));
+    const isRuledFixed = answer.rulings.some(({ id, verdict }) => id === finding?.id && verdict === "fixed");
+    if (status && status !== "passed" && criterion.status !== "failed") {
+      // A failure is not taken back by saying that it can no longer be checked.
+      if (status === "failed" || criterion.reported?.status !== "failed") criterion.reported = { status, note };
+    } else if (status || isRuledFixed) criterion.reported = undefined;
+  }
   reportFailures(context);
   applyReview(context, answer);
   for (const claim of answer.criteria) {
     const criterion = report.stage.criteria[claim.number - 1];
-    if (criterion?.status !== claim.status) continue;
+    if (!criterion || (criterion.status !== claim.status && claim.status !== "failed")) continue;
     const finding = report.stage.findings.find(({ key, status }) => key === keyFor(criterion) && status === "open");
     if (finding) advise(Object.assign(finding, { problem: claim.note }), claim);
     criterion.note = claim.note;
   }
 }
 
-/** One finding for each failed criterion. It is fixed only by passing, not by going unchecked. */
+/** One finding for each criterion that an assertion or the agent says has failed. It is fixed only by passing, not by going unchecked. */
 function reportFailures({ report }: Uses<"report">): void {
-  const withStatus = (status: CriterionResult["status"]): CriterionResult[] =>
-    report.stage.criteria.filter((criterion) => criterion.status === status);
+  const withStatus = (wanted: CriterionResult["status"]): CriterionResult[] =>
+    report.stage.criteria.filter(
+      ({ status, reported }) => (reported?.status === "failed" ? "failed" : status) === wanted,
+    );
+  const noteOf = ({ status, note, reported }: CriterionResult): string =>
+    status === "failed" ? note : (reported?.note ?? note);
   const drafts = withStatus("failed").map(
     (criterion): FindingDraft => ({
       key: keyFor(criterion),
       source: "measurement",
       severity: "major",
       title: `Not met: ${criterion.criterion}`,
-      problem: criterion.note,
-      evidence: `${criterion.note}\nSteps:\n${criterion.steps.map((step) => JSON.stringify(step)).join("\n")}`,
+      problem: noteOf(criterion),
+      evidence: `${noteOf(criterion)}\nSteps:\n${criterion.steps.map((step) => JSON.stringify(step)).join("\n")}`,
       fix: "Make the app meet the criterion. These steps are replayed after the fix.",
       location: {},
       fixAgent: report.defaultFixer(),
@@ -180,27 +246,15 @@ function reportFailures({ report }: Uses<"report">): void {
   for (const finding of report.stage.findings) finding.pictureAfter ??= passed.get(finding.key)?.picture;
 }
 
-/** For a bug that no test reproduced: steps that pass on the head and fail on the base are evidence of the same kind. */
-async function reproduceByReplay({
-  run,
-  report,
-  testbeds,
-  blobs,
-}: Uses<"run" | "report" | "testbeds" | "blobs">): Promise<void> {
+/** For a bug that no test reproduced, an assertion that fails on the base and passes now is evidence of the same kind. */
+function noteReproduction({ run, report }: Uses<"run" | "report">): void {
   const reproduce = run.record.stages.find(({ kind, status }) => kind === "reproduce" && status === "passed");
-  // In a follow-up, the base is older than the bug.
-  if (!reproduce || reproduce.reproduction || run.record.git.base !== reproduce.commit) return;
-  report.activity("replaying the steps on the base");
-  // If the base does not run, the bug stays "not reproduced".
-  await tryReplays(await testbeds.base(), blobs, async (walk) => {
-    for (const passed of report.stage.criteria.filter(({ status }) => status === "passed")) {
-      const onBase = structuredClone(passed);
-      const { stoppedAt } = await walk.replay(onBase);
-      // A click on something that only the fix added says nothing about the bug.
-      if (stoppedAt?.action !== "expect" && stoppedAt?.action !== "command") continue;
-      const summary = `Reproduced by replay: the steps for "${passed.criterion}" fail on the base and pass now. ${onBase.note}`;
-      run.reviseSummary(reproduce.name, summary);
-      return;
-    }
+  // A click on something that only the fix added says nothing about the bug.
+  const shown = report.stage.criteria.find(({ status, steps, onBase }) => {
+    const action = status === "passed" && onBase?.step ? steps[onBase.step - 1]?.action : undefined;
+    return action === "expect" || action === "command";
   });
+  if (!reproduce || reproduce.reproduction || !shown) return;
+  const summary = `Reproduced by replay: the steps for "${shown.criterion}" fail on the base and pass now. ${shown.onBase?.note}`;
+  run.reviseSummary(reproduce.name, summary);
 }

@@ -5,7 +5,8 @@ import type { Driver, StepResult } from "../../../browser/browser.ts";
 import type { Blobs } from "../../../core/blobs.ts";
 import { Fault } from "../../../core/fault.ts";
 import type { CriterionResult } from "../../../core/stage-record.ts";
-import type { Step } from "../../../core/step.ts";
+import type { CommandStep, Step } from "../../../core/step.ts";
+import type { CommandResult } from "../../../sandbox/sandbox.ts";
 import type { AppLease } from "../../../testbed/apps.ts";
 import type { Testbed } from "../../../testbed/testbed.ts";
 import { excerpt } from "../../../toolchain/runner-output.ts";
@@ -96,8 +97,8 @@ export class Walk {
     }
     const app = withApp ? await lease.app() : undefined;
     const env = app && { APP_URL: app.url.replace(/\/$/, "") };
-    const result = await testbed.runner.execute(app?.tree ?? (await lease.tree()), step.command, undefined, env);
-    const ok = result.exitCode === step.exitCode && result.output.includes(step.outputIncludes);
+    const result = await testbed.runner.execute(app?.tree ?? (await lease.tree()), step.command, { env });
+    const ok = isAsExpected(step, result);
     const expected = ok ? "As expected" : `Expected status ${step.exitCode} and "${step.outputIncludes}"`;
     return { ok, message: `${expected}: \`${step.command}\` ${result.ending}.\n${excerpt(result.output, 4000)}` };
   }
@@ -161,4 +162,8 @@ export async function tryReplays(
     if (!(error instanceof Fault) || error.reach !== "stage") throw error;
     return false;
   }
+}
+
+export function isAsExpected(probe: CommandStep, { exitCode, output }: CommandResult): boolean {
+  return exitCode === probe.exitCode && output.includes(probe.outputIncludes);
 }

@@ -1,9 +1,9 @@
 import type { Finding } from "../../../core/finding.ts";
 import type { Round } from "../../../core/stage-record.ts";
 import type { Testbed } from "../../../testbed/testbed.ts";
-import { excerpt, readTestCounts } from "../../../toolchain/runner-output.ts";
-import { attempt, isWorse, type Results, resultsOn } from "../../checks/checks.ts";
+import { excerpt } from "../../../toolchain/runner-output.ts";
 import { passesNow } from "../../checks/reproduction.ts";
+import { attempt, countsOf, isWorse, type Results, resultsOn } from "../../checks/trial.ts";
 import type { StageContext } from "../../context.ts";
 import { fixRound } from "../../findings/fix-round.ts";
 import { keepIfItFits } from "../../git/regression-test.ts";
@@ -24,10 +24,10 @@ export async function fixAndConfirm(
   await fixRound(context, writer, findings, round, async (finding, changedTests) => {
     report.activity(`trying the fix for ${finding.id}`);
     const reproduction = finding.debate?.label === "proved" ? finding.debate.reproduction : undefined;
-    if (reproduction && !(await passesNow(testbeds.head, reproduction))) {
+    if (reproduction && !(await passesNow(testbeds.working, reproduction))) {
       return `the reproduction still fails.\n${excerpt(reproduction.outputAfter ?? "", CAUSE_CHARACTERS)}`;
     }
-    const outcome = await checkAgain(testbeds.head, results, changedTests);
+    const outcome = await checkAgain(testbeds.working, results, changedTests);
     if (typeof outcome === "string") {
       if (reproduction) Object.assign(reproduction, { passesAfter: undefined, outputAfter: undefined });
       return outcome;
@@ -42,14 +42,15 @@ export async function fixAndConfirm(
 async function checkAgain(testbed: Testbed, before: Results, changedTests: boolean): Promise<Results | string> {
   const after: Results = new Map();
   for (const [check, was] of before) {
-    const { result } = await attempt(testbed, check);
-    if (isWorse(result, was)) return `it breaks \`${check.command}\`.\n${excerpt(result.output, CAUSE_CHARACTERS)}`;
-    const [had, has] = [was, result].map(({ output }) => readTestCounts(output)?.passed ?? 0);
+    const trial = await attempt(testbed, check);
+    const [had, has] = [was, trial].map((one) => countsOf(one)?.passed ?? 0);
     // Code that ends the test process early makes a suite pass without touching a test.
-    if (check.purpose === "test" && !changedTests && Number(has) < Number(had)) {
+    if (check.purpose === "test" && trial.result.ok && !changedTests && Number(has) < Number(had)) {
       return `\`${check.command}\` passed ${had} tests before it, and only ${has} with it.`;
     }
-    after.set(check, result);
+    if (isWorse(trial, was))
+      return `it breaks \`${check.command}\`.\n${excerpt(trial.result.output, CAUSE_CHARACTERS)}`;
+    after.set(check, trial);
   }
   return after;
 }

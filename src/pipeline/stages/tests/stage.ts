@@ -1,14 +1,18 @@
-import type { FindingDraft, Reproduction } from "../../../core/finding.ts";
-import type { StageRecord } from "../../../core/stage-record.ts";
-import { namesFailedTests } from "../../../toolchain/runner-output.ts";
-import { resultsOn } from "../../checks/checks.ts";
+import { provesNothing, type TestFacts } from "../../../core/evidence.ts";
+import { blockingFindings, type FindingDraft, type Reproduction } from "../../../core/finding.ts";
+import type { ReadonlyRun } from "../../../core/run-record.ts";
+import { testsAnswer } from "../../agents/answers.ts";
+import { describeUnproved, listOf } from "../../agents/briefing.ts";
+import { isAgentFault } from "../../agents/question.ts";
 import { passesNow } from "../../checks/reproduction.ts";
+import { resultsOn } from "../../checks/trial.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
 import { keepIfItFits } from "../../git/regression-test.ts";
 import type { Writer } from "../../git/writer.ts";
 import { nothingToReview } from "../../run/skip.ts";
 import { build } from "../agent/build.ts";
+import { gatherEvidence } from "./evidence.ts";
 
 const BUG_KEY = "command:bug";
 
@@ -20,35 +24,76 @@ export const work: StageWork = {
   },
 
   async perform(context) {
-    const { definition, run, report, tree } = context;
+    const { run, report, tree } = context;
     const writes = (await hasSuite(context)) && run.record.mayCommit;
-    if (writes && !report.stage.built) {
-      const profile = run.profile(definition.role ?? "test");
-      await build(context, { profile, template: "tests", activity: "writing tests", type: "test" });
-    }
+    if (writes && !report.stage.built) await writeTests(context, "tests");
     await checkAndFix(context, runSuite);
+    if (writes && (await strengthenTests(context))) await checkAndFix(context, runSuite);
     const bug = run.bug();
     if (writes && bug?.passesAfter && !bug.kept)
       await tree.write((writer) => keepAsRegressionTest(context, writer, bug));
   },
 
   measure: runSuite,
-
-  whyPartial(stage) {
-    if (!suiteDidNotRun(stage)) return undefined;
-    const message = "The suite could not run, here or on the base, so the change is not tested.";
-    const remedy = "Give it what it needs with `commands` or `app` in .github/orchestrate.yml, then resume.";
-    return { code: "suite-not-run", message, remedy, log: stage.findings.at(-1)?.evidence };
-  },
 };
 
 async function hasSuite({ testbeds }: Uses<"testbeds">): Promise<boolean> {
   return (await testbeds.head.installer.commands()).test.length > 0;
 }
 
-async function runSuite(context: Uses<"run" | "report" | "checks" | "testbeds">): Promise<void> {
+function writeTests(context: StageContext, template: string, values?: object): Promise<void> {
+  const { definition, run, report } = context;
+  return build(context, {
+    ...{ template, values, activity: "writing tests", type: "test", answer: testsAnswer },
+    profile: run.profile(definition.role ?? "test"),
+    onAnswer({ covers }) {
+      const given = covers.flatMap(({ criterion: number, tests }) => {
+        const criterion = run.record.plan?.criteria[number - 1];
+        return criterion ? { criterion, tests } : [];
+      });
+      report.stage.covers = [...(report.stage.covers ?? []), ...given];
+    },
+  });
+}
+
+/** Tells the test agent, once, what its tests would not notice. Returns whether it had a turn. */
+async function strengthenTests(context: StageContext): Promise<boolean> {
+  const { run, report } = context;
+  const { stage } = report;
+  if (!stage.tests || stage.hadSecondChance || blockingFindings(stage.findings, run.record.blockingSeverity).length > 0)
+    return false;
+  const gaps = {
+    survivors: stage.tests.mutants.filter(({ caught }) => !caught),
+    uncovered: stage.tests.uncovered?.map(({ file, lines }) => ({ file, lines: listOf(lines.map(String)) })) ?? [],
+    idle: stage.tests.tests
+      .filter((test) => provesNothing(test) && !holdsCriterion(run.record, test))
+      .map(({ name }) => name),
+    // QA has a turn at these, if the pipeline has it.
+    unproved: run.hasStage("qa") ? [] : describeUnproved(run.record),
+  };
+  if (Object.values(gaps).every((list) => list.length === 0)) return false;
+  stage.hadSecondChance = true;
+  await run.checkpoint();
+  const { summary } = stage;
+  try {
+    await writeTests(context, "tests-stronger", gaps);
+    if (summary && summary !== stage.summary) stage.summary = `${summary}\n\n${stage.summary}`;
+  } catch (error) {
+    if (!isAgentFault(error)) throw error;
+    report.note(`The tests were not strengthened: ${error.message}`);
+  }
+  return true;
+}
+
+/** A test for something that has to stay as it is should pass on the base. */
+function holdsCriterion({ plan }: ReadonlyRun, { criteria }: TestFacts): boolean {
+  return criteria.some((criterion) => plan?.stays?.includes(criterion));
+}
+
+async function runSuite(context: Uses<"run" | "report" | "tree" | "checks" | "testbeds">): Promise<void> {
   const { run, report, checks, testbeds } = context;
   await checks.all({ needsTests: true });
+  await gatherEvidence(context);
   const bug = run.bug();
   if (!bug) return;
   const drafts = (await passesNow(testbeds.head, bug)) ? [] : [bugFinding(context, bug)];
@@ -63,7 +108,7 @@ function bugFinding({ report }: Uses<"report">, bug: Reproduction): FindingDraft
     title: "The bug is still there",
     problem: `\`${bug.command}\`, which reproduced the bug before the change, still fails.`,
     evidence: `${bug.outputAfter}\n\nThe test, which is not in the tree:\n${files}`,
-    fix: "Mend the bug, so that this test passes as it is written.",
+    fix: "Fix the bug, so that this test passes as it is written.",
   });
 }
 
@@ -71,14 +116,4 @@ async function keepAsRegressionTest(context: StageContext, writer: Writer, bug: 
   const before = await writer.snapshot();
   if (!(await keepIfItFits(context, writer, bug, await resultsOn(context.testbeds.head)))) return;
   await writer.commit(context.report.stage, before, { subject: "Add a regression test", type: "test" });
-}
-
-/** Old failures excuse a suite that ran. They do not excuse one that never got as far as a test. */
-function suiteDidNotRun(stage: StageRecord): boolean {
-  const latest = stage.commands.filter(({ commit }) => commit === stage.commit);
-  if (latest.length === 0) return stage.findings.some(({ status }) => status === "preexisting");
-  const suites = new Map(latest.filter(({ purpose }) => purpose === "test").map((run) => [run.command, run]));
-  return [...suites.values()].some(
-    ({ outcome, counts, output }) => outcome === "preexisting" && !counts && !namesFailedTests(output),
-  );
 }
