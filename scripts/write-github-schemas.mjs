@@ -16,7 +16,7 @@ const OPERATIONS = {
     "redeliver-webhook-delivery",
   ],
   checks: ["create", "list-annotations", "list-for-ref", "update"],
-  git: ["get-blob", "get-ref", "get-tree"],
+  git: ["get-blob", "get-ref", "get-tree", "list-matching-refs"],
   issues: [
     "add-sub-issue",
     "create",

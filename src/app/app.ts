@@ -2,7 +2,7 @@ import type { Probot } from "probot";
 import { type EventContext, openContext } from "./events/context.ts";
 import type { AppEvent } from "./events/event.ts";
 import { onChecks, onStatus } from "./events/on-checks.ts";
-import { onButton, onComment } from "./events/on-command.ts";
+import { onButton, onComment, onRerunAll } from "./events/on-command.ts";
 import { onClosed, onLabeled, onReady, onRemoved, onUnlabeled } from "./events/on-issue.ts";
 import { onReview } from "./events/on-review.ts";
 import type { Services } from "./services.ts";
@@ -31,6 +31,7 @@ export function orchestrate(app: Probot, services: Services): void {
   app.on(["pull_request.opened", "pull_request.ready_for_review"], inContext(onReady));
   app.on(["issues.closed", "issues.deleted", "issues.transferred", "pull_request.closed"], inContext(onClosed));
   app.on(["check_run.requested_action", "check_run.rerequested"], handle(onButton));
+  app.on("check_suite.rerequested", handle(onRerunAll));
   app.on("check_run.completed", handle(onChecks));
   app.on("status", handle(onStatus));
   app.on(["installation.deleted", "installation.suspend", "installation_repositories.removed"], handle(onRemoved));
@@ -45,6 +46,7 @@ const DEFAULT_WEBHOOKS: Record<AppEvent["kind"], string> = {
   ready: "pull_request.ready_for_review",
   closed: "issues.closed",
   button: "check_run.requested_action",
+  rerun: "check_suite.rerequested",
   checks: "check_run.completed",
   status: "status",
   removed: "installation.deleted",

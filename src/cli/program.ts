@@ -61,6 +61,11 @@ export async function runCommandLine(program: Command, args: string[]): Promise<
   process.stdout.on("error", (error: NodeJS.ErrnoException) => {
     if (error.code !== "EPIPE") throw error;
   });
+  const command = program.commands.find((candidate) => candidate.name() === args[0]);
+  const options = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
+  const noteFailure = options.includes("--json")
+    ? (await import("./failure-json.ts")).guaranteeJson(command?.name())
+    : undefined;
   try {
     await program.parseAsync(args, { from: "user" });
   } catch (error) {
@@ -68,7 +73,7 @@ export async function runCommandLine(program: Command, args: string[]): Promise<
       process.exitCode = error.exitCode;
       return;
     }
-    const command = program.commands.find((candidate) => candidate.name() === args[0]);
+    noteFailure?.(error);
     const helpCommand = command ? `orchestrate ${command.name()} --help` : "orchestrate --help";
     process.stderr.write(`orchestrate: ${describeFailure(error, helpCommand)}\n`);
     process.exitCode = 1;

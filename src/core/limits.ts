@@ -37,5 +37,7 @@ export const LIMITS = {
   /** Child runs at any depth below the run that a person started. */
   tickets: 10,
   taskImages: 8,
+  taskFiles: 4,
+  taskFileCharacters: 20_000,
   taskCommentCharacters: 60_000,
 } as const;

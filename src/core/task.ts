@@ -23,6 +23,10 @@ export const taskSchema = z.object({
   images: z
     .array(z.object({ name: z.string(), blob: z.string().optional(), missing: z.string().optional() }))
     .default([]),
+  /** Other attached files: their text, and why all or part of it was not read. */
+  files: z
+    .array(z.object({ name: z.string(), text: z.string().optional(), missing: z.string().optional() }))
+    .optional(),
   feedback: z.array(feedbackSchema).default([]),
   /** Nothing marks the feedback as a request, so the planner says whether it is one. */
   mayBeTalk: z.boolean().optional(),

@@ -1,12 +1,11 @@
 import { messageOf } from "../core/fault.ts";
-import { pictureType } from "../core/picture-type.ts";
 import { withTimeout } from "../core/time.ts";
 import type { Scope } from "./scope.ts";
 
-export type Attachment = { bytes: Buffer; mediaType: string } | { missing: string };
+export type Attachment = { bytes: Buffer } | { missing: string };
 
 export interface AttachmentOptions {
-  /** The issue or pull request that shows the picture, which is needed in a private repository. */
+  /** The issue or pull request that has the attachment, which is needed in a private repository. */
   thread?: number;
   maxBytes?: number;
 }
@@ -17,6 +16,8 @@ const TIMEOUT_MS = 30_000;
 const PUBLIC_IMAGE_HOSTS = /^(?:user-images|private-user-images|raw|objects|media)\.githubusercontent\.com$/;
 /** Anyone can name a bucket like this, so it is followed only when GitHub itself redirects there. */
 const UPLOAD_BUCKET = /^github-production-user-asset-\w+\.s3\.amazonaws\.com$/;
+/** The first form is today's. Older texts, and Enterprise Server, have the repository or the user in the path. */
+const UPLOAD_PATH = /^\/(?:user-attachments|[^/]+\/[^/]+|storage\/user\/\d+)\/(?:files|assets)\/[\da-f-]+(?:\/|$)/;
 const ASSET_ID = /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/;
 
 export function isGitHubHost(url: URL, serverUrl: string): boolean {
@@ -27,8 +28,14 @@ export function isGitHubHost(url: URL, serverUrl: string): boolean {
   return url.hostname === `media.${server.hostname}` || url.hostname === `raw.${server.hostname}`;
 }
 
+/** True for the address of a file that someone uploaded in a text, as opposed to any other link. */
+export function isUpload(address: string, serverUrl: string): boolean {
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  return url !== undefined && isGitHubHost(url, serverUrl) && UPLOAD_PATH.test(url.pathname);
+}
+
 /** Never sends a token: the address is someone's text, and a token would open other repositories' files to them. */
-export async function fetchImage(scope: Scope, address: string, options: AttachmentOptions): Promise<Attachment> {
+export async function fetchAttachment(scope: Scope, address: string, options: AttachmentOptions): Promise<Attachment> {
   const get = async (from: string): Promise<Attachment> => {
     try {
       return await withTimeout(
@@ -73,7 +80,7 @@ async function download(address: string, server: string, maxBytes: number, signa
     const bucket = hops > 0 && url.protocol === "https:" && UPLOAD_BUCKET.test(url.host);
     if (!bucket && !isGitHubHost(url, server)) return { missing: "It redirects away from GitHub." };
     const response = await fetch(url, { redirect: "manual", signal });
-    if (response.ok && response.body) return readImage(response.body, maxBytes);
+    if (response.ok && response.body) return readAtMost(response.body, maxBytes);
     await response.body?.cancel();
     const location = response.headers.get("location");
     if (location === null) return { missing: `GitHub answered ${response.status}.` };
@@ -82,7 +89,7 @@ async function download(address: string, server: string, maxBytes: number, signa
   return { missing: "It redirects too often." };
 }
 
-async function readImage(body: AsyncIterable<Uint8Array>, maxBytes: number): Promise<Attachment> {
+async function readAtMost(body: AsyncIterable<Uint8Array>, maxBytes: number): Promise<Attachment> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of body) {
@@ -90,7 +97,5 @@ async function readImage(body: AsyncIterable<Uint8Array>, maxBytes: number): Pro
     if (size > maxBytes) return { missing: `It is larger than ${maxBytes.toLocaleString("en")} bytes.` };
     chunks.push(chunk);
   }
-  const bytes = Buffer.concat(chunks);
-  const mediaType = pictureType(bytes);
-  return mediaType ? { bytes, mediaType } : { missing: "It is not a PNG, JPEG, GIF or WebP picture." };
+  return { bytes: Buffer.concat(chunks) };
 }

@@ -96,6 +96,13 @@ export class Checks extends Resource {
     return Number(run.id);
   }
 
+  /** The `externalId` of this App's newest check run on a commit, if it has one there. */
+  async newestExternalId(commit: string): Promise<string | undefined> {
+    const { appId } = await this.scope.identity();
+    const { data } = await this.api.checks.listForRef({ ...this.repo, ref: commit, app_id: appId });
+    return data.check_runs.sort((a, b) => Number(b.id) - Number(a.id))[0]?.external_id ?? undefined;
+  }
+
   async update(id: number, state: CheckState): Promise<void> {
     await this.api.checks.update({ ...this.repo, check_run_id: id, ...toFields(state) });
   }

@@ -1,5 +1,5 @@
 import type { Remote } from "../workspace/workspace.ts";
-import { type Attachment, type AttachmentOptions, fetchImage } from "./attachments.ts";
+import { type Attachment, type AttachmentOptions, fetchAttachment } from "./attachments.ts";
 import { Checks } from "./checks.ts";
 import { unlessMissing } from "./fault.ts";
 import { Issues } from "./issues.ts";
@@ -66,6 +66,12 @@ export class GitHubRepository extends Resource {
     return (await unlessMissing(this.api.git.getRef({ ...this.repo, ref: `heads/${branch}` })))?.data.object.sha;
   }
 
+  /** The names of the branches that start with that text. */
+  async branchesStartingWith(prefix: string): Promise<string[]> {
+    const { data } = await this.api.git.listMatchingRefs({ ...this.repo, ref: `heads/${prefix}` });
+    return data.map(({ ref }) => ref.slice("refs/heads/".length));
+  }
+
   /** A file of the default branch. */
   async readFile(path: string): Promise<Buffer | undefined> {
     const data = (await unlessMissing(this.api.repos.getContent({ ...this.repo, path })))?.data;
@@ -82,8 +88,8 @@ export class GitHubRepository extends Resource {
     return Array.isArray(data) ? data.map((entry) => entry.path) : [];
   }
 
-  /** An attached picture, from GitHub's own hosts only, or why it is missing. */
-  fetchImage(address: string, options: AttachmentOptions = {}): Promise<Attachment> {
-    return fetchImage(this.scope, address, options);
+  /** An attached file, from GitHub's own hosts only, or why it is missing. */
+  fetchAttachment(address: string, options: AttachmentOptions = {}): Promise<Attachment> {
+    return fetchAttachment(this.scope, address, options);
   }
 }

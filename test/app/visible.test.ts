@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { imageAddresses } from "../../src/app/runs/task.ts";
+import { addressesIn } from "../../src/app/runs/attachments.ts";
 import { visibleText } from "../../src/app/text/visible.ts";
 
 test.each([
@@ -42,5 +42,5 @@ test("a missing body is empty", () => {
 test("pictures are found in Markdown and HTML, and not in code", () => {
   const text =
     '![a](https://x/1.png)\n\n<img width="9" src="https://x/2?a=1&amp;b=2">\n\n`![b](https://x/3.png)` ![c][d]\n\n[d]: https://x/4.png';
-  expect(imageAddresses(text)).toEqual(["https://x/1.png", "https://x/2?a=1&b=2", "https://x/4.png"]);
+  expect(addressesIn(text).pictures).toEqual(["https://x/1.png", "https://x/2?a=1&b=2", "https://x/4.png"]);
 });

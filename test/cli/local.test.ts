@@ -39,3 +39,12 @@ test("Ctrl-C saves the run, and resume goes on without planning again", async ()
   expect(resumed.stages[0]).toEqual({ name: "plan", status: "passed", fixRounds: 0, findings: [] });
   expect(project.model.requestsOf("planner")).toHaveLength(1);
 });
+
+test.each(["heads", "remotes/origin"])(
+  "a branch named orchestrate under refs/%s leads to another name",
+  async (place) => {
+    project = await localProject(TYPO_AGENTS);
+    project.git("update-ref", `refs/${place}/orchestrate`, "HEAD");
+    expect(await project.json(["run", "Fix the typo"])).toMatchObject({ exit: 0, branch: "orchestrate-fix-the-typo" });
+  },
+);

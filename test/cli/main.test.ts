@@ -56,3 +56,26 @@ test("a budget is dollars above zero", () => {
   expect(["5", "$2.50", ".5"].map(dollars)).toEqual([5, 2.5, 0.5]);
   for (const wrong of ["0", "-1", "five", "", "1,5", "Infinity"]) expect(() => dollars(wrong)).toThrow("above zero");
 });
+
+const wrongSandbox = { ORCHESTRATE_SANDBOX: "off" };
+const mistypedMcp = join(tempDir({ "mcp.json": '{ "mcpServers": { "docs": { "comand": "docs" } } }' }), "mcp.json");
+
+test.each([
+  [["check"], { ORCHESTRATE_MCP_FILE: mistypedMcp }, { errors: [{ message: expect.stringContaining("mcp.json:1") }] }],
+  [
+    ["check", "--run"],
+    wrongSandbox,
+    { commands: { test: null }, reason: { remedy: expect.stringContaining("Set it") } },
+  ],
+  [["inspect", "ftp://example.com"], {}, { findings: [] }],
+  [["run", "Greet", "--budget", "five"], {}, { stages: [], reason: { code: "usage" } }],
+  [["run"], {}, { stages: [], reason: { message: expect.stringContaining("task") } }],
+  [["resume"], {}, { branch: null, report: null }],
+  [["doctor", "--fix"], {}, { ok: false }],
+  [["chek"], {}, { reason: { code: "usage" } }],
+])("%j with --json and %j prints one document that says why it failed", async (args, env, fields) => {
+  const { status, stdout, stderr } = await orchestrate([...args, "--json"], empty, env);
+  expect(JSON.parse(stdout)).toMatchObject({ status: "failed", reason: { message: expect.any(String) } });
+  expect(JSON.parse(stdout)).toMatchObject(fields);
+  expect({ status, stderr }).toEqual({ status: 1, stderr: expect.stringMatching(/^orchestrate: /) });
+});

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { branchName } from "../../src/core/branch-name.ts";
+import { branchName, freeBranchNames } from "../../src/core/branch-name.ts";
 
 test.each([
   ["Add search", "12-add-search"],
@@ -27,4 +27,14 @@ test("git accepts the name for any title, with or without a number", () => {
     expect(accepts(name)).toBe(true);
   });
   fc.assert(property, { seed: 1, numRuns: 150 });
+});
+
+test.each([
+  [["main", "orchestrated", "orchestrate/1-greeting"], "orchestrate/1-greet"],
+  [["orchestrate/1-greet"], "orchestrate/1-greet-2"],
+  [["orchestrate/1-greet/old"], "orchestrate/1-greet-2"],
+  [["orchestrate"], "orchestrate-1-greet"],
+  [["orchestrate", "orchestrate-1-greet", "orchestrate-1-greet-2/a"], "orchestrate-1-greet-3"],
+])("beside %j the free name is %s", (branches, name) => {
+  expect(freeBranchNames("orchestrate/1-greet", branches).next().value).toBe(name);
 });

@@ -267,11 +267,11 @@ describe("attached pictures", () => {
   async function attach(bytes, options = {}) {
     const address = repo.attach(bytes);
     const { number } = await repo.openIssue({ body: `![mock-up](${address})` });
-    return client.fetchImage(address, { thread: number, ...options });
+    return client.fetchAttachment(address, { thread: number, ...options });
   }
 
   test("one in a private repository is fetched without a token", async () => {
-    expect(await attach(PNG)).toEqual({ bytes: PNG, mediaType: "image/png" });
+    expect(await attach(PNG)).toEqual({ bytes: PNG });
   });
 
   test("so is one in a review's text or in an inline comment", async () => {
@@ -282,19 +282,18 @@ describe("attached pictures", () => {
       comments: [{ path: "a.txt", line: 1, body: `![](${inline})` }],
     });
     for (const address of [inBody, inline]) {
-      expect(await client.fetchImage(address, { thread: number })).toMatchObject({ bytes: PNG });
+      expect(await client.fetchAttachment(address, { thread: number })).toMatchObject({ bytes: PNG });
     }
   });
 
-  test("one that is too large, or no picture, is said to be missing", async () => {
+  test("one that is too large is said to be missing", async () => {
     expect(await attach(PNG, { maxBytes: 10 })).toEqual({ missing: "It is larger than 10 bytes." });
-    expect((await attach(Buffer.from("<svg/>"))).missing).toContain("not a PNG");
   });
 
   test("another server is never asked", async () => {
     const other = await startGitHub();
     const address = other.createRepository({ private: false }).attach(PNG);
-    const result = await client.fetchImage(address);
+    const result = await client.fetchAttachment(address);
     await other.close();
     expect(result).toEqual({ missing: "It is not hosted on GitHub." });
     expect(other.requests).toEqual([]);

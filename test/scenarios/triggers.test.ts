@@ -1,5 +1,6 @@
 import { beforeEach, expect, test } from "@jest/globals";
 import { answers, changesReadme, held, neverPlans } from "../support/scripts/index.ts";
+import { shown } from "../support/shown.ts";
 import { useScenario } from "../support/use-scenario.ts";
 
 const { s, seen } = useScenario({ env: { ORCHESTRATE_OWNERS: "Acme" } });
@@ -147,4 +148,52 @@ test("an empty repository gets one clear comment, and an archived one is left al
   expect(empty.botComments(1)).toMatchObject([{ body: expect.stringContaining("no commits yet") }]);
   expect(seen.logged("No run was started").map(({ reason }) => reason)).toEqual(expect.arrayContaining(["archived"]));
   expect(seen.logged("Run queued")).toEqual([]);
+});
+
+test("a branch named orchestrate leads to another name, and Re-run all checks does what Re-run does", async () => {
+  const repo = s.repository();
+  await repo.push("orchestrate", { "notes.txt": "mine" });
+  s.model.script(changesReadme());
+  await repo.openIssue({ title: "Greet", labels: ["orchestrate"] });
+  await s.idle();
+  expect(repo.pulls).toMatchObject([{ branch: "orchestrate-1-greet", draft: false }]);
+
+  s.model.script(answers());
+  await repo.rerunAllChecks({ check: await repo.passCheck(repo.pull().branch) });
+  await repo.rerunAllChecks({ by: "outsider" });
+  await s.idle();
+  expect(seen.endings()).toEqual(["success"]);
+  await repo.rerunAllChecks();
+  await s.idle();
+  expect(seen.endings()).toEqual(["success", "unchanged"]);
+});
+
+test("attached text files are read as people save them, and every other upload is named as unread", async () => {
+  const repo = s.repository({ private: false });
+  const long = `first line\n${"noise\n".repeat(9000)}TypeError: cart is undefined\n`;
+  const links = [
+    repo.attachFile("crash.log", Buffer.from(long)),
+    repo.attachFile("powershell out.txt", Buffer.from("\ufeff\u001b[31mÉchec\u001b[0m\r\nat cart.js\r\n", "utf16le")),
+    repo.attachFile("trace.zip", Buffer.from(`PK\u0003\u0004${"\0".repeat(40)}`)),
+    s.repository().attachFile("private.log", Buffer.from("hidden")),
+    repo.attachFile("fifth.log", Buffer.from("one too many")),
+    `![](${repo.attach(Buffer.from("<svg/>"))})`,
+    `\`${repo.attachFile("sample.log", Buffer.from("only quoted"))}\``,
+    `${repo.url}/pull/1/files`,
+  ];
+  await repo.openIssue({ body: links.join("\n") });
+  await repo.comment(1, "/orchestrate");
+  await s.idle();
+
+  expect(seen.prompt()).toMatch(/first line\n[\s\S]*\[34,039 characters .* left out\.\][\s\S]*cart is undefined/);
+  expect(seen.prompt()).toContain("\nÉchec\nat cart.js\n</attachment>");
+  expect(seen.prompt()).toMatch(/trace\.zip" could not be read: It is not a text file/);
+  expect(seen.prompt()).not.toMatch(/one too many|only quoted|pull\/1\/files" could/);
+  expect(shown(repo).status.match(/The agents did not .*/g)).toEqual([
+    expect.stringContaining("It is not a PNG"),
+    expect.stringMatching(/read all of .*crash\.log/),
+    expect.stringContaining("trace.zip"),
+    expect.stringMatching(/private\.log.*404\. Paste the part that matters/),
+    expect.stringMatching(/fifth\.log.*Only the first 4 files/),
+  ]);
 });

@@ -30,6 +30,8 @@ type EventDetails =
   | { kind: "ready"; sender: Person; subject: Subject }
   | { kind: "closed"; subject: Subject; how: "closed" | "merged" | "deleted" | "transferred" }
   | { kind: "button"; sender: Person; runId: string; button: string }
+  /** "Re-run all checks", which names a commit and no run. */
+  | { kind: "rerun"; sender: Person; commit: string }
   | { kind: "checks"; commit: string; branch?: string; pullNumbers: number[] }
   /** A commit status has failed. `branches` are those that end at its commit. */
   | { kind: "status"; commit: string; branches: string[] };
@@ -83,6 +85,7 @@ const payloadSchema = z.object({
   comment: withId.extend({ body: z.string().nullish(), pull_request_review_id: z.number().nullish() }).optional(),
   review: withId.optional(),
   check_run: checkSchema.optional(),
+  check_suite: checkSchema.pick({ app: true, head_sha: true }).optional(),
   requested_action: z.object({ identifier: z.string() }).optional(),
 });
 const statusSchema = z.object({
@@ -99,6 +102,7 @@ const NAMES = [
   "pull_request_review",
   "pull_request_review_comment",
   "check_run",
+  "check_suite",
   "status",
   "installation",
   "installation_repositories",
@@ -118,7 +122,7 @@ export function readEvent({ name, delivery, payload: raw, appId }: Delivery): Ap
   const details =
     name === "status"
       ? readStatus(raw)
-      : name === "check_run"
+      : name.startsWith("check_")
         ? readCheck(payload, appId)
         : readConversation(webhook, payload);
   if (!details || !repository) return undefined;
@@ -167,14 +171,17 @@ function readConversation(type: string, payload: Payload): EventDetails | undefi
 }
 
 function readCheck(payload: Payload, appId: number): EventDetails | undefined {
-  const { action, check_run: check } = payload;
+  const { action, check_run: check, check_suite: suite } = payload;
+  const sender = personOf(payload);
+  if (suite?.app?.id === appId && action === "rerequested") {
+    return sender && { kind: "rerun", sender, commit: suite.head_sha };
+  }
   if (!check) return undefined;
   if (check.app?.id !== appId) {
     const pullNumbers = check.pull_requests.map((pull) => pull.number);
     const branch = check.check_suite?.head_branch ?? undefined;
     return action === "completed" ? { kind: "checks", commit: check.head_sha, branch, pullNumbers } : undefined;
   }
-  const sender = personOf(payload);
   const button = action === "rerequested" ? "rerun" : payload.requested_action?.identifier;
   return sender && button && check.external_id
     ? { kind: "button", sender, runId: check.external_id, button }

@@ -6,7 +6,7 @@ import { BUTTONS } from "../publish/check-run.ts";
 import { answerOutcome, isUnderWay, type Outcome } from "../runs/admit.ts";
 import { lastRun, resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";
-import type { Services } from "../services.ts";
+import { addressOf, type Services } from "../services.ts";
 import { type Command, parseCommand, startsWork, type WorkCommand } from "../text/command.ts";
 import { type CommandLine, findCommandLine } from "../text/command-line.ts";
 import { acknowledge, authorise, type EventContext, openContext } from "./context.ts";
@@ -117,4 +117,10 @@ export async function onButton(services: Services, event: EventOf<"button">): Pr
       ? await resumeLast(context, {}, run.id)
       : await startRun(context, { pipeline, task, reportOnly: !mayCommit, sender: event.sender, cause: "button" });
   await answerOutcome(context, outcome);
+}
+
+/** "Re-run all checks" does what Re-run does on the App's newest check run of that commit. */
+export async function onRerunAll(services: Services, { commit, ...event }: EventOf<"rerun">): Promise<void> {
+  const runId = await services.github.repository(addressOf(event.place)).checks.newestExternalId(commit);
+  if (runId) await onButton(services, { ...event, kind: "button", runId, button: BUTTONS.rerun });
 }

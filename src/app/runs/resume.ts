@@ -3,8 +3,8 @@ import { canResume, hasEnded } from "../../core/run-record.ts";
 import { rewriteRun, type StoredRun } from "../../store/sql/runs.ts";
 import type { EventContext } from "../events/context.ts";
 import { admit, type Decision, type Outcome, refused } from "./admit.ts";
+import { addAttachments } from "./attachments.ts";
 import { refuseIfClosed } from "./target.ts";
-import { fetchImages } from "./task.ts";
 
 /** The run that `resume` continues. Skips runs that only answered a question or may be mere discussion. */
 export function lastRun(runs: readonly StoredRun[]): StoredRun | undefined {
@@ -22,7 +22,7 @@ export async function resumeLast(context: EventContext, resumption: Resumption, 
   const pull =
     pullNumber === undefined || context.subject.isPull ? undefined : await context.repo.pulls.get(pullNumber);
   if (pull?.state === "closed") return refused("pullClosed");
-  const images = await fetchImages(context, id, [resumption.text ?? ""]);
+  const { images, files = [] } = await addAttachments(context, id, [resumption.text ?? ""], { images: [] });
 
   return admit(context, id, (thread, runs, sql): Decision => {
     const run = runId === undefined ? lastRun(runs) : runs.find((candidate) => candidate.id === runId);
@@ -35,6 +35,7 @@ export async function resumeLast(context: EventContext, resumption: Resumption, 
     if (resumption.approve && run.record.questions.length > 0) return refused("questionsFirst");
     const record = resumeRun(run.record, resumption);
     record.task.images.push(...images);
+    record.task.files = [...(record.task.files ?? []), ...files];
     record.task.mayBeTalk = undefined;
     const write = (): Promise<void> => {
       thread.ciRounds = 0;

@@ -1,4 +1,4 @@
-import { branchName } from "../../core/branch-name.ts";
+import { BRANCH_PREFIX, branchName, freeBranchNames, isBranchBlocked } from "../../core/branch-name.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import type { Thread } from "../../store/sql/threads.ts";
 import type { EventContext } from "../events/context.ts";
@@ -31,16 +31,22 @@ export async function findTarget(context: EventContext, thread: Thread): Promise
 
 /** The same work never gets a second pull request, and somebody else's branch or a closed one is never reused. */
 async function issueBranch({ repo, subject }: EventContext, thread: Thread): Promise<Pick<Target, "branch" | "pull">> {
+  const branches = await repo.branchesStartingWith(BRANCH_PREFIX);
   if (thread.branch) {
     const pulls = await repo.pulls.forBranch(thread.branch);
     const pull = pulls.find(({ state }) => state === "open");
-    if (pull || pulls.length === 0) return { branch: thread.branch, pull };
+    const canPush = branches.includes(thread.branch) || !isBranchBlocked(thread.branch, branches);
+    if (pull || (pulls.length === 0 && canPush)) return { branch: thread.branch, pull };
   }
-  const name = branchName(subject.title, subject.number);
-  for (let count = 1; ; count++) {
-    const branch = count === 1 ? name : `${name}-${count}`;
-    const pulls = await repo.pulls.forBranch(branch);
-    const pull = pulls.find(({ state, own }) => state === "open" && own);
-    if (pull || (pulls.length === 0 && !(await repo.branchHead(branch)))) return { branch, pull };
+  // Without its thread, as after a lost database, an issue still finds the App's open pull request by its branch.
+  const wanted = branchName(subject.title, subject.number);
+  for (const branch of branches.filter((name) => name.replace("/", "-").startsWith(wanted.replace("/", "-")))) {
+    const pull = (await repo.pulls.forBranch(branch)).find(({ state, own }) => state === "open" && own);
+    if (pull) return { branch, pull };
+  }
+  const names = freeBranchNames(wanted, branches);
+  for (;;) {
+    const branch = names.next().value;
+    if ((await repo.pulls.forBranch(branch)).length === 0) return { branch };
   }
 }

@@ -1,11 +1,10 @@
-import MarkdownIt from "markdown-it";
 import { LIMITS } from "../../core/limits.ts";
 import type { Feedback, Task } from "../../core/task.ts";
-import { threadBlobs } from "../../store/sql/blobs.ts";
 import { type Origin, type StoredRun, threadRuns } from "../../store/sql/runs.ts";
 import type { Thread } from "../../store/sql/threads.ts";
 import type { EventContext } from "../events/context.ts";
 import { visibleText, withoutInvisibles } from "../text/visible.ts";
+import { addAttachments } from "./attachments.ts";
 
 export interface RunRequest {
   pipeline: string;
@@ -24,7 +23,7 @@ export interface RunRequest {
   parent?: Pick<StoredRun, "lineage">;
 }
 
-type Brief = Pick<Task, "title" | "text" | "images">;
+type Brief = Pick<Task, "title" | "text" | "images" | "files">;
 
 /** The task as people wrote it, and notes on what was left out. */
 export async function composeTask(
@@ -35,7 +34,7 @@ export async function composeTask(
   const { sender, text, feedback = [], mayBeTalk } = request;
   const { subject, services } = context;
   const issue = await issueAsApproved(context, thread);
-  const brief = issue ?? {
+  const brief: Brief = issue ?? {
     title: withoutInvisibles(subject.title).trim(),
     text: visibleText(subject.body),
     images: [],
@@ -50,7 +49,7 @@ export async function composeTask(
     text: [brief.text, ...comments].filter(Boolean).join("\n\n---\n\n"),
     instructions,
     requester: { name: sender.login, email },
-    images: await fetchImages(context, thread.id, [...instructions, ...said, brief.text, ...comments], brief.images),
+    ...(await addAttachments(context, thread.id, [...instructions, ...said, brief.text, ...comments], brief)),
     feedback,
     mayBeTalk,
     failedChecks: [],
@@ -87,43 +86,4 @@ async function writersComments(context: EventContext): Promise<{ comments: strin
     comments,
     notes: cut > 0 ? [`The task leaves out ${cut} of the comments: it holds ${limit} characters of them.`] : [],
   };
-}
-
-const IMAGE_TAG = /<img\s(?:[^>]*?\s)?src\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))/gi;
-
-/** The pictures that a Markdown text shows, in order. One in a code sample is not shown. */
-export function imageAddresses(markdown: string): string[] {
-  const parser = new MarkdownIt({ html: true });
-  return parser
-    .parse(markdown, {})
-    .flatMap((token) => token.children ?? [token])
-    .flatMap((token) => {
-      if (token.type === "image") return [String(token.attrGet("src") ?? "")];
-      if (token.type !== "html_block" && token.type !== "html_inline") return [];
-      return [...token.content.matchAll(IMAGE_TAG)].map(([, ...forms]) => forms.join("").replaceAll("&amp;", "&"));
-    });
-}
-
-/** Fetches and stores the pictures in texts from the event's subject. A picture that is left out has a reason. */
-export async function fetchImages(
-  context: EventContext,
-  threadId: string,
-  texts: readonly string[],
-  known: Task["images"] = [],
-): Promise<Task["images"]> {
-  const blobs = threadBlobs(context.services.database, threadId);
-  const images = [...known];
-  const addresses = [...new Set(texts.flatMap(imageAddresses))].filter(
-    (address) => !known.some(({ name }) => name === address),
-  );
-  for (const name of addresses.slice(0, LIMITS.taskImages)) {
-    const fetched = await context.repo.fetchImage(name, { thread: context.subject.number });
-    images.push(
-      "bytes" in fetched ? { name, blob: await blobs.put(fetched.bytes) } : { name, missing: fetched.missing },
-    );
-  }
-  const beyond = addresses.length - LIMITS.taskImages;
-  if (beyond > 0)
-    images.push({ name: `${beyond} more`, missing: `Only the first ${LIMITS.taskImages} pictures are fetched.` });
-  return images;
 }

@@ -2,30 +2,28 @@ import { Fault } from "../../core/fault.ts";
 import { type Resumption, resumeRun } from "../../core/resume.ts";
 import { canResume, hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { attempt } from "../local/attempt.ts";
-import { failureToStart, type LocalOptions, reportResult, withFailureJson } from "../local/outcome.ts";
+import { failureToStart, type LocalOptions, reportResult } from "../local/outcome.ts";
 import { openProject, type Project } from "../local/project.ts";
 
 const START_ONE = 'Start one with `orchestrate run "<task>"` or `orchestrate review`.';
 
-export function run(words: string[], options: LocalOptions, env: NodeJS.ProcessEnv): Promise<number> {
-  return withFailureJson(options, async () => {
-    const project = await openProject(process.cwd(), env);
-    const last = await project.runs.latest();
-    if (!last) throw new Fault("nothing-to-resume", "This repository has no run to resume.", START_ONE);
-    const folder = await project.runs.take(last.id);
-    try {
-      // The run's earlier process may have saved once more before it released the folder.
-      const saved = (await project.runs.load(last.id)) ?? last;
-      const record = continued(saved, { text: words.join(" ").trim() || undefined, budgetUsd: options.budget });
-      await refuseCheckedOutBranch(record, project);
-      const ended = await attempt(record, project, folder, undefined);
-      const failure = failureToStart(ended);
-      if (failure) throw failure;
-      return await reportResult(ended, project, folder, options);
-    } finally {
-      await folder.release();
-    }
-  });
+export async function run(words: string[], options: LocalOptions, env: NodeJS.ProcessEnv): Promise<number> {
+  const project = await openProject(process.cwd(), env);
+  const last = await project.runs.latest();
+  if (!last) throw new Fault("nothing-to-resume", "This repository has no run to resume.", START_ONE);
+  const folder = await project.runs.take(last.id);
+  try {
+    // The run's earlier process may have saved once more before it released the folder.
+    const saved = (await project.runs.load(last.id)) ?? last;
+    const record = continued(saved, { text: words.join(" ").trim() || undefined, budgetUsd: options.budget });
+    await refuseCheckedOutBranch(record, project);
+    const ended = await attempt(record, project, folder, undefined);
+    const failure = failureToStart(ended);
+    if (failure) throw failure;
+    return await reportResult(ended, project, folder, options);
+  } finally {
+    await folder.release();
+  }
 }
 
 function continued(saved: RunRecord, { text, budgetUsd }: Resumption): RunRecord {

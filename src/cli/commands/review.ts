@@ -1,7 +1,7 @@
 import { Fault } from "../../core/fault.ts";
 import { shortSha } from "../../report/format.ts";
 import { startRun } from "../local/attempt.ts";
-import { type LocalOptions, withFailureJson } from "../local/outcome.ts";
+import type { LocalOptions } from "../local/outcome.ts";
 import { freeBranch, newLocalRun, openProject, type Project } from "../local/project.ts";
 
 export interface ReviewOptions extends LocalOptions {
@@ -12,25 +12,23 @@ export interface ReviewOptions extends LocalOptions {
 /** The commit messages stand in for a pull request's description. */
 const MESSAGES = 50;
 
-export function run(options: ReviewOptions, env: NodeJS.ProcessEnv): Promise<number> {
-  return withFailureJson(options, async () => {
-    const project = await openProject(process.cwd(), env);
-    const { head, branch } = project;
-    const base = await findBase(project, options.base);
-    const name = branch ?? shortSha(head);
-    const source = options.fix
-      ? { branch: await freeBranch(project, `fix ${name}`) }
-      : { branch: name, sourceRef: branch ? undefined : head };
-    const record = newLocalRun(project, {
-      pipeline: "review",
-      mayCommit: Boolean(options.fix),
-      budgetUsd: options.budget,
-      title: `Review of ${name}`,
-      text: await project.clone.messages(base, head, MESSAGES),
-      git: { ...source, baseBranch: base },
-    });
-    return startRun(record, project, { ...options, branchFrom: options.fix ? head : undefined });
+export async function run(options: ReviewOptions, env: NodeJS.ProcessEnv): Promise<number> {
+  const project = await openProject(process.cwd(), env);
+  const { head, branch } = project;
+  const base = await findBase(project, options.base);
+  const name = branch ?? shortSha(head);
+  const source = options.fix
+    ? { branch: await freeBranch(project, `fix ${name}`) }
+    : { branch: name, sourceRef: branch ? undefined : head };
+  const record = newLocalRun(project, {
+    pipeline: "review",
+    mayCommit: Boolean(options.fix),
+    budgetUsd: options.budget,
+    title: `Review of ${name}`,
+    text: await project.clone.messages(base, head, MESSAGES),
+    git: { ...source, baseBranch: base },
   });
+  return startRun(record, project, { ...options, branchFrom: options.fix ? head : undefined });
 }
 
 /** The commit where HEAD left the base. */

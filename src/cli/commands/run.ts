@@ -1,7 +1,7 @@
 import { Fault } from "../../core/fault.ts";
 import { oneLine, shorten } from "../../report/format.ts";
 import { startRun } from "../local/attempt.ts";
-import { type LocalOptions, withFailureJson } from "../local/outcome.ts";
+import type { LocalOptions } from "../local/outcome.ts";
 import { freeBranch, newLocalRun, openProject } from "../local/project.ts";
 
 export interface RunOptions extends LocalOptions {
@@ -10,22 +10,20 @@ export interface RunOptions extends LocalOptions {
 
 const LONGEST_TITLE = 120;
 
-export function run(words: string[], options: RunOptions, env: NodeJS.ProcessEnv): Promise<number> {
-  return withFailureJson(options, async () => {
-    const text = words.join(" ").trim();
-    if (!text) {
-      throw new Fault("no-task", "The task is empty.", 'Say what to do, as in `orchestrate run "Add a search field"`.');
-    }
-    const project = await openProject(process.cwd(), env);
-    const title = shorten(oneLine(text.split("\n", 1).join("")), LONGEST_TITLE);
-    const record = newLocalRun(project, {
-      pipeline: options.pipeline,
-      mayCommit: true,
-      budgetUsd: options.budget,
-      title,
-      text: text === title ? "" : text,
-      git: { baseBranch: project.branch ?? project.head, branch: await freeBranch(project, title) },
-    });
-    return startRun(record, project, options);
+export async function run(words: string[], options: RunOptions, env: NodeJS.ProcessEnv): Promise<number> {
+  const text = words.join(" ").trim();
+  if (!text) {
+    throw new Fault("no-task", "The task is empty.", 'Say what to do, as in `orchestrate run "Add a search field"`.');
+  }
+  const project = await openProject(process.cwd(), env);
+  const title = shorten(oneLine(text.split("\n", 1).join("")), LONGEST_TITLE);
+  const record = newLocalRun(project, {
+    pipeline: options.pipeline,
+    mayCommit: true,
+    budgetUsd: options.budget,
+    title,
+    text: text === title ? "" : text,
+    git: { baseBranch: project.branch ?? project.head, branch: await freeBranch(project, title) },
   });
+  return startRun(record, project, options);
 }

@@ -39,8 +39,10 @@ export class Clone {
     return Boolean(await this.#ask("diff-tree", "-r", "--name-only", a, b, "--", ...paths));
   }
 
+  /** The local branches and those of the remotes, where a new branch is likely to be pushed. */
   async branches(): Promise<string[]> {
-    return (await this.#ask("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/"))?.split("\n") ?? [];
+    const refs = (await this.#ask("for-each-ref", "--format=%(refname)", "refs/heads/", "refs/remotes/")) ?? "";
+    return refs.match(/(?<=^refs\/(?:heads|remotes\/[^/\n]+)\/).+/gm) ?? [];
   }
 
   /** The working tree that has the branch checked out, if any has. */

@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { Fault, messageOf } from "../../core/fault.ts";
+import { Fault } from "../../core/fault.ts";
 import { openBlockingFindings, type RunRecord } from "../../core/run-record.ts";
 import { count, present, usd } from "../../report/format.ts";
-import { failureJson, runJson } from "../../report/json.ts";
+import { runJson } from "../../report/json.ts";
 import { terminalSummary } from "../../report/terminal.ts";
 import { problems } from "../../report/verdict.ts";
 import type { RunView } from "../../report/view.ts";
@@ -19,17 +19,6 @@ const VIEW: RunView = { commands: "local", links: {} };
 
 function printJson(document: object): void {
   process.stdout.write(`${JSON.stringify(document, null, 2)}\n`);
-}
-
-/** With `--json`, a command that fails before it has a result still prints its one document. */
-export async function withFailureJson(options: LocalOptions, command: () => Promise<number>): Promise<number> {
-  try {
-    return await command();
-  } catch (error) {
-    const { code, remedy } = error instanceof Fault ? error : { code: "unexpected", remedy: undefined };
-    if (options.json) printJson({ ...failureJson({ code, message: messageOf(error), remedy }), report: null });
-    throw error;
-  }
 }
 
 /** A run that failed before it had any stage, as on a wrong pipeline name, is a wrong use and needs no report. */

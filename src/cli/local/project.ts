@@ -3,7 +3,7 @@ import { basename, sep } from "node:path";
 import { AGENTS_FOLDER, PIPELINES_FOLDER, SETTINGS_FILES } from "../../config/locations.ts";
 import type { Operator } from "../../config/operator/operator.ts";
 import { readOperator } from "../../config/operator/read.ts";
-import { branchName } from "../../core/branch-name.ts";
+import { branchName, freeBranchNames } from "../../core/branch-name.ts";
 import { Fault } from "../../core/fault.ts";
 import { hasEnded, type NewRun, newRunRecord, type RunRecord } from "../../core/run-record.ts";
 import { requireCredential } from "../../model/model-settings.ts";
@@ -45,16 +45,12 @@ export async function localRuns(operator: Operator, root: string): Promise<Folde
 
 /** A name that no branch has, and that no unfinished run is going to use. */
 export async function freeBranch(project: Project, title: string): Promise<string> {
-  const taken = new Set(await project.clone.branches());
+  const taken = await project.clone.branches();
   for (const id of await project.runs.ids()) {
     const other = await project.runs.load(id).catch(() => undefined);
-    if (other && !hasEnded(other.status)) taken.add(other.git.branch);
+    if (other && !hasEnded(other.status)) taken.push(other.git.branch);
   }
-  // Git cannot have both a branch `orchestrate` and branches under `orchestrate/`.
-  const wanted = taken.has("orchestrate") ? branchName(title).replace("/", "-") : branchName(title);
-  let name = wanted;
-  for (let copy = 2; taken.has(name); copy++) name = `${wanted}-${copy}`;
-  return name;
+  return freeBranchNames(branchName(title), taken).next().value;
 }
 
 type Request = Pick<NewRun, "pipeline" | "mayCommit" | "budgetUsd"> & {

@@ -43,7 +43,12 @@ export class Briefing {
     const commands = await installer.commands();
     const earlier = run.ancestorsOf(definition.name);
     return renderPrompt(template, {
-      task: { ...task, missingImages: task.images.filter((image) => image.missing) },
+      task: {
+        ...task,
+        missingImages: task.images.filter((image) => image.missing),
+        readFiles: task.files?.filter((file) => file.text !== undefined),
+        unreadFiles: task.files?.filter((file) => file.text === undefined),
+      },
       plan,
       planned: plan?.criteria.map((text, index) => ({ number: index + 1, text, stays: plan.stays?.includes(text) })),
       stagePrompt: definition.prompt,

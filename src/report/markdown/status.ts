@@ -126,6 +126,9 @@ function notesFold(record: RunRecord, write: Writer): string {
     ...record.task.images.flatMap(({ name, missing }) =>
       missing ? [`The agents did not see ${name}: ${missing}`] : [],
     ),
+    ...(record.task.files ?? []).flatMap(({ name, text, missing }) =>
+      missing ? [`The agents did not read ${text ? "all of " : ""}${name}: ${missing}`] : [],
+    ),
     ...record.stages.flatMap((stage) => stage.notes.map((note) => `${stage.name}: ${note}`)),
   ];
   return fold(count(notes.length, "note"), [write.list(notes, (note) => write.line(note))]);

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Files } from "./bare-git.ts";
-import { labelJson } from "./payloads.ts";
+import { checkRunJson, labelJson } from "./payloads.ts";
 import type { Annotation, CheckRun, CommitStatus, Issue, Review } from "./records.ts";
 import type { Anchor, RepositoryState } from "./repository-state.ts";
 import type { Webhooks } from "./webhooks.ts";
@@ -78,6 +78,14 @@ export class StandInRepository {
     world.downloads.set(`/signed-assets/${id}`, bytes);
     if (!this.state.private) world.downloads.set(`/user-attachments/assets/${id}`, bytes);
     return `${world.url}/user-attachments/assets/${id}`;
+  }
+
+  /** Uploads another kind of file, and gives its link. In a private repository only a signed-in browser can open it. */
+  attachFile(name: string, bytes: Buffer): string {
+    const { world } = this.state;
+    const path = `/user-attachments/files/${world.nextId()}/${encodeURIComponent(name)}`;
+    if (!this.state.private) world.downloads.set(path, bytes);
+    return `[${name}](${world.url}${path})`;
   }
 
   openIssue({ title = "An issue", body = null, labels = [], by = MAINTAINER }: Text & { labels?: string[] } = {}) {
@@ -208,6 +216,13 @@ export class StandInRepository {
   /** GitHub's own Re-run link. */
   rerunCheck({ by = MAINTAINER, check = this.#ownCheck() }: By & { check?: CheckRun } = {}) {
     return this.#answered(this.state.announceCheck(check, "rerequested", by));
+  }
+
+  /** "Re-run all checks", which tells of the check's suite and not of the check. */
+  rerunAllChecks({ by = MAINTAINER, check = this.#ownCheck() }: By & { check?: CheckRun } = {}) {
+    const { app, head_sha, pull_requests } = checkRunJson(this.state, check);
+    const check_suite = { app, head_sha, pull_requests };
+    return this.#answered(this.state.emit("check_suite", "rerequested", by, { check_suite }));
   }
 
   #ownCheck(): CheckRun {

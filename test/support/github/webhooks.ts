@@ -32,7 +32,8 @@ export class Webhooks {
   }
 
   send(event: string, payload: { action: string } & Record<string, unknown>): void {
-    const subscribed = this.#world.installed && APP.events.includes(event);
+    // An App that may write checks gets `check_suite` without subscribing to it.
+    const subscribed = this.#world.installed && [...APP.events, "check_suite"].includes(event);
     if (!subscribed && !event.startsWith("installation")) return;
     const body = JSON.stringify({ installation: { id: APP.installationId }, ...payload });
     this.#enqueue({ guid: randomUUID(), event, action: payload.action, body, redelivery: false });

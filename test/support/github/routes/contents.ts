@@ -56,6 +56,13 @@ export const contentRoutes: Routes = {
       return { json: { ref, object: { type: "commit", sha: found(refs[ref]) } } };
     },
   ],
+  "git/list-matching-refs": [
+    "contents:read",
+    ({ repo, params }) => {
+      const matching = Object.entries(repo.git.refs()).filter(([ref]) => ref.startsWith(`refs/${params.ref}`));
+      return { json: matching.map(([ref, sha]) => ({ ref, object: { type: "commit", sha } })) };
+    },
+  ],
   "git/get-tree": [
     "contents:read",
     ({ repo, params, query }) => {
