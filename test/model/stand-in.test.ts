@@ -44,6 +44,8 @@ async function expectRefused(fields, words) {
   expect(model.failures.splice(0)).toHaveLength(1);
 }
 
+const withProperties = (properties) => ({ tools: [{ name: "saw", input_schema: { type: "object", properties } }] });
+
 test.each([
   [{ temperature: 1 }, "temperature"],
   [{ tool_choice: { type: "any" } }, "forced"],
@@ -51,6 +53,9 @@ test.each([
   [{ model: "claude-haiku-4-5", thinking: { type: "adaptive" } }, "adaptive"],
   [{ max_tokens: 200_000 }, "max_tokens"],
   [{ tools: [{ ...tools[0], name: "a.b" }] }, "a.b"],
+  [withProperties({ point: { type: "array", items: [{ type: "number" }, { type: "number" }] } }), "2020-12"],
+  [withProperties({ size: { type: "number", minimum: 0, exclusiveMinimum: true } }), "2020-12"],
+  [withProperties({ "filter[name]": { type: "string" } }), "Property keys"],
   [{ messages: [user(text("Go")), { role: "assistant", content: "{" }] }, "prefill"],
   [{ messages: [user(text(" "))] }, "whitespace"],
   [{ messages: [user(text("\ud83c"))] }, "surrogate"],
@@ -67,6 +72,17 @@ test("refuses changed history, and takes moved markers and dropped thinking", as
   await expectRefused({ messages: without(3) }, bound);
   await expectRefused({ messages: messages.with(6, user(text("Never mind"))) }, "tool_result");
   expect((await send({ messages: without(1).with(0, user(text("Go", marked))) })).stop_reason).toBe("tool_use");
+});
+
+test("refuses a picture in a result that is an error", async () => {
+  const messages = await afterTurns(1);
+  const png = await sharp({ create: { width: 4, height: 4, channels: 3, background: "red" } })
+    .png()
+    .toBuffer();
+  const image = { type: "image", source: { type: "base64", media_type: "image/png", data: png.toString("base64") } };
+  const result = { ...messages[2].content[0], content: [text("Jammed"), image] };
+  await send({ messages: messages.with(2, user(result)) });
+  await expectRefused({ messages: messages.with(2, user({ ...result, is_error: true })) }, "must be type text");
 });
 
 test("refuses a large image only once there are more than 20", async () => {

@@ -1,3 +1,4 @@
+import { Ajv2020 } from "ajv/dist/2020.js";
 import { signatureProblem } from "./signatures.ts";
 import { blocksOf, isThinking, positionsOf, withInner } from "./wire.ts";
 
@@ -6,6 +7,11 @@ const FIELDS = new Set(
     " ",
   ),
 );
+
+const PROPERTY_KEY = /^[a-zA-Z0-9_.-]{1,64}$/;
+const ajv = new Ajv2020();
+/** A schema is read as draft 2020-12, whatever its `$schema` says. */
+const isSchema = (schema): boolean => ajv.validate("https://json-schema.org/draft/2020-12/schema", schema);
 
 function* settingProblems(body, rules) {
   for (const field of Object.keys(body)) if (!FIELDS.has(field)) yield `${field}: Extra inputs are not permitted`;
@@ -30,6 +36,11 @@ function* toolProblems(tools) {
     if (!/^[a-zA-Z0-9_-]{1,64}$/.test(name)) yield `tools: the name ${name} does not match the pattern`;
     if (schema?.type !== "object") yield `tools: the input_schema of ${name} must have type object`;
     if (schema?.anyOf || schema?.oneOf || schema?.allOf) yield `tools: ${name} has alternatives at the top level`;
+    if (!isSchema(schema))
+      yield `tools: the input_schema of ${name} is invalid. It must match JSON Schema draft 2020-12`;
+    if (Object.keys(schema?.properties ?? {}).some((key) => !PROPERTY_KEY.test(key))) {
+      yield `tools: ${name}: Property keys should match pattern '${PROPERTY_KEY.source}'`;
+    }
   }
 }
 
@@ -51,6 +62,9 @@ function* messageProblems(messages) {
     }
     if (results.some((result) => result.is_error && !result.content?.length)) {
       yield `messages.${at}: content cannot be empty if is_error is true`;
+    }
+    if (results.some((result) => result.is_error && blocksOf(result.content).some(({ type }) => type !== "text"))) {
+      yield `messages.${at}: all content must be type text if is_error is true`;
     }
   }
 }
