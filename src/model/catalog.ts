@@ -7,6 +7,8 @@ export interface Model {
   price: Price;
   /** The price of a whole call whose prompt is longer than `overTokens`. */
   longPrompt?: { overTokens: number; price: Price };
+  /** Whether calls cost the surcharge for regional inference, or whether only a reply shows that. */
+  regional: "no" | "if-reported";
   windowTokens: number;
   maxOutputTokens: number;
   /** The model takes adaptive thinking and an effort. Models before 4.6 refuse them. */
@@ -22,7 +24,7 @@ function price(input: number, output: number, cacheRead: number): Price {
   return { input, output, cacheRead, cacheWrite5m: input * 1.25, cacheWrite1h: input * 2 };
 }
 
-const KNOWN: readonly (Omit<Model, "id" | "adaptive"> & { names: string[] })[] = [
+const KNOWN: readonly (Omit<Model, "id" | "adaptive" | "regional"> & { names: string[] })[] = [
   { names: ["claude-opus-5-6", "claude-opus-5-5"], price: price(4, 20, 0.2), ...LARGE },
   { names: ["claude-sonnet-5-6", "claude-sonnet-5-5"], price: price(2, 10, 0.1), ...LARGE },
   {
@@ -73,6 +75,7 @@ export function findModel(aliasOrId: string, settings: ModelSettings): Model {
     id: wireId(written, settings),
     price: chosenPrice,
     longPrompt: ownPrice ? undefined : known?.longPrompt,
+    regional: ownPrice ? "no" : "if-reported",
     windowTokens: (known ?? SMALL).windowTokens,
     maxOutputTokens: (known ?? SMALL).maxOutputTokens,
     adaptive: !/claude-(3|[a-z]+-4(-[0-5])?$)/.test(name),

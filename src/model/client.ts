@@ -1,9 +1,10 @@
+import type Anthropic from "@anthropic-ai/sdk";
 import type { Ledger, Usage } from "../core/budget.ts";
 import { Fault } from "../core/fault.ts";
 import { wait } from "../core/time.ts";
 import { findModel, type Model } from "./catalog.ts";
-import type { Connection } from "./connection.ts";
-import { boundCall, lostCall, priceUsage, promptTokens } from "./cost.ts";
+import type { Attempt, Connection } from "./connection.ts";
+import { boundCall, lostCall, priceFactor, priceUsage, promptTokens } from "./cost.ts";
 import type { Failure } from "./failure.ts";
 import type { ModelSettings } from "./model-settings.ts";
 import { type ModelRequest, type Reply, toParams, toReply } from "./request.ts";
@@ -21,7 +22,7 @@ const systemClock: Clock = {
 const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 30_000;
 /** A cut stream costs a whole reservation, so a gateway that cuts every stream must not be tried for long. */
-const CHARGED_FAILURES = 5;
+const MAX_LOST_CALLS = 5;
 
 /** Waits after a failed attempt of one call, or throws when it is time to give up. */
 type RetryPolicy = (failure: Failure, signal: AbortSignal) => Promise<void>;
@@ -29,15 +30,15 @@ type RetryPolicy = (failure: Failure, signal: AbortSignal) => Promise<void>;
 function createRetryPolicy(retryForMs: number, clock: Clock): RetryPolicy {
   let since: number | undefined;
   let failures = 0;
-  let charged = 0;
+  let lost = 0;
   return async (failure, signal) => {
     if (failure.fault) throw failure.fault;
     since ??= clock.now();
     failures += 1;
-    if (failure.charged) charged += 1;
+    if (failure.used === "unknown") lost += 1;
     const waitedMs = clock.now() - since;
     const leftMs = retryForMs - waitedMs;
-    if (leftMs <= (failure.retryAfterMs ?? 0) || charged >= CHARGED_FAILURES) {
+    if (leftMs <= (failure.retryAfterMs ?? 0) || lost >= MAX_LOST_CALLS) {
       const tries = failures === 1 ? "1 attempt" : `${failures} attempts`;
       throw new Fault(
         "model-unavailable",
@@ -69,6 +70,8 @@ export interface ModelClient {
 
 export function createModelClient(settings: ModelSettings, clock: Clock = systemClock): ModelClient {
   let connection: Promise<Connection> | undefined;
+  // Only a reply shows whether the workspace runs a model in one region, which costs more.
+  const lastUsage = new Map<string, Anthropic.Usage>();
 
   async function send(request: ModelRequest, options: CallOptions): Promise<Reply> {
     const { ledger, signal } = options;
@@ -76,24 +79,24 @@ export function createModelClient(settings: ModelSettings, clock: Clock = system
     // Loading the SDK takes a while, and most commands never call a model.
     connection ??= import("./connection.ts").then(({ connect }) => connect(settings));
     const attempt = await connection;
-    const bound = await boundCall(request, model);
+    const bound = await boundCall(request, model, priceFactor(model, lastUsage.get(model.id)));
     const retryPolicy = createRetryPolicy(settings.retryForMs, clock);
     for (;;) {
       signal.throwIfAborted();
       const reservation = await ledger.reserve(bound, signal).catch((error: unknown) => {
         throw signal.aborted ? signal.reason : error;
       });
-      const outcome = signal.aborted
-        ? { failure: { cause: "aborted", charged: false } }
+      const outcome: Attempt = signal.aborted
+        ? { failure: { cause: "aborted" } }
         : await attempt(toParams(request, model, reservation.maxTokens), signal, options.onStreaming);
+      const used = "message" in outcome ? outcome.message.usage : outcome.failure.used;
+      const usage = used === "unknown" ? lostCall(reservation.usd) : used && priceUsage(used, model, request.cacheTtl);
+      await reservation.charge(usage?.costUsd ?? 0);
+      if (usage) options.onUsage(usage);
       if ("message" in outcome) {
-        const usage = priceUsage(outcome.message.usage, model, request.cacheTtl);
-        await reservation.charge(usage.costUsd);
-        options.onUsage(usage);
+        lastUsage.set(model.id, outcome.message.usage);
         return toReply(outcome.message, promptTokens(outcome.message.usage));
       }
-      await reservation.charge(outcome.failure.charged ? reservation.usd : 0);
-      if (outcome.failure.charged) options.onUsage(lostCall(reservation.usd));
       signal.throwIfAborted();
       await retryPolicy(outcome.failure, signal);
     }

@@ -1,7 +1,9 @@
 import Anthropic from "@anthropic-ai/sdk";
+import type { MessageStream } from "@anthropic-ai/sdk/lib/MessageStream";
 import { createRedactor } from "../core/redact.ts";
-import { explainFailure, type Failure, misconfigured } from "./failure.ts";
+import { explainFailure, type Failure, misconfigured, type Progress } from "./failure.ts";
 import { type ModelSettings, requireCredential } from "./model-settings.ts";
+import { TYPICAL_BYTES_PER_TOKEN } from "./size.ts";
 
 export type Attempt = { message: Anthropic.Message } | { failure: Failure };
 export type Connection = (
@@ -17,11 +19,46 @@ function openSdk(settings: ModelSettings): Anthropic {
     // Keys and tokens travel in the same header. With neither, the SDK would look for credentials of its own.
     apiKey: credential || "none",
     baseURL: settings.baseUrl ?? null,
-    defaultHeaders: { ...(!credential && { Authorization: null }), ...settings.headers },
+    defaultHeaders: {
+      ...(!credential && { Authorization: null }),
+      "anthropic-workspace-id": settings.workspaceId,
+      ...settings.headers,
+    },
     // Each attempt needs a reservation, and the SDK never retries a stream that has begun.
     maxRetries: 0,
     logLevel: "off",
   });
+}
+
+/** Follows a stream's events, to know what had been used if it fails. */
+function watch(stream: MessageStream, maxTokens: number): () => Progress & { contentType?: string } {
+  const startedAt = performance.now();
+  let contentType: string | undefined;
+  let reported: Anthropic.Usage | undefined;
+  let replying = false;
+  let outputBytes = 0;
+  stream.on("connect", () => {
+    contentType = stream.response?.headers.get("content-type") ?? "";
+  });
+  stream.on("streamEvent", (event, snapshot) => {
+    reported = snapshot.usage;
+    if (event.type === "content_block_start") replying = true;
+    if (event.type !== "content_block_delta") return;
+    const { type: _, ...text } = event.delta;
+    outputBytes += Buffer.byteLength(Object.values(text).join(""));
+  });
+  return () => {
+    // A stream counts its output only at its end.
+    const estimate = Math.min(maxTokens, Math.ceil(outputBytes / TYPICAL_BYTES_PER_TOKEN));
+    const usage = reported && { ...reported, output_tokens: Math.max(reported.output_tokens, estimate) };
+    return {
+      connected: contentType !== undefined,
+      contentType,
+      replying,
+      usage,
+      elapsedMs: performance.now() - startedAt,
+    };
+  };
 }
 
 /** Returns a function that makes one attempt at a call. A failure is returned, not thrown. */
@@ -29,22 +66,20 @@ export function connect(settings: ModelSettings): Connection {
   const sdk = openSdk(settings);
   const redact = createRedactor([settings.apiKey ?? "", settings.authToken ?? "", ...Object.values(settings.headers)]);
   return async (params, signal, onStreaming) => {
-    let contentType: string | undefined;
+    const stream = sdk.messages.stream(params, { signal });
+    const progress = watch(stream, params.max_tokens);
+    stream.once("streamEvent", () => onStreaming?.());
     try {
-      const stream = sdk.messages.stream(params, { signal });
-      stream.on("connect", () => {
-        contentType = stream.response?.headers.get("content-type") ?? "";
-      });
-      stream.once("streamEvent", () => onStreaming?.());
       return { message: await stream.finalMessage() };
     } catch (error) {
-      if (signal.aborted) return { failure: { cause: "aborted", charged: true } };
+      if (signal.aborted) return { failure: { cause: "aborted", used: "unknown" } };
+      const { contentType } = progress();
       if (contentType && !contentType.includes("event-stream")) {
         // A gateway that does not stream has still called the model. A web page has not.
         const cause = `The model API's address answered with ${contentType}, not with a stream of events.`;
-        return { failure: misconfigured(cause, contentType.includes("json")) };
+        return { failure: misconfigured(cause, contentType.includes("json") ? "unknown" : undefined) };
       }
-      return { failure: explainFailure(error, contentType !== undefined, params.model, redact) };
+      return { failure: explainFailure(error, progress(), params.model, redact) };
     }
   };
 }

@@ -6,19 +6,27 @@ import type { ModelRequest } from "./request.ts";
 import { measureTokens } from "./size.ts";
 
 const MILLION = 1_000_000;
+const REGIONAL_SURCHARGE = 1.1;
+
+/** The factor on the list price, going by where a reply says that it ran. Without a reply, the highest possible. */
+export function priceFactor(model: Model, usage?: Anthropic.Usage): number {
+  if (model.regional === "no") return 1;
+  const isGlobal = usage && ["", "global", "not_available"].includes(usage.inference_geo ?? "");
+  return isGlobal ? 1 : REGIONAL_SURCHARGE;
+}
 
 function priceAt(model: Model, promptTokens: number): Price {
   return model.longPrompt && promptTokens > model.longPrompt.overTokens ? model.longPrompt.price : model.price;
 }
 
 /** The most that a call can cost. It assumes that the cache has expired, and the whole prompt is written to it again. */
-export async function boundCall(request: ModelRequest, model: Model): Promise<CallBound> {
+export async function boundCall(request: ModelRequest, model: Model, factor: number): Promise<CallBound> {
   const { atMost } = await measureTokens(request);
   const price = priceAt(model, atMost);
   const write = request.cacheTtl === "1h" ? price.cacheWrite1h : price.cacheWrite5m;
   return {
-    inputUsd: (atMost * Math.max(write, price.input, price.cacheRead)) / MILLION,
-    usdPerOutputToken: price.output / MILLION,
+    inputUsd: (factor * atMost * Math.max(write, price.input, price.cacheRead)) / MILLION,
+    usdPerOutputToken: (factor * price.output) / MILLION,
     maxTokens: Math.min(request.maxTokens, model.maxOutputTokens),
   };
 }
@@ -45,7 +53,7 @@ export function priceUsage(usage: Anthropic.Usage, model: Model, cacheTtl: Model
     cacheReadTokens: read,
     cacheWriteTokens: written,
     outputTokens: usage.output_tokens,
-    costUsd: microUsd / MILLION,
+    costUsd: (priceFactor(model, usage) * microUsd) / MILLION,
   };
 }
 

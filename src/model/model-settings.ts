@@ -13,6 +13,8 @@ export interface ModelSettings {
   apiKey?: string;
   authToken?: string;
   baseUrl?: string;
+  /** Needed with a key that can act in several workspaces. */
+  workspaceId?: string;
   headers: Record<string, string>;
   /** The operator's ids for `opus`, `sonnet` and `haiku`, over the defaults. */
   aliases: Record<string, string>;

@@ -5,7 +5,7 @@ const PREAMBLE_TOKENS = 1000;
 const FRAME_TOKENS = 32;
 /** The API scales down an image that would cost more. */
 const IMAGE_TOKENS_AT_MOST = 4784;
-const TYPICAL_BYTES_PER_TOKEN = 3;
+export const TYPICAL_BYTES_PER_TOKEN = 3;
 
 export function imagesIn(blocks: readonly (UserBlock | ReplyBlock)[]): ImageBlock[] {
   return blocks.flatMap((block) => {

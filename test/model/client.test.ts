@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { afterEach, beforeEach, describe, expect, test } from "@jest/globals";
+import { readModelSettings } from "../../src/config/operator/model-settings.ts";
 import { Stop } from "../../src/core/fault.ts";
 import { createModelClient } from "../../src/model/client.ts";
 import {
@@ -71,6 +72,17 @@ describe("requests", () => {
     expect((await caller({ apiKey: undefined, headers }).send()).stopReason).toBe("end_turn");
   });
 
+  test("a key for several workspaces is told its workspace, or the run stops and names the setting", async () => {
+    await model.close();
+    model = await startModel({ carpenter: say("Hello.") }, { workspaceId: "wrkspc_1" });
+    await expect(caller().send()).rejects.toMatchObject({
+      reach: "run",
+      remedy: expect.stringContaining("ANTHROPIC_WORKSPACE_ID"),
+    });
+    const { send } = caller(readModelSettings({ ...model.env, ANTHROPIC_WORKSPACE_ID: "wrkspc_1" }));
+    expect((await send()).stopReason).toBe("end_turn");
+  });
+
   test("thinking and effort go only to the models that take them", async () => {
     const { send } = caller();
     await send({ model: "claude-sonnet-4-6" });
@@ -91,6 +103,47 @@ describe("faults that pass", () => {
     expect(usage).toHaveLength(1);
   });
 
+  test.each([
+    ["an error as the first event", streamError({ reaches: "nothing" })],
+    ["an error after message_start", streamError({ reaches: "start" })],
+    ["a cut before the first event", { ...cutStream(), reaches: "nothing" }],
+    ["an end after message_start", { ...endEarly(), reaches: "start" }],
+  ])("two minutes of streams with %s are ridden out, at the cost that the API reported", async (_, reply) => {
+    fault = () => (elapsed < 120_000 ? reply : undefined);
+    const { send, ledger, usage } = caller();
+    expect((await send({ messages: asking("plank ".repeat(2000)) })).content.at(-1).text).toBe("Hello.");
+    const billed = model.requests.flatMap((request) => request.usage ?? []);
+    const microUsd = billed.map(
+      (one) =>
+        one.input_tokens * 4 +
+        one.cache_creation_input_tokens * 5 +
+        one.cache_read_input_tokens * 0.2 +
+        one.output_tokens * 20,
+    );
+    expect(model.requests.length).toBeGreaterThan(5);
+    expect(usage).toHaveLength(billed.length);
+    expect((await ledger.spentUsd()) * 1e6).toBeCloseTo(microUsd.reduce((sum, one) => sum + one));
+  });
+
+  test("an overload in the middle of a reply is ridden out too, and charged for what had arrived", async () => {
+    fault = () => (elapsed < 120_000 ? { ...streamError(), ...say("plank ".repeat(1000)) } : undefined);
+    const { send, usage } = caller();
+    await send();
+    const generated = model.requests[0].usage.output_tokens;
+    expect(usage[0].outputTokens).toBeGreaterThanOrEqual(generated);
+    expect(usage[0].outputTokens).toBeLessThan(generated * 1.5);
+  });
+
+  test("connections that are reset before any answer are ridden out, and cost nothing", () =>
+    serving(
+      (request) => request.socket.destroy(),
+      async (baseUrl) => {
+        const { send, ledger } = caller({ baseUrl, retryForMs: 120_000 });
+        await expect(send()).rejects.toThrow(/in 120 s/);
+        expect(await ledger.spentUsd()).toBe(0);
+      },
+    ));
+
   test("a rate limit's retry-after is obeyed", async () => {
     model.inject(httpError(429, { headers: { "retry-after": "42" } }));
     await caller().send();
@@ -100,7 +153,6 @@ describe("faults that pass", () => {
   test.each([
     ["is cut", cutStream()],
     ["ends early", endEarly()],
-    ["carries an error", streamError()],
   ])("a stream that %s is sent again, and charged its reservation", async (_, reply) => {
     model.inject(reply);
     const { send, ledger, usage } = caller();
@@ -117,6 +169,13 @@ describe("faults that last", () => {
     ["model-spend-limit", "run", httpError(402)],
     ["model-spend-limit", "run", httpError(400, { message: "You have reached your specified API usage limits." })],
     ["model-retention", "run", httpError(400, { message: "This model requires 30-day data retention." })],
+    ["model-account", "run", httpError(400, { errorCode: "organization_on_hold" })],
+    ["model-account", "run", httpError(400, { message: "This organization has been disabled." })],
+    ["model-account", "run", httpError(400, { errorCode: "cmek_key_disabled" })],
+    ["model-account", "run", httpError(400, { errorCode: "inference_geo_required" })],
+    ["model-account", "run", httpError(400, { errorCode: "claude_code_key_creator_not_member" })],
+    ["model-spend-limit", "run", streamError({ reaches: "nothing", error: { type: "billing_error", message: "No" } })],
+    ["model-request-refused", "agent", httpError(400, { errorCode: "request_json_values_limit_exceeded" })],
     ["model-forbidden", "run", httpError(403)],
     ["model-not-found", "run", httpError(404)],
     ["model-unavailable", "run", httpError(429, { headers: { "retry-after": "86400" } })],
@@ -218,6 +277,16 @@ describe("money", () => {
     expect(tokens).toBeGreaterThanOrEqual(text.length / 4);
     expect(usage[0].costUsd * 1e6).toBeCloseTo(tokens * price.write + rest);
     expect(usage[1].costUsd * 1e6).toBeCloseTo(tokens * price.read + rest);
+  });
+
+  test("inference in the US only costs a tenth more, and even the first call stays within the budget", async () => {
+    await model.close();
+    model = await startModel({ carpenter: costing(128_000, say("Hello.")) }, { inferenceGeo: "us" });
+    const { send, ledger, usage } = caller({}, 1);
+    await send({ maxTokens: 128_000 });
+    expect(usage[0].costUsd * 1e6).toBeCloseTo(1.1 * (usage[0].inputTokens * 4 + usage[0].outputTokens * 20));
+    expect(await ledger.spentUsd()).toBeGreaterThan(0.99);
+    expect(await ledger.spentUsd()).toBeLessThanOrEqual(1);
   });
 
   test("a first call reserves enough for a token in every byte", async () => {

@@ -63,6 +63,7 @@ export function readModelSettings(env: Environment): ModelSettings {
     apiKey: textVariable(env, "ANTHROPIC_API_KEY"),
     authToken: textVariable(env, "ANTHROPIC_AUTH_TOKEN"),
     baseUrl,
+    workspaceId: textVariable(env, "ANTHROPIC_WORKSPACE_ID"),
     headers: readHeaders(env),
     aliases: Object.fromEntries(aliases.filter(([, id]) => id)),
     prices: readPrices(env),

@@ -15,6 +15,7 @@ const ERROR_TYPES = {
   504: "timeout_error",
   529: "overloaded_error",
 };
+const OVERLOADED = { type: "overloaded_error", message: "Overloaded" };
 const DELTA_CHARACTERS = 400;
 
 export function sendError(response: ServerResponse, { code, message, errorCode, headers }: Reply["status"]): void {
@@ -75,14 +76,15 @@ export function sendStream(response: ServerResponse, reply: Reply, message, mode
     stop_reason: null,
   };
   response.writeHead(200, { "content-type": "text/event-stream" });
-  send({ type: "message_start", message: { ...opening, usage: { ...usage, output_tokens: 1 } } });
-  for (const [index, block] of message.blocks.entries()) {
+  if (reply.reaches !== "nothing")
+    send({ type: "message_start", message: { ...opening, usage: { ...usage, output_tokens: 1 } } });
+  for (const [index, block] of (reply.reaches ? [] : message.blocks).entries()) {
     const cutOff = message.stopReason === "max_tokens" && index === message.blocks.length - 1;
     for (const event of blockEvents(block, index, cutOff)) send(event);
   }
   if (reply.breaks === "cut") send({ type: "ping" }, () => response.destroy());
   if (reply.breaks === "cut" || reply.breaks === "hang") return;
-  if (reply.breaks === "error") send({ type: "error", error: { type: "overloaded_error", message: "Overloaded" } });
+  if (reply.breaks === "error") send({ type: "error", error: reply.error ?? OVERLOADED });
   if (!reply.breaks) {
     const delta = { stop_reason: message.stopReason, stop_sequence: null, stop_details: reply.stopDetails ?? null };
     send({ type: "message_delta", delta, usage: { output_tokens: message.outputTokens } });

@@ -44,6 +44,10 @@ export interface Reply {
   status?: { code: number; message?: string; errorCode?: string; headers?: Record<string, string> };
   /** What goes wrong once the stream has begun. */
   breaks?: "cut" | "ends-early" | "error" | "hang";
+  /** How far a stream that breaks gets: to no event at all, or to `message_start`. By default, through its blocks. */
+  reaches?: "nothing" | "start";
+  /** The type and message of its `error` event. By default, an overload. */
+  error?: { type: string; message: string };
 }
 
 /**
@@ -86,7 +90,11 @@ export const spendLimit = (): Reply =>
   httpError(429, { errorCode: "enforced_spend_limit_reached", message: "The monthly limit is used up", headers: {} });
 export const cutStream = (): Reply => ({ ...say("Let me"), breaks: "cut" });
 export const endEarly = (): Reply => ({ ...say("Let me"), breaks: "ends-early" });
-export const streamError = (): Reply => ({ ...say("Let me"), breaks: "error" });
+export const streamError = (details: Pick<Reply, "reaches" | "error"> = {}): Reply => ({
+  ...say("Let me"),
+  breaks: "error",
+  ...details,
+});
 export const hang = (): Reply => ({ ...say("Let me"), breaks: "hang" });
 /** With `max_tokens`, the last call's input is cut short, as it really would be. */
 export const stop = (stopReason: string, reply: Reply = { blocks: [] }): Reply => ({ ...reply, stopReason });

@@ -26,6 +26,10 @@ export interface ModelOptions {
   latencyMs?: number | ((request: AgentRequest) => number);
   /** Asked before the script. A reply that it gives is used instead. */
   fault?(request: AgentRequest): Reply | undefined;
+  /** Makes the key one for several workspaces, so that each request has to name this one. */
+  workspaceId?: string;
+  /** Where the replies say that they ran. */
+  inferenceGeo?: "global" | "us";
   /** The cache's clock. */
   now?(): number;
   /** False forgets each request once it is answered, for long benchmarks. */
@@ -127,6 +131,9 @@ export class ModelStandIn {
     if (`${method} ${url}` !== "POST /v1/messages") return this.#fail(response, 404, `No route ${method} ${url}`);
     if (headers.authorization !== `Bearer ${KEY}`)
       return sendError(response, { code: 401, message: "invalid API key" });
+    const { workspaceId } = this.#options;
+    if (workspaceId && headers["anthropic-workspace-id"] !== workspaceId)
+      return sendError(response, { code: 400, message: "anthropic-workspace-id is required for this API key" });
     if (!headers["anthropic-version"]) return this.#fail(response, 400, "anthropic-version: header is required");
     if (raw.length > LARGEST_REQUEST) return this.#fail(response, 413, "The request exceeds 32 MB");
     const body = JSON.parse(raw.toString());
@@ -147,9 +154,12 @@ export class ModelStandIn {
       record.status = reply.status?.code ?? 200;
       if (reply.status) return sendError(response, reply.status);
       const message = composeMessage(reply, body, rules);
-      record.usage = { ...input.usage, output_tokens: message.outputTokens };
-      input.store();
-      sendStream(response, reply, message, body.model, input.usage);
+      const usage = { ...input.usage, inference_geo: this.#options.inferenceGeo ?? "global" };
+      if (reply.reaches !== "nothing") {
+        record.usage = { ...usage, output_tokens: reply.reaches ? 1 : message.outputTokens };
+        input.store();
+      }
+      sendStream(response, reply, message, body.model, usage);
     } catch (error) {
       const place = `conversation ${record.conversation}, ask ${record.ask}, turn ${record.turn}`;
       this.#fail(response, 400, `The script of "${record.agent}" failed (${place}): ${error?.stack ?? error}`);
