@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { readCloud } from "../src/config/operator/cloud.ts";
 import { Fault, messageOf } from "../src/core/fault.ts";
 import { projectPath } from "../test/support/server-process.ts";
 import { issue } from "./script.ts";
@@ -29,7 +30,8 @@ Takes an issue to a pull request, with a stand-in for GitHub, and writes the pul
 
 /** What describes this machine. The other settings are an installation's, and would change what the script meets. */
 const MACHINE_VARIABLES = /^ORCHESTRATE_(SANDBOX|BROWSER|ALLOWED_HOSTS|TOOLCHAINS|MEMORY_MB|PROCESSES)$/;
-const LIVE_VARIABLES = /^(ANTHROPIC_|ORCHESTRATE_(MODEL_|(MAX|DAILY)_BUDGET_USD$|RUN_MINUTES$))/;
+const LIVE_VARIABLES =
+  /^(ANTHROPIC_|CLAUDE_CODE_(USE|SKIP)_|ORCHESTRATE_(MODEL_|(MAX|DAILY)_BUDGET_USD$|RUN_MINUTES$))/;
 
 function badOption(message: string, remedy = "See `npm run demo -- --help`."): Fault {
   return new Fault("demo-options", message, remedy);
@@ -59,7 +61,7 @@ export function readOptions(args: string[], env: Environment): DemoOptions | und
   if (folder === "" || !statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
     throw badOption(`"${folder && path}" is not a folder.`, "Give --folder the folder of an app.");
   }
-  if (live && !env.ANTHROPIC_API_KEY?.trim() && !env.ANTHROPIC_AUTH_TOKEN?.trim()) {
+  if (live && !env.ANTHROPIC_API_KEY?.trim() && !env.ANTHROPIC_AUTH_TOKEN?.trim() && !readCloud(env)) {
     throw badOption("--live needs a key.", "Set ANTHROPIC_API_KEY, or leave --live out for scripted replies.");
   }
   return {

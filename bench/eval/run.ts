@@ -45,7 +45,7 @@ async function tryAll(bench: Bench, changes: Change[]): Promise<Map<string, Tria
 async function main(): Promise<number> {
   const changes = chosen(parseArgs({ allowPositionals: true }).positionals);
   const operator = await readOperator(process.env);
-  if (!operator.model.apiKey && !operator.model.authToken) {
+  if (!operator.model.apiKey && !operator.model.authToken && !operator.model.cloud) {
     throw new Fault("model-key", "The eval calls the real model and costs money.", "Set ANTHROPIC_API_KEY to run it.");
   }
   const stop = new AbortController();

@@ -16,12 +16,15 @@ export function dollars(text: string): number {
   return Number(amount);
 }
 
-/** Adds the variables of a `.env` file, if there is one. Variables that are really set take precedence. */
+/** Adds the variables of a `.env` file, if there is one, under those that are really set. Cloud ones go into `env` too. */
 export function withEnvFile(env: NodeJS.ProcessEnv, path: string): NodeJS.ProcessEnv {
   try {
     // Python's tools often make a folder of this name.
     if (statSync(path, { throwIfNoEntry: false })?.isDirectory() !== false) return env;
-    return { ...parseEnv(new TextDecoder().decode(readFileSync(path))), ...env };
+    const merged = { ...parseEnv(new TextDecoder().decode(readFileSync(path))), ...env };
+    // AWS's and Google's libraries read their credentials from the process's own environment.
+    for (const name of Object.keys(merged)) if (/^(AWS|GOOGLE|GCLOUD)_/.test(name)) env[name] = merged[name];
+    return merged;
   } catch (error) {
     throw new Fault("env-file", `${path} cannot be read: ${messageOf(error)}`, "Let this user read it, or remove it.");
   }

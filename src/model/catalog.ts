@@ -1,5 +1,5 @@
 import { Fault } from "../core/fault.ts";
-import type { ModelSettings, Price } from "./model-settings.ts";
+import type { Cloud, ModelSettings, Price } from "./model-settings.ts";
 
 export interface Model {
   /** The id as it is sent to the API. */
@@ -7,8 +7,8 @@ export interface Model {
   price: Price;
   /** The price of a whole call whose prompt is longer than `overTokens`. */
   longPrompt?: { overTokens: number; price: Price };
-  /** Whether calls cost the surcharge for regional inference, or whether only a reply shows that. */
-  regional: "no" | "if-reported";
+  /** Whether calls cost the surcharge for regional inference, or how that follows from a reply's `inference_geo`. */
+  regional: "yes" | "no" | "if-reported" | "unless-reported";
   windowTokens: number;
   maxOutputTokens: number;
   /** The model takes adaptive thinking and an effort. Models before 4.6 refuse them. */
@@ -47,35 +47,61 @@ function plainName(id: string): string | undefined {
     ?.replace(".", "-");
 }
 
-function wireId(id: string, settings: ModelSettings): string {
-  const name = plainName(id);
-  if (name === undefined || /^claude-[a-z\d-]+\d{8}$/.test(id)) return id;
+function wireId(id: string, { cloud, baseUrl }: ModelSettings): string {
+  // Foundry's ids are the names of deployments, which can be anything.
+  const name = cloud?.name === "foundry" ? undefined : plainName(id);
+  if (name === undefined) return id;
+  if (cloud?.name === "bedrock") {
+    return /(^|[./])anthropic\.claude-/.test(id) ? id : `${cloud.profilePrefix}.anthropic.${name}`;
+  }
+  // Vertex puts an @ before an older model's date.
+  if (cloud) return name + (/[-@](\d{8})/.exec(id)?.[0].replace("-", "@") ?? "");
+  if (/^claude-[a-z\d-]+\d{8}$/.test(id)) return id;
   // A gateway routes by its own spelling, while Anthropic's API knows only the plain name.
   const gatewaySpelling = !/^claude-/i.test(id) || id.includes("@");
-  return settings.baseUrl && gatewaySpelling ? id : name;
+  return baseUrl && gatewaySpelling ? id : name;
+}
+
+function regionalPricing(id: string, cloud: Cloud | undefined): Model["regional"] {
+  if (!cloud) return "if-reported";
+  // Nothing in a Foundry request shows whether its deployment is in a data zone.
+  if (cloud.name === "foundry") return "unless-reported";
+  const isGlobal = cloud.name === "vertex" ? cloud.region === "global" : /(^|\/)global\./.test(id);
+  return isGlobal ? "no" : "yes";
+}
+
+function unpriced(written: string, cloud: Cloud | undefined): Fault {
+  const example = cloud ? `, as in {"${written}": "claude-opus-5-5"} if that is the model behind it` : "";
+  return new Fault(
+    "model-price-unknown",
+    `The model "${written}" has no known price, so no budget could be held.`,
+    `Use opus, sonnet or haiku, or have the operator add "${written}" to ORCHESTRATE_MODEL_PRICES${example}.`,
+    { reach: "run" },
+  );
 }
 
 export function findModel(aliasOrId: string, settings: ModelSettings): Model {
+  const { cloud } = settings;
   const aliases = new Map(Object.entries({ ...DEFAULT_ALIASES, ...settings.aliases }));
   const written = aliases.get(aliasOrId.trim().toLowerCase()) ?? aliasOrId.trim();
-  const name = plainName(written) ?? written;
+  const id = wireId(cloud ? written.replace(/\[1m\]$/, "") : written, settings);
   const prices = new Map(Object.entries(settings.prices));
-  const ownPrice = prices.get(written) ?? prices.get(name);
-  const known = KNOWN.find((entry) => entry.names.includes(name));
+  const entry = prices.get(written) ?? prices.get(id) ?? prices.get(plainName(written) ?? written);
+  const ownPrice = typeof entry === "string" ? undefined : entry;
+  const name = plainName(typeof entry === "string" ? entry : written) ?? written;
+  const known = KNOWN.find(({ names }) => names.includes(name));
   const chosenPrice = ownPrice ?? known?.price;
-  if (!chosenPrice) {
-    throw new Fault(
-      "model-price-unknown",
-      `The model "${written}" has no known price, so no budget could be held.`,
-      `Use opus, sonnet or haiku, or have the operator add "${written}" to ORCHESTRATE_MODEL_PRICES.`,
-      { reach: "run" },
-    );
+  if (!chosenPrice) throw unpriced(written, cloud);
+  if (cloud?.name === "bedrock" && /claude-(3|[a-z]+-4(-[0-6])?$)/.test(name)) {
+    const message = `Amazon Bedrock serves ${name} only through an older version of the Messages API.`;
+    const remedy = "Choose Claude 4.7 or later, in the profile or in ORCHESTRATE_MODEL_OPUS, _SONNET or _HAIKU.";
+    throw new Fault("model-not-found", message, remedy, { reach: "run" });
   }
   return {
-    id: wireId(written, settings),
+    id,
     price: chosenPrice,
     longPrompt: ownPrice ? undefined : known?.longPrompt,
-    regional: ownPrice ? "no" : "if-reported",
+    regional: ownPrice ? "no" : regionalPricing(id, cloud),
     windowTokens: (known ?? SMALL).windowTokens,
     maxOutputTokens: (known ?? SMALL).maxOutputTokens,
     adaptive: !/claude-(3|[a-z]+-4(-[0-5])?$)/.test(name),

@@ -6,7 +6,7 @@ import { findModel, type Model } from "./catalog.ts";
 import type { Attempt, Connection } from "./connection.ts";
 import { boundCall, lostCall, priceFactor, priceUsage, promptTokens } from "./cost.ts";
 import type { Failure } from "./failure.ts";
-import type { ModelSettings } from "./model-settings.ts";
+import { type ModelSettings, providerOf } from "./model-settings.ts";
 import { type ModelRequest, type Reply, toParams, toReply } from "./request.ts";
 
 export interface Clock {
@@ -27,7 +27,7 @@ const MAX_LOST_CALLS = 5;
 /** Waits after a failed attempt of one call, or throws when it is time to give up. */
 type RetryPolicy = (failure: Failure, signal: AbortSignal) => Promise<void>;
 
-function createRetryPolicy(retryForMs: number, clock: Clock): RetryPolicy {
+function createRetryPolicy(settings: ModelSettings, clock: Clock): RetryPolicy {
   let since: number | undefined;
   let failures = 0;
   let lost = 0;
@@ -37,13 +37,13 @@ function createRetryPolicy(retryForMs: number, clock: Clock): RetryPolicy {
     failures += 1;
     if (failure.used === "unknown") lost += 1;
     const waitedMs = clock.now() - since;
-    const leftMs = retryForMs - waitedMs;
+    const leftMs = settings.retryForMs - waitedMs;
     if (leftMs <= (failure.retryAfterMs ?? 0) || lost >= MAX_LOST_CALLS) {
       const tries = failures === 1 ? "1 attempt" : `${failures} attempts`;
       throw new Fault(
         "model-unavailable",
-        `The model API gave no complete reply to ${tries} in ${Math.round(waitedMs / 1000)} s (${failure.cause}).`,
-        "Check the provider's status, the account's rate limits and ANTHROPIC_BASE_URL, then resume.",
+        `${providerOf(settings).title} gave no complete reply to ${tries} in ${Math.round(waitedMs / 1000)} s (${failure.cause}).`,
+        `Check the provider's status, the account's rate limits and ${providerOf(settings).address}, then resume.`,
         { reach: "run" },
       );
     }
@@ -80,7 +80,7 @@ export function createModelClient(settings: ModelSettings, clock: Clock = system
     connection ??= import("./connection.ts").then(({ connect }) => connect(settings));
     const attempt = await connection;
     const bound = await boundCall(request, model, priceFactor(model, lastUsage.get(model.id)));
-    const retryPolicy = createRetryPolicy(settings.retryForMs, clock);
+    const retryPolicy = createRetryPolicy(settings, clock);
     for (;;) {
       signal.throwIfAborted();
       const reservation = await ledger.reserve(bound, signal).catch((error: unknown) => {

@@ -1,8 +1,9 @@
 import Anthropic from "@anthropic-ai/sdk";
 import type { MessageStream } from "@anthropic-ai/sdk/lib/MessageStream";
 import { createRedactor } from "../core/redact.ts";
+import { openCloudSdk, type Sdk } from "./clouds.ts";
 import { explainFailure, type Failure, misconfigured, type Progress } from "./failure.ts";
-import { type ModelSettings, requireCredential } from "./model-settings.ts";
+import { type ModelSettings, providerOf, requireCredential } from "./model-settings.ts";
 import { TYPICAL_BYTES_PER_TOKEN } from "./size.ts";
 
 export type Attempt = { message: Anthropic.Message } | { failure: Failure };
@@ -12,21 +13,20 @@ export type Connection = (
   onStreaming?: () => void,
 ) => Promise<Attempt>;
 
-function openSdk(settings: ModelSettings): Anthropic {
-  const credential = settings.apiKey || settings.authToken;
+// Each attempt needs a reservation, and the SDK never retries a stream that has begun.
+const SDK_OPTIONS = { maxRetries: 0, logLevel: "off" } as const;
+
+async function openSdk(settings: ModelSettings): Promise<Sdk> {
+  const { cloud, headers, workspaceId } = settings;
   requireCredential(settings);
+  if (cloud) return openCloudSdk(cloud, { ...SDK_OPTIONS, defaultHeaders: headers });
+  const credential = settings.apiKey || settings.authToken;
   return new Anthropic({
+    ...SDK_OPTIONS,
     // Keys and tokens travel in the same header. With neither, the SDK would look for credentials of its own.
     apiKey: credential || "none",
     baseURL: settings.baseUrl ?? null,
-    defaultHeaders: {
-      ...(!credential && { Authorization: null }),
-      "anthropic-workspace-id": settings.workspaceId,
-      ...settings.headers,
-    },
-    // Each attempt needs a reservation, and the SDK never retries a stream that has begun.
-    maxRetries: 0,
-    logLevel: "off",
+    defaultHeaders: { ...(!credential && { Authorization: null }), "anthropic-workspace-id": workspaceId, ...headers },
   });
 }
 
@@ -62,9 +62,11 @@ function watch(stream: MessageStream, maxTokens: number): () => Progress & { con
 }
 
 /** Returns a function that makes one attempt at a call. A failure is returned, not thrown. */
-export function connect(settings: ModelSettings): Connection {
-  const sdk = openSdk(settings);
-  const redact = createRedactor([settings.apiKey ?? "", settings.authToken ?? "", ...Object.values(settings.headers)]);
+export async function connect(settings: ModelSettings): Promise<Connection> {
+  const sdk = await openSdk(settings);
+  const provider = providerOf(settings);
+  const { apiKey = "", authToken = "", headers, cloud } = settings;
+  const redact = createRedactor([apiKey, authToken, ...Object.values(headers), ...(cloud?.secrets ?? [])]);
   return async (params, signal, onStreaming) => {
     const stream = sdk.messages.stream(params, { signal });
     const progress = watch(stream, params.max_tokens);
@@ -77,9 +79,9 @@ export function connect(settings: ModelSettings): Connection {
       if (contentType && !contentType.includes("event-stream")) {
         // A gateway that does not stream has still called the model. A web page has not.
         const cause = `The model API's address answered with ${contentType}, not with a stream of events.`;
-        return { failure: misconfigured(cause, contentType.includes("json") ? "unknown" : undefined) };
+        return { failure: misconfigured(cause, provider, contentType.includes("json") ? "unknown" : undefined) };
       }
-      return { failure: explainFailure(error, progress(), params.model, redact) };
+      return { failure: explainFailure(error, progress(), { model: params.model, provider, redact }) };
     }
   };
 }

@@ -10,8 +10,13 @@ const REGIONAL_SURCHARGE = 1.1;
 
 /** The factor on the list price, going by where a reply says that it ran. Without a reply, the highest possible. */
 export function priceFactor(model: Model, usage?: Anthropic.Usage): number {
-  if (model.regional === "no") return 1;
-  const isGlobal = usage && ["", "global", "not_available"].includes(usage.inference_geo ?? "");
+  const geo = usage && (usage.inference_geo || "not_available");
+  const isGlobal = {
+    yes: false,
+    no: true,
+    "if-reported": geo === "global" || geo === "not_available",
+    "unless-reported": geo === "global",
+  }[model.regional];
   return isGlobal ? 1 : REGIONAL_SURCHARGE;
 }
 

@@ -34,7 +34,9 @@ export function appProject(files: Files = {}) {
   mkdirSync(join(dir, "tmp"));
   writeFiles(root, files);
   // Installs need this machine's registry and certificates. No model is set, since none may be needed.
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC_|ORCHESTRATE_(?!BROWSER))/.test(name));
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(ANTHROPIC_|CLAUDE_CODE_|ORCHESTRATE_(?!BROWSER))/.test(name),
+  );
   const env = { ...Object.fromEntries(inherited), ORCHESTRATE_DATA_DIR: join(dir, "data"), TMPDIR: join(dir, "tmp") };
 
   function start(flags: string[] = [], cwd = root) {

@@ -12,7 +12,7 @@ export const CLI_ENTRY = process.env.TEST_BUILD_MAIN
   : ["--import", projectPath("scripts/typescript.mjs"), projectPath("src/cli/main.ts")];
 
 const OWN_VARIABLES =
-  /^(ORCHESTRATE_|ANTHROPIC_|GITHUB_|WEBHOOK_|PRIVATE_KEY|APP_ID$|DATABASE_URL$|PORT$|HOST$|LOG_LEVEL$|NODE_ENV$)/;
+  /^(ORCHESTRATE_|ANTHROPIC_|CLAUDE_CODE_|GITHUB_|WEBHOOK_|PRIVATE_KEY|APP_ID$|DATABASE_URL$|PORT$|HOST$|LOG_LEVEL$|NODE_ENV$)/;
 
 /** This process's variables, without the developer's own settings for Orchestrate. */
 export const inheritedEnvironment = () =>

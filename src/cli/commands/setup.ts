@@ -3,6 +3,7 @@ import { appVariablesIn, serverVariables } from "../../app/server-settings.ts";
 import { createLog } from "../../app/services.ts";
 import { readOrganisation } from "../../app/setup/answers.ts";
 import { type SetupOptions, startSetup } from "../../app/setup/setup-server.ts";
+import { readCloud } from "../../config/operator/cloud.ts";
 import { badSetting, textVariable } from "../../config/operator/variables.ts";
 import type { Environment } from "../../core/environment.ts";
 import { Fault } from "../../core/fault.ts";
@@ -59,7 +60,7 @@ function readOptions(flags: SetupFlags, env: Environment): Omit<SetupOptions, "s
     envFile: resolve(".env"),
     organisation: readOrganisation(flags.org ?? "") ?? "",
     address: flags.url ?? variable("WEBHOOK_PROXY_URL") ?? variable("ORCHESTRATE_PUBLIC_URL") ?? "",
-    hasModelKey: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"].some(variable),
+    hasModelKey: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"].some(variable) || !!readCloud(env),
     log: createLog("error", createRedactor([])),
   };
 }

@@ -2,7 +2,7 @@ import type { Ledger } from "../../core/budget.ts";
 import { Fault } from "../../core/fault.ts";
 import { ALIASES } from "../../model/catalog.ts";
 import { createModelClient, type ModelClient } from "../../model/client.ts";
-import type { ModelSettings } from "../../model/model-settings.ts";
+import { type ModelSettings, providerOf } from "../../model/model-settings.ts";
 import { type Check, check, failed, ok, type Result, skipped } from "./check.ts";
 
 const MOST_TOKENS = 16;
@@ -20,7 +20,7 @@ export async function* checkModels(settings: ModelSettings): AsyncGenerator<Chec
   for (const alias of ALIASES) {
     yield await check(`model ${alias}`, async () => {
       if (keyFailed) return skipped("It needs the key.");
-      return sendTestMessage(client, alias).catch((error: unknown) => {
+      return sendTestMessage(client, alias, settings).catch((error: unknown) => {
         keyFailed = error instanceof Fault && error.code === "model-key";
         throw error;
       });
@@ -28,7 +28,8 @@ export async function* checkModels(settings: ModelSettings): AsyncGenerator<Chec
   }
 }
 
-async function sendTestMessage(client: ModelClient, alias: string): Promise<Result> {
+async function sendTestMessage(client: ModelClient, alias: string, settings: ModelSettings): Promise<Result> {
+  const { title, address } = providerOf(settings);
   const id = client.resolve(alias);
   const signal = AbortSignal.timeout(ANSWER_MS);
   try {
@@ -47,7 +48,8 @@ async function sendTestMessage(client: ModelClient, alias: string): Promise<Resu
     );
   } catch (error) {
     if (!signal.aborted) throw error;
-    return failed(`${id} did not answer in ${ANSWER_MS / 1000} s.`, "Check the network and ANTHROPIC_BASE_URL.");
+    return failed(`${id} did not answer in ${ANSWER_MS / 1000} s.`, `Check the network and ${address}.`);
   }
-  return ok(`${id} answered`);
+  const where = settings.cloud?.region ? ` in ${settings.cloud.region}` : "";
+  return ok(settings.cloud ? `${id} answered on ${title}${where}` : `${id} answered`);
 }

@@ -1,16 +1,17 @@
 import { z } from "zod";
 import type { Environment } from "../../core/environment.ts";
+import { isRecord } from "../../core/json.ts";
 import type { ModelSettings, Price } from "../../model/model-settings.ts";
-import { isHttpAddress } from "../mcp.ts";
 import { isProblem, parseFile } from "../parsing/document.ts";
 import { nonNegative, validate } from "../parsing/fields.ts";
+import { addressVariable, readCloud } from "./cloud.ts";
 import { badSetting, listVariable, numberVariable, textVariable } from "./variables.ts";
 
 const ALIAS_VARIABLES = {
-  opus: "ORCHESTRATE_MODEL_OPUS",
-  sonnet: "ORCHESTRATE_MODEL_SONNET",
-  haiku: "ORCHESTRATE_MODEL_HAIKU",
-};
+  opus: ["ORCHESTRATE_MODEL_OPUS", "ANTHROPIC_DEFAULT_OPUS_MODEL"],
+  sonnet: ["ORCHESTRATE_MODEL_SONNET", "ANTHROPIC_DEFAULT_SONNET_MODEL"],
+  haiku: ["ORCHESTRATE_MODEL_HAIKU", "ANTHROPIC_DEFAULT_HAIKU_MODEL"],
+} as const;
 
 /** The cache's prices default to the API's usual multiples of the input price. */
 const priceSchema = z
@@ -31,15 +32,18 @@ const priceSchema = z
     }),
   );
 
-function readPrices(env: Environment): Record<string, Price> {
+function readPrices(env: Environment): ModelSettings["prices"] {
   const parsed = parseFile({ path: "prices.json", text: textVariable(env, "ORCHESTRATE_MODEL_PRICES") ?? "{}" });
-  const result = isProblem(parsed) ? undefined : validate(z.record(z.string(), priceSchema), parsed);
-  if (result?.value) return result.value;
-  const cause = result?.invalid[0]?.path.length ? `: ${result.invalid[0].problem.message}` : " is not a JSON object.";
-  throw badSetting(
-    `ORCHESTRATE_MODEL_PRICES${cause}`,
-    'Write it as {"model-id": {"input": 3, "output": 15}}, in US dollars per million tokens.',
-  );
+  const remedy = 'Write it as {"model-id": {"input": 3, "output": 15}}, in US dollars per million tokens.';
+  if (isProblem(parsed) || !isRecord(parsed.value))
+    throw badSetting("ORCHESTRATE_MODEL_PRICES is not a JSON object.", remedy);
+  const entries = Object.entries(parsed.value).map(([id, entry]) => {
+    const schema: z.ZodType<Price | string> = /^claude-/.test(String(entry)) ? z.string() : priceSchema;
+    const { value, invalid } = validate(z.record(z.string(), schema), { ...parsed, value: { [id]: entry } });
+    if (invalid) throw badSetting(`ORCHESTRATE_MODEL_PRICES: ${invalid[0]?.problem.message}`, remedy);
+    return value;
+  });
+  return Object.assign({}, ...entries);
 }
 
 function readHeaders(env: Environment): Record<string, string> {
@@ -55,14 +59,17 @@ function readHeaders(env: Environment): Record<string, string> {
 }
 
 export function readModelSettings(env: Environment): ModelSettings {
-  const baseUrl = textVariable(env, "ANTHROPIC_BASE_URL");
-  if (baseUrl && !isHttpAddress(baseUrl))
-    throw badSetting("ANTHROPIC_BASE_URL is not an address.", "Start it with https:// or http://.");
-  const aliases = Object.entries(ALIAS_VARIABLES).map(([alias, name]) => [alias, textVariable(env, name)]);
+  const cloud = readCloud(env);
+  // Claude Code's variables count only with a cloud, where they name what the account has access to.
+  const aliases = Object.entries(ALIAS_VARIABLES).map(([alias, [own, claudeCode]]) => [
+    alias,
+    textVariable(env, own) ?? (cloud && textVariable(env, claudeCode)),
+  ]);
   return {
+    cloud,
     apiKey: textVariable(env, "ANTHROPIC_API_KEY"),
     authToken: textVariable(env, "ANTHROPIC_AUTH_TOKEN"),
-    baseUrl,
+    baseUrl: addressVariable(env, "ANTHROPIC_BASE_URL"),
     workspaceId: textVariable(env, "ANTHROPIC_WORKSPACE_ID"),
     headers: readHeaders(env),
     aliases: Object.fromEntries(aliases.filter(([, id]) => id)),

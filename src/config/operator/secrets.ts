@@ -45,6 +45,7 @@ export async function secretsOf(
     ...names.filter((name) => !PATH_VARIABLES.has(name)).map((name) => hostEnv[name]),
     ...databaseSecrets(hostEnv.DATABASE_URL),
     ...credentialsIn(operator.model.headers),
+    ...(operator.model.cloud?.secrets ?? []),
     ...operator.mcpServers.flatMap((server) =>
       credentialsIn(server.transport === "http" ? server.headers : server.env),
     ),
