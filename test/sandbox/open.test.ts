@@ -1,7 +1,7 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
-import { diagnose } from "../../src/sandbox/bubblewrap/holder.ts";
+import { diagnose, startHolder } from "../../src/sandbox/bubblewrap/holder.ts";
 import { checkSandbox } from "../../src/sandbox/open.ts";
 import { tempDir } from "../support/folders.ts";
 import { temporaryTree, testPolicy } from "../support/sandbox.ts";
@@ -36,6 +36,23 @@ test("Ubuntu's restriction gets its own cure", () => {
   expect(diagnose("bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted", read).remedy).toContain(
     "sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0",
   );
+});
+
+test("AppArmor's profile for bubblewrap gets its own cure, and not Docker's", () => {
+  const read = (path) => (path === "/etc/apparmor.d/bwrap-userns-restrict" ? "profile bwrap" : "");
+  const { remedy } = diagnose("mount: /proc: permission denied.", read);
+  expect(remedy).toContain("sudo apparmor_parser -R /etc/apparmor.d/bwrap-userns-restrict");
+  expect(remedy).not.toContain("Docker");
+});
+
+test("the holder has no capability, and its namespace still gets a /proc of its own", async () => {
+  const holder = await startHolder({ bwrap: "bwrap", nsenter: "nsenter" }, tempDir());
+  try {
+    expect(readFileSync(`${holder.root}/proc/2/cmdline`, "utf8")).toMatch(/cat/);
+    expect(readFileSync(`${holder.root}/proc/2/status`, "utf8")).toMatch(/^CapPrm:\s+0+$/m);
+  } finally {
+    await holder.close();
+  }
 });
 
 test.each([

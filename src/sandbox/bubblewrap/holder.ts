@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Readable } from "node:stream";
-import { Fault } from "../../core/fault.ts";
-import { REMOVE_SCRIPT, readOrEmpty, SYSTEM_PATH } from "../programs.ts";
+import { Fault, messageOf } from "../../core/fault.ts";
+import { REMOVE_SCRIPT, readOrEmpty, runProgram, SYSTEM_PATH } from "../programs.ts";
 
 const START_TIMEOUT_MS = 120_000;
 
@@ -20,13 +20,10 @@ export interface Holder {
  * everything in its PID namespace, and the shell around it removes the sandbox's files.
  */
 export async function startHolder(programs: { bwrap: string; nsenter: string }, stateDir: string): Promise<Holder> {
-  // A command run by root owns the host's device files, and could change their modes through a writable mount.
-  const protectDevices = process.getuid?.() === 0 ? "mount -o remount,bind,ro /dev && " : "";
   const holder = [
     ...[programs.bwrap, "--unshare-user", "--unshare-net", "--unshare-pid", "--uid", "0", "--gid", "0"],
-    ...["--cap-add", "ALL", "--die-with-parent", "--dev-bind", "/", "/", "--info-fd", "3"],
-    // bubblewrap's own `--proc` covers parts of it, and the kernel would then refuse each command a /proc.
-    ...["/bin/sh", "-c", `mount -t proc proc /proc && ${protectDevices}echo ready && exec cat`],
+    ...["--cap-drop", "ALL", "--die-with-parent", "--dev-bind", "/", "/", "--info-fd", "3"],
+    ...["/bin/sh", "-c", "echo ready && exec cat"],
   ];
   // A holder that never started leaves the folder to its caller, which is still writing there.
   const script = `(shift; exec "$@") || exit; exec >/dev/null 2>&1; ${REMOVE_SCRIPT} || { sleep 1; ${REMOVE_SCRIPT}; }`;
@@ -54,7 +51,22 @@ export async function startHolder(programs: { bwrap: string; nsenter: string }, 
     if (child.exitCode !== null || child.signalCode !== null) throw holderGone();
     return [programs.nsenter, "-t", String(pid), "-U", "-n", "-m", "-p", "--preserve-credentials", "--"];
   };
+  await runProgram([...enter(), "/bin/sh", "-c", holderMounts()]).catch(async (error: unknown) => {
+    await close();
+    throw diagnose(messageOf(error));
+  });
   return { pid: Number(pid), root: `/proc/${pid}/root`, enter, close };
+}
+
+/**
+ * The holder cannot make these mounts itself: since Ubuntu 25.04, AppArmor denies every capability to bubblewrap's
+ * children. A process that enters its namespaces from outside is no such child.
+ */
+function holderMounts(): string {
+  // bubblewrap's own `--proc` covers parts of /proc, and the kernel would then refuse each command a /proc.
+  const proc = "mount -t proc proc /proc";
+  // A command run by root owns the host's device files, and could change their modes through a writable mount.
+  return process.getuid?.() === 0 ? `${proc} && mount -o remount,bind,ro /dev` : proc;
 }
 
 /** Waits until a part of the sandbox reports that it is up, and explains the failure if it ends instead. */
@@ -93,6 +105,7 @@ const DOCKER =
   "In Docker, start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`.";
 const WITHOUT = "For a repository that you trust, ORCHESTRATE_SANDBOX=none runs without a sandbox.";
 
+const APPARMOR_PROFILE = "/etc/apparmor.d/bwrap-userns-restrict";
 const SWITCHES = [
   { name: "kernel.apparmor_restrict_unprivileged_userns", blocking: "1", cure: "0" },
   { name: "kernel.unprivileged_userns_clone", blocking: "0", cure: "1" },
@@ -111,6 +124,11 @@ export function diagnose(log: string, read: (path: string) => string = readOrEmp
     return fault(said, "Check that the data folder is writable and that its disk has room.");
   }
   const off = SWITCHES.find(({ name, blocking }) => read(`/proc/sys/${name.replace(".", "/")}`).trim() === blocking);
+  if (!off && read(APPARMOR_PROFILE) !== "") {
+    const unload = `On the host, run \`sudo apparmor_parser -R ${APPARMOR_PROFILE}\``;
+    const keep = "and link that file into /etc/apparmor.d/disable/ to keep it unloaded";
+    return fault(said, `This system has an AppArmor profile that restricts bubblewrap. ${unload}, ${keep}.`);
+  }
   if (!off) return fault(said, `It needs user namespaces, and a /proc of its own. ${DOCKER}`);
   return fault(
     said,
