@@ -17,6 +17,9 @@ RUN apt-get update \
   && rm -rf /var/lib/apt/lists/* \
   && install -d -o node -g node -m 700 /data
 
+# Supplies the languages and databases that repositories ask for, into /data/tools.
+COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/micromamba
+
 # Not under /usr, which every sandbox can read.
 WORKDIR /opt/orchestrate
 COPY --from=build /opt/orchestrate/node_modules ./node_modules

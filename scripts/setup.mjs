@@ -98,6 +98,7 @@ function missingParts(full) {
   const lacksFont = (pattern) => fonts !== undefined && !pattern.test(fonts);
   const lacksAny = (...programs) => wantsSandbox && !programs.every(which);
   const lacksSystem = (program) => wantsSandbox && !isExecutable(`/usr/bin/${program}`);
+  const lacksTool = (...command) => full && !which("micromamba") && ask(...command).status !== 0;
   return [
     !which("git") && { name: "git", usual: "git" },
     !which("rg") && { name: "ripgrep", usual: "ripgrep" },
@@ -138,6 +139,14 @@ function missingParts(full) {
       lacksSystem("pytest") && { name: "pytest", usual: "python3-pytest", pacman: "python-pytest", apk: "py3-pytest" },
     full && lacksSystem("go") && { name: "Go", usual: "go", "apt-get": "golang-go", dnf: "golang" },
     full && lacksSystem("make") && { name: "make", usual: "make" },
+    // With micromamba, Orchestrate supplies a Python that has these modules.
+    lacksTool("/usr/bin/python3", "-c", "import ensurepip, pip") && {
+      name: "pip",
+      usual: "python3-pip",
+      "apt-get": "python3-pip python3-venv",
+      pacman: "python-pip",
+      apk: "py3-pip",
+    },
   ].filter(Boolean);
 }
 

@@ -2,11 +2,15 @@ import { mkdir, mkdtemp, readdir, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, posix } from "node:path";
 import type { Operator } from "../config/operator/operator.ts";
-import { Fault } from "../core/fault.ts";
+import { Fault, Stop } from "../core/fault.ts";
+import { createRedactor } from "../core/redact.ts";
 import { oneLine, present, printable } from "../report/format.ts";
 import { removeFolder } from "../sandbox/programs.ts";
-import { type TrialResult, type TrialStep, trialStart } from "../testbed/trial-start.ts";
-import { findLocalRepository, listWorkingFiles } from "../workspace/local.ts";
+import { blockedHostsNote } from "../testbed/route-fault.ts";
+import { type TrialOptions, type TrialResult, type TrialStep, trialStart } from "../testbed/trial-start.ts";
+import { commitWorkingFiles, findLocalRepository, listWorkingFiles, NAMELESS_AUTHOR } from "../workspace/local.ts";
+import { openRepository } from "../workspace/repository.ts";
+import type { Repository } from "../workspace/workspace.ts";
 import type { Checked } from "./check-report.ts";
 import { localName, localRuns } from "./local/project.ts";
 import { watchForStop } from "./local/stop-signal.ts";
@@ -14,12 +18,16 @@ import { watchForStop } from "./local/stop-signal.ts";
 const LOG_LINES = 60;
 const ENV_FILE = /^\.(env(\.(local|development|development\.local))?|dev\.vars)$/;
 const DOING: Readonly<Record<TrialStep["name"], string>> = {
+  tool: "Supplying",
   install: "Installing",
+  restore: "Restoring",
   service: "Starting",
   setup: "Setting up",
   dev: "Starting",
   login: "Logging in",
   open: "Opening",
+  check: "Checking",
+  test: "Testing",
 };
 
 /** The `run` of `check --run --json`. Its fields are public: add to them, and change none. */
@@ -33,8 +41,9 @@ export interface AppCheck extends Omit<TrialResult, "url" | "screenshot"> {
 /** Tries the app of the working tree, and says each step on standard error. */
 export async function checkApp(checked: Checked, operator: Operator): Promise<AppCheck> {
   const { url, screenshot, ...rest } = await tryWorkingTree(checked, operator).catch((error: unknown): TrialResult => {
-    if (!(error instanceof Fault)) throw error;
-    const { code, message, remedy, log = "" } = error;
+    const fault = error instanceof Stop ? new Fault(error.kind, error.message, "Run the check again.") : error;
+    if (!(fault instanceof Fault)) throw fault;
+    const { code, message, remedy, log = "" } = fault;
     return { steps: [], failures: [{ code, message, remedy }], log, notes: [], blockedHosts: [] };
   });
   const path = screenshot && join(await mkdtemp(join(tmpdir(), "orchestrate-check-")), "screenshot.png");
@@ -43,25 +52,59 @@ export async function checkApp(checked: Checked, operator: Operator): Promise<Ap
 }
 
 async function tryWorkingTree({ root, config: { settings } }: Checked, operator: Operator): Promise<TrialResult> {
-  const repository = await findLocalRepository(root, operator.hostEnv);
-  const { cacheDir } = await localRuns(operator, repository.root);
+  const result = await withWorkingCopy(root, operator, (copy) => trialStart({ ...copy, settings }));
   const leftOut = await ignoredEnvFiles(root, settings.app.directory, operator);
+  const notes = leftOut.map(
+    (path) => `Git ignores ${path}, so a run does not have it. Put test values in \`app.env\`.`,
+  );
+  return { ...result, notes: [...notes, ...result.notes] };
+}
+
+/** Commits the working tree to a temporary repository for trials, whose steps are shown on standard error. */
+export async function withWorkingCopy<T>(
+  root: string,
+  operator: Operator,
+  work: (copy: Omit<TrialOptions, "settings">, workDir: string) => Promise<T>,
+): Promise<T> {
+  const { hostEnv } = operator;
+  const local = await findLocalRepository(root, hostEnv);
+  const { cacheDir } = await localRuns(operator, local.root);
   const workDir = await newWorkDir(join(cacheDir, "checks"), operator.runTimeLimitMs);
-  const stop = watchForStop(operator.runTimeLimitMs, () => process.stderr.write("Stopping.\n"));
+  const { signal, close } = watchForStop(operator.runTimeLimitMs, () => process.stderr.write("Stopping.\n"));
+  const say = (label: string, text: string): void =>
+    void process.stderr.write(`${label.padEnd(10)}  ${printable(oneLine(text))}\n`);
+  let repository: Repository | undefined;
   try {
-    const result = await trialStart({
-      ...{ root, settings, operator, workDir, signal: stop.signal },
-      repositoryName: localName(repository.root),
-      packageCacheDir: join(cacheDir, "packages"),
-      onStep: ({ name, detail }) => process.stderr.write(`${DOING[name].padEnd(10)}  ${oneLine(detail)}\n`),
-    });
-    const notes = leftOut.map(
-      (path) => `Git ignores ${path}, so a run does not have it. Put test values in \`app.env\`.`,
+    const remote = { url: join(workDir, "source.git") };
+    await commitWorkingFiles(root, remote.url, hostEnv);
+    const folders = { cacheDir: join(workDir, "clone"), runDir: join(workDir, "run") };
+    const redact = createRedactor(operator.secrets);
+    repository = await openRepository({ remote, ...folders, author: NAMELESS_AUTHOR, hostEnv, redact, signal });
+    const commit = await repository.fetch("HEAD");
+    if (!commit) throw new Error("The copy of the working tree has no commit.");
+    let since = Date.now();
+    return await work(
+      {
+        ...{ repository, commit, operator, cacheDir, signal, repositoryName: localName(local.root) },
+        onStep({ name, detail }) {
+          since = Date.now();
+          say(DOING[name], detail);
+        },
+        onProgress(output) {
+          const last =
+            output
+              .trimEnd()
+              .split(/[\r\n]/)
+              .at(-1) ?? "";
+          say("", `${Math.round((Date.now() - since) / 1000)} s  ${last.trim().slice(0, 100)}`);
+        },
+      },
+      workDir,
     );
-    return { ...result, notes: [...notes, ...result.notes] };
   } finally {
+    await repository?.close();
     await removeFolder(workDir);
-    stop.close();
+    close();
   }
 }
 
@@ -90,12 +133,11 @@ async function newWorkDir(parent: string, timeLimitMs: number): Promise<string> 
 export function appCheckText({ ok, url, screenshot, failures, log, notes, blockedHosts }: AppCheck): string {
   const lines = log.trimEnd().split("\n");
   const title = lines.length > LOG_LINES ? `The log's last ${LOG_LINES} lines (--json has more)` : "Log";
-  const blocked = `The sandbox blocked ${blockedHosts.join(", ")}. The operator can grant a host to this repository.`;
   const facts = present([url && `Address     ${url}, inside the sandbox`, screenshot && `Screenshot  ${screenshot}`]);
   const sections = present([
     !ok && log !== "" && [title, ...lines.slice(-LOG_LINES).map((line) => `  ${line}`.trimEnd())].join("\n"),
     facts.join("\n"),
-    present([...notes, blockedHosts.length > 0 && blocked])
+    present([...notes, blockedHosts.length > 0 && blockedHostsNote(blockedHosts)])
       .map((note) => `note: ${oneLine(note)}`)
       .join("\n"),
     failures.map(({ message, remedy }) => `error: ${oneLine(message)} ${remedy}`).join("\n"),

@@ -16,7 +16,13 @@ export function checkJson({ config, commands }: Checked): Record<string, unknown
     commands: Object.fromEntries(COMMAND_NAMES.map((name) => [name, shown(commands[name])])),
     directory: config.settings.app.directory,
     staticDir: commands.staticDir ?? null,
-    nodeRange: commands.nodeRange ?? null,
+    nodeRange: commands.tools?.node?.replace(/^\*$/, "") || null,
+    tools: commands.tools ?? {},
+    databases: commands.databases?.map(({ kind }) => kind) ?? [],
+    prepare: [...(commands.envFiles ?? []), ...(commands.build ?? [])],
+    setup: commands.setup ?? [],
+    seed: commands.seed ?? [],
+    proxy: commands.proxy ?? {},
     settings: config.settings,
     agents: [...config.profiles.values()].map(
       ({ name, source, model, tools, writer, shellPrefixes, mcpServers, description }) => ({
@@ -54,7 +60,28 @@ function commandRows({ config, commands }: Checked): string[][] {
       index === 0 ? [name, origin, command.replaceAll("\n", "; ")] : ["", "", command],
     );
   });
-  return commands.nodeRange ? [...rows, ["node", "detected", commands.nodeRange]] : rows;
+  const { app, tools = {} } = config.settings;
+  const more = (name: string, isSet: unknown, values: string[] = []): string[][] =>
+    values.map((value, index) => (index === 0 ? [name, isSet ? "set" : "detected", value] : ["", "", value]));
+  return [
+    ...rows,
+    ...more("prepare", false, [...(commands.envFiles ?? []), ...(commands.build ?? [])]),
+    ...more(
+      "database",
+      app.databases,
+      commands.databases?.map(({ kind }) => kind),
+    ),
+    ...more("setup", false, commands.setup),
+    ...more("seed", app.seed, commands.seed),
+    ...more(
+      "proxy",
+      app.proxy,
+      Object.entries(commands.proxy ?? {}).map(([path, port]) => `${path} to port ${port}`),
+    ),
+    ...Object.entries(commands.tools ?? {}).flatMap(([name, range]) =>
+      range === "*" ? [] : more(name, tools[name], [range]),
+    ),
+  ];
 }
 
 function counted(problems: Problem[], noun: string): string {

@@ -47,10 +47,19 @@ program
 program
   .command("check")
   .description("validate the settings, profiles and pipelines here, and show what was detected")
-  .option("--run", "also install, set up and start the app, log in and take a screenshot, with no model")
+  .option("--run", "also install, start the app, take a screenshot, check and test, with no model")
   .option("--json", "print one JSON document")
   .addHelpText("after", examples("orchestrate check", "orchestrate check --json", "orchestrate check --run"))
   .action(async (options) => exitWith((await import("./commands/check.ts")).run(options, process.env)));
+
+program
+  .command("init")
+  .description(
+    "write the settings for the repository here: as detected, or with a key as an agent finds that they work",
+  )
+  .option("--budget <usd>", "the most that the agent may spend, in US dollars", dollars)
+  .addHelpText("after", examples("orchestrate init", "orchestrate init --budget 1"))
+  .action(async (options) => exitWith((await import("./commands/init.ts")).run(options, process.env)));
 
 program
   .command("serve")

@@ -1,7 +1,8 @@
 import type { Severity } from "../core/finding.ts";
 import type { PipelineKind } from "../core/stage-kinds.ts";
 import type { BrowserStep } from "../core/step.ts";
-import type { Detected } from "../toolchain/toolchain.ts";
+import type { Database } from "../toolchain/databases.ts";
+import type { DatabaseKind, Detected, ToolRanges } from "../toolchain/toolchain.ts";
 
 /** `.github/orchestrate.yml`, with its defaults and under the operator's ceilings. */
 export interface Settings {
@@ -13,6 +14,7 @@ export interface Settings {
   blockingSeverity: Severity;
   approvePlan: boolean;
   fixCi: boolean;
+  setupAgent: boolean;
   /** Logins, and teams as `org/slug`, without `@`. */
   reviewers: string[];
   protectedPaths: string[];
@@ -22,10 +24,17 @@ export interface Settings {
   commands?: Partial<Pick<Commands, "install" | "check" | "test" | "dev">>;
   /** The model for each agent named. They are already applied to `Profile.model`. */
   models?: Record<string, string>;
+  tools?: ToolRanges;
   app: {
     directory: string;
     url?: string;
     env: Record<string, string>;
+    /** Whether an example is copied to `.env`. This and the next three are detected unless they are set. */
+    envFile?: boolean;
+    databases?: DatabaseKind[];
+    seed?: string[];
+    /** For each path, a port, and after it any path that replaces the prefix: `3000` or `3000/v1`. */
+    proxy?: Record<string, string>;
     services: string[];
     setup: string[];
     login: BrowserStep[];
@@ -39,7 +48,17 @@ export interface Settings {
 }
 
 /** The commands, set or detected, which run in `app.directory`. An empty list means that there is none. */
-export interface Commands extends Detected {
+export interface Commands extends Omit<Detected, "needs" | "rendersPages"> {
+  /** Commands that copy an example of the app's variables to `.env`, before the install. */
+  envFiles?: string[];
+  /** The team's own install, if it may do anything with the sources. It is kept for the very same sources only. */
+  installScript?: string[];
+  /** Commands of `install` whose failure is only a note. */
+  optionalInstall?: string[];
+  databases?: Database[];
+  /** The databases' addresses and made-up secrets. Granted secrets and `app.env` win over them. */
+  env?: Record<string, string>;
+  proxy?: Settings["app"]["proxy"];
   /** A folder of static pages inside `app.directory`, when there is no `dev` command. */
   staticDir?: string;
 }

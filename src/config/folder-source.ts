@@ -20,6 +20,19 @@ async function walk(root: string, folder: string): Promise<string[]> {
   return (await Promise.all(nested)).flat();
 }
 
+/** The files at most four folders deep, hidden ones included, for a folder that git cannot list. */
+export async function listNearFiles(root: string, folder = "."): Promise<string[]> {
+  const entries = await readdir(join(root, folder), { withFileTypes: true }).catch(() => []);
+  const nested = entries.map((entry) => {
+    const path = posix.join(folder, entry.name);
+    if (!entry.isDirectory()) return [path];
+    return /^(\.git|node_modules|\.venv)$/.test(entry.name) || path.split("/").length > 4
+      ? []
+      : listNearFiles(root, path);
+  });
+  return (await Promise.all(nested)).flat();
+}
+
 /** The files in a folder on disk. Only `listed` is walked, and a symlink that leads outside reads as no file. */
 export function folderSource(root: string, listed: readonly string[] = ["."]): FileSource {
   return {

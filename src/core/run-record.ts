@@ -77,6 +77,8 @@ const runRecordSchema = z.object({
   git: gitSchema,
   /** A blob with the settings, profiles and pipelines as they were at the start. */
   frozenConfig: z.string().optional(),
+  /** Settings that the set-up agent proposed and code verified, as YAML. The run uses them, and offers them. */
+  proposedSettings: z.string().optional(),
   /** A blob with the agents' shared notes. */
   memory: z.string().optional(),
   blockingSeverity: severitySchema.default("major"),

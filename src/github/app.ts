@@ -91,8 +91,9 @@ export class GitHubApp {
     const credentials = installationCredentials(this.probot, installation_id);
     const octokit = createOctokit({ ...transport, credentials, beforeWrite: options.beforeWrite });
     const identity = (): Promise<AppIdentity> => this.identity(installation_id);
-    const gitToken = async (): Promise<string> => {
-      const narrowed = { installation_id, repositories: [repo], permissions: { contents: "write" as const } };
+    const gitToken = async (sibling?: string): Promise<string> => {
+      const permissions = { contents: sibling ? "read" : "write" } as const;
+      const narrowed = { installation_id, repositories: [sibling ?? repo], permissions };
       const { token } = (await this.#octokit.apps.createInstallationAccessToken(narrowed)).data;
       // Git asks for a token just before each attempt at a push.
       await options.beforeWrite?.();

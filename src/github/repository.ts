@@ -34,7 +34,7 @@ export class GitHubRepository extends Resource {
   /** The remote for git. Each token is new, and opens only this repository's contents. */
   readonly remote: Required<Remote>;
 
-  constructor(scope: Scope, gitToken: () => Promise<string>) {
+  constructor(scope: Scope, gitToken: (sibling?: string) => Promise<string>) {
     super(scope);
     this.issues = new Issues(scope);
     this.pulls = new Pulls(scope);

@@ -11,6 +11,7 @@ import { configFor } from "./run/config.ts";
 import { type OpenRun, openRun } from "./run/open.ts";
 import { answerEveryThread, clearPreviousAnswer, conclude, endingOf } from "./run/outcome.ts";
 import { block, runStages } from "./run/stages.ts";
+import { findSetup, withKnownSetup } from "./setup/in-run.ts";
 
 /**
  * Takes a run from wherever its record stands to its end, and saves it. Every ending is a value. It rejects only when
@@ -35,12 +36,21 @@ export async function executeRun(stored: RunRecord, given: RunHost): Promise<Run
       host.progress(record);
       repository = await openRemote(host, redact);
       const config = await configFor(record, host, repository, stored.status === "running");
-      open = await openRun({ record, host, config, repository, redact });
-      await open.run.applyWaivers();
-      const { branch } = open;
-      await open.tree.write(() => branch.catchUp());
-      await open.run.checkpoint();
+      const opening = { record, host, config, repository, redact };
+      const start = async (): Promise<OpenRun> => {
+        await open?.close();
+        open = await openRun({ ...opening, config: await withKnownSetup(opening) });
+        await open.run.applyWaivers();
+        const { branch } = open;
+        await open.tree.write(() => branch.catchUp());
+        await open.run.checkpoint();
+        return open;
+      };
+      open = await start();
+      // The set-up agent is asked before the stages if nothing was detected, and after them if that stopped the run.
+      if (await findSetup(opening, open)) await start();
       await runStages(open);
+      if (await findSetup(opening, open)) await runStages(await start());
       conclude(record, open.run.awaitsPerson());
     } catch (thrown) {
       const error: unknown = host.signal.aborted ? host.signal.reason : thrown;

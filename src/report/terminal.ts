@@ -24,6 +24,8 @@ export function terminalSummary(record: RunRecord, view: RunView): string {
     lines([...commands, ...record.stages.map(stageResult), ...skippedChecks(record)]),
     ...open.map((finding) => findingText(finding, record)),
     lines(record.withheld.map(({ paths }) => `Not committed, and shown as a patch in the report: ${paths.join(", ")}`)),
+    record.proposedSettings &&
+      `This run used these settings. To keep them, add them to .github/orchestrate.yml:\n${record.proposedSettings.trimEnd()}`,
     lines([record.git.rescue && `The work is saved on ${record.git.rescue}.`, ...notes.map((note) => `Note: ${note}`)]),
     lines(nextSteps(record, view).map((step) => `\`${step.command}\` ${step.does}.`)),
   ];

@@ -9,6 +9,7 @@ export interface Job {
   env: Record<string, string>;
   /** Standard input and output are left to the caller. */
   piped: boolean;
+  keepInputOpen?: boolean;
 }
 
 /** A started command. `child` leads a process group, and killing that group ends the command. */
@@ -31,7 +32,7 @@ export interface ScratchFolder {
 }
 
 /** What differs between the modes `bubblewrap` and `none`. */
-export interface Backend extends Pick<Sandbox, "browserWrapper" | "listeningPorts" | "blockedHosts"> {
+export interface Backend extends Pick<Sandbox, "configure" | "browserWrapper" | "listeningPorts" | "blockedHosts"> {
   readonly shell: string;
   rootOf(dir: string): string;
   /** How shared folders appear in a tree. */

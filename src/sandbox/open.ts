@@ -45,6 +45,10 @@ export async function openSandbox(given: SandboxOptions): Promise<Sandbox> {
   };
 
   return {
+    configure: (project) => {
+      assertValidCommand(["sh"], project.env);
+      return prepare(() => backend.configure(project));
+    },
     tree: (source) => new SandboxTree(partsFor(source)),
     scratch: (source) => prepare(() => openScratch(partsFor(source), stateDir)),
     browserWrapper: (executable) => prepare(() => backend.browserWrapper(executable)),

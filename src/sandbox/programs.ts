@@ -36,10 +36,14 @@ export function requireProgram(name: string, systemPackage: string, path: string
 }
 
 /** Runs one of the host's own programs, never a repository's, and gives its standard output. */
-export function runProgram(argv: readonly string[], env: Environment = { PATH: SYSTEM_PATH }): Promise<string> {
+export function runProgram(
+  argv: readonly string[],
+  env: Environment = { PATH: SYSTEM_PATH },
+  signal?: AbortSignal,
+): Promise<string> {
   const [program = "", ...args] = argv;
   return new Promise((resolve, reject) => {
-    execFile(program, args, { env, cwd: "/", timeout: 600_000 }, (error, stdout, stderr) =>
+    execFile(program, args, { env, cwd: "/", timeout: 600_000, signal }, (error, stdout, stderr) =>
       error ? reject(new Error(stderr.trim() || error.message, { cause: error })) : resolve(stdout),
     );
   });

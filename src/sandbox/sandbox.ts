@@ -29,16 +29,33 @@ export interface SandboxOptions {
   redact: Redact;
 }
 
+/** What one project's commands need beyond the operator's policy. */
+export interface ProjectEnvironment {
+  /** Folders of supplied tools, mounted read-only, with their `bin` first on the PATH. */
+  toolchains: string[];
+  /** The package registries of the project's languages, which the proxy lets through. */
+  registries: URL[];
+  /** Folders of the tree that go on the PATH, such as `.venv/bin`. */
+  paths: string[];
+  env: Record<string, string>;
+}
+
+export const NO_PROJECT: ProjectEnvironment = { toolchains: [], registries: [], paths: [], env: {} };
+
 export interface CommandOptions {
   signal: AbortSignal;
   /** Relative to the tree's root. */
   cwd?: string;
   env?: Record<string, string>;
+  /** Standard input stays open and silent, for a server that would quit at its end. */
+  keepInputOpen?: boolean;
 }
 
 export interface RunOptions extends CommandOptions {
   timeoutMs: number;
   maxOutputBytes?: number;
+  /** Called every few seconds while the command runs, with its output so far. */
+  onProgress?(output: string): void;
 }
 
 export interface CommandResult {
@@ -107,6 +124,8 @@ export interface TreeSource {
 
 /** One network namespace, and everything that runs in it. */
 export interface Sandbox {
+  /** Applies to every command that starts afterwards, and replaces what an earlier call gave. */
+  configure(project: ProjectEnvironment): Promise<void>;
   tree(source: TreeSource): Tree;
   scratch(source: TreeSource): Promise<ScratchTree>;
   /** A program for Playwright's `executablePath` that starts this browser inside, with no tree mounted. */

@@ -6,14 +6,14 @@ import type { Backend, Job, Launch, OnClose } from "./backend.ts";
 import { awaitCopy } from "./bubblewrap/overlay.ts";
 import { readHostSettings } from "./environment/host-settings.ts";
 import { findNode } from "./environment/node.ts";
-import { foldersIn, prepareEnvironment } from "./environment/prepare.ts";
+import { foldersIn, prepareFolders, prepareVariables } from "./environment/prepare.ts";
 import { copyCommand } from "./files/scratch-copy.ts";
 import { isLoopback } from "./network/allow-list.ts";
 import { forwarder, listen } from "./network/dial.ts";
 import { portsOfGroups } from "./network/ports.ts";
 import { assertBrowser } from "./process/browser-wrapper.ts";
 import { findProgram, removeFolder, SYSTEM_PATH } from "./programs.ts";
-import type { SandboxOptions, SandboxPolicy } from "./sandbox.ts";
+import { NO_PROJECT, type SandboxOptions, type SandboxPolicy } from "./sandbox.ts";
 
 /** Descriptor 3 closes when Orchestrate ends, however it ends, and the reader then kills the command's group. */
 const EXIT_WITH_PARENT = '( (read _ <&3; kill -9 0) >/dev/null 2>&1 & ); exec 3<&-; cd "$1" || exit; shift; exec "$@"';
@@ -27,17 +27,21 @@ export async function openUnconfined(options: SandboxOptions, onClose: OnClose):
   await mkdir(folders.tmp, { recursive: true });
   const path = policy.hostEnv.PATH ?? SYSTEM_PATH;
   const proxy = { ...settings.upstream, bypass: `localhost,127.0.0.1,::1,${settings.upstream.bypass}` };
-  const parts = { onHost: folders, inside: folders, node, settings, programs: {}, path, proxy };
-  const env = { ...(await prepareEnvironment({ ...parts, toolchains: policy.toolchains })), ...policy.env };
+  const parts = { onHost: folders, inside: folders, settings, policy, programs: {}, path, proxy };
+  await prepareFolders(parts);
+  let variables = await prepareVariables(parts, NO_PROJECT);
   await openServices(policy.services, onClose);
   const groups = new Set<number>();
 
   return {
+    configure: async (project) => {
+      variables = await prepareVariables(parts, project);
+    },
     shell: findProgram("bash", path) ?? "/bin/sh",
     rootOf: (dir) => dir,
     sharesBy: "link",
     launch: (job): Launch => {
-      const launch = launchOnHost({ ...job, env: { ...env, ...job.env } });
+      const launch = launchOnHost({ ...job, env: { ...variables(job.source.dir), ...job.env } });
       const { pid } = launch.child;
       if (pid !== undefined) {
         groups.add(pid);
@@ -59,12 +63,12 @@ export async function openUnconfined(options: SandboxOptions, onClose: OnClose):
   };
 }
 
-function launchOnHost({ argv, source, cwd, env, piped }: Job): Launch {
+function launchOnHost({ argv, source, cwd, env, piped, keepInputOpen }: Job): Launch {
   const script = piped ? EXIT_WITH_PARENT : `exec 2>&1; ${EXIT_WITH_PARENT}`;
   const child = spawn("/bin/sh", ["-c", script, "sh", join(source.dir, cwd), ...argv], {
     env,
     detached: true,
-    stdio: [piped ? "pipe" : "ignore", "pipe", "pipe", "pipe"],
+    stdio: [piped || keepInputOpen ? "pipe" : "ignore", "pipe", "pipe", "pipe"],
   });
   return {
     child,

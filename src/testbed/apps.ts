@@ -4,8 +4,8 @@ import type { Operator } from "../config/operator/operator.ts";
 import { Fault } from "../core/fault.ts";
 import type { BrowserStep } from "../core/step.ts";
 import type { ScratchTree, Tree } from "../sandbox/sandbox.ts";
-import type { Address, RunningApp } from "./app/recipe.ts";
-import { startApp } from "./app/start.ts";
+import type { Address, AppRecipe, RunningApp } from "./app/recipe.ts";
+import { startApp, startDatabases } from "./app/start.ts";
 import type { CommandRunner } from "./command-runner.ts";
 import type { Installer, InstallerOptions } from "./installer.ts";
 import { failedLookups } from "./route-fault.ts";
@@ -21,7 +21,7 @@ export interface AppsOptions extends Pick<InstallerOptions, "workspace" | "setti
  */
 export interface AppLease {
   app(): Promise<RunningApp>;
-  /** A throwaway tree, for commands that do not need the app. */
+  /** A throwaway tree with the project's databases, for commands that do not need the app. */
   tree(): Promise<Tree>;
   /** The browser, logged in to the running app. */
   browser(): Promise<Browser>;
@@ -81,8 +81,16 @@ export class Apps {
       held.freePorts ??= await this.#waitForPorts(signal);
     };
     const lease: AppLease = {
-      app: async () => (held.app ??= await this.#start(holdPorts, signal)),
-      tree: () => holdPorts().then(async () => (held.scratch ??= await this.#installer.scratch())),
+      app: async () => {
+        // The tree's databases hold the ports that the app's need.
+        if (!held.app && held.scratch && (await this.#installer.databases()).length > 0) {
+          await held.scratch.dispose();
+          held.scratch = undefined;
+        }
+        held.app ??= await this.#start(holdPorts, signal);
+        return held.app;
+      },
+      tree: () => holdPorts().then(async () => (held.scratch ??= await this.#scratch(Boolean(held.app), signal))),
       browser: async () => {
         // Both start together, and the app's fault is the one to report if both fail.
         const [app] = await Promise.all([lease.app(), this.browser().catch(() => undefined)]);
@@ -119,27 +127,56 @@ export class Apps {
   }
 
   async #start(holdPorts: () => Promise<void>, signal: AbortSignal): Promise<RunningApp> {
-    const { workspace, settings, announce } = this.#options;
+    const { workspace } = this.#options;
     if (!(await this.#installer.hasApp())) {
       const remedy = "Set `commands.dev` in .github/orchestrate.yml.";
       throw new Fault("no-app", "No command that starts an app was found in this repository.", remedy);
     }
     const broken = await this.#installer.install();
     if (broken) throw broken;
-    const { dev, staticDir } = await this.#installer.commands();
-    const { directory, services, setup, url, startTimeoutSeconds } = settings.app;
-    const timeouts = {
-      startTimeoutMs: startTimeoutSeconds * 1000,
-      commandTimeoutMs: settings.commandTimeoutSeconds * 1000,
-    };
-    const recipe = { directory, services, setup, dev, staticDir, url, env: this.#runner.env(), ...timeouts };
+    const recipe = await this.#recipe();
     await holdPorts();
     const last = this.#lastStart;
     // The address of an API is not reused on a later commit, which may have added pages on another port.
     const lastAddress = last?.address.servesPages || last?.commit === workspace.head() ? last.address : undefined;
-    const app = await startApp(workspace, { ...recipe, announce, lastAddress }, signal);
+    const app = await startApp(workspace, { ...recipe, lastAddress }, signal);
     this.#lastStart = { commit: workspace.head(), address: app.address };
     return app;
+  }
+
+  async #recipe(): Promise<AppRecipe> {
+    const { settings, announce, warn } = this.#options;
+    const { dev, staticDir, setup = [], seed, proxy, databases: wanted = [] } = await this.#installer.commands();
+    const { directory, services, url, startTimeoutSeconds } = settings.app;
+    const databases = await this.#installer.databases();
+    // The detected migrations would fail without their database, where the app itself may not need it.
+    const filling =
+      databases.length === wanted.length ? { setup: [...setup, ...settings.app.setup], seed } : settings.app;
+    return {
+      ...{
+        directory,
+        databases,
+        services,
+        setup: filling.setup,
+        seed: filling.seed,
+        dev,
+        staticDir,
+        proxy,
+        url,
+        announce,
+        warn,
+      },
+      env: this.#runner.env(),
+      startTimeoutMs: startTimeoutSeconds * 1000,
+      commandTimeoutMs: settings.commandTimeoutSeconds * 1000,
+    };
+  }
+
+  /** A throwaway tree, with the project's databases started and set up, unless a running app has started them. */
+  async #scratch(besideApp: boolean, signal: AbortSignal): Promise<ScratchTree> {
+    const recipe = await this.#recipe();
+    if (besideApp || !recipe.databases?.length || (await this.#installer.install())) return this.#installer.scratch();
+    return startDatabases(this.#options.workspace, recipe, signal);
   }
 
   async #logIn(app: RunningApp, signal: AbortSignal): Promise<true> {
@@ -159,9 +196,11 @@ function addressOf(route: string, root: URL): string {
   return new URL(`./${relative}`, root).href;
 }
 
+export const START_FAULTS = ["install-failed", "app-setup-failed", "app-not-started"];
+
 /** True if the repository's code would not install or start, as opposed to a fault of ours or the operator's. */
 export function isStartFault(error: unknown): error is Fault {
-  return error instanceof Fault && ["install-failed", "app-setup-failed", "app-not-started"].includes(error.code);
+  return error instanceof Fault && START_FAULTS.includes(error.code);
 }
 
 /** Starts the lease's app. Returns the fault that kept it from starting, if any. */

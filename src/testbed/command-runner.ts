@@ -1,14 +1,16 @@
 import type { Settings } from "../config/config.ts";
 import { expandVariables } from "../config/parsing/variables.ts";
-import type { CommandResult, RunOptions, Tree } from "../sandbox/sandbox.ts";
+import type { CommandResult, RunOptions, SandboxPolicy, Tree } from "../sandbox/sandbox.ts";
 
 /** Large enough to hold a runner's whole list of failures. The record keeps less. */
 const COMMAND_OUTPUT_BYTES = 1024 * 1024;
 
 export interface RunnerOptions {
   settings: Settings;
-  /** The granted test secrets, which `${NAME}` in the settings refers to. */
-  secrets: Record<string, string>;
+  /** Its `env` has the granted test secrets, which `${NAME}` in the settings refers to. */
+  policy: SandboxPolicy;
+  /** Called every few seconds during a command, with its output so far. */
+  onProgress?(output: string): void;
   signal: AbortSignal;
 }
 
@@ -22,7 +24,7 @@ export class CommandRunner {
 
   /** Fills in `${NAME}` and `${NAME:-default}` from the granted secrets. Any other name is left for the app. */
   expand(text: string): string {
-    return expandVariables(text, this.#options.secrets).text;
+    return expandVariables(text, this.#options.policy.env).text;
   }
 
   env(): Record<string, string> {
@@ -35,9 +37,10 @@ export class CommandRunner {
     command: string,
     { cwd, env, timeoutMs = Infinity }: Partial<RunOptions> = {},
   ): Promise<CommandResult> {
-    const { settings, signal } = this.#options;
+    const { settings, signal, onProgress } = this.#options;
     return tree.run(command, {
       signal,
+      onProgress,
       cwd: cwd ?? settings.app.directory,
       env: { CI: "true", ...this.env(), ...env },
       timeoutMs: Math.min(timeoutMs, settings.commandTimeoutSeconds * 1000),

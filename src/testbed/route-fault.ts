@@ -1,5 +1,6 @@
 import type { Arrival } from "../browser/browser.ts";
 import { Fault } from "../core/fault.ts";
+import type { CommandResult } from "../sandbox/sandbox.ts";
 
 export function loginWall(route: string, { status, finalUrl }: Arrival, log: string): Fault {
   const message =
@@ -21,10 +22,52 @@ export function statusRemedy(status: number): string {
 const FAILED_LOOKUP =
   /(?<=getaddrinfo (?:EAI_AGAIN|ENOTFOUND) |could not translate host name "|dial tcp: lookup |UnknownHostException: )[a-z][\w.-]*\w/gi;
 
-/** A client that does not use the proxy, such as a database driver, is not among the blocked hosts: only its log tells. */
+/**
+ * A client that does not use the proxy, such as a database driver, is not among the blocked hosts: only its log tells.
+ */
 export function failedLookups(log: string): string[] {
   return [...new Set(log.match(FAILED_LOOKUP))]
     .filter((host) => host !== "localhost")
     .slice(0, 10)
     .map((host) => `${host} could not be looked up. The sandbox reaches only hosts and services that are granted.`);
+}
+
+const NO_BROWSER =
+  /Executable doesn't exist|playwright install|Cypress (binary|executable)|No binary for Chrome|Could not find Chrome/;
+const STALE_LOCK = /are in sync|OUTDATED_LOCKFILE|lockfile (needs to be updated|had changes|would have been modified)/;
+const FONT_HOSTS = [
+  ["fonts.googleapis.com", "fonts.gstatic.com"],
+  ["use.typekit.net", "p.typekit.net"],
+  ["api.fontshare.com", "cdn.fontshare.com"],
+  ["fonts.bunny.net"],
+  ["rsms.me"],
+];
+
+/** The fix for a failed command, where the cause lies in the sandbox and not in the code. */
+export function commandRemedy(
+  { output, timedOut, ending }: CommandResult,
+  blocked: readonly string[],
+): string | undefined {
+  if (timedOut) return "If it is only slow, raise `command_timeout_seconds`.";
+  if (ending.includes("MB of memory")) return "The operator can raise ORCHESTRATE_MEMORY_MB.";
+  if (NO_BROWSER.test(output)) {
+    return "It needs a browser of its own, which is not installed. Point it at the system's Chromium, or set a command that needs none in `commands`.";
+  }
+  if (STALE_LOCK.test(output))
+    return "The lock file does not match the manifest. Update it with the package manager, and commit it.";
+  const needed = blocked.filter((host) => output.includes(host.replace(/:\d+$/, "")));
+  if (needed.length > 0)
+    return `It could not reach ${needed.join(", ")}. The operator can grant a host to this repository.`;
+  const program = /(?:^|: )([\w.-]+): (?:command )?not found$/m.exec(output)?.[1];
+  return (
+    program &&
+    `The sandbox has no program ${program}. Add it to the project's packages, or to \`tools\` or ORCHESTRATE_TOOLCHAINS.`
+  );
+}
+
+/** Names the blocked hosts, and says how to get the web fonts among them into the pictures. */
+export function blockedHostsNote(hosts: readonly string[]): string {
+  const fonts = FONT_HOSTS.filter((group) => group.some((host) => hosts.includes(host))).flat();
+  const forFonts = ` Pictures show a fallback font until the operator adds ${fonts.join(",")} to ORCHESTRATE_ALLOWED_HOSTS.`;
+  return `The sandbox blocked ${hosts.join(", ")}. The operator can grant a host to this repository.${fonts.length > 0 ? forFonts : ""}`;
 }

@@ -1,3 +1,4 @@
+import type { Operator } from "../config/operator/operator.ts";
 import type { CommandResult, Tree } from "../sandbox/sandbox.ts";
 import type { TestReport } from "../toolchain/tests/report.ts";
 import { runWithReport } from "../toolchain/tests/run.ts";
@@ -5,7 +6,9 @@ import { Apps, type AppsOptions } from "./apps.ts";
 import { CommandRunner, type RunnerOptions } from "./command-runner.ts";
 import { Installer, type InstallerOptions } from "./installer.ts";
 
-export interface TestbedOptions extends RunnerOptions, InstallerOptions, AppsOptions {}
+export interface TestbedOptions extends RunnerOptions, InstallerOptions, AppsOptions {
+  operator: Operator;
+}
 
 /** A file to lay over a tree. Without content, the file is removed. */
 export interface OverlayFile {

@@ -1,37 +1,40 @@
 import { join } from "node:path";
-import type { Browser } from "../browser/browser.ts";
-import { DESKTOP } from "../browser/browser.ts";
 import type { Settings } from "../config/config.ts";
 import type { Operator } from "../config/operator/operator.ts";
 import { sandboxPolicy } from "../config/operator/policy.ts";
 import { expandVariables } from "../config/parsing/variables.ts";
 import { Fault, Stop } from "../core/fault.ts";
 import { createRedactor, type Redact } from "../core/redact.ts";
-import { commitWorkingFiles, NAMELESS_AUTHOR } from "../workspace/local.ts";
-import { openRepository } from "../workspace/repository.ts";
-import type { AppLease, Apps } from "./apps.ts";
-import { failedLookups, loginWall, statusRemedy } from "./route-fault.ts";
+import type { Repository } from "../workspace/workspace.ts";
+import type { AppLease } from "./apps.ts";
+import { InstallCache } from "./install-cache.ts";
+import { blockedHostsNote, commandRemedy, failedLookups } from "./route-fault.ts";
 import { Testbed } from "./testbed.ts";
+import { tryRoute } from "./trial-route.ts";
+
+const LOG_CHARACTERS = 20_000;
 
 export interface TrialStep {
-  name: "install" | "service" | "setup" | "dev" | "login" | "open";
-  /** The command, or the address. */
+  name: "tool" | "install" | "restore" | "service" | "setup" | "dev" | "login" | "open" | "check" | "test";
+  /** The command, the tool or the address. */
   detail: string;
 }
 
 export interface TrialOptions {
-  /** A working tree, which is only read. */
-  root: string;
+  repository: Repository;
+  /** A commit that no agent and no fork has made, since its install is kept. */
+  commit: string;
   settings: Settings;
   operator: Operator;
   /** What the operator's grants are matched against. */
   repositoryName: string;
-  /** An empty folder for the copy and its sandbox, which the caller removes. */
-  workDir: string;
-  packageCacheDir: string;
+  /** This repository's cache. */
+  cacheDir: string;
   signal: AbortSignal;
   /** Called as each step begins. */
   onStep(step: TrialStep): void;
+  /** Called every few seconds during a long command, with its output so far. */
+  onProgress?(output: string): void;
 }
 
 /** All text in it is redacted. */
@@ -49,13 +52,21 @@ export interface TrialResult {
   blockedHosts: string[];
 }
 
-/** Does what a run does before its UI review, on a copy of the working tree. A fault or a stop is in the result. */
+/** Installs, starts, checks and tests a clean checkout, as a run would. A fault or a stop is in the result. */
 export async function trialStart(options: TrialOptions): Promise<TrialResult> {
   const trial = new TrialLog(createRedactor(options.operator.secrets), options.onStep);
+  const attempt = (work: Promise<void>): Promise<void> =>
+    work.catch((error: unknown) => {
+      options.signal.throwIfAborted();
+      trial.fail(error);
+    });
   try {
-    await withTestbed(options, trial, (testbed) =>
-      testbed.apps.lease((lease) => visitRoutes(options, testbed.apps, lease, trial)),
-    );
+    await withTestbed(options, trial, async (testbed) => {
+      const broken = await testbed.installer.install();
+      if (broken) throw broken;
+      await attempt(testbed.apps.lease((lease) => visitRoutes(options, testbed, lease, trial)));
+      if (!trial.result.failures.some(({ code }) => code === "app-setup-failed")) await runChecks(testbed, trial);
+    });
   } catch (thrown) {
     trial.fail(options.signal.aborted ? options.signal.reason : thrown);
   }
@@ -68,32 +79,32 @@ async function withTestbed(
   trial: TrialLog,
   work: (testbed: Testbed) => Promise<void>,
 ): Promise<void> {
-  const { root, workDir, settings, operator, packageCacheDir, signal } = options;
-  const { hostEnv } = operator;
-  const remote = { url: join(workDir, "source.git") };
-  await commitWorkingFiles(root, remote.url, hostEnv);
-  const folders = { cacheDir: join(workDir, "clone"), runDir: join(workDir, "run") };
-  const { redact } = trial;
-  const repository = await openRepository({ remote, ...folders, author: NAMELESS_AUTHOR, hostEnv, redact, signal });
+  const { repository, commit, settings, operator, cacheDir, signal, onProgress } = options;
+  const policy = sandboxPolicy(operator, options.repositoryName, true);
+  const packageCacheDir = join(cacheDir, "packages");
+  const warn = (text: string): void => trial.note(text);
+  const workspace = await repository.checkout(commit, {
+    policy,
+    packageCacheDir,
+    protectedPaths: [],
+    readsSiblings: true,
+    warn,
+  });
+  for (const name of ungranted(settings, policy.env)) {
+    trial.note(`No secret ${name} is granted to ${options.repositoryName}, so \${${name}} stays as it is written.`);
+  }
+  const testbed = new Testbed({
+    ...{ repository, workspace, settings, operator, policy, start: commit, signal, onProgress },
+    kept: { cache: new InstallCache(join(cacheDir, "installs")), fillsAt: commit },
+    warn,
+    announce: (name, command) => trial.begin(name, command),
+  });
   try {
-    const start = await repository.fetch("HEAD");
-    if (!start) throw new Error("The copy of the working tree has no commit.");
-    const policy = sandboxPolicy(operator, options.repositoryName, true);
-    const workspace = await repository.checkout(start, { policy, packageCacheDir, protectedPaths: [] });
-    for (const name of ungranted(settings, policy.env)) {
-      trial.note(`No secret ${name} is granted to ${options.repositoryName}, so \${${name}} stays as it is written.`);
-    }
-    const testbed = new Testbed({
-      ...{ repository, workspace, settings, operator, secrets: policy.env, start, signal },
-      warn: (text) => trial.note(text),
-      announce: (name, command) => trial.begin(name, command),
-    });
-    await work(testbed).finally(() => {
-      trial.result.blockedHosts = workspace.sandbox.blockedHosts().map(redact);
-      return testbed.apps.close();
-    });
+    await work(testbed);
   } finally {
-    await repository.close();
+    trial.result.blockedHosts = workspace.sandbox.blockedHosts().map(trial.redact);
+    await testbed.apps.close();
+    await workspace.close();
   }
 }
 
@@ -103,7 +114,7 @@ function ungranted({ app }: Settings, secrets: Record<string, string>): string[]
 
 async function visitRoutes(
   { settings, signal }: TrialOptions,
-  apps: Apps,
+  testbed: Testbed,
   lease: AppLease,
   trial: TrialLog,
 ): Promise<void> {
@@ -111,38 +122,39 @@ async function visitRoutes(
   const app = await lease.app();
   trial.result.url = trial.redact(app.url);
   try {
-    await apps.browser();
+    await testbed.apps.browser();
     if (login.length > 0) trial.begin("login", app.url);
-    const browser = await lease.browser();
+    await lease.browser();
     for (const route of new Set(routes.length > 0 ? routes : ["/"])) {
-      const visit = { route, address: await lease.address(route), signal };
-      await openRoute(browser, visit, trial);
+      trial.begin("open", await lease.address(route));
+      const { screenshot, fault, note } = await tryRoute(lease, route, { isDefault: routes.length === 0, signal });
+      trial.result.screenshot ??= screenshot;
+      const blocked = /fetch failed|ECONNREFUSED|allow-list/.test(app.log()) ? testbed.blockedHosts() : [];
+      if (fault)
+        trial.fail(blocked.length > 0 ? new Fault(fault.code, fault.message, blockedHostsNote(blocked)) : fault);
+      if (note) trial.note(note);
     }
   } finally {
     trial.result.log = app.log();
   }
 }
 
-async function openRoute(
-  browser: Browser,
-  { route, address, signal }: { route: string; address: string; signal: AbortSignal },
-  trial: TrialLog,
-): Promise<void> {
-  trial.begin("open", address);
-  const viewports = trial.result.screenshot ? [] : [DESKTOP];
-  const { arrival, screenshots, accessibilityTree, errorScreen } = await browser.capture(address, {
-    signal,
-    viewports,
-  });
-  const { status } = arrival;
-  trial.result.screenshot ??= screenshots[0]?.png;
-  if (arrival.loginWall) trial.fail(loginWall(route, arrival, ""));
-  else if (status >= 400) {
-    trial.fail(new Fault("route-failed", `The route ${route} gives ${status}.`, statusRemedy(status)));
-  } else if (errorScreen) {
-    const message = `The route ${route} shows an error screen: "${errorScreen}".`;
-    trial.fail(new Fault("route-failed", message, statusRemedy(status)));
-  } else if (accessibilityTree.trim() === "") trial.note(`The route ${route} shows no text and no control.`);
+async function runChecks(testbed: Testbed, trial: TrialLog): Promise<void> {
+  const commands = await testbed.installer.commands();
+  for (const purpose of ["check", "test"] as const) {
+    for (const command of commands[purpose]) {
+      trial.begin(purpose, command);
+      const result = await testbed.run(command, { isTest: purpose === "test" });
+      if (result.ok) continue;
+      const remedy =
+        commandRemedy(result, testbed.blockedHosts()) ??
+        `Read the log, and fix the code or set \`commands.${purpose}\`.`;
+      const log = `$ ${command}\n${result.output.slice(-LOG_CHARACTERS)}`;
+      trial.fail(
+        new Fault(`${purpose}-failed`, `The ${purpose} command \`${command}\` ${result.ending}.`, remedy, { log }),
+      );
+    }
+  }
 }
 
 /** Collects the result, and redacts all that goes into it. */
@@ -156,8 +168,10 @@ class TrialLog {
     this.#onStep = onStep;
   }
 
+  /** Records a step. Services and set-up start afresh for each check, and are recorded only the first time. */
   begin(name: TrialStep["name"], detail: string): void {
     const step = { name, detail: this.redact(detail) };
+    if (this.result.steps.some((earlier) => earlier.name === name && earlier.detail === step.detail)) return;
     this.result.steps.push(step);
     this.#onStep(step);
   }

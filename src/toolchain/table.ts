@@ -1,12 +1,21 @@
 import picomatch from "picomatch";
+import { DATABASES } from "./databases.ts";
 import { go } from "./languages/go.ts";
 import { node } from "./languages/node/node.ts";
 import { other } from "./languages/other.ts";
+import { php } from "./languages/php.ts";
 import { python } from "./languages/python.ts";
-import type { FileKinds, Patterns, Toolchain } from "./toolchain.ts";
+import { ruby } from "./languages/ruby.ts";
+import type { FileKinds, Patterns, Tool, Toolchain } from "./toolchain.ts";
 
 /** To add a language, write its file in `languages/` and list it here. */
-export const TOOLCHAINS: readonly Toolchain[] = [node, python, go, other];
+export const TOOLCHAINS: readonly Toolchain[] = [node, python, go, ruby, php, other];
+
+/** Every tool that can be supplied. */
+export const TOOLS: readonly Tool[] = [
+  ...TOOLCHAINS.flatMap(({ tools = [] }) => tools),
+  ...Object.values(DATABASES).map(({ tool }) => tool),
+];
 
 /** Matches the paths of that kind of file, in any language. */
 export function fileMatcher(kind: keyof FileKinds): (path: string) => boolean {

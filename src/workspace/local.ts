@@ -1,4 +1,4 @@
-import { lstatSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
@@ -64,7 +64,9 @@ export async function findLocalRepository(folder: string, hostEnv: Environment):
 export async function listWorkingFiles(root: string, hostEnv: Environment): Promise<string[]> {
   const excludes = TOOL_FILES.map((glob) => `--exclude=${glob}`);
   const args = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", ...excludes];
-  const paths = new Set((await usersGit(hostEnv).records(args, { cwd: root })).map(decodePath));
+  const lists = existsSync(resolve(root, ".gitmodules")) ? [args, ["ls-files", "-z", "--recurse-submodules"]] : [args];
+  const records = await Promise.all(lists.map((list) => usersGit(hostEnv).records(list, { cwd: root })));
+  const paths = new Set(records.flat().map(decodePath));
   return [...paths].filter((path) => isFileOrLink(resolve(root, path))).sort();
 }
 

@@ -10,6 +10,7 @@ import { checkOut } from "./checkout.ts";
 import { diffTrees } from "./diff.ts";
 import { decodePath, Git, gitFault, splitRecords } from "./git.ts";
 import { createObjectStore, isObjectId, type ObjectStore, objectId, SUBMODULE } from "./object-store.ts";
+import { fillSubmodules } from "./submodules.ts";
 import { deleteRemoteRef, fetchRef, pushRef } from "./transport.ts";
 import type { CheckoutOptions, FileDiff, PushResult, Repository, RepositoryOptions, Workspace } from "./workspace.ts";
 
@@ -119,13 +120,16 @@ class GitRepository implements Repository {
   }
 
   async checkout(commit: string, options: CheckoutOptions): Promise<Workspace> {
-    const { runDir, redact, signal } = this.#options;
+    const { remote, runDir, redact, signal } = this.#options;
     signal.throwIfAborted();
     const opening = mkdtemp(join(runDir, "w-")).then((dir) =>
       checkOut({ ...options, store: this.#store, commit, dir, redact }),
     );
     this.#workspaces.push(opening);
-    return opening;
+    const workspace = await opening;
+    const { readsSiblings = false, warn = () => undefined } = options;
+    await fillSubmodules({ store: this.#store, remote, tree: workspace.tree, readsSiblings, signal, warn }, commit);
+    return workspace;
   }
 
   close(): Promise<void> {

@@ -9,8 +9,8 @@ export const MEMORY_FOLDER = ".agent-memory";
 export interface Remote {
   /** An HTTP address without credentials, or a folder. */
   url: string;
-  /** Called before each fetch and push, since tokens expire. */
-  token?: () => Promise<string>;
+  /** Called before each fetch and push, since tokens expire. With a name, it reads that repository of the same owner. */
+  token?: (sibling?: string) => Promise<string>;
 }
 
 export interface Identity {
@@ -76,6 +76,10 @@ export interface CheckoutOptions {
   packageCacheDir: string;
   /** Globs whose changes are never committed. */
   protectedPaths: string[];
+  /** Submodules may be fetched from the owner's other repositories. Never set for a fork's code. */
+  readsSiblings?: boolean;
+  /** Called for each submodule that cannot be fetched. */
+  warn?(note: string): void;
 }
 
 /** What a writer changed, ready to be committed. */

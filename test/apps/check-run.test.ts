@@ -46,6 +46,7 @@ describe("an app that works", () => {
       ".env": "KEY=1",
       ".nvmrc": "8",
     });
+    project.env.ORCHESTRATE_MICROMAMBA = "none";
     const before = project.contents();
 
     const { status, stdout, stderr } = await project.start([], join(project.root, ".github")).ended;

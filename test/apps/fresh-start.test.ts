@@ -4,6 +4,7 @@ import type { AppLease } from "../../src/testbed/apps.ts";
 import { Testbed } from "../../src/testbed/testbed.ts";
 import { configured } from "../config/configured.ts";
 import { temporaryWorkspace } from "../support/git.ts";
+import { testPolicy } from "../support/sandbox.ts";
 import { sh } from "../workspace/writer.ts";
 import { settings } from "./app-project.ts";
 
@@ -28,7 +29,7 @@ async function openTestbed(name: string) {
   const { signal } = new AbortController();
   const steps = [];
   const testbed = new Testbed({
-    ...{ repository, workspace, start: base, signal, secrets: {}, warn: () => {} },
+    ...{ repository, workspace, start: base, signal, policy: testPolicy(), warn: () => {} },
     settings: (await configured(SETTINGS)).settings,
     operator: await readOperator({ PATH: process.env.PATH }),
     announce: (step) => steps.push(step),

@@ -24,7 +24,7 @@ test("a Vite app", async () => {
     check: ["npm run typecheck", "npm run lint", "npm run build"],
     test: ["npm test"],
     dev: ["npm run dev"],
-    nodeRange: ">=20",
+    tools: { node: ">=20" },
     packageManager: "npm",
   });
 });
@@ -99,7 +99,7 @@ test("a workspace's package is installed from the root, and run in its folder", 
     check: [],
     test: ["pnpm run test --run"],
     dev: ["pnpm run dev"],
-    nodeRange: "22",
+    tools: { node: "22" },
   });
 });
 

@@ -70,6 +70,7 @@ review: { auto: true, label: look }
     blockingSeverity: "critical",
     approvePlan: true,
     fixCi: false,
+    setupAgent: true,
     reviewers: ["octocat", "acme/web"],
     protectedPaths: [".github/workflows/**", "/db/migrations/", "infra", "**/*.pem"],
     maxParallelStages: 2,

@@ -8,6 +8,7 @@ import { Testbed } from "../../src/testbed/testbed.ts";
 import { configured } from "../config/configured.ts";
 import { type TemporaryWorkspace, temporaryWorkspace } from "../support/git.ts";
 import { DISCOUNT, DISCOUNT_TEST, SHOP, settings, suite } from "../support/projects/index.ts";
+import { testPolicy } from "../support/sandbox.ts";
 
 let made: TemporaryWorkspace;
 let context: Uses<"run" | "tree" | "testbeds">;
@@ -18,7 +19,16 @@ beforeAll(async () => {
   const { repository, workspace, base: start } = made;
   const config = await configured(settings("commands:\n  test: node --test test/*.test.mjs"));
   const { signal } = new AbortController();
-  const options = { repository, workspace, settings: config.settings, secrets: {}, start, signal, warn() {} };
+  const options = {
+    repository,
+    workspace,
+    settings: config.settings,
+    policy: testPolicy(),
+    operator: { tools: {} },
+    start,
+    signal,
+    warn() {},
+  };
   const head = new Testbed(options);
   context = {
     run: { config },

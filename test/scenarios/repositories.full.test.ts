@@ -89,7 +89,7 @@ test("modes, bytes and names survive, and the diff holds only what was meant", a
   expect(modes).toMatchObject({ "run.sh": "100755", dangling: "120000" });
 });
 
-test("workflows, protected paths and LFS files are shown and not pushed, and a private submodule is left alone", async () => {
+test("workflows, protected paths and LFS files are shown and not pushed, and a private submodule is read and left alone", async () => {
   const library = s.repository();
   const repo = s.repository({
     files: {
@@ -105,13 +105,17 @@ test("workflows, protected paths and LFS files are shown and not pushed, and a p
   const tree = git.bytes(["mktree"], Buffer.from(listing)).toString().trim();
   git.commit("refs/heads/main", { parents: [repo.head("main")], by: "maintainer", message: "Add a library", tree });
   const held = { ".github/workflows/ci.yml": "on: push\n", "infra/main.tf": "count = 2\n", "art.psd": "raw bytes\n" };
-  s.model.script({ planner: plansGreeting(), implementer: [writes({ ...held, "README.md": "# Shop\n" }), done()] });
+  s.model.script({
+    planner: plansGreeting(),
+    implementer: [writes(held), shell("cat library/README.md >>README.md"), done()],
+  });
   await request(s, repo);
 
   expect(seen.logged("Run ended")).toMatchObject([{ status: "partial", reason: "withheld" }]);
   expect([changedFiles(repo), repo.pull().draft]).toEqual([["README.md"], true]);
   expect(repo.pull().body).toMatch(/Not pushed[\s\S]*\n\+on: push\n[\s\S]*art\.psd[\s\S]*\n\+count = 2\n/);
-  expect(s.hub.requests.filter(({ path }) => path.includes(`/${library.address.name}.git`))).toEqual([]);
+  const toLibrary = s.hub.requests.filter(({ path }) => path.includes(`/${library.address.name}.git`));
+  expect(toLibrary.filter(({ path }) => path.includes("receive-pack"))).toEqual([]);
 });
 
 test("without a .gitignore, what the install and the tests write is not committed, and their hooks stop nothing", async () => {

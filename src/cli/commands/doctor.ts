@@ -6,7 +6,7 @@ import { createRedactor } from "../../core/redact.ts";
 import { type Check, check, checkLines, failureOf, redactedCheck, skipped, warning } from "../doctor/check.ts";
 import { checkDatabase } from "../doctor/database.ts";
 import { checkApp } from "../doctor/github.ts";
-import { checkDataFolder, checkGit, tryBrowser, trySandbox } from "../doctor/machine.ts";
+import { checkDataFolder, checkGit, checkTools, tryBrowser, trySandbox } from "../doctor/machine.ts";
 import { checkModels } from "../doctor/models.ts";
 
 export async function run(options: { json?: boolean }, env: Environment): Promise<number> {
@@ -41,6 +41,7 @@ async function* examine(env: Environment, secrets: string[]): AsyncGenerator<Che
   const sandbox = await check("sandbox", () => trySandbox(operator));
   yield sandbox;
   yield await check("browser", () => tryBrowser(operator, sandbox.status === "ok"));
+  yield await check("toolchains", () => checkTools(operator));
   yield* checkModels(operator.model);
   yield* examineServer(env, operator, secrets);
 }

@@ -53,6 +53,17 @@ export async function trySandbox(operator: Operator): Promise<Result> {
   );
 }
 
+export async function checkTools({ tools, hostEnv }: Operator): Promise<Result> {
+  if (!tools.micromamba) {
+    return warning(
+      "Without micromamba, a repository gets only the languages and databases that this host has.",
+      "Put micromamba on the PATH, or name it in ORCHESTRATE_MICROMAMBA.",
+    );
+  }
+  const version = await runProgram([tools.micromamba, "--version"], { PATH: hostEnv.PATH });
+  return ok(`micromamba ${version.trim()} supplies them, in ${tools.dir}`);
+}
+
 /** Starts the browser in a sandbox, as a run does, unless no sandbox can be made. */
 export async function tryBrowser(operator: Operator, sandboxed: boolean): Promise<Result> {
   const executable = await findChromium(operator.browser, operator.hostEnv.PATH);

@@ -13,7 +13,9 @@ const UNCAPPED: Ledger = {
   spentUsd: () => Promise.resolve(0),
 };
 
-/** A real message to each model: a list of models shows no spend limit or retention rule, and a gateway may have none. */
+/**
+ * A real message to each model: a list of models shows no spend limit or retention rule, and a gateway may have none.
+ */
 export async function* checkModels(settings: ModelSettings): AsyncGenerator<Check> {
   const client = createModelClient({ ...settings, retryForMs: 0 });
   let keyFailed = false;

@@ -1,6 +1,7 @@
 import type { Environment } from "../../core/environment.ts";
 import type { ModelSettings } from "../../model/model-settings.ts";
 import type { SandboxPolicy } from "../../sandbox/sandbox.ts";
+import type { ToolStore } from "../../toolchain/supply.ts";
 import type { Identity } from "../../workspace/workspace.ts";
 import type { McpServer } from "../config.ts";
 
@@ -20,6 +21,7 @@ export interface Operator {
   /** The browser's path, when it is not to be looked for. */
   browser?: string;
   sandbox: Pick<SandboxPolicy, "mode" | "allowedHosts" | "toolchains" | "memoryMb" | "processes">;
+  tools: ToolStore;
   grants: Grant[];
   /** The operator's own profiles, and pipelines in its `pipelines/`. */
   agentsDir?: string;

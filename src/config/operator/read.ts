@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Environment } from "../../core/environment.ts";
+import { findProgram } from "../../sandbox/programs.ts";
 import { quote } from "../parsing/problem.ts";
 import { HOST_PATTERN, readMcpFile, readOperatorFile } from "./files.ts";
 import { readModelSettings } from "./model-settings.ts";
@@ -58,6 +59,12 @@ function readSandbox(env: Environment): Operator["sandbox"] {
   };
 }
 
+function findMicromamba(env: Environment): string | undefined {
+  if (textVariable(env, "ORCHESTRATE_MICROMAMBA")?.toLowerCase() === "none") return undefined;
+  const path = pathVariable(env, "ORCHESTRATE_MICROMAMBA");
+  return path ? existing("ORCHESTRATE_MICROMAMBA", path, "file") : findProgram("micromamba", env.PATH);
+}
+
 function readSigning(env: Environment): Operator["signing"] {
   const key = pathVariable(env, "ORCHESTRATE_SIGNING_KEY");
   const name = textVariable(env, "ORCHESTRATE_SIGNING_NAME");
@@ -78,10 +85,15 @@ export async function readOperator(env: Environment): Promise<Operator> {
   const mcpFile = pathVariable(env, "ORCHESTRATE_MCP_FILE") ?? besideAgents;
   const mcp = mcpFile ? await readMcpFile(mcpFile, env) : { servers: [], variables: [] };
   const operatorFile = pathVariable(env, "ORCHESTRATE_OPERATOR_FILE");
+  const dataDir =
+    pathVariable(env, "ORCHESTRATE_DATA_DIR") ??
+    join(pathVariable(env, "XDG_DATA_HOME") ?? join(home(env), ".local", "share"), "orchestrate");
   const operator: Omit<Operator, "secrets"> = {
-    dataDir:
-      pathVariable(env, "ORCHESTRATE_DATA_DIR") ??
-      join(pathVariable(env, "XDG_DATA_HOME") ?? join(home(env), ".local", "share"), "orchestrate"),
+    dataDir,
+    tools: {
+      dir: pathVariable(env, "ORCHESTRATE_TOOLS_DIR") ?? join(dataDir, "tools"),
+      micromamba: findMicromamba(env),
+    },
     hostEnv: env,
     model: readModelSettings(env),
     browser: pathVariable(env, "ORCHESTRATE_BROWSER"),

@@ -1,5 +1,6 @@
 import type { FileSource } from "../../core/file-source.ts";
 import { isRecord } from "../../core/json.ts";
+import type { ToolRanges } from "../../toolchain/toolchain.ts";
 import type { Problem, Settings } from "../config.ts";
 import { folderSource } from "../folder-source.ts";
 import { isPipelineFile, isStraySettings, PIPELINES_FOLDER, pipelineNameOf, SETTINGS_FILES } from "../locations.ts";
@@ -20,7 +21,7 @@ function atAnyDepth(glob: string): string {
 }
 
 function toSettings(file: SettingsFile, maxBudgetUsd: number): Settings {
-  const { start_timeout_seconds, ...app } = file.app;
+  const { start_timeout_seconds, env_file, ...app } = file.app;
   const labels = Object.entries(file.labels).map(([label, pipeline]) => [label.toLowerCase(), pipeline.toLowerCase()]);
   return {
     label: file.label,
@@ -30,13 +31,15 @@ function toSettings(file: SettingsFile, maxBudgetUsd: number): Settings {
     blockingSeverity: file.blocking_severity,
     approvePlan: file.approve_plan,
     fixCi: file.fix_ci,
+    setupAgent: file.setup_agent,
     reviewers: [...new Set(file.reviewers)],
     protectedPaths: [...new Set([ALWAYS_PROTECTED, ...file.protected_paths.map(atAnyDepth)])],
     maxParallelStages: file.max_parallel_stages,
     commandTimeoutSeconds: file.command_timeout_seconds,
     commands: Object.fromEntries(Object.entries(file.commands).map(([name, commands]) => [name, commands || []])),
     models: file.models,
-    app: { ...app, startTimeoutSeconds: start_timeout_seconds },
+    ...(file.tools && { tools: file.tools as ToolRanges }),
+    app: { ...app, ...(env_file !== undefined && { envFile: env_file }), startTimeoutSeconds: start_timeout_seconds },
     ui: file.ui,
     tests: { junit: file.tests.junit, mutants: file.tests.mutants, mutationSeconds: file.tests.mutation_seconds },
     swarm: {

@@ -3,6 +3,9 @@ import { z } from "zod";
 import { SEVERITIES } from "../../core/finding.ts";
 import { LIMITS } from "../../core/limits.ts";
 import type { BrowserStep } from "../../core/step.ts";
+import { TOOLS } from "../../toolchain/table.ts";
+import { DATABASE_KINDS } from "../../toolchain/toolchain.ts";
+import { toRange } from "../detection/versions.ts";
 import { amount, choice, commaList, count, flag, list, text, textMap, toBoolean } from "../parsing/fields.ts";
 
 const fields = z.strictObject({
@@ -95,6 +98,30 @@ const ignoreRule = z
   })
   .refine((entry) => Object.keys(entry).length > 0, "has an empty entry. Give it a rule, a route or a selector.");
 
+/** A list that `false` or `none` empties. */
+function orNone<Item>(items: z.ZodType<Item[]>): z.ZodType<Item[]> {
+  return z.preprocess((value) => (toBoolean(value) === false || value === "none" ? [] : value), items);
+}
+
+const DATABASE_SPELLINGS: Readonly<Record<string, string>> = { postgresql: "postgres", mongo: "mongodb" };
+const database = z.preprocess(
+  (value) => DATABASE_SPELLINGS[String(value).trim().toLowerCase()] ?? value,
+  choice(DATABASE_KINDS),
+);
+
+const proxyTarget = z
+  .union([text, z.int()])
+  .transform((target) => String(target).replace(/^(http:\/\/)?(localhost|127\.0\.0\.1)?:/, ""))
+  .refine(
+    (target) => /^\d+(\/\S*)?$/.test(target) && Number.parseInt(target, 10) < 65_536,
+    "must be a port, such as 3000, or an address on localhost.",
+  );
+
+const version = z
+  .union([text, z.number()])
+  .transform((written) => toRange(String(written)) ?? "")
+  .refine((range) => range !== "", 'must be a version, such as 22, or a range, such as ">=3.12".');
+
 const commands = z.strictObject({
   install: command.optional().describe("Installs the dependencies."),
   check: command.optional().describe("Type checks, linters and the build."),
@@ -108,6 +135,15 @@ const app = z.strictObject({
   env: textMap
     .default({})
     .describe("Test values for the app's environment. They can name the operator's test secrets."),
+  env_file: flag.optional().describe("Copy .env.example to .env. The default is true unless env is set."),
+  databases: orNone(commaList(database))
+    .optional()
+    .describe("Databases to start, empty. They are detected unless set."),
+  seed: orNone(list(text)).optional().describe("Commands that add sample data for the app, after setup."),
+  proxy: z
+    .record(z.string().regex(/^\//, "must have paths that start with /."), proxyTarget)
+    .optional()
+    .describe("For each path, the port of the server that answers it. Other paths go to the server with the pages."),
   services: list(text).default([]).describe("Processes that keep running beside the app, such as a database."),
   setup: list(text).default([]).describe("Commands run in order before the app starts, such as migrations."),
   login: list(loginStepSchema).default([]).describe("Browser steps that log in."),
@@ -147,11 +183,16 @@ export const settingsSchema = z.strictObject({
   blocking_severity: choice(SEVERITIES).prefault("major").describe("Findings at or above this must be fixed."),
   approve_plan: flag.prefault(false).describe("Wait for approval of the plan before any code is written."),
   fix_ci: flag.prefault(true).describe("Mend the repository's failing checks on the bot's pull requests."),
+  setup_agent: flag.prefault(true).describe("Have an agent propose settings when detection gives none that work."),
   reviewers: commaList(reviewer).default([]).describe("People and teams whose review is requested."),
   protected_paths: list(text).default([]).describe("Globs whose changes are never committed."),
   max_parallel_stages: count(1, 16).prefault(4).describe("Stages of one run that work at once."),
   command_timeout_seconds: count(1, 7200).prefault(600).describe("How long one command may take."),
   commands: commands.prefault({}).describe("Each is detected unless it is set. Use false for none."),
+  tools: z
+    .strictObject(Object.fromEntries(TOOLS.map(({ name }) => [name, version.optional()])))
+    .optional()
+    .describe("The version of each tool to supply. They are detected unless set."),
   models: z.record(z.string(), text).default({}).describe("A model, by alias or id, for each agent named."),
   app: app.prefault({}).describe("How to get the app running."),
   ui: z

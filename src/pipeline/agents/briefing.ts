@@ -57,8 +57,9 @@ export class Briefing {
         .filter((other) => earlier.has(other.name) && !factsOf(other.kind).plans && other.summary)
         .map((other) => ({ name: other.name, summary: other.summary })),
       directory: run.config.settings.app.directory,
-      checkCommand: commands.check.join(" && "),
-      testCommand: commands.test.join(" && "),
+      checkCommand: inOneLine(commands.check),
+      testCommand: inOneLine(commands.test),
+      databases: commands.databases?.map(({ kind }) => kind).join(", "),
       ...values,
     });
   }
@@ -152,4 +153,11 @@ export function describeUnproved(record: ReadonlyRun): object[] {
 export function captioned(caption: string, pictures: readonly Buffer[]): Part[] {
   if (pictures.length === 0) return [];
   return [{ type: "text", text: caption }, ...pictures.map((bytes): Part => ({ type: "image", bytes }))];
+}
+
+/** Commands that each start in the app's folder, as one. A `cd` must not carry over to the next. */
+function inOneLine(commands: readonly string[]): string {
+  return commands
+    .map((command) => (commands.length > 1 && command.startsWith("cd ") ? `(${command})` : command))
+    .join(" && ");
 }

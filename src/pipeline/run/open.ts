@@ -8,6 +8,8 @@ import type { Redact } from "../../core/redact.ts";
 import { addNote, type RunRecord } from "../../core/run-record.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
 import { createModelClient } from "../../model/client.ts";
+import { InstallCache } from "../../testbed/install-cache.ts";
+import { blockedHostsNote } from "../../testbed/route-fault.ts";
 import { Testbed, type Testbeds } from "../../testbed/testbed.ts";
 import type { Repository, Workspace } from "../../workspace/workspace.ts";
 import { Agents } from "../agents/agents.ts";
@@ -93,16 +95,25 @@ async function openTestbeds(
   const policy = sandboxPolicy(operator, host.repositoryName, host.trusted);
   // A fork's code must not fill a cache that a trusted run reads.
   const packageCacheDir = join(host.trusted ? host.cacheDir : host.runDir, "packages");
+  const kept = host.trusted
+    ? { cache: new InstallCache(join(host.cacheDir, "installs")), fillsAt: record.git.base }
+    : undefined;
   const warn = (text: string): void => addNote(record, text);
   const checkOut = (commit: string): Promise<Workspace> =>
-    repository.checkout(commit, { policy, packageCacheDir, protectedPaths: settings.protectedPaths });
-  const testbedOn = (workspace: Workspace, start: string): Testbed =>
-    new Testbed({ repository, workspace, settings, operator, secrets: policy.env, start, signal, warn });
+    repository.checkout(commit, {
+      policy,
+      packageCacheDir,
+      protectedPaths: settings.protectedPaths,
+      readsSiblings: host.trusted,
+      warn,
+    });
+  const testbedOn = (workspace: Workspace, start: string, clean = false): Testbed =>
+    new Testbed({ repository, workspace, settings, operator, policy, kept, clean, start, signal, warn });
 
   const [workspace, clean] = [await checkOut(head), await checkOut(head)];
   const earlier = new Map<string, Promise<Testbed>>();
   const testbeds: Testbeds = {
-    head: testbedOn(clean, record.git.start ?? head),
+    head: testbedOn(clean, record.git.start ?? head, true),
     working: testbedOn(workspace, record.git.start ?? head),
     at(commit) {
       const testbed = earlier.get(commit) ?? checkOut(commit).then((checkout) => testbedOn(checkout, commit));
@@ -114,8 +125,8 @@ async function openTestbeds(
   const closeTestbeds = async (): Promise<void> => {
     for (const opened of await Promise.allSettled([testbeds.head, testbeds.working, ...earlier.values()])) {
       if (opened.status === "rejected") continue;
-      const hosts = opened.value.blockedHosts().join(", ");
-      if (hosts) warn(`The sandbox blocked ${hosts}. The operator can grant a host to this repository.`);
+      const hosts = opened.value.blockedHosts();
+      if (hosts.length > 0) warn(blockedHostsNote(hosts));
       await opened.value.apps.close();
     }
   };

@@ -105,6 +105,14 @@ export function testChangesSection(heading: string, record: RunRecord, write: Wr
   ]);
 }
 
+export function proposedSettingsSection(heading: string, { proposedSettings }: RunRecord, write: Writer): string {
+  if (!proposedSettings) return "";
+  return section(`${heading} Settings to commit`, [
+    "An agent proposed these, and a clean checkout of the default branch works with them. To keep them, add them to `.github/orchestrate.yml`.",
+    write.block(proposedSettings.trimEnd(), "yaml", Infinity),
+  ]);
+}
+
 export function withheldSection(heading: string, record: RunRecord, write: Writer): string {
   if (record.withheld.length === 0) return "";
   return section(`${heading} Not pushed`, [

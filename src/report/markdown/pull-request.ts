@@ -6,7 +6,7 @@ import { runTitle } from "../verdict.ts";
 import type { RunView } from "../view.ts";
 import { type Block, fold, link, paragraphs, section } from "./elements.ts";
 import { inline, plainTitle } from "./escape.ts";
-import { evidenceList, testChangesSection, withheldSection } from "./evidence.ts";
+import { evidenceList, proposedSettingsSection, testChangesSection, withheldSection } from "./evidence.ts";
 import { fit, type Writer } from "./fit.ts";
 import { templateProse } from "./prose.ts";
 
@@ -27,6 +27,7 @@ export function pullRequestBody(record: RunRecord, view: RunView): string {
       ...fillTemplate(record.pullRequestTemplate ?? "", parts(record, write), write),
       testChangesSection("##", record, write),
       withheldSection("##", record, write),
+      proposedSettingsSection("##", record, write),
     ],
     paragraphs([view.issueNumber && `Closes #${view.issueNumber}`, `<sub>${origin}.</sub>`]),
   );

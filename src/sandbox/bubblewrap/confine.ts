@@ -20,6 +20,7 @@ export interface ConfinedCommand {
   cwd: string;
   env: Record<string, string>;
   piped: boolean;
+  keepInputOpen?: boolean;
 }
 
 /** Closes descriptors above our own 5. Our parent may have left some open, and bubblewrap would pass them on. */
@@ -46,7 +47,7 @@ export function confine(confinement: Confinement, command: ConfinedCommand): Lau
     env: { PATH: SYSTEM_PATH },
     cwd: "/",
     detached: true,
-    stdio: [command.piped ? "pipe" : "ignore", "pipe", "pipe", "pipe", "pipe", "pipe"],
+    stdio: [command.piped || command.keepInputOpen ? "pipe" : "ignore", "pipe", "pipe", "pipe", "pipe", "pipe"],
   });
   const [optionsPipe, infoPipe, enteredPipe] = (child.stdio ?? []).slice(3) as Duplex[];
   // The options go through a pipe, so that granted secrets are in no argument list.

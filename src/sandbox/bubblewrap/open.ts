@@ -5,13 +5,13 @@ import { Fault } from "../../core/fault.ts";
 import type { Backend, Job, Launch, OnClose } from "../backend.ts";
 import { readHostSettings } from "../environment/host-settings.ts";
 import { findNode, nodePaths } from "../environment/node.ts";
-import { foldersIn, prepareEnvironment } from "../environment/prepare.ts";
+import { foldersIn, prepareFolders, prepareVariables } from "../environment/prepare.ts";
 import { proxyFetch } from "../network/fetch-proxy.ts";
 import { openNetwork } from "../network/open.ts";
 import { ascending, listeners } from "../network/ports.ts";
 import { writeBrowserWrapper } from "../process/browser-wrapper.ts";
 import { findProgram, requireProgram, SYSTEM_PATH } from "../programs.ts";
-import type { SandboxOptions } from "../sandbox.ts";
+import { NO_PROJECT, type ProjectEnvironment, type SandboxOptions } from "../sandbox.ts";
 import { type Confinement, confine } from "./confine.ts";
 import { startHolder } from "./holder.ts";
 import { INSIDE, isSystemPath, privateMounts, readOnly, systemMounts, TREE_ROOT } from "./mounts.ts";
@@ -35,22 +35,29 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
     ...["--bind", cacheDir, INSIDE.cache, "--ro-bind", onHost.tools, INSIDE.tools],
     ...fetching.mounts,
   ];
-  const toolchain = readOnly([...policy.toolchains, ...nodePaths(node), ...Object.values(tools)]);
   const proxy = { http: network.proxy, https: network.proxy, bypass: "localhost,127.0.0.1,::1,0.0.0.0,sandbox" };
-  const parts = { onHost, inside: INSIDE, node, settings, programs: tools, path: SYSTEM_PATH, proxy };
-  const prepared = await prepareEnvironment({ ...parts, toolchains: policy.toolchains });
-  const env = { ...prepared, USER: "sandbox", ...policy.env };
+  const parts = { onHost, inside: INSIDE, settings, policy, programs: tools, path: SYSTEM_PATH, proxy };
+  await prepareFolders(parts);
+  const prepare = async (project: ProjectEnvironment): Promise<{ mounts: string[]; env: Record<string, string> }> => ({
+    mounts: readOnly([...policy.toolchains, ...project.toolchains, ...nodePaths(node), ...Object.values(tools)]),
+    env: { USER: "sandbox", ...(await prepareVariables(parts, project))(TREE_ROOT) },
+  });
+  let current = await prepare(NO_PROJECT);
 
   return {
+    configure: async (project) => {
+      await network.allowRegistries(project.registries);
+      current = await prepare(project);
+    },
     shell: programs.bash,
     rootOf: () => TREE_ROOT,
     sharesBy: "mount",
     launch: (job): Launch =>
       confine(confinement, {
         ...job,
-        mounts: [...mounts, ...treeMounts(job), ...toolchain],
+        mounts: [...mounts, ...treeMounts(job), ...current.mounts],
         cwd: posix.join(TREE_ROOT, job.cwd),
-        env: fetching.preload({ ...env, ...job.env }),
+        env: fetching.preload({ ...current.env, ...job.env }),
       }),
     scratch: (dir, folder) => makeScratch({ confinement, node, mount: programs.mount, redact }, dir, folder),
     browserWrapper: async (executable) => {

@@ -88,7 +88,7 @@ function readYarnRegistry(env: Environment): string | undefined {
   return env.YARN_NPM_REGISTRY_SERVER || env.YARN_REGISTRY || inFiles;
 }
 
-function withoutCredentials(address: string | undefined): string | undefined {
+export function withoutCredentials(address: string | undefined): string | undefined {
   if (!address || !/^https?:/i.test(address) || !URL.canParse(address)) return undefined;
   const url = new URL(address);
   return url.origin + url.pathname;

@@ -3,7 +3,7 @@ import { dirname, isAbsolute, join } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import { shellWords } from "../programs.ts";
 
-/** The Node that runs Orchestrate, and the folders of the packages that came with it. */
+/** A Node, and the folders of the packages that came with it. */
 export interface NodeInstallation {
   executable: string;
   npm: string | undefined;
@@ -12,8 +12,9 @@ export interface NodeInstallation {
   headers: string | undefined;
 }
 
-export function findNode(): NodeInstallation {
-  const executable = realpathSync(process.execPath);
+/** The Node of the first toolchain that has one, or else the one that runs Orchestrate. */
+export function findNode(toolchains: readonly string[] = []): NodeInstallation {
+  const executable = realpathSync(toolchains.map(nodeIn).find(existsSync) ?? process.execPath);
   const prefix = dirname(dirname(executable));
   const bundled = (name: string): string | undefined => {
     const folder = [join(prefix, "lib/node_modules", name), join(prefix, "share/nodejs", name)].find(existsSync);
@@ -21,6 +22,10 @@ export function findNode(): NodeInstallation {
   };
   const headers = existsSync(join(prefix, "include/node/node.h")) ? prefix : undefined;
   return { executable, npm: bundled("npm"), corepack: bundled("corepack"), headers };
+}
+
+export function nodeIn(toolchain: string): string {
+  return join(toolchain, "bin/node");
 }
 
 /**

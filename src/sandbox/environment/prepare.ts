@@ -1,9 +1,12 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { mkdir, symlink, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { availableParallelism } from "node:os";
+import { basename, dirname, join } from "node:path";
 import { stringify as stringifyIni } from "ini";
+import { NO_PROJECT, type ProjectEnvironment, type SandboxPolicy } from "../sandbox.ts";
 import { type HostSettings, systemCertificates } from "./host-settings.ts";
-import type { NodeInstallation } from "./node.ts";
-import { launchers } from "./node.ts";
+import { findNode, launchers, type NodeInstallation, nodeIn } from "./node.ts";
 
 /** A sandbox's own folders. */
 export interface Folders {
@@ -18,11 +21,10 @@ export interface EnvironmentParts {
   onHost: Folders;
   /** The same folders, as commands see them. */
   inside: Folders;
-  node: NodeInstallation;
   settings: HostSettings;
   /** Further programs for the PATH, by name. */
   programs: Record<string, string>;
-  toolchains: string[];
+  policy: Pick<SandboxPolicy, "toolchains" | "env">;
   path: string;
   proxy: HostSettings["upstream"];
 }
@@ -31,24 +33,45 @@ export function foldersIn(stateDir: string, cache: string): Folders {
   return { home: join(stateDir, "home"), tmp: join(stateDir, "tmp"), tools: join(stateDir, "tools"), cache };
 }
 
-/** Fills the home and tools folders, and gives every variable that a command starts with. */
-export async function prepareEnvironment(parts: EnvironmentParts): Promise<Record<string, string>> {
-  const { onHost, node, programs, settings } = parts;
-  const bin = join(onHost.tools, "bin");
-  await mkdir(bin, { recursive: true });
-  const links = Object.entries({ ...programs, node: node.executable });
+/** The variables that a command starts with, given where it sees the tree. */
+export type Variables = (treeRoot: string) => Record<string, string>;
+
+/** Writes the certificates and the package managers' settings. */
+export async function prepareFolders(parts: EnvironmentParts): Promise<void> {
+  const { onHost, settings } = parts;
+  await mkdir(onHost.tools, { recursive: true });
   await Promise.all([
-    ...links.map(([name, target]) => symlink(target, join(bin, name))),
-    ...Object.entries(launchers(node)).map(([name, script]) =>
-      writeFile(join(bin, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 }),
-    ),
     writeFile(join(onHost.tools, "ca.pem"), `${systemCertificates()}\n${settings.certificates}\n`),
     ...Object.entries(homeFiles(parts)).map(async ([name, text]) => {
       await mkdir(dirname(join(onHost.home, name)), { recursive: true });
       await writeFile(join(onHost.home, name), text);
     }),
   ]);
-  return variables(parts);
+}
+
+/** Writes the launchers for a project's Node into a new folder, since running commands may be using the old ones. */
+export async function prepareVariables(parts: EnvironmentParts, project: ProjectEnvironment): Promise<Variables> {
+  const { onHost, inside, programs, policy } = parts;
+  const node = findNode([...project.toolchains, ...policy.toolchains]);
+  const bin = join(onHost.tools, project === NO_PROJECT ? "bin" : `bin-${randomUUID()}`);
+  await mkdir(bin);
+  const links = Object.entries({ ...programs, node: node.executable });
+  await Promise.all([
+    ...links.map(([name, target]) => symlink(target, join(bin, name))),
+    ...Object.entries(launchers(node)).map(([name, script]) =>
+      writeFile(join(bin, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 }),
+    ),
+  ]);
+  const own = join(inside.tools, basename(bin));
+  const binsOf = (toolchains: string[]): string[] => toolchains.map((folder) => join(folder, "bin"));
+  // The launchers stand in for a supplied Node's own npm, so that `packageManager` is still honoured.
+  const supplied = project.toolchains.flatMap((folder) => [
+    ...(existsSync(nodeIn(folder)) ? [own] : []),
+    join(folder, "bin"),
+  ]);
+  const path = [...supplied, ...binsOf(policy.toolchains), own, parts.path];
+  const env = { ...variables(parts, node), ...policy.env, ...project.env };
+  return (root) => ({ PATH: [...project.paths.map((folder) => join(root, folder)), ...path].join(":"), ...env });
 }
 
 /**
@@ -64,19 +87,26 @@ function homeFiles({ inside, settings, proxy }: EnvironmentParts): Record<string
   return {
     ".npmrc": stringifyIni({ audit: false, fund: false, "update-notifier": false, ...settings.npm }),
     ".config/pnpm/rc": stringifyIni({ "store-dir": join(inside.cache, "pnpm") }),
-    ".yarnrc": `disable-self-update-check true\n${lines({ registry: settings.yarnRegistry }, " ")}`,
+    // A supplied Node may be another patch than `engines` names, which only Yarn 1 refuses.
+    ".yarnrc": `disable-self-update-check true\nignore-engines true\n${lines({ registry: settings.yarnRegistry }, " ")}`,
     ".yarnrc.yml": `enableTelemetry: false\n${lines({ ...yarn, globalFolder: join(inside.cache, "yarn-berry") }, ": ")}`,
     ".gitconfig": "[user]\n\tname = Sandbox\n\temail = sandbox@localhost\n[init]\n\tdefaultBranch = main\n",
   };
 }
 
-function variables({ inside, node, settings, toolchains, path, proxy }: EnvironmentParts): Record<string, string> {
+function variables({ inside, settings, proxy }: EnvironmentParts, node: NodeInstallation): Record<string, string> {
   const proxies = Object.entries({ http_proxy: proxy.http, https_proxy: proxy.https, no_proxy: proxy.bypass }).flatMap(
     ([name, value]) => (value ? [name, name.toUpperCase()].map((spelling) => [spelling, value]) : []),
   );
-  const trust = ["NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"];
+  const trust = [
+    "NODE_EXTRA_CA_CERTS",
+    "SSL_CERT_FILE",
+    "GIT_SSL_CAINFO",
+    "CURL_CA_BUNDLE",
+    "REQUESTS_CA_BUNDLE",
+    "PIP_CERT",
+  ];
   return {
-    PATH: [...toolchains.map((folder) => join(folder, "bin")), join(inside.tools, "bin"), path].join(":"),
     HOME: inside.home,
     TMPDIR: inside.tmp,
     LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
@@ -94,6 +124,8 @@ function variables({ inside, node, settings, toolchains, path, proxy }: Environm
     pnpm_config_store_dir: join(inside.cache, "pnpm"),
     XDG_CACHE_HOME: inside.cache,
     ...(node.headers && { npm_package_config_node_gyp_nodedir: node.headers }),
+    // node-gyp compiles on one core unless it is told otherwise.
+    JOBS: String(Math.min(availableParallelism(), 4)),
     COREPACK_HOME: join(inside.cache, "corepack"),
     COREPACK_ENABLE_AUTO_PIN: "0",
     COREPACK_ENABLE_DOWNLOAD_PROMPT: "0",

@@ -106,7 +106,7 @@ export class SandboxTree implements Tree {
 
     this.#location();
     options.signal.throwIfAborted();
-    const launch = backend.launch({ argv, source, cwd, env, piped });
+    const launch = backend.launch({ argv, source, cwd, env, piped, keepInputOpen: options.keepInputOpen });
     const running = supervise(launch, { ...options, redact, piped });
     for (const owner of owners) owner.add(running);
     if (!(await launch.entered)) {

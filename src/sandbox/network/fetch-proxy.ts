@@ -88,6 +88,12 @@ for (const [name, connect] of proxy ? [["http", tunnel], ["https", secureTunnel]
 }
 `;
 
+/** An older node-gyp reads only this variable, which npm would warn of in every command's output. */
+const HEADERS = `
+const headers = process.env.npm_package_config_node_gyp_nodedir;
+if (headers && /node-gyp/.test(process.argv[1])) process.env.npm_config_nodedir = process.env.npm_config_nodedir || headers;
+`;
+
 export interface FetchProxy {
   mounts: string[];
   /** Adds to a command's variables, and keeps the options that the app gives Node. */
@@ -100,7 +106,7 @@ export interface FetchProxy {
  */
 export async function proxyFetch(toolsOnHost: string, toolsInside: string): Promise<FetchProxy> {
   await mkdir(join(toolsOnHost, "undici"), { recursive: true });
-  await writeFile(join(toolsOnHost, "fetch-proxy.cjs"), OWN_HOSTS + FETCH + AGENTS);
+  await writeFile(join(toolsOnHost, "fetch-proxy.cjs"), OWN_HOSTS + FETCH + AGENTS + HEADERS);
   const undici = dirname(createRequire(import.meta.url).resolve("undici"));
   const option = `--require ${join(toolsInside, "fetch-proxy.cjs")}`;
   return {

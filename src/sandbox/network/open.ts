@@ -1,4 +1,4 @@
-import { mkdir, open } from "node:fs/promises";
+import { mkdtemp, open } from "node:fs/promises";
 import type * as NodeNet from "node:net";
 import { join } from "node:path";
 import { Fault } from "../../core/fault.ts";
@@ -13,12 +13,15 @@ import { destinationOf, isLoopback, parseRule, type Rule, ruleFor } from "./allo
 import { forwarder, listen } from "./dial.ts";
 import { AllowListProxy } from "./proxy.ts";
 
+type Service = SandboxPolicy["services"][number];
+
 export interface Network {
   /** The proxy's address inside. */
   proxy: string;
   /** The bridge's ports inside. */
   ports: number[];
   blockedHosts(): string[];
+  allowRegistries(registries: readonly URL[]): Promise<void>;
 }
 
 export interface NetworkParts {
@@ -30,52 +33,71 @@ export interface NetworkParts {
 }
 
 /** Opens the proxy and the granted services on Unix sockets, and a bridge to each from the sandbox's loopback. */
-export async function openNetwork({ confinement, options, node, settings, onClose }: NetworkParts): Promise<Network> {
-  const { policy, stateDir, redact } = options;
-  const services = servicesOf(policy, settings);
+export async function openNetwork(parts: NetworkParts): Promise<Network> {
+  const { options, node, settings } = parts;
+  const { policy, redact } = options;
+  const services = [...policy.services, ...loopbackRegistries(settings.registries, policy.services.map(localPortOf))];
+  assertPorts(services.map(localPortOf));
+  const rules = [...policy.allowedHosts.map(parseRule), ...settings.registries.map(ruleFor)];
   const proxy = new AllowListProxy({
-    rules: [...policy.allowedHosts.map(parseRule), ...settings.registries.map(ruleFor)],
+    rules,
     fallbackRules: async (): Promise<Rule[]> =>
       settings.npm.registry ? [] : (await defaultRegistries(policy.hostEnv, node).catch(() => [])).map(ruleFor),
     settings,
   });
-  const sockets = join(stateDir, "sockets");
-  await mkdir(sockets);
+  const port = await openBridge(parts, [...services.map(forwarder), proxy.server], [...services.map(localPortOf), 0]);
+  const ports = [...services.map(localPortOf), port];
+  return {
+    proxy: `http://127.0.0.1:${port}`,
+    ports,
+    blockedHosts: () => [...proxy.blocked].map(redact),
+    async allowRegistries(registries) {
+      rules.push(...registries.map(ruleFor));
+      const added = loopbackRegistries(registries, ports);
+      ports.push(...added.map(localPortOf));
+      if (added.length > 0) await openBridge(parts, added.map(forwarder), added.map(localPortOf));
+    },
+  };
+}
+
+/** Puts each server on a Unix socket, and bridges the port at the same index to it. Returns the last port. */
+async function openBridge(parts: NetworkParts, servers: NodeNet.Server[], ports: number[]): Promise<number> {
+  const { confinement, options, node, onClose } = parts;
+  const sockets = await mkdtemp(join(options.stateDir, "sockets-"));
   // A socket's path may have 107 bytes at most, and the folder's own may be longer.
   const folder = await open(sockets, "r");
   onClose(() => folder.close());
-  for (const [index, server] of [...services.map(forwarder), proxy.server].entries()) {
+  for (const [index, server] of servers.entries()) {
     onClose(await listen(server, { path: `/proc/self/fd/${folder.fd}/${index}` }));
   }
-
-  const wanted = [...services.map((service) => service.localPort), 0];
   const launch = confine(confinement, {
-    argv: [node.executable, "-e", `(${bridge})(require("node:net"), ${JSON.stringify(wanted)})`],
+    argv: [node.executable, "-e", `(${bridge})(require("node:net"), ${JSON.stringify(ports)})`],
     mounts: ["--ro-bind", sockets, "/sockets", ...readOnly(nodePaths(node))],
     cwd: "/sockets",
     env: {},
     piped: true,
   });
   // The memory and process limits apply to a repository's commands, not to the bridge.
-  onClose(supervise({ ...launch, exceededLimit: async () => undefined }, { redact, piped: true }).stop);
-  const [, port] = await awaitText(launch.child, launch.child.stdout, /^(\d+)\n/);
-  return {
-    proxy: `http://127.0.0.1:${port}`,
-    ports: [...wanted, Number(port)],
-    blockedHosts: () => [...proxy.blocked].map(redact),
-  };
+  const unlimited = { ...launch, exceededLimit: async () => undefined };
+  onClose(supervise(unlimited, { redact: options.redact, piped: true }).stop);
+  const [, last] = await awaitText(launch.child, launch.child.stdout, /^(\d+)\n/);
+  return Number(last);
+}
+
+function localPortOf({ localPort }: Service): number {
+  return localPort;
 }
 
 /** Programs do not ask a proxy for loopback, so a registry on the operator's loopback becomes a service. */
-function servicesOf(policy: SandboxPolicy, settings: HostSettings): SandboxPolicy["services"] {
-  const services = [...policy.services];
-  for (const { host, port } of settings.registries.map(destinationOf)) {
-    const free = port >= 1024 && !services.some((service) => service.localPort === port);
-    if (isLoopback(host) && free) services.push({ localPort: port, host, port });
-  }
-  const ports = services.map((service) => service.localPort);
+function loopbackRegistries(registries: readonly URL[], taken: readonly number[]): Service[] {
+  const local = registries.map(destinationOf).filter(({ host, port }) => isLoopback(host) && port >= 1024);
+  const byPort = new Map(local.map(({ host, port }) => [port, { localPort: port, host, port }]));
+  return [...byPort.values()].filter(({ port }) => !taken.includes(port));
+}
+
+function assertPorts(ports: readonly number[]): void {
   const wrong = ports.find((port, index) => !(port >= 1024 && port <= 65535) || ports.indexOf(port) !== index);
-  if (wrong === undefined) return services;
+  if (wrong === undefined) return;
   const remedy = "Give each granted service a local port of its own, from 1024 to 65535.";
   throw new Fault("service-invalid", `A service cannot have the local port ${wrong}.`, remedy, { reach: "run" });
 }

@@ -10,6 +10,7 @@ export const WATCH_INTERVAL_MS = 200;
 
 /** How long a process that escaped its group may hold the output pipe after the command has ended. */
 const DRAIN_MS = 500;
+const PROGRESS_INTERVAL_MS = 10_000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface Supervision {
@@ -18,6 +19,7 @@ export interface Supervision {
   timeoutMs?: number;
   maxOutputBytes?: number;
   piped?: boolean;
+  onProgress?(output: string): void;
 }
 
 /** Keeps a command's output, enforces its limits, and ends all of its processes together. */
@@ -40,9 +42,12 @@ export function supervise(launch: Launch, options: Supervision): BackgroundProce
   // Ignore writes to a command that has ended: `exited` reports how it ended.
   child.stdin?.on("error", () => {});
   const stopWatching = watch(launch, options, end);
+  const { onProgress } = options;
+  const progress = onProgress && setInterval(() => onProgress(output.read().output), PROGRESS_INTERVAL_MS);
 
   const exited = ending(child).then(async (natural): Promise<CommandResult> => {
     stopWatching();
+    clearInterval(progress);
     await launch.waitForExit();
     const exitCode = stopped ? null : natural.exitCode;
     const durationMs = Math.round(performance.now() - startedAt);

@@ -22,7 +22,7 @@ export async function probe(tree: Tree, urls: readonly string[], signal: AbortSi
   if (urls.length === 0) return [];
   const script = `(${probeInside})(require, ${JSON.stringify(urls)}, ${ANSWER_TIMEOUT_MS})`;
   // The probe needs neither the proxy nor certificates, and loading them would take most of its time.
-  const node = ["env", "-u", "NODE_OPTIONS", "-u", "NODE_EXTRA_CA_CERTS", "node"];
+  const node = ["env", "-u", "NODE_OPTIONS", "-u", "NODE_EXTRA_CA_CERTS", process.execPath];
   const result = await tree.run([...node, "-e", script], { signal, timeoutMs: 12 * ANSWER_TIMEOUT_MS });
   const line = /^answers (.*)$/m.exec(result.output)?.[1];
   if (line) return z.array(answerSchema).parse(JSON.parse(line));

@@ -3,7 +3,7 @@ import { wait } from "../../core/time.ts";
 import type { BackgroundProcess, Command, CommandResult, ScratchTree } from "../../sandbox/sandbox.ts";
 import type { AppRecipe } from "./recipe.ts";
 
-type Role = "service" | "dev";
+type Role = "database" | "service" | "dev" | "proxy";
 
 interface Started {
   role: Role;
@@ -30,14 +30,18 @@ export class AppProcesses {
     this.signal = AbortSignal.any([signal, this.#ended.signal]);
   }
 
-  async start(role: Role, label: string, command: Command = label): Promise<void> {
-    this.#recipe.announce?.(role, label);
-    const process = await this.tree.start(command, { ...this.#commandOptions(), signal: this.#runSignal });
+  async start(role: Role, label: string, command: Command = label): Promise<BackgroundProcess> {
+    this.#recipe.announce?.(role === "dev" ? role : "service", label);
+    // Some dev servers refuse to start under CI. Others quit at the end of their input unless CI is set.
+    const asOnLaptop = role === "dev" && typeof command === "string" && !("CI" in this.#recipe.env);
+    const options = { ...this.#commandOptions(), signal: this.#runSignal, keepInputOpen: asOnLaptop };
+    const process = await this.tree.start(asOnLaptop ? `unset CI; ${command}` : command, options);
     this.#started.push({ role, label, process });
     process.exited.then(
       ({ ending }) => this.#ended.abort(this.#endedFault(role, label, ending)),
       (error: unknown) => this.#ended.abort(error),
     );
+    return process;
   }
 
   async runSetup(command: string): Promise<CommandResult> {
@@ -85,6 +89,10 @@ export class AppProcesses {
 
   #endedFault(role: Role, label: string, ending: string): Fault {
     const options = { log: this.log() };
+    if (role === "database") {
+      const remedy = "Read the log. If the app needs no such database, list those that it needs in `app.databases`.";
+      return new Fault("app-setup-failed", `The database ${label} ${ending}.`, remedy, { log: this.output(role) });
+    }
     if (role === "service") {
       const remedy =
         "Check `app.services`. Each command has to stay in the foreground, and `app.setup` runs after them.";

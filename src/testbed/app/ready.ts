@@ -41,6 +41,7 @@ export async function discoverUrl(starting: StartingApp): Promise<Address> {
   const { processes, recipe, ports } = starting;
   const deadline = Date.now() + recipe.startTimeoutMs;
   let seen = "";
+  let answers: Answer[] = [];
   let changedAt = Date.now();
   for (;;) {
     // Read the output before the ports, so that every printed address has its port in the list.
@@ -48,7 +49,9 @@ export async function discoverUrl(starting: StartingApp): Promise<Address> {
     const open = await ports();
     const askedAt = Date.now();
     const urls = candidateUrls(output, open);
-    const answers = await probe(processes.tree, urls, processes.signal);
+    // An API that has answered is asked again only after the wait for pages, since it may limit its requests.
+    const isKnown = urls.join() === seen && askedAt - changedAt < GRACE_MS.noPages && answers.every(isFinal);
+    if (!isKnown) answers = await probe(processes.tree, urls, processes.signal);
     const choice = choose(answers, output);
     // Output does not count as a change, since a server may log each probe.
     if (urls.join() !== seen) [seen, changedAt] = [urls.join(), askedAt];
@@ -88,6 +91,10 @@ function isAnnounced({ url }: Answer, output: string): boolean {
 function graceMs({ servesPages }: Choice, processMissing: boolean): number {
   if (processMissing) return servesPages ? GRACE_MS.noPages : GRACE_MS.processMissing;
   return servesPages ? GRACE_MS.nothingMissing : GRACE_MS.noPages;
+}
+
+function isFinal({ outcome, html, status }: Answer): boolean {
+  return outcome === "answered" && !html && status < 500;
 }
 
 function isCompiling(answers: readonly Answer[], output: string): boolean {

@@ -1,12 +1,14 @@
 import { posix } from "node:path";
 import { Fault } from "../../core/fault.ts";
-import type { Sandbox, Tree } from "../../sandbox/sandbox.ts";
+import type { Sandbox, ScratchTree, Tree } from "../../sandbox/sandbox.ts";
+import { DATABASES, type Database, databaseCommand } from "../../toolchain/databases.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
 import { portOf, printedUrls } from "./address.ts";
+import { pathProxyCommand, proxyRoutes } from "./path-proxy.ts";
 import { probe } from "./probe.ts";
 import { AppProcesses } from "./processes.ts";
-import { discoverUrl, waitForUrl } from "./ready.ts";
-import type { AppRecipe, RunningApp } from "./recipe.ts";
+import { discoverUrl, type StartingApp, waitForUrl } from "./ready.ts";
+import type { Address, AppRecipe, RunningApp } from "./recipe.ts";
 import { staticServerCommand } from "./static-server.ts";
 
 /** A service on a Unix socket never opens a port, so the wait for one has to end. */
@@ -25,20 +27,43 @@ export async function startApp(
 ): Promise<RunningApp> {
   signal.throwIfAborted();
   const url = recipe.url === undefined ? undefined : parseUrl(recipe.url);
-  const ownPorts = await watchPorts(workspace.sandbox);
-  const tree = await workspace.scratch();
-  const processes = new AppProcesses(tree, recipe, signal);
-  try {
+  return inFreshTree(workspace, recipe, signal, async (processes) => {
+    const { tree } = processes;
     await checkRecipe(tree, recipe);
     if (url) await checkPortIsFree(tree, url, signal);
-    await startServices(processes, recipe, ownPorts);
-    for (const command of recipe.setup) await setUp(processes, recipe, command, ownPorts);
+    await prepare(processes, recipe, workspace.sandbox);
+    for (const command of recipe.seed ?? []) await seed(processes, recipe, command);
     const devPorts = await watchPorts(workspace.sandbox);
     await startServers(processes, recipe, url);
     const starting = { processes, recipe, ports: async () => withoutServices(await devPorts(), processes) };
     const address = url ? await waitForUrl(starting, url) : await discoverUrl(starting);
+    const entry = await throughProxy(starting, address);
     processes.signal.throwIfAborted();
-    return { url: address.url, address, tree, log: () => processes.log(), stop: () => processes.stop() };
+    return { url: entry, address, tree, log: () => processes.log(), stop: () => processes.stop() };
+  });
+}
+
+/** A fresh scratch tree with the databases and the set-up, but no app: what tests and builds need. */
+export function startDatabases(
+  workspace: Pick<Workspace, "sandbox" | "scratch">,
+  recipe: AppRecipe,
+  signal: AbortSignal,
+): Promise<ScratchTree> {
+  return inFreshTree(workspace, recipe, signal, async (processes) => {
+    await prepare(processes, recipe, workspace.sandbox);
+    return { ...processes.tree, dispose: () => processes.stop() };
+  });
+}
+
+async function inFreshTree<T>(
+  workspace: Pick<Workspace, "scratch">,
+  recipe: AppRecipe,
+  signal: AbortSignal,
+  start: (processes: AppProcesses) => Promise<T>,
+): Promise<T> {
+  const processes = new AppProcesses(await workspace.scratch(), recipe, signal);
+  try {
+    return await start(processes);
   } catch (error) {
     const cause: unknown = processes.signal.aborted ? processes.signal.reason : error;
     await processes.stop();
@@ -79,6 +104,49 @@ async function checkPortIsFree(tree: Tree, url: URL, signal: AbortSignal): Promi
 async function watchPorts(sandbox: Sandbox): Promise<NewPorts> {
   const before = new Set(await sandbox.listeningPorts());
   return async () => (await sandbox.listeningPorts()).filter((port) => !before.has(port));
+}
+
+async function prepare(processes: AppProcesses, recipe: AppRecipe, sandbox: Sandbox): Promise<void> {
+  await Promise.all((recipe.databases ?? []).map((database) => startDatabase(processes, recipe, database)));
+  const ports = await watchPorts(sandbox);
+  await startServices(processes, recipe, ports);
+  for (const command of recipe.setup) await setUp(processes, recipe, command, ports);
+}
+
+/** Waits for the server's own word and not for its port, which without a sandbox may be another server's. */
+async function startDatabase(processes: AppProcesses, recipe: AppRecipe, database: Database): Promise<void> {
+  const { tool, ready } = DATABASES[database.kind];
+  const server = await processes.start("database", tool.title, databaseCommand(database));
+  const deadline = Date.now() + recipe.startTimeoutMs;
+  while (!ready.test(server.output())) {
+    if (Date.now() > deadline) {
+      const message = `${tool.title} did not start within ${Math.round(recipe.startTimeoutMs / 1000)} s.`;
+      throw new Fault("app-setup-failed", message, "Raise `app.start_timeout_seconds`.", { log: server.output() });
+    }
+    await processes.pause(50);
+  }
+}
+
+async function seed(processes: AppProcesses, recipe: AppRecipe, command: string): Promise<void> {
+  const { ok, ending } = await processes.runSetup(command);
+  if (!ok)
+    recipe.warn?.(`\`${command}\` ${ending}, so the app may lack its sample data. Correct it, or set \`app.seed\`.`);
+}
+
+/** Waits for each server behind `app.proxy`, starts the proxy, and returns the address that the browser is to use. */
+async function throughProxy(starting: StartingApp, address: Address): Promise<string> {
+  const { processes, recipe } = starting;
+  const direct = new URL(address.url);
+  if (!recipe.proxy) return direct.href;
+  const routes = proxyRoutes({ "/": String(portOf(direct)), ...recipe.proxy });
+  for (const [, port] of routes) await waitForUrl(starting, new URL(`http://localhost:${port}/`));
+  const proxy = await processes.start(
+    "proxy",
+    `proxy for ${Object.keys(recipe.proxy).join(", ")}`,
+    pathProxyCommand(routes),
+  );
+  while (printedUrls(proxy.output()).length === 0) await processes.pause(20);
+  return new URL(direct.pathname, printedUrls(proxy.output())[0]).href;
 }
 
 async function startServices(processes: AppProcesses, recipe: AppRecipe, ports: NewPorts): Promise<void> {

@@ -7,7 +7,7 @@ const CONTENT_TYPES = Object.fromEntries(EXTENSIONS.split(" ").map((ending) => [
 
 /** Serves a folder from inside the sandbox, where nothing but Node can be counted on. Port 0 takes a free one. */
 export function staticServerCommand(folder: string, port: number): Command {
-  return ["node", "-e", `(${serveInside})(require, ...${JSON.stringify([folder, port, CONTENT_TYPES])})`];
+  return [process.execPath, "-e", `(${serveInside})(require, ...${JSON.stringify([folder, port, CONTENT_TYPES])})`];
 }
 
 /** Sent to the sandbox as source text, so it can use nothing else from this file. */

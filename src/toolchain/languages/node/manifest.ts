@@ -9,6 +9,9 @@ const node = z.object({ node: optionalText }).optional().catch(undefined);
 
 /** A field of an odd type counts as absent, as it does for npm. */
 const manifestSchema = z.object({
+  name: optionalText,
+  main: optionalText,
+  exports: z.unknown().optional(),
   scripts: names,
   dependencies: names,
   devDependencies: names,

@@ -1,7 +1,9 @@
+import subset from "semver/ranges/subset.js";
 import validRange from "semver/ranges/valid.js";
-import type { Detected, Folders, Toolchain } from "../../toolchain.ts";
+import type { Detected, Folders, Toolchain, ToolRanges } from "../../toolchain.ts";
 import { type PackageFolder, withManifest } from "./manifest.ts";
-import { detectPackageManager } from "./package-manager.ts";
+import { detectPackageManager, type PackageManager } from "./package-manager.ts";
+import { buildSteps, databaseSteps } from "./preparation.ts";
 import { checkCommands, devCommands, testCommands } from "./scripts.ts";
 
 const TEST_FUNCTION = String.raw`\b(?:it|test|describe|context|suite|t|this)(?:\.\w+)*`;
@@ -10,8 +12,11 @@ export const node: Toolchain = {
   files: {
     manifests: [
       ...["package.json", "package-lock.json", "npm-shrinkwrap.json", ".npmrc"],
-      ...["pnpm-lock.yaml", "pnpm-workspace.yaml", "yarn.lock"],
+      ...["pnpm-lock.yaml", "pnpm-workspace.yaml", "yarn.lock", ".yarnrc{,.yml}", ".pnpmfile.cjs"],
+      ...["bun.lock{,b}", "bunfig.toml", "patches/*.patch"],
     ],
+    projects: ["package.json"],
+    packages: ["node_modules", ".yarn", ".pnp.*", ".pnpm-store"],
     tests: ["__tests__/**", "*.cy.*"],
     checkSettings: [
       "{jest,vitest,playwright,cypress,eslint,karma,ava}.{config,conf,workspace,setup}.*",
@@ -33,42 +38,68 @@ export const node: Toolchain = {
     checker: [/\b(?:jest|vitest|mocha|eslint|biome|tsc)\b|--test\b/],
     testRunner: [/jest|vitest|mocha|c8|nyc|node (?:\S+ )*--test|cypress run|playwright test/],
     launcher: [/npx|bunx|pnpm(?: exec)?|yarn/],
+    plainInstall: [/(?:npm (?:ci|i|install)|(?:pnpm|bun) (?:i|install)|yarn(?: install)?)(?: -\S+)*/],
   },
   ignored: [
     ...["node_modules", "bower_components/", ".pnpm-store/", "**/.yarn/install-state.gz", "**/.yarn/unplugged/"],
     ...[".next/", ".nuxt/", ".astro/", ".svelte-kit/", ".turbo/", ".vite/", ".parcel-cache/", ".nyc_output/"],
     ...[".eslintcache", "*.tsbuildinfo", "npm-debug.log*", "yarn-error.log"],
   ],
+  tools: [
+    {
+      name: "node",
+      title: "Node",
+      aliases: ["nodejs"],
+      versionFiles: [".nvmrc", ".node-version"],
+      probe: "node --version",
+      packages: ["nodejs"],
+      series: ["22", "24", "20", "18"],
+    },
+    {
+      name: "bun",
+      title: "Bun",
+      versionFiles: [".bun-version"],
+      probe: "bun --version",
+      packages: ["bun"],
+      series: ["1"],
+    },
+  ],
   detect,
 };
 
-async function detect([first, ...above]: Folders): Promise<Detected> {
-  const app = await withManifest(first);
-  const folders = [app, ...(await Promise.all(above.map(withManifest)))] as const;
-  const range = await nodeRange(folders);
+async function detect([first, ...above]: Folders, stated: readonly string[]): Promise<Detected | undefined> {
+  const folder = await withManifest(first);
+  const folders = [folder, ...(await Promise.all(above.map(withManifest)))] as const;
   const warnings = folders.flatMap(({ problem }) => problem ?? []);
-  const stated = { ...(range && { nodeRange: range }), ...(warnings.length > 0 && { warnings }) };
   // `npm start` also falls back on `server.js`.
-  const bareServer = (await app.has("server.js")) ? ["node server.js"] : [];
-  if (!app.manifest) return { install: [], check: [], test: [], dev: bareServer, ...stated };
-  const { name, version, install } = await detectPackageManager(folders);
-  const dev = await devCommands(app, app.manifest, name);
+  const bareServer = folder.has("server.js") ? ["node server.js"] : [];
+  const { manifest } = folder;
+  if (!manifest)
+    return bareServer.length > 0 ? { install: [], check: [], test: [], dev: bareServer, warnings } : undefined;
+  const app = { ...folder, manifest };
+  const manager = await detectPackageManager(folders);
+  const { name, version, install } = manager;
+  const dev = devCommands(app, manifest, name);
   return {
     install: [install],
-    check: checkCommands(app.manifest, name),
-    test: testCommands(app.manifest, name),
+    check: checkCommands(manifest, name, stated),
+    test: testCommands(manifest, name),
     dev: dev.length > 0 ? dev : bareServer,
+    ...(await buildSteps(app, manager, stated)),
+    ...(await databaseSteps(app, manager)),
+    tools: toolsOf(folders, manager),
     packageManager: version ? `${name}@${version}` : name,
-    ...stated,
+    warnings,
   };
 }
 
-async function nodeRange(folders: readonly PackageFolder[]): Promise<string | undefined> {
-  for (const { manifest, read } of folders) {
-    const pinned = (await read(".nvmrc")) ?? (await read(".node-version"));
-    const asked = [pinned?.replace(/#.*/g, ""), manifest?.volta?.node, manifest?.engines?.node];
-    const range = asked.map((text) => text?.trim().replace(/^v/, "")).find((text) => text && validRange(text));
-    if (range) return range;
-  }
-  return undefined;
+function toolsOf(folders: readonly [PackageFolder, ...PackageFolder[]], { name, version }: PackageManager): ToolRanges {
+  const asked = folders.flatMap(({ manifest }) => [manifest?.volta?.node, manifest?.engines?.node]);
+  // pnpm 11 crashes on an older Node, whatever the project itself allows.
+  const forPnpm = name === "pnpm" && Number.parseInt(version ?? "", 10) >= 11 ? ">=22.13" : undefined;
+  const stated = asked.map((text) => text?.trim().replace(/^v/, "")).find((text) => text && validRange(text));
+  const node = forPnpm && !(stated && subset(stated, ">=22")) ? forPnpm : (stated ?? "*");
+  const usesBun =
+    name === "bun" || Object.values(folders[0].manifest?.scripts ?? {}).some((text) => /^bunx? /.test(text));
+  return { node, ...(usesBun && { bun: (name === "bun" && version) || "*" }) };
 }

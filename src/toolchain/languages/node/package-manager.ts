@@ -1,6 +1,6 @@
-import { posix } from "node:path";
 import { LOCKS } from "package-manager-detector/constants";
 import { LOCK_FORMATS } from "../../../sandbox/environment/node.ts";
+import { inFolder } from "../../in-folder.ts";
 import type { PackageFolder } from "./manifest.ts";
 
 const NAMES = ["pnpm", "yarn", "bun", "npm"] as const;
@@ -11,6 +11,9 @@ export interface PackageManager {
   /** As declared, or the major version that its lock file implies. */
   version?: string;
   install: string;
+  /** Where the install runs. */
+  root: PackageFolder;
+  isWorkspace: boolean;
 }
 
 const INSTALL: Readonly<Record<Name | "berry", { locked: string; unlocked: string }>> = {
@@ -53,7 +56,7 @@ async function installRoot([app, ...above]: readonly [PackageFolder, ...PackageF
 }> {
   const locks = await locksIn(app);
   for (const folder of locks.length > 0 ? [] : above) {
-    if (folder.manifest?.workspaces || (await folder.has(WORKSPACE_FILE)))
+    if (folder.manifest?.workspaces || folder.has(WORKSPACE_FILE))
       return { root: folder, locks: await locksIn(folder) };
   }
   return { root: app, locks };
@@ -68,11 +71,11 @@ export async function detectPackageManager(
   const field = reach.find(({ manifest }) => manifest?.packageManager)?.manifest?.packageManager;
   const [, declared, declaredVersion] = /^\^?(\w+)(?:@\^?(\d[\w.-]*))?/.exec(field ?? "") ?? [];
   const name =
-    NAMES.find((known) => known === declared) ?? locks[0]?.name ?? ((await root.has(WORKSPACE_FILE)) ? "pnpm" : "npm");
+    NAMES.find((known) => known === declared) ?? locks[0]?.name ?? (root.has(WORKSPACE_FILE) ? "pnpm" : "npm");
   const lock = locks.find((candidate) => candidate.name === name);
   const version = (name === declared && declaredVersion) || versionOf(lock);
   const dialect = name === "yarn" && Number.parseInt(version ?? "1", 10) > 1 ? "berry" : name;
   const install = INSTALL[dialect][lock ? "locked" : "unlocked"];
-  const up = posix.relative(`/${folders[0].path}`, `/${root.path}`);
-  return { name, version, install: up ? `cd ${up} && ${install}` : install };
+  const isWorkspace = Boolean(root.manifest?.workspaces) || root.has(WORKSPACE_FILE);
+  return { name, version, install: inFolder(folders[0], root, install), root, isWorkspace };
 }

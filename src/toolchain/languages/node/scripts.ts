@@ -1,3 +1,4 @@
+import { shellWords } from "../../../sandbox/programs.ts";
 import type { Manifest, PackageFolder } from "./manifest.ts";
 import type { PackageManager } from "./package-manager.ts";
 
@@ -5,6 +6,11 @@ type Name = PackageManager["name"];
 
 /** One script of each row is run, the cheap ones first. */
 const CHECK_SCRIPTS = [["typecheck", "type-check", "check-types", "check:types"], ["lint"], ["check"], ["build"]];
+/** Further scripts that count as checks when CI calls them. */
+const CI_CHECK =
+  /^(format|fmt|prettier|lint|eslint|stylelint|biome|type-?check|types|tsc|check|knip|c?spell)(?!.*(link|e2e|commit))/;
+const SCRIPT_CALL = String.raw`\b(?:npm|pnpm|yarn|bun)(?: run(?:-script)?)?(?: -s| --silent)? (\w[\w:.-]*)(?: --(?=\s))?`;
+const REWRITE_FLAG = /\s--(fix|fix-unsafe|write|apply|apply-unsafe|unsafe)(=true)?(?=\s|$)/g;
 const PLACEHOLDER = /no tests? (specified|yet)|^\s*(echo\b[^&;|]*|true|exit \d)?\s*((&&|;)\s*exit \d\s*)?$/i;
 /** Jest's and Vitest's `-w` differ: the first counts workers. */
 const WATCH_FLAG = /\s--watch(All)?(=true)?(?=\s|$)(?!\s+false)|(?<=\b(?:vitest|mocha|ava|tsc)\b[^&;|]*)\s-w(?=\s|$)/g;
@@ -19,7 +25,7 @@ const WATCHERS: readonly { pattern: RegExp; flag: string }[] = [
   { pattern: /\bng test\b(?![^&;|]*--(no-)?watch)[^&;|]*/, flag: "--watch=false" },
 ];
 
-function runScript(manager: Name, script: string, flag?: string): string {
+export function runScript(manager: Name, script: string, flag?: string): string {
   const command = script === "test" && manager !== "bun" ? `${manager} test` : `${manager} run ${script}`;
   if (!flag) return command;
   // `pnpm test` would read the flag as its own.
@@ -38,13 +44,49 @@ function runOnce(manager: Name, name: string, script: string): string {
     ? bare.replace(watcher.pattern, (command) => command.replace(/\s*$/, (space) => ` ${watcher.flag}${space}`))
     : bare;
   if (once === `${script} ${watcher?.flag}`) return runScript(manager, name, watcher?.flag);
-  // No argument undoes `--watch`, so the script's text runs without it, with the packages' programs on the PATH.
-  return `npm exec -c '${once.replaceAll("'", "'\\''")}'`;
+  // No argument undoes `--watch`, so the script's text runs without it.
+  return runText(once);
 }
 
-export function checkCommands({ scripts }: Manifest, manager: Name): string[] {
-  const found = CHECK_SCRIPTS.flatMap((row) => row.find((name) => scripts[name]?.trim()) ?? []);
-  return found.map((name) => runOnce(manager, name, scripts[name] ?? ""));
+/** Runs shell text as a script would be run, with the packages' programs on the PATH. */
+function runText(text: string): string {
+  return `npm exec -c ${shellWords([text])}`;
+}
+
+/** A script's text, with the text of each script that it calls in place of the call. */
+function expanded(scripts: Manifest["scripts"], name: string, depth = 0): string {
+  return (scripts[name] ?? "").replace(new RegExp(SCRIPT_CALL, "g"), (call: string, called: string) =>
+    depth < 4 && Object.hasOwn(scripts, called) ? expanded(scripts, called, depth + 1) : call,
+  );
+}
+
+/**
+ * Runs a script as a check. One that would rewrite files gives way to its checking variant, or runs without that flag.
+ */
+function runAsCheck(scripts: Manifest["scripts"], name: string, manager: Name): string {
+  const readOnly = (script: string): string =>
+    expanded(scripts, script)
+      .replace(/\b(prettier\b[^&;|]*\s)(--write|-w)(?=\s|$)/g, "$1--check")
+      .replace(/\bdprint fmt\b/, "dprint check")
+      .replace(REWRITE_FLAG, "");
+  const names = [name, `${name}:check`, `${name}-check`, `check:${name}`, `${name}:ci`];
+  const safe = names.find(
+    (script) => scripts[script] && (name === "build" || readOnly(script) === expanded(scripts, script)),
+  );
+  return safe ? runOnce(manager, safe, scripts[safe] ?? "") : runText(withoutWatchFlags(readOnly(name)));
+}
+
+/** The project's scripts that these commands call, in order. */
+export function scriptsCalled({ scripts }: Manifest, commands: readonly string[]): string[] {
+  const called = commands.flatMap((command) => new RegExp(`^${SCRIPT_CALL}$`).exec(command)?.[1] ?? []);
+  return [...new Set(called)].filter((name) => Object.hasOwn(scripts, name));
+}
+
+export function checkCommands(manifest: Manifest, manager: Name, stated: readonly string[]): string[] {
+  const { scripts } = manifest;
+  const usual = CHECK_SCRIPTS.flatMap((row) => row.find((name) => scripts[name]?.trim()) ?? []);
+  const inCi = scriptsCalled(manifest, stated).filter((name) => CI_CHECK.test(name) && !usual.includes(name));
+  return [...new Set([...inCi, ...usual].map((name) => runAsCheck(scripts, name, manager)))];
 }
 
 export function testCommands({ scripts }: Manifest, manager: Name): string[] {
@@ -54,11 +96,11 @@ export function testCommands({ scripts }: Manifest, manager: Name): string[] {
   return [asWritten ?? commands[0]].flatMap((entry) => entry?.command ?? []);
 }
 
-export async function devCommands(
+export function devCommands(
   folder: PackageFolder,
   { scripts, dependencies, devDependencies }: Manifest,
   manager: Name,
-): Promise<string[]> {
+): string[] {
   // `next start` serves a build, which would be missing or stale.
   const serves = (script: string): boolean =>
     script.trim() !== "" && !SERVES_NOTHING.test(script) && !/^next start\b/.test(script);
@@ -67,6 +109,6 @@ export async function devCommands(
   const packages = { ...dependencies, ...devDependencies };
   const exec = { npm: "npx", pnpm: "pnpm exec", yarn: "yarn run", bun: "bun x" }[manager];
   if ("next" in dependencies) return [`${exec} next dev`];
-  if ("vite" in packages && (await folder.has("index.html"))) return [`${exec} vite`];
+  if ("vite" in packages && folder.has("index.html")) return [`${exec} vite`];
   return [];
 }
