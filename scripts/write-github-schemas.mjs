@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 const OPERATIONS = {
-  actions: ["download-job-logs-for-workflow-run"],
+  actions: ["download-job-logs-for-workflow-run", "get-workflow-run"],
   apps: [
     "create-from-manifest",
     "create-installation-access-token",

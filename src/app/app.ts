@@ -5,7 +5,7 @@ import { onChecks, onStatus } from "./events/on-checks.ts";
 import { onButton, onComment, onRerunAll } from "./events/on-command.ts";
 import { onClosed, onLabeled, onReady, onRemoved, onUnlabeled } from "./events/on-issue.ts";
 import { onReview } from "./events/on-review.ts";
-import type { Services } from "./services.ts";
+import type { EventServices } from "./services.ts";
 
 type Handler = (context: { payload: object }) => Promise<void>;
 type SubjectEvent = Extract<AppEvent, { subject: object }>;
@@ -14,9 +14,9 @@ type SubjectEvent = Extract<AppEvent, { subject: object }>;
  * The Probot app. A delivery is read by `readEvent` and stored before GitHub gets its answer, and reaches these handlers
  * later, through `dispatch`. Every handler is safe to repeat, since an event is taken again if its process died.
  */
-export function orchestrate(app: Probot, services: Services): void {
+export function orchestrate(app: Probot, services: EventServices): void {
   const handle =
-    <Event extends AppEvent>(handler: (services: Services, event: Event) => Promise<void>): Handler =>
+    <Event extends AppEvent>(handler: (services: EventServices, event: Event) => Promise<void>): Handler =>
     ({ payload }) =>
       handler(services, (payload as { event: Event }).event);
   const inContext = <Event extends SubjectEvent>(

@@ -4,6 +4,7 @@ import { Stop } from "../core/fault.ts";
 import { createRedactor } from "../core/redact.ts";
 import { GitHubApp } from "../github/app.ts";
 import { openStore } from "../store/open.ts";
+import { sqlThreadStore } from "../store/sql/thread-store.ts";
 import { catchUpOnDeliveries } from "./catch-up.ts";
 import { createRoutes } from "./http/routes.ts";
 import { listen } from "./http/server.ts";
@@ -40,6 +41,7 @@ export async function startServer(settings: ServerSettings, given: Operator): Pr
     github,
     database,
     queues,
+    threads: sqlThreadStore(database, queues),
     log,
     metrics,
     redact,

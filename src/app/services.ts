@@ -3,20 +3,28 @@ import type { Operator } from "../config/operator/operator.ts";
 import { Fault, messageOf } from "../core/fault.ts";
 import type { Redact } from "../core/redact.ts";
 import type { GitHubApp } from "../github/app.ts";
+import type { GitHubClient } from "../github/client.ts";
 import type { RepositoryAddress } from "../github/repository.ts";
 import type { Store } from "../store/open.ts";
 import type { Place } from "../store/sql/runs.ts";
+import type { ThreadStore } from "../store/thread-store.ts";
 import type { Metrics } from "./metrics.ts";
 import type { ServerSettings } from "./server-settings.ts";
 
-/** The services that a server process opens once, and that its routes and workers share. */
-export interface Services extends Pick<Store, "database" | "queues"> {
-  settings: ServerSettings;
+/** The services that handling an event and publishing a run need, in a server and in the Action alike. */
+export interface EventServices {
   operator: Operator;
-  github: GitHubApp;
+  github: GitHubClient;
+  threads: ThreadStore;
   log: Logger;
-  metrics: Metrics;
   redact: Redact;
+}
+
+/** The services that a server process opens once, and that its routes and workers share. */
+export interface Services extends EventServices, Pick<Store, "database" | "queues"> {
+  settings: ServerSettings;
+  github: GitHubApp;
+  metrics: Metrics;
   /** Aborts, with a `Stop` of kind `handed-back`, when the process is told to stop. */
   stopping: AbortSignal;
 }

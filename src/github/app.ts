@@ -1,12 +1,13 @@
 import type { Octokit } from "@octokit/rest";
 import type { Probot } from "probot";
+import { GitHubClient } from "./client.ts";
 import { appCredentials, createProbot, installationCredentials, readPrivateKey } from "./credentials.ts";
 import { unlessMissing } from "./fault.ts";
-import { type Hosts, resolveHosts } from "./hosts.ts";
-import { GitHubRepository, type RepositoryAddress } from "./repository.ts";
+import type { Hosts } from "./hosts.ts";
+import type { RepositoryAddress } from "./repository.ts";
 import type { AppIdentity } from "./scope.ts";
-import type { RetryPolicy } from "./transport.ts";
-import { createOctokit, type TransportOptions } from "./transport.ts";
+import type { Credentials, RetryPolicy } from "./transport.ts";
+import { createOctokit } from "./transport.ts";
 
 export interface GitHubAppOptions extends Partial<Hosts>, RetryPolicy {
   appId: number | string;
@@ -41,21 +42,16 @@ export interface Delivery {
   succeeded: boolean;
 }
 
-export type RepositoryOptions = Pick<TransportOptions, "signal" | "beforeWrite">;
-
 /** The App on one GitHub host. Create one per process, since its Probot caches the installations' tokens. */
-export class GitHubApp {
-  readonly hosts: Hosts;
+export class GitHubApp extends GitHubClient {
   readonly probot: Probot;
-  readonly #transport: TransportOptions;
   readonly #octokit: Octokit;
   #identity: AppIdentity | undefined;
   #details: AppDetails | undefined;
 
   constructor(options: GitHubAppOptions) {
-    this.hosts = resolveHosts(options);
-    this.#transport = { apiUrl: this.hosts.apiUrl, wait: options.wait, signal: options.signal };
-    const asApp = { ...this.#transport, credentials: appCredentials(() => this.probot) };
+    super(options);
+    const asApp = { ...this.transport, credentials: appCredentials(() => this.probot) };
     const { appId, privateKey, webhookSecret: secret } = options;
     this.probot = createProbot({ appId, privateKey: readPrivateKey(privateKey), secret }, asApp);
     this.#octokit = createOctokit(asApp);
@@ -73,36 +69,21 @@ export class GitHubApp {
     if (this.#identity) return this.#identity;
     const { id: appId, slug } = this.#details ?? (await this.details());
     const login = `${slug}[bot]`;
-    const credentials = installationCredentials(this.probot, installationId);
-    const octokit = createOctokit({ ...this.#transport, credentials });
+    const octokit = createOctokit({ ...this.transport, credentials: this.credentialsFor(installationId) });
     const { data } = await octokit.users.getByUsername({ username: login });
     this.#identity = { appId, slug, login, email: this.noReplyAddress({ id: Number(data.id), login }) };
     return this.#identity;
   }
 
-  /** The address by which GitHub credits a commit to an account. */
-  noReplyAddress(user: { id: number; login: string }): string {
-    return `${user.id}+${user.login}@users.noreply.${new URL(this.hosts.serverUrl).hostname}`;
+  protected credentialsFor(installationId: number): Credentials {
+    return installationCredentials(this.probot, installationId);
   }
 
-  repository(address: RepositoryAddress, options: RepositoryOptions = {}): GitHubRepository {
-    const { installationId: installation_id, owner, name: repo } = address;
-    const transport = { ...this.#transport, signal: options.signal ?? this.#transport.signal };
-    const credentials = installationCredentials(this.probot, installation_id);
-    const octokit = createOctokit({ ...transport, credentials, beforeWrite: options.beforeWrite });
-    const identity = (): Promise<AppIdentity> => this.identity(installation_id);
-    const gitToken = async (sibling?: string): Promise<string> => {
-      const permissions = { contents: sibling ? "read" : "write" } as const;
-      const narrowed = { installation_id, repositories: [sibling ?? repo], permissions };
-      const { token } = (await this.#octokit.apps.createInstallationAccessToken(narrowed)).data;
-      // Git asks for a token just before each attempt at a push.
-      await options.beforeWrite?.();
-      return token;
-    };
-    return new GitHubRepository(
-      { ...transport, octokit, repo: { owner, repo }, hosts: this.hosts, identity },
-      gitToken,
-    );
+  /** Each token is new, and opens only one repository's contents. */
+  protected async gitToken({ installationId, name }: RepositoryAddress, sibling?: string): Promise<string> {
+    const permissions = { contents: sibling ? "read" : "write" } as const;
+    const narrowed = { installation_id: installationId, repositories: [sibling ?? name], permissions };
+    return (await this.#octokit.apps.createInstallationAccessToken(narrowed)).data.token;
   }
 
   async installations(): Promise<Installation[]> {

@@ -3,7 +3,7 @@ import { messageOf } from "../core/fault.ts";
 import { withTimeout } from "../core/time.ts";
 import { hasStatus } from "./fault.ts";
 import { failingPart } from "./job-log.ts";
-import { Resource, type Scope } from "./scope.ts";
+import { type AppIdentity, Resource, type Scope } from "./scope.ts";
 import { createOnce } from "./transport.ts";
 
 export type Conclusion = "success" | "failure" | "neutral" | "cancelled" | "skipped" | "timed_out" | "action_required";
@@ -44,6 +44,7 @@ type CheckFields = Pick<CheckState, "conclusion" | "actions"> & {
   output: { title: string; summary: string };
 };
 
+export const CHECK_NAME = "Orchestrate";
 const SUMMARY_BYTES = 65_535;
 const SUMMARY_SHOWN = 4000;
 const ANNOTATIONS_SHOWN = 30;
@@ -77,10 +78,13 @@ export class Checks extends Resource {
   /** Makes this App's check run on a commit show that state, and gives its id. */
   async ensure(check: CheckIdentity, state: CheckState): Promise<number> {
     const fields = toFields(state);
-    const filter = { ref: check.commit, check_name: check.name, app_id: (await this.scope.identity()).appId };
+    const app = await this.scope.identity();
+    const filter = { ref: check.commit, check_name: check.name, app_id: app.appId };
     const find = async (): Promise<RawCheck | undefined> => {
       const { data } = await this.api.checks.listForRef({ ...this.repo, ...filter, filter: "all", per_page: 100 });
-      const [newest] = data.check_runs.sort((a, b) => Number(b.id) - Number(a.id));
+      const [newest] = data.check_runs
+        .filter((run) => run.app?.slug === app.slug)
+        .sort((a, b) => Number(b.id) - Number(a.id));
       // A completed check run cannot be opened again, so a resumed run gets a new one.
       const usable = newest?.external_id === check.externalId && (newest.status !== "completed" || state.conclusion);
       return usable ? newest : undefined;
@@ -108,9 +112,9 @@ export class Checks extends Resource {
   }
 
   async #others(commit: string): Promise<RawCheck[]> {
-    const { appId } = await this.scope.identity();
+    const app = await this.scope.identity();
     const all = await this.api.paginate(this.api.checks.listForRef, { ...this.repo, ref: commit, per_page: 100 });
-    return all.filter((run) => Number(run.app?.id) !== appId);
+    return all.filter((run) => !isOwn(run, app));
   }
 
   async #annotations(run: RawCheck): Promise<string> {
@@ -144,6 +148,10 @@ export class Checks extends Resource {
       return `The log could not be read: ${messageOf(error)}`;
     }
   }
+}
+
+function isOwn(run: RawCheck, { slug, isShared }: AppIdentity): boolean {
+  return run.app?.slug === slug && (!isShared || run.name === CHECK_NAME);
 }
 
 function hasFailed(run: RawCheck): boolean {

@@ -6,11 +6,11 @@ export class GitHubFault extends Fault {
   /** GitHub's own words. */
   readonly detail: string;
 
-  constructor(status: number, request: string, cause: unknown) {
+  constructor(status: number, request: string, cause: unknown, remedies: Record<string, string> = {}) {
     const detail = messageOf(cause).replace(/ - https?:\/\/\S+$/, "");
     const [code, remedy] = explain(status, detail);
     const outcome = status >= 500 ? "failed at GitHub" : `was refused by GitHub (${status})`;
-    super(code, `${request} ${outcome}: ${detail}`, remedy, { reach: "run", cause });
+    super(code, `${request} ${outcome}: ${detail}`, remedies[code] ?? remedy, { reach: "run", cause });
     this.status = status;
     this.detail = detail;
   }
@@ -21,6 +21,14 @@ function explain(status: number, detail: string): [code: string, remedy: string]
   if (status === 429 || /rate limit/i.test(detail)) return ["github-rate-limit", "Try again when the limit has reset."];
   if (status === 401) return ["github-credentials", "Check APP_ID, PRIVATE_KEY and this machine's clock."];
   if (/archived/i.test(detail)) return ["github-archived", "Unarchive the repository."];
+  if (/not permitted to create or approve pull requests/i.test(detail)) {
+    const setting = '"Allow GitHub Actions to create and approve pull requests"';
+    const where = "under Settings, Actions, General, in the organisation too if it is greyed out";
+    return [
+      "github-pulls-forbidden",
+      `Turn on ${setting} ${where}. Then comment \`/orchestrate status\` to have it opened.`,
+    ];
+  }
   if (status === 403) {
     return ["github-forbidden", "Give the App the permissions in app.yml, and accept them on the installation."];
   }

@@ -17,6 +17,7 @@ export interface Comment extends Written {
   id: number;
 }
 
+type NewIssue = { key: string; title: string; body: string };
 export type ReactionTarget = { issue: number } | { comment: number } | { reviewComment: number };
 export type Reaction = "+1" | "-1" | "laugh" | "confused" | "heart" | "hooray" | "rocket" | "eyes";
 
@@ -80,11 +81,14 @@ export class Issues extends Resource {
     );
   }
 
-  /** Opens one issue per key. `linked` is false where GitHub has no sub-issues, or the parent cannot take one. */
-  async createSubIssue(
-    parent: number,
-    child: { key: string; title: string; body: string },
-  ): Promise<Issue & { linked: boolean }> {
+  /** As `openOnce`. `linked` is false where GitHub has no sub-issues, or the parent cannot take one. */
+  async createSubIssue(parent: number, child: NewIssue): Promise<Issue & { linked: boolean }> {
+    const issue = await this.openOnce(child);
+    return { ...issue, linked: await this.#link(parent, issue.id) };
+  }
+
+  /** Opens one issue per key. */
+  async openOnce(text: NewIssue): Promise<Issue> {
     const app = await this.scope.identity();
     const find = async (): Promise<Issue | undefined> => {
       const { data } = await this.api.issues.listForRepo({
@@ -93,14 +97,13 @@ export class Issues extends Resource {
         state: "all",
         per_page: 100,
       });
-      return data.map((issue) => toIssue(issue, app)).find((issue) => issue.key === child.key);
+      return data.map((issue) => toIssue(issue, app)).find((issue) => issue.key === text.key);
     };
     const create = async (): Promise<Issue> => {
-      const body = withMarker(child.body, child.key);
-      return toIssue((await this.api.issues.create({ ...this.repo, title: fitTitle(child.title), body })).data, app);
+      const body = withMarker(text.body, text.key);
+      return toIssue((await this.api.issues.create({ ...this.repo, title: fitTitle(text.title), body })).data, app);
     };
-    const issue = await createOnce({ find, create }, this.scope);
-    return { ...issue, linked: await this.#link(parent, issue.id) };
+    return createOnce({ find, create }, this.scope);
   }
 
   async #link(parent: number, childId: number): Promise<boolean> {

@@ -31,7 +31,7 @@ export class GitHubRepository extends Resource {
   readonly reviews: Reviews;
   readonly checks: Checks;
   readonly webUrl: string;
-  /** The remote for git. Each token is new, and opens only this repository's contents. */
+  /** The remote for git. */
   readonly remote: Required<Remote>;
 
   constructor(scope: Scope, gitToken: (sibling?: string) => Promise<string>) {
@@ -86,6 +86,12 @@ export class GitHubRepository extends Resource {
   async listFolder(path: string): Promise<string[]> {
     const data = (await unlessMissing(this.api.repos.getContent({ ...this.repo, path })))?.data;
     return Array.isArray(data) ? data.map((entry) => entry.path) : [];
+  }
+
+  /** True while a workflow run is queued or under way. This takes the `actions: read` permission. */
+  async isWorkflowRunning(id: number): Promise<boolean> {
+    const answer = await unlessMissing(this.api.actions.getWorkflowRun({ ...this.repo, run_id: id }));
+    return answer !== undefined && answer.data.status !== "completed";
   }
 
   /** An attached file, from GitHub's own hosts only, or why it is missing. */

@@ -4,11 +4,14 @@ import { markerOf } from "./marker.ts";
 import type { RetryPolicy } from "./transport.ts";
 
 export interface AppIdentity {
-  appId: number;
+  /** Unknown to the holder of a mere token. */
+  appId?: number;
   slug: string;
   /** `slug[bot]`, which is also its name in commits. */
   login: string;
   email: string;
+  /** True for `github-actions[bot]`, under whose name every other workflow writes too. */
+  isShared?: boolean;
 }
 
 /** The client and the addresses that all parts of a `GitHubRepository` share. */
@@ -58,6 +61,8 @@ export interface RawWritten {
 
 export function toWritten({ body, user, html_url }: RawWritten, app: AppIdentity): Written {
   const author = user ? { login: user.login, id: Number(user.id), isBot: user.type === "Bot" } : undefined;
-  const own = author?.isBot === true && author.login === app.login;
-  return { body: body ?? "", author, own, key: own ? markerOf(body ?? "") : undefined, url: html_url };
+  const hasOwnName = author?.isBot === true && author.login === app.login;
+  const key = hasOwnName ? markerOf(body ?? "") : undefined;
+  const own = app.isShared ? key !== undefined : hasOwnName;
+  return { body: body ?? "", author, own, key, url: html_url };
 }

@@ -12,6 +12,8 @@ export interface Credentials {
 export interface TransportOptions extends RetryPolicy {
   apiUrl: string;
   credentials?: Credentials;
+  /** By a fault's code, remedies to give in place of those for an App. */
+  remedies?: Record<string, string>;
   /** Runs before every attempt at a write, also after a wait. What it throws reaches the caller. */
   beforeWrite?: () => Promise<void>;
 }
@@ -38,12 +40,12 @@ export function createOctokit(options: TransportOptions): Octokit {
     if (error.cause instanceof Interruption) throw error.cause.cause;
     if (error instanceof Fault || !("status" in error)) throw error;
     const { method, url } = octokit.request.endpoint(request);
-    throw new GitHubFault(error.status, `${method} ${new URL(url).pathname}`, error);
+    throw new GitHubFault(error.status, `${method} ${new URL(url).pathname}`, error, options.remedies);
   });
   // GraphQL reports its faults with status 200.
   octokit.hook.after("request", (response, request) => {
     const [error] = (request.url.endsWith("/graphql") && response.data.errors) || [];
-    if (error) throw new GitHubFault(GRAPHQL_STATUSES[error.type] ?? 422, "A GraphQL request", error);
+    if (error) throw new GitHubFault(GRAPHQL_STATUSES[error.type] ?? 422, "A GraphQL request", error, options.remedies);
   });
   return octokit;
 }

@@ -5,8 +5,8 @@ import type { ReactionTarget } from "../../github/issues.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import type { GitHubRepository, RepositoryDetails } from "../../github/repository.ts";
 import type { Place } from "../../store/sql/runs.ts";
-import { changeThread, ensureThread, findThread, findThreadByBranch, type Thread } from "../../store/sql/threads.ts";
-import { addressOf, type Services } from "../services.ts";
+import type { Thread } from "../../store/sql/threads.ts";
+import { addressOf, type EventServices } from "../services.ts";
 import type { EventSource, Person, Subject } from "./event.ts";
 import { REPLIES } from "./replies.ts";
 
@@ -14,7 +14,7 @@ type Loaded = Awaited<ReturnType<typeof loadSettingsOnly>>;
 
 /** What the handler of one event on one issue or pull request works with. GitHub's answers are cached for the event. */
 export interface EventContext extends EventSource {
-  services: Services;
+  services: EventServices;
   repo: GitHubRepository;
   subject: Subject;
   details(): Promise<RepositoryDetails>;
@@ -30,7 +30,7 @@ export interface EventContext extends EventSource {
 }
 
 export function openContext(
-  services: Services,
+  services: EventServices,
   { key, receivedAt, place }: EventSource,
   subject: Subject,
 ): EventContext {
@@ -47,30 +47,30 @@ export function openContext(
       return answer;
     },
     thread: async () =>
-      (await findThread(services.database, place.repositoryId, subject.number)) ??
+      (await services.threads.find(place.repositoryId, subject.number)) ??
       (await adoptPull(services, place, await pull())) ??
-      ensureThread(services.database, place.repositoryId, subject.number, subject.isPull),
+      services.threads.ensure(place.repositoryId, subject.number, subject.isPull),
     async reply(text: string, replyKey = key): Promise<void> {
       await repo.issues.commentOnce(subject.number, `reply:${replyKey}`, services.redact(text));
     },
   };
 }
 
-function readConfig({ operator }: Services, repo: GitHubRepository): Promise<Loaded> {
+function readConfig({ operator }: EventServices, repo: GitHubRepository): Promise<Loaded> {
   const list = (): Promise<string[]> => repo.listFolder(PIPELINES_FOLDER);
   return loadSettingsOnly({ list, read: (path) => repo.readFile(path) }, operator);
 }
 
 /** An event can arrive before the worker has stored the number of the pull request that it just opened. */
 async function adoptPull(
-  { database }: Services,
+  { threads }: EventServices,
   place: Place,
   pull: PullRequest | undefined,
 ): Promise<Thread | undefined> {
   if (pull?.state !== "open" || pull.fromFork) return undefined;
-  const known = await findThreadByBranch(database, place.repositoryId, pull.head.ref);
+  const known = await threads.findByBranch(place.repositoryId, pull.head.ref);
   if (!known) return undefined;
-  return changeThread(database, known.id, (thread) => Object.assign(thread, { pullNumber: pull.number }));
+  return threads.change(known.id, (thread) => Object.assign(thread, { pullNumber: pull.number }));
 }
 
 const REFUSAL = "not-a-writer";
@@ -80,13 +80,13 @@ const REFUSAL = "not-a-writer";
  * so that a stranger cannot make the App post without end.
  */
 export async function authorise(context: EventContext, sender: Person): Promise<boolean> {
-  const { database, log } = context.services;
+  const { threads, log } = context.services;
   if (await context.canWrite(sender.login)) return true;
   log.info({ event: context.key, sender: sender.login }, "Refused: the sender has no write permission");
   const { id, told } = await context.thread();
   if (told.includes(REFUSAL)) return false;
   await context.reply(REPLIES.notAWriter, REFUSAL);
-  await changeThread(database, id, (thread) => thread.told.push(REFUSAL));
+  await threads.change(id, (thread) => thread.told.push(REFUSAL));
   return false;
 }
 

@@ -1,17 +1,17 @@
 import { LIMITS } from "../../core/limits.ts";
 import { hasEnded } from "../../core/run-record.ts";
 import type { PullRequest } from "../../github/pulls.ts";
-import { runOfTrigger, type StoredRun, threadRuns } from "../../store/sql/runs.ts";
-import { findThread, findThreadByBranch, type Thread } from "../../store/sql/threads.ts";
+import type { StoredRun } from "../../store/sql/runs.ts";
+import type { Thread } from "../../store/sql/threads.ts";
 import { answerOutcome } from "../runs/admit.ts";
 import { startRun } from "../runs/start.ts";
-import { addressOf, type Services } from "../services.ts";
+import { addressOf, type EventServices } from "../services.ts";
 import { type EventContext, openContext } from "./context.ts";
 import type { EventOf } from "./event.ts";
 import { ciHandOffReply } from "./replies.ts";
 
 /** Unlike a check run, a status does not name its pull requests. */
-export async function onStatus(services: Services, { branches, ...event }: EventOf<"status">): Promise<void> {
+export async function onStatus(services: EventServices, { branches, ...event }: EventOf<"status">): Promise<void> {
   const { pulls } = services.github.repository(addressOf(event.place));
   for (const branch of branches) {
     const pullNumbers = (await pulls.forBranch(branch))
@@ -22,11 +22,11 @@ export async function onStatus(services: Services, { branches, ...event }: Event
 }
 
 /** One of the repository's own checks has completed, or a run has ended while they may have been failing. */
-export async function onChecks(services: Services, event: EventOf<"checks">): Promise<void> {
+export async function onChecks(services: EventServices, event: EventOf<"checks">): Promise<void> {
   const { commit } = event;
   const thread = await threadOf(services, event);
   if (!thread?.pullNumber) return;
-  const runs = await threadRuns(services.database, thread.id);
+  const runs = await services.threads.runs(thread.id);
   const last = runs.findLast((run) => run.record.status !== "unchanged" && run.record.mayCommit);
   const isOurs = runs.some(({ record }) => record.commits.some(({ sha }) => sha === commit));
   // Fix CI only after these endings. After any other, the budget is spent, a person cancelled, or a CI fix has failed.
@@ -37,7 +37,7 @@ export async function onChecks(services: Services, event: EventOf<"checks">): Pr
   if (!isOurs || !last || !goesOn || runs.some((run) => !hasEnded(run.record.status))) return;
 
   const key = `ci:${commit}`;
-  if (await runOfTrigger(services.database, thread.id, key)) return;
+  if (await services.threads.runOfTrigger(thread.id, key)) return;
   const subject = { number: thread.pullNumber, isPull: true, title: last.record.task.title, body: "" };
   const context = openContext(services, { ...event, key }, subject);
   const pull = await context.pull();
@@ -74,14 +74,14 @@ function roundsSpent({ ciRounds }: Thread, last: StoredRun): number {
 }
 
 async function threadOf(
-  { database }: Services,
+  { threads }: EventServices,
   { place, branch, pullNumbers }: EventOf<"checks">,
 ): Promise<Thread | undefined> {
   for (const number of pullNumbers) {
-    const thread = await findThread(database, place.repositoryId, number);
+    const thread = await threads.find(place.repositoryId, number);
     if (thread) return thread;
   }
-  return branch === undefined ? undefined : findThreadByBranch(database, place.repositoryId, branch);
+  return branch === undefined ? undefined : threads.findByBranch(place.repositoryId, branch);
 }
 
 /** The checks that fail on the head but not on the base. Empty until all have completed, so that one round sees all. */

@@ -1,12 +1,10 @@
 import { dismissables } from "../../core/dismiss.ts";
 import { canResume } from "../../core/run-record.ts";
-import { cancelRuns, findRun, threadRuns } from "../../store/sql/runs.ts";
-import { changeThread, getThread, otherRunsCostUsd } from "../../store/sql/threads.ts";
 import { BUTTONS } from "../publish/check-run.ts";
 import { answerOutcome, isUnderWay, type Outcome } from "../runs/admit.ts";
 import { lastRun, resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";
-import { addressOf, type Services } from "../services.ts";
+import { addressOf, type EventServices } from "../services.ts";
 import { type Command, parseCommand, startsWork, type WorkCommand } from "../text/command.ts";
 import { type CommandLine, findCommandLine } from "../text/command-line.ts";
 import { acknowledge, authorise, type EventContext, openContext } from "./context.ts";
@@ -22,7 +20,7 @@ export async function onComment(context: EventContext, { sender, commentId, body
 }
 
 export async function readCommand(context: EventContext, line: CommandLine): Promise<Command> {
-  const last = lastRun(await threadRuns(context.services.database, (await context.thread()).id));
+  const last = lastRun(await context.services.threads.runs((await context.thread()).id));
   const pipelines = /\brun\b/i.test(line.line) ? (await context.config()).pipelines : [];
   return parseCommand(line, { pipelines, hasUnfinishedRun: last !== undefined && last.record.status !== "success" });
 }
@@ -30,7 +28,7 @@ export async function readCommand(context: EventContext, line: CommandLine): Pro
 /** Executes a command. The caller must have authorised the sender. */
 export async function executeCommand(context: EventContext, sender: Person, command: Command): Promise<void> {
   if (startsWork(command)) return answerOutcome(context, await startWork(context, sender, command));
-  const { database } = context.services;
+  const { threads } = context.services;
   const thread = await context.thread();
   switch (command.kind) {
     case "usage":
@@ -40,11 +38,9 @@ export async function executeCommand(context: EventContext, sender: Person, comm
       return context.reply(helpReply(settings.label, pipelines));
     }
     case "status":
-      return context.reply(
-        statusReply(await threadRuns(database, thread.id), await otherRunsCostUsd(database, thread.id, "")),
-      );
+      return context.reply(statusReply(await threads.runs(thread.id), await threads.costUsd(thread.id)));
     case "cancel": {
-      const cancelled = await cancelRuns(database, {
+      const cancelled = await threads.cancel({
         scope: "thread",
         id: thread.id,
         reason: `Cancelled by ${sender.login}.`,
@@ -66,7 +62,7 @@ async function startWork(context: EventContext, sender: Person, command: WorkCom
   if (command.kind === "run") {
     return startRun(context, { ...asked, text, pipeline: command.pipeline, reportOnly: command.pipeline === "review" });
   }
-  const last = lastRun(await threadRuns(context.services.database, (await context.thread()).id));
+  const last = lastRun(await context.services.threads.runs((await context.thread()).id));
   const resumes =
     command.kind === "resume" ? !(text && last && isUnderWay(last)) : text !== "" && last?.record.status === "waiting";
   if (resumes) return resumeLast(context, { budgetUsd, text });
@@ -79,8 +75,8 @@ function dismiss(
   sender: Person,
   { id, reason }: { id: string; reason: string },
 ): Promise<string> {
-  return changeThread(context.services.database, threadId, async (thread, sql) => {
-    const runs = await threadRuns(sql, threadId);
+  return context.services.threads.change(threadId, async (thread, stored) => {
+    const runs = await stored.list();
     const findings = dismissables(runs.map(({ record }) => record));
     const finding = findings.get(id);
     const isWaived = (key: string): boolean => thread.waivers.some((waiver) => waiver.key === key);
@@ -101,14 +97,14 @@ function dismiss(
 }
 
 /** The check run's buttons: Resume, or Re-run, which is a new run of the same pipeline on the same task. */
-export async function onButton(services: Services, event: EventOf<"button">): Promise<void> {
-  const run = await findRun(services.database, event.runId);
+export async function onButton(services: EventServices, event: EventOf<"button">): Promise<void> {
+  const run = await services.threads.findRun(event.runId);
   if (run?.origin.place.repositoryId !== event.place.repositoryId) {
     return services.log.info({ event: event.key }, "Ignored: the button's run is no longer stored");
   }
   const { pipeline, mayCommit } = run.record;
   const task = { ...run.record.task, mayBeTalk: undefined };
-  const { number, pullNumber } = await getThread(services.database, run.threadId);
+  const { number, pullNumber } = await services.threads.get(run.threadId);
   const subject = { number: pullNumber ?? number, isPull: pullNumber !== undefined, title: task.title, body: "" };
   const context = openContext(services, event, subject);
   if (!(await authorise(context, event.sender))) return;
@@ -120,7 +116,7 @@ export async function onButton(services: Services, event: EventOf<"button">): Pr
 }
 
 /** "Re-run all checks" does what Re-run does on the App's newest check run of that commit. */
-export async function onRerunAll(services: Services, { commit, ...event }: EventOf<"rerun">): Promise<void> {
+export async function onRerunAll(services: EventServices, { commit, ...event }: EventOf<"rerun">): Promise<void> {
   const runId = await services.github.repository(addressOf(event.place)).checks.newestExternalId(commit);
   if (runId) await onButton(services, { ...event, kind: "button", runId, button: BUTTONS.rerun });
 }

@@ -1,11 +1,9 @@
 import type { Settings } from "../../config/config.ts";
 import { hasEnded } from "../../core/run-record.ts";
-import { cancelRuns, threadRuns } from "../../store/sql/runs.ts";
-import { findThread } from "../../store/sql/threads.ts";
 import { answerOutcome } from "../runs/admit.ts";
 import { startRun } from "../runs/start.ts";
 import type { RunRequest } from "../runs/task.ts";
-import type { Services } from "../services.ts";
+import type { EventServices } from "../services.ts";
 import { acknowledge, authorise, type EventContext } from "./context.ts";
 import type { EventOf } from "./event.ts";
 
@@ -46,36 +44,34 @@ export async function onClosed(
   { services, repo, place }: EventContext,
   { subject, how }: EventOf<"closed">,
 ): Promise<void> {
-  const thread = await findThread(services.database, place.repositoryId, subject.number);
+  const thread = await services.threads.find(place.repositoryId, subject.number);
   if (!thread) return;
   // The delivery can be late, and the issue or pull request may have been reopened since.
   if (how === "closed" && (await repo.issues.get(subject.number))?.state === "open") return;
   const reason = `The ${subject.isPull ? "pull request" : "issue"} was ${how}.`;
-  await cancelRuns(services.database, { scope: "thread", id: thread.id, reason, onlyUnfinished: true });
+  await services.threads.cancel({ scope: "thread", id: thread.id, reason, onlyUnfinished: true });
 }
 
 export async function onUnlabeled(
   context: EventContext,
   { sender, subject, label }: EventOf<"unlabeled">,
 ): Promise<void> {
-  const { database } = context.services;
-  const thread = await findThread(database, context.place.repositoryId, subject.number);
-  const unfinished = thread
-    ? (await threadRuns(database, thread.id)).filter((run) => !hasEnded(run.record.status))
-    : [];
+  const { threads } = context.services;
+  const thread = await threads.find(context.place.repositoryId, subject.number);
+  const unfinished = thread ? (await threads.runs(thread.id)).filter((run) => !hasEnded(run.record.status)) : [];
   if (unfinished.length === 0 || !(await context.canWrite(sender.login))) return;
   const name = label.trim().toLowerCase();
   const stopsAll = name === (await context.config()).settings.label.toLowerCase();
   for (const { id } of unfinished.filter((run) => stopsAll || run.origin.label === name)) {
-    await cancelRuns(database, { scope: "run", id, reason: `Cancelled by ${sender.login}, who removed the label.` });
+    await threads.cancel({ scope: "run", id, reason: `Cancelled by ${sender.login}, who removed the label.` });
   }
 }
 
 export async function onRemoved(
-  { database }: Services,
+  { threads }: EventServices,
   { installationId, repositoryIds }: EventOf<"removed">,
 ): Promise<void> {
   const reason = "The App was removed from the repository, or suspended.";
-  if (!repositoryIds) await cancelRuns(database, { scope: "installation", id: installationId, reason });
-  for (const id of repositoryIds ?? []) await cancelRuns(database, { scope: "repository", id, reason });
+  if (!repositoryIds) await threads.cancel({ scope: "installation", id: installationId, reason });
+  for (const id of repositoryIds ?? []) await threads.cancel({ scope: "repository", id, reason });
 }

@@ -1,7 +1,6 @@
 import type { Feedback } from "../../core/task.ts";
 import type { Review, ReviewComment } from "../../github/reviews.ts";
 import type { Written } from "../../github/scope.ts";
-import { threadRuns } from "../../store/sql/runs.ts";
 import { answerOutcome } from "../runs/admit.ts";
 import { lastRun, resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";
@@ -63,7 +62,7 @@ async function followUp(
     wanted.filter((remark) => !isBare(remark)),
   );
   const budgetUsd = tasks.find((task) => task.budgetUsd !== undefined)?.budgetUsd;
-  const last = lastRun(await threadRuns(context.services.database, (await context.thread()).id));
+  const last = lastRun(await context.services.threads.runs((await context.thread()).id));
   if (last?.record.status === "waiting" && feedback.length > 0 && !isLikelyTalk) {
     // The waiting run needs exactly this answer, and a second run would leave it waiting for ever.
     return answerOutcome(

@@ -4,7 +4,7 @@ import { sha256 } from "../../core/digest.ts";
 import type { Environment } from "../../core/environment.ts";
 import type { Redact } from "../../core/redact.ts";
 import type { RunRecord } from "../../core/run-record.ts";
-import type { GitHubApp } from "../../github/app.ts";
+import type { GitHubClient } from "../../github/client.ts";
 import type { GitHubRepository, RepositoryAddress } from "../../github/repository.ts";
 import type { RunView } from "../../report/view.ts";
 
@@ -40,7 +40,7 @@ export function digest(text: string): string {
 export type Extras = Pick<RunView, "totalCostUsd" | "parent"> & { runPage?: string };
 
 export interface PublisherOptions {
-  github: GitHubApp;
+  github: GitHubClient;
   repository: RepositoryAddress;
   /** The issue or pull request where the run was asked for. */
   thread: number;
@@ -66,6 +66,8 @@ export interface PublisherOptions {
   onError(error: unknown): void;
   /** Closes the publisher, so that a shutdown does not wait for a rate limit to pass. */
   signal?: AbortSignal;
+  /** False where a press on a button of the check run would reach nobody. */
+  hasButtons?: boolean;
   /** The least time between two reports of progress within a stage. */
   intervalMs?: number;
 }

@@ -1,12 +1,11 @@
 import { canResume, hasEnded, type RunRecord } from "../../core/run-record.ts";
-import type { CheckIdentity, CheckState } from "../../github/checks.ts";
+import { CHECK_NAME, type CheckIdentity, type CheckState } from "../../github/checks.ts";
 import { hasStatus } from "../../github/fault.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import { checkRun } from "../../report/markdown/check-run.ts";
 import type { PublishAttempt } from "./attempt.ts";
 import { viewOn } from "./attempt.ts";
 
-const CHECK_NAME = "Orchestrate";
 /** The values that a button sends as `requested_action.identifier`. The check run's `external_id` is the run's id. */
 export const BUTTONS = { resume: "resume", rerun: "rerun" } as const;
 
@@ -47,7 +46,8 @@ function underWay(): CheckState {
 
 function verdict(attempt: PublishAttempt, pull: PullRequest): CheckState {
   const { conclusion, title, summary } = checkRun(attempt.record, viewOn(attempt, pull.number));
-  return { conclusion, title, summary, actions: canResume(attempt.record) ? [RESUME, RERUN] : [RERUN] };
+  const buttons = canResume(attempt.record) ? [RESUME, RERUN] : [RERUN];
+  return { conclusion, title, summary, actions: attempt.options.hasButtons === false ? [] : buttons };
 }
 
 async function supersede({ repo, record }: PublishAttempt, earlier: string, head: string): Promise<void> {

@@ -1,7 +1,7 @@
 import type { RunView } from "../../report/view.ts";
-import { findRun, type StoredRun } from "../../store/sql/runs.ts";
-import { getThread, type Thread } from "../../store/sql/threads.ts";
-import type { Services } from "../services.ts";
+import type { StoredRun } from "../../store/sql/runs.ts";
+import type { Thread } from "../../store/sql/threads.ts";
+import type { EventServices } from "../services.ts";
 
 export interface RunAddresses {
   repository: string;
@@ -16,18 +16,18 @@ export function pullNumberOf(run: StoredRun, { branch, pullNumber }: Thread): nu
 }
 
 /** The run that delegated this one, if there is one. */
-export async function parentLink(services: Services, run: StoredRun): Promise<RunView["parent"]> {
+export async function parentLink(services: EventServices, run: StoredRun): Promise<RunView["parent"]> {
   const id = run.lineage.at(-2);
-  const parent = id === undefined ? undefined : await findRun(services.database, id);
+  const parent = id === undefined ? undefined : await services.threads.findRun(id);
   if (!parent) return undefined;
   return { title: services.redact(parent.record.task.title), url: (await runAddresses(services, parent)).thread };
 }
 
 /** A run's addresses on GitHub. Makes no request. */
-export async function runAddresses({ database, github }: Services, run: StoredRun): Promise<RunAddresses> {
+export async function runAddresses({ threads, github }: EventServices, run: StoredRun): Promise<RunAddresses> {
   const { place, number } = run.origin;
   const repository = `${github.hosts.serverUrl}/${place.owner}/${place.repo}`;
-  const pullNumber = pullNumberOf(run, await getThread(database, run.threadId));
+  const pullNumber = pullNumberOf(run, await threads.get(run.threadId));
   return {
     repository,
     thread: `${repository}/issues/${number}`,

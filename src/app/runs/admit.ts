@@ -1,8 +1,8 @@
 import { LIMITS } from "../../core/limits.ts";
 import { hasEnded } from "../../core/run-record.ts";
-import type { Sql } from "../../store/sql/database.ts";
-import { recordTrigger, runOfTrigger, type StoredRun, startsInLastHour, threadRuns } from "../../store/sql/runs.ts";
-import { changeThread, type Thread } from "../../store/sql/threads.ts";
+import type { StoredRun } from "../../store/sql/runs.ts";
+import type { Thread } from "../../store/sql/threads.ts";
+import type { ThreadRuns } from "../../store/thread-store.ts";
 import type { EventContext } from "../events/context.ts";
 import { REPLIES } from "../events/replies.ts";
 
@@ -32,24 +32,23 @@ export function isUnderWay(run: StoredRun): boolean {
 export async function admit(
   { services, key }: EventContext,
   threadId: string,
-  decide: (thread: Thread, runs: StoredRun[], sql: Sql) => Promise<Decision> | Decision,
+  decide: (thread: Thread, runs: StoredRun[], stored: ThreadRuns) => Promise<Decision> | Decision,
 ): Promise<Outcome> {
-  const { database, queues, log } = services;
-  const outcome = await changeThread(database, threadId, async (thread, sql): Promise<Outcome> => {
-    const earlier = await runOfTrigger(sql, threadId, key);
+  const { threads, log } = services;
+  const outcome = await threads.change(threadId, async (thread, stored): Promise<Outcome> => {
+    const earlier = await stored.runOfTrigger(key);
     if (earlier) return { kind: "merged", runId: earlier };
-    const runs = await threadRuns(sql, threadId, "for update");
-    const decision = await decide(thread, runs, sql);
-    if (decision.kind === "merged") await recordTrigger(sql, { threadId, key, runId: decision.runId, queued: false });
+    const runs = await stored.list();
+    const decision = await decide(thread, runs, stored);
+    if (decision.kind === "merged") await stored.recordTrigger({ key, runId: decision.runId, queued: false });
     if (decision.kind !== "queue") return decision;
-    if ((await startsInLastHour(sql, threadId)) >= LIMITS.runsPerThreadHour) return refused("tooMany");
+    if ((await stored.startsInLastHour()) >= LIMITS.runsPerThreadHour) return refused("tooMany");
     const { run, delayMs } = decision;
     await decision.write();
-    await recordTrigger(sql, { threadId, key, runId: run.id, queued: true });
-    await queues.addRun(sql, run, delayMs);
+    await stored.recordTrigger({ key, runId: run.id, queued: true });
+    await stored.queue(run, delayMs);
     return { kind: "queued", runId: run.id, behindAnother: runs.some(isUnderWay) };
   });
-  if (outcome.kind === "queued") queues.added.emit("runs");
   if (outcome.kind !== "refused")
     log.info({ event: key, run: outcome.runId }, outcome.kind === "queued" ? "Run queued" : "Trigger merged");
   return outcome;

@@ -5,7 +5,6 @@ import { LIMITS } from "../../core/limits.ts";
 import { pictureType } from "../../core/picture-type.ts";
 import type { Task } from "../../core/task.ts";
 import { type Attachment, isUpload } from "../../github/attachments.ts";
-import { threadBlobs } from "../../store/sql/blobs.ts";
 import type { EventContext } from "../events/context.ts";
 import { withoutInvisibles } from "../text/visible.ts";
 
@@ -39,7 +38,7 @@ export async function addAttachments(
   texts: readonly string[],
   known: Attached,
 ): Promise<Attached> {
-  const blobs = threadBlobs(services.database, threadId);
+  const blobs = services.threads.blobs(threadId);
   const [images, files] = [[...known.images], [...(known.files ?? [])]];
   const found = texts.map(addressesIn);
   const newAmong = (addresses: string[]): string[] =>

@@ -1,6 +1,6 @@
 import { type Resumption, resumeRun } from "../../core/resume.ts";
 import { canResume, hasEnded } from "../../core/run-record.ts";
-import { rewriteRun, type StoredRun } from "../../store/sql/runs.ts";
+import type { StoredRun } from "../../store/sql/runs.ts";
 import type { EventContext } from "../events/context.ts";
 import { admit, type Decision, type Outcome, refused } from "./admit.ts";
 import { addAttachments } from "./attachments.ts";
@@ -24,7 +24,7 @@ export async function resumeLast(context: EventContext, resumption: Resumption, 
   if (pull?.state === "closed") return refused("pullClosed");
   const { images, files = [] } = await addAttachments(context, id, [resumption.text ?? ""], { images: [] });
 
-  return admit(context, id, (thread, runs, sql): Decision => {
+  return admit(context, id, (thread, runs, stored): Decision => {
     const run = runId === undefined ? lastRun(runs) : runs.find((candidate) => candidate.id === runId);
     const isUnfinished = run !== undefined && !hasEnded(run.record.status);
     // Throwing puts the event back in the queue, until the worker has released the run.
@@ -39,7 +39,7 @@ export async function resumeLast(context: EventContext, resumption: Resumption, 
     record.task.mayBeTalk = undefined;
     const write = (): Promise<void> => {
       thread.ciRounds = 0;
-      return rewriteRun(sql, record);
+      return stored.rewrite(record);
     };
     return { kind: "queue", run, write };
   });

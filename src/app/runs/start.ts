@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { newRunRecord, type RunRecord } from "../../core/run-record.ts";
 import type { Task } from "../../core/task.ts";
-import type { Sql } from "../../store/sql/database.ts";
-import { insertRun, rewriteRun, type StoredRun } from "../../store/sql/runs.ts";
+import type { StoredRun } from "../../store/sql/runs.ts";
+import type { ThreadRuns } from "../../store/thread-store.ts";
 import type { EventContext } from "../events/context.ts";
 import { admit, type Decision, isUnderWay, type Outcome, refused } from "./admit.ts";
 import { findTarget, type Target } from "./target.ts";
@@ -37,8 +37,8 @@ export async function startRun(context: EventContext, request: RunRequest): Prom
     record,
   };
 
-  return admit(context, seen.id, async (thread, runs, sql): Promise<Decision> => {
-    const duplicate = await mergeWithDuplicate(sql, runs, record, context.receivedAt);
+  return admit(context, seen.id, async (thread, runs, stored): Promise<Decision> => {
+    const duplicate = await mergeWithDuplicate(stored, runs, record, context.receivedAt);
     if (duplicate) return { kind: "merged", runId: duplicate };
     if ((cause === "ci" || cause === "ticket") && runs.some(isUnderWay)) return refused("underWay");
     const write = async (): Promise<void> => {
@@ -50,7 +50,7 @@ export async function startRun(context: EventContext, request: RunRequest): Prom
         thread.pullNumber = target.pull?.number ?? thread.pullNumber;
       }
       thread.ciRounds = cause === "ci" ? thread.ciRounds + 1 : 0;
-      await insertRun(sql, run);
+      await stored.insert(run);
     };
     return { kind: "queue", run, write, delayMs: cause === "label" && !runs.some(isUnderWay) ? LABEL_DELAY_MS : 0 };
   });
@@ -88,7 +88,7 @@ const SAME_ACT_MS = 10_000;
  * its own can only join a labelled run that has not begun, which takes them over.
  */
 async function mergeWithDuplicate(
-  sql: Sql,
+  stored: ThreadRuns,
   runs: readonly StoredRun[],
   wanted: RunRecord,
   receivedAt: string,
@@ -102,7 +102,7 @@ async function mergeWithDuplicate(
     (run) => hasNotBegun(run) && run.origin.cause === "label" && run.record.task.instructions.length === 0,
   );
   if (labelled && (task.instructions.length > 0 || budgetUsd !== undefined)) {
-    await rewriteRun(sql, { ...labelled.record, task, budgetUsd: budgetUsd ?? labelled.record.budgetUsd });
+    await stored.rewrite({ ...labelled.record, task, budgetUsd: budgetUsd ?? labelled.record.budgetUsd });
     return labelled.id;
   }
   return task.instructions.length > 0 ? undefined : alike.find((run) => covers(run, receivedAt))?.id;

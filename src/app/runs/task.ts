@@ -1,6 +1,6 @@
 import { LIMITS } from "../../core/limits.ts";
 import type { Feedback, Task } from "../../core/task.ts";
-import { type Origin, type StoredRun, threadRuns } from "../../store/sql/runs.ts";
+import type { Origin, StoredRun } from "../../store/sql/runs.ts";
 import type { Thread } from "../../store/sql/threads.ts";
 import type { EventContext } from "../events/context.ts";
 import { visibleText, withoutInvisibles } from "../text/visible.ts";
@@ -63,7 +63,7 @@ export async function composeTask(
  */
 async function issueAsApproved({ subject, services }: EventContext, thread: Thread): Promise<Brief | undefined> {
   if (subject.number === thread.number) return undefined;
-  const runs = await threadRuns(services.database, thread.id);
+  const runs = await services.threads.runs(thread.id);
   return runs.findLast((run) => run.origin.number === thread.number)?.record.task;
 }
 

@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { join } from "node:path";
 import { Fault, messageOf, Stop } from "../../core/fault.ts";
 import { LIMITS } from "../../core/limits.ts";
@@ -8,17 +7,18 @@ import { waitOrAbort } from "../../core/time.ts";
 import { isTransient } from "../../github/fault.ts";
 import { executeRun } from "../../pipeline/execute.ts";
 import { removeFolder } from "../../sandbox/programs.ts";
-import { abandonRun, claimRun, type Lease, releaseRun, renewLease, saveCheckpoint } from "../../store/sql/leases.ts";
+import { abandonRun, claimRun, releaseRun, renewLease, saveCheckpoint } from "../../store/sql/leases.ts";
 import { runCostUsd } from "../../store/sql/ledger.ts";
 import { diskFullFault } from "../../store/sql/outage.ts";
 import type { Job } from "../../store/sql/queues.ts";
 import { endedRecord, findRun, type StoredRun } from "../../store/sql/runs.ts";
 import type { Publisher } from "../publish/publisher.ts";
+import { type HeldRun, openPublisher, prepareRun, watchRun } from "../runs/host.ts";
 import type { Services } from "../services.ts";
 import type { Folders } from "./folders.ts";
-import { createHost, openPublisher } from "./host.ts";
-import { inheritFromThread, passOnToThread } from "./thread-state.ts";
+import { heldInDatabase, passOnToThread } from "./host.ts";
 
+const RENEW_LEASE_MS = 1000;
 const GITHUB_DOWN_MS = 30_000;
 /** Counts of crashes after which publishing a result waits between attempts, and after which it is given up. */
 const PUBLISHING = { postponedAt: 2 * LIMITS.crashes, givenUpAt: 4 * LIMITS.crashes, firstPauseMs: 15_000 };
@@ -26,6 +26,7 @@ const PUBLISHING = { postponedAt: 2 * LIMITS.crashes, givenUpAt: 4 * LIMITS.cras
 interface Attempt {
   services: Services;
   run: StoredRun;
+  held: HeldRun;
   folders: Folders;
   publisher: Publisher;
   signal: AbortSignal;
@@ -53,9 +54,11 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
     await postponePublishing(services, run);
     return "done";
   }
-  const publisher = await openPublisher(services, run, join(folders.ofAttempt(run), "publish"));
-  const watch = watchRun(services, run);
-  const attempt = { services, run, folders, publisher, signal: watch.signal };
+  const held = heldInDatabase(services, run);
+  const workDir = join(folders.ofAttempt(run), "publish");
+  const publisher = await openPublisher(services, held, { workDir, signal: services.stopping });
+  const watch = watchRun(services, () => renewLease(database, run), RENEW_LEASE_MS);
+  const attempt = { services, run, held, folders, publisher, signal: watch.signal };
   let verdict: "done" | "again" = "done";
   try {
     const endedEarlier = hasEnded(run.record.status);
@@ -105,7 +108,7 @@ function isHandBack({ stopping }: Services, error: unknown): boolean {
 }
 
 async function execute(attempt: Attempt): Promise<RunRecord> {
-  const { services, run, folders, publisher, signal } = attempt;
+  const { services, run, held, folders, publisher, signal } = attempt;
   if (run.cancelReason)
     return endWithoutPipeline(attempt, "cancelled", { code: "cancelled", message: run.cancelReason });
   if (run.crashes >= LIMITS.crashes) {
@@ -116,9 +119,8 @@ async function execute(attempt: Attempt): Promise<RunRecord> {
     });
   }
   try {
-    const record = run.record.status === "queued" ? await inheritFromThread(services, run) : run.record;
     const options = { publisher, signal, ...(await folders.prepare(run)) };
-    return await executeRun(record, await createHost(services, { ...run, record }, options));
+    return await executeRun(...(await prepareRun(services, held, options)));
   } catch (err) {
     if (isHandBack(services, err) || isTransient(err)) throw err;
     services.log.error({ err }, "The run could not be carried out");
@@ -155,43 +157,4 @@ async function publishEnding({ services, run, publisher }: Attempt, record: RunR
     services.log.error({ err, willRetry: isTransient(err) }, "The run's result could not be published");
     if (isTransient(err)) await services.queues.addRun(services.database, run, GITHUB_DOWN_MS);
   }
-}
-
-const LOOK_MS = 1000;
-
-interface Watch {
-  /** Aborts with a `Stop`: on a cancel, at the time limit, on shutdown, or when another worker has the run. */
-  signal: AbortSignal;
-  end(): Promise<void>;
-}
-
-function watchRun({ database, operator, stopping, log }: Services, lease: Lease): Watch {
-  const run = new AbortController();
-  const watching = new AbortController();
-  setMaxListeners(0, run.signal);
-  const minutes = Number((operator.runTimeLimitMs / 60_000).toFixed(2));
-  const overdue = new Stop("time-limit", `The run reached its time limit of ${minutes} minutes.`);
-  const timer = setTimeout(() => run.abort(overdue), operator.runTimeLimitMs);
-  const handBack = (): void => run.abort(stopping.reason);
-  stopping.addEventListener("abort", handBack);
-  if (stopping.aborted) handBack();
-
-  const looking = (async (): Promise<void> => {
-    while (!watching.signal.aborted) {
-      const stop = await renewLease(database, lease).catch((err: unknown) =>
-        log.warn({ err }, "The lease was not renewed"),
-      );
-      if (stop) run.abort(stop);
-      await waitOrAbort(LOOK_MS, watching.signal);
-    }
-  })();
-  return {
-    signal: run.signal,
-    end(): Promise<void> {
-      clearTimeout(timer);
-      stopping.removeEventListener("abort", handBack);
-      watching.abort();
-      return looking;
-    },
-  };
 }
