@@ -184,6 +184,14 @@ function installOwnBrowser(...flags) {
   run([process.execPath, "node_modules/playwright/cli.js", "install", ...flags, "--no-shell", "chromium"]);
 }
 
+/** One test lints the Action's workflow. No distribution packages the linter, so without micromamba that test is skipped. */
+function installActionlint() {
+  const prefix = join(root, "node_modules/.tools");
+  if (which("actionlint") || existsSync(join(prefix, "bin/actionlint")) || !which("micromamba")) return;
+  say("Installing actionlint from conda-forge.");
+  run(["micromamba", "create", "--quiet", "--yes", "--prefix", prefix, "--channel", "conda-forge", "actionlint"]);
+}
+
 /** Only says what to do: a system's security settings are its owner's to change. */
 function adviseOnSandbox() {
   if (env.ORCHESTRATE_SANDBOX === "none") return;
@@ -228,6 +236,7 @@ function main(args) {
   if (process.platform === "darwin" && !hasBrowser()) installOwnBrowser();
   const parts = missingParts(args.includes("--full"));
   if (parts.length > 0) installSystemPackages(parts);
+  if (args.includes("--full")) installActionlint();
   adviseOnSandbox();
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { createProgram, dollars, examples, runCommandLine, withEnvFile } from "./program.ts";
+import { createProgram, dollars, examples, issueNumber, runCommandLine, withEnvFile } from "./program.ts";
 
 const program = createProgram();
 
@@ -73,13 +73,32 @@ program
   });
 
 program
+  .command("action")
+  .description("in a GitHub Actions job, handle the job's event to its end")
+  .option("--no-run", "answer the event and queue its run, but leave the run to a later step or job")
+  .option("--thread <number>", "skip the event, and take up what is queued on that issue or pull request", issueNumber)
+  .addHelpText("after", examples("orchestrate action", "orchestrate action --thread 12"))
+  .action(async (options) => exitWith((await import("./commands/action.ts")).run(options, process.env)));
+
+program
   .command("setup")
   .description("register a GitHub App in your browser, and save its credentials in .env")
+  .option("--action [uses]", "write a GitHub Actions workflow instead, which uses that owner/name@ref")
   .option("--org <name>", "the organisation that is to own it (default: your own account)")
   .option("--url <address>", "this server's public address, or a smee channel")
   .option("--port <port>", "where the page is served, on loopback (default: any free port)")
-  .addHelpText("after", examples("orchestrate setup", "orchestrate setup --org acme --url https://bot.example.com"))
-  .action(async (options) => exitWith((await import("./commands/setup.ts")).run(options, operatorEnv())));
+  .addHelpText(
+    "after",
+    examples(
+      "orchestrate setup",
+      "orchestrate setup --org acme --url https://bot.example.com",
+      "orchestrate setup --action acme/orchestrate@main",
+    ),
+  )
+  .action(async (options) => {
+    if (options.action) return exitWith((await import("./commands/setup-action.ts")).run(options.action, process.env));
+    return exitWith((await import("./commands/setup.ts")).run(options, operatorEnv()));
+  });
 
 program
   .command("doctor")

@@ -16,6 +16,11 @@ export function dollars(text: string): number {
   return Number(amount);
 }
 
+export function issueNumber(text: string): number {
+  if (!/^#?[1-9]\d*$/.test(text.trim())) throw new InvalidArgumentError("Give an issue's number, such as 12.");
+  return Number(text.trim().replace("#", ""));
+}
+
 /** Adds the variables of a `.env` file, if there is one, under those that are really set. Cloud ones go into `env` too. */
 export function withEnvFile(env: NodeJS.ProcessEnv, path: string): NodeJS.ProcessEnv {
   try {

@@ -29,3 +29,9 @@ export function* freeBranchNames(wanted: string, branches: readonly string[]): G
     if (!isBranchBlocked(name, branches)) yield name;
   }
 }
+
+/** The number of the issue that a run's branch is named for. */
+export function issueNumberOf(branch: string): number | undefined {
+  const number = new RegExp(`^${BRANCH_PREFIX}[/-](\\d+)-`).exec(branch)?.[1];
+  return number === undefined ? undefined : Number(number);
+}

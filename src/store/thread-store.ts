@@ -1,7 +1,6 @@
 import type { Blobs } from "../core/blobs.ts";
 import type { RunRecord } from "../core/run-record.ts";
-import type { Cancellation } from "./sql/cancel.ts";
-import type { StoredRun } from "./sql/runs.ts";
+import type { Cancellation, StoredRun } from "./sql/runs.ts";
 import type { Thread } from "./sql/threads.ts";
 
 export type NewStoredRun = Pick<StoredRun, "id" | "threadId" | "lineage" | "origin" | "record">;

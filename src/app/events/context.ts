@@ -56,7 +56,7 @@ export function openContext(
   };
 }
 
-function readConfig({ operator }: EventServices, repo: GitHubRepository): Promise<Loaded> {
+export function readConfig({ operator }: EventServices, repo: GitHubRepository): Promise<Loaded> {
   const list = (): Promise<string[]> => repo.listFolder(PIPELINES_FOLDER);
   return loadSettingsOnly({ list, read: (path) => repo.readFile(path) }, operator);
 }

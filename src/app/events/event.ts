@@ -52,7 +52,8 @@ export interface Delivery {
   name: string;
   delivery: string;
   payload: unknown;
-  appId: number;
+  /** Tells the App's own checks from those of others. A workflow gets no event for its own. */
+  appId?: number;
 }
 
 const withId = z.object({ id: z.number() });
@@ -170,10 +171,10 @@ function readConversation(type: string, payload: Payload): EventDetails | undefi
   return isReady ? { kind: "ready", sender, subject } : undefined;
 }
 
-function readCheck(payload: Payload, appId: number): EventDetails | undefined {
+function readCheck(payload: Payload, appId: number | undefined): EventDetails | undefined {
   const { action, check_run: check, check_suite: suite } = payload;
   const sender = personOf(payload);
-  if (suite?.app?.id === appId && action === "rerequested") {
+  if (suite && suite.app?.id === appId && action === "rerequested") {
     return sender && { kind: "rerun", sender, commit: suite.head_sha };
   }
   if (!check) return undefined;

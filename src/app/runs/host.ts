@@ -1,8 +1,9 @@
 import { setMaxListeners } from "node:events";
 import pLimit from "p-limit";
 import type { Logger } from "pino";
-import { Stop } from "../../core/fault.ts";
+import { Fault, messageOf, Stop } from "../../core/fault.ts";
 import type { RunRecord } from "../../core/run-record.ts";
+import type { Reason } from "../../core/stage-record.ts";
 import { waitOrAbort } from "../../core/time.ts";
 import type { RunHost } from "../../pipeline/host.ts";
 import type { StoredRun } from "../../store/sql/runs.ts";
@@ -182,4 +183,11 @@ export function watchRun(
       return looking;
     },
   };
+}
+
+/** Why a run failed outside the pipeline. `whereToLook` starts the remedy for an error that has none of its own. */
+export function reasonOf(error: unknown, whereToLook: string): Reason {
+  if (error instanceof Fault) return { code: error.code, message: error.message, remedy: error.remedy };
+  const remedy = `${whereToLook}, then comment \`/orchestrate resume\`.`;
+  return { code: "internal", message: `The worker failed: ${messageOf(error)}`, remedy };
 }

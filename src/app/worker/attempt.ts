@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { Fault, messageOf, Stop } from "../../core/fault.ts";
+import { Fault, Stop } from "../../core/fault.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import type { Reason } from "../../core/stage-record.ts";
@@ -13,7 +13,7 @@ import { diskFullFault } from "../../store/sql/outage.ts";
 import type { Job } from "../../store/sql/queues.ts";
 import { endedRecord, findRun, type StoredRun } from "../../store/sql/runs.ts";
 import type { Publisher } from "../publish/publisher.ts";
-import { type HeldRun, openPublisher, prepareRun, watchRun } from "../runs/host.ts";
+import { type HeldRun, openPublisher, prepareRun, reasonOf, watchRun } from "../runs/host.ts";
 import type { Services } from "../services.ts";
 import type { Folders } from "./folders.ts";
 import { heldInDatabase, passOnToThread } from "./host.ts";
@@ -124,14 +124,12 @@ async function execute(attempt: Attempt): Promise<RunRecord> {
   } catch (err) {
     if (isHandBack(services, err) || isTransient(err)) throw err;
     services.log.error({ err }, "The run could not be carried out");
-    return endWithoutPipeline(attempt, "failed", reasonOf(diskFullFault(err) ?? err));
+    return endWithoutPipeline(
+      attempt,
+      "failed",
+      reasonOf(diskFullFault(err) ?? err, "Ask the operator to look at the server's log"),
+    );
   }
-}
-
-function reasonOf(error: unknown): Reason {
-  if (error instanceof Fault) return { code: error.code, message: error.message, remedy: error.remedy };
-  const remedy = "Ask the operator to look at the server's log, then comment `/orchestrate resume`.";
-  return { code: "internal", message: `The worker failed: ${messageOf(error)}`, remedy };
 }
 
 /** Ends the run as it was last saved, without the pipeline. */

@@ -5,9 +5,15 @@ import type { RunRecord } from "../../core/run-record.ts";
 import { runPage } from "../../report/html/run-page.ts";
 import { loadTranscripts, transcriptPictures } from "../../report/html/transcripts.ts";
 import { recordBlobs } from "../../report/pictures.ts";
+import type { RunView } from "../../report/view.ts";
 
 /** Writes the page with its pictures beside it, so the folder can be moved or sent as a whole. Gives the page's path. */
-export async function writeReport(record: RunRecord, blobs: Blobs, folder: string): Promise<string> {
+export async function writeReport(
+  record: RunRecord,
+  blobs: Blobs,
+  folder: string,
+  commands: RunView["commands"] = "local",
+): Promise<string> {
   await mkdir(folder, { recursive: true });
   const transcripts = await loadTranscripts(record, blobs);
   const names = new Map<string, string>();
@@ -21,6 +27,6 @@ export async function writeReport(record: RunRecord, blobs: Blobs, folder: strin
   }
   const links = { picture: (hash: string): string | undefined => names.get(hash) };
   const path = join(folder, "index.html");
-  await writeFile(path, runPage(record, { commands: "local", links }, { transcripts, now: new Date() }));
+  await writeFile(path, runPage(record, { commands, links }, { transcripts, now: new Date() }));
   return path;
 }

@@ -8,12 +8,22 @@ import { readIfPresent, replaceFile } from "./file.ts";
 
 const accountSchema = z.object({ chargedUsd: z.number().nonnegative(), reservedUsd: z.number().nonnegative() });
 
+interface LedgerOptions {
+  /** What the run had spent when it came from another machine. */
+  spentElsewhereUsd?: number;
+  resumeCommand?: string;
+}
+
 /**
  * A run's account, for the one process that holds the run. A reservation is on disk before its call starts, so a call
  * that a crash interrupts is charged in full.
  */
-export async function openFolderLedger(path: string, budgetUsd: number): Promise<Ledger> {
-  let chargedUsd = await chargedSoFar(path);
+export async function openFolderLedger(
+  path: string,
+  budgetUsd: number,
+  { spentElsewhereUsd = 0, resumeCommand = "Run `orchestrate resume --budget <usd>`" }: LedgerOptions = {},
+): Promise<Ledger> {
+  let chargedUsd = Math.max(await chargedSoFar(path), spentElsewhereUsd);
   const underWay = new Set<Reservation>();
   const releases = new EventEmitter().setMaxListeners(0);
   const oneAtATime = pLimit(1);
@@ -47,7 +57,7 @@ export async function openFolderLedger(path: string, budgetUsd: number): Promise
         signal.throwIfAborted();
         const fit = fitCall(bound, [{ leftUsd: budgetUsd - chargedUsd, reservedUsd: reservedUsd() }]);
         if (fit.kind === "grant") return grant(fit.maxTokens, fit.usd);
-        if (fit.kind === "stop") throw budgetReached(budgetUsd);
+        if (fit.kind === "stop") throw budgetReached(budgetUsd, resumeCommand);
         await once(releases, "released", { signal }).catch(() => signal.throwIfAborted());
       }
     },
@@ -55,7 +65,7 @@ export async function openFolderLedger(path: string, budgetUsd: number): Promise
   };
 }
 
-async function chargedSoFar(path: string): Promise<number> {
+export async function chargedSoFar(path: string): Promise<number> {
   const bytes = await readIfPresent(path);
   if (!bytes) return 0;
   const { data } = accountSchema.safeParse(parseJson(bytes));
@@ -64,8 +74,8 @@ async function chargedSoFar(path: string): Promise<number> {
   throw new Fault("ledger-damaged", `The run's account in ${path} is damaged.`, remedy, { reach: "run" });
 }
 
-function budgetReached(budgetUsd: number): Fault {
+function budgetReached(budgetUsd: number, resumeCommand: string): Fault {
   const message = `The run's budget of $${budgetUsd.toFixed(2)} does not cover another model call.`;
-  const remedy = "Run `orchestrate resume --budget <usd>` with a higher total.";
+  const remedy = `${resumeCommand} with a higher total.`;
   return new Fault("budget-reached", message, remedy, { reach: "budget" });
 }

@@ -14,7 +14,7 @@ const placeSchema = z.object({
 /** A repository, and the installation through which the App reaches it. */
 export type Place = z.infer<typeof placeSchema>;
 
-const originSchema = z.object({
+export const originSchema = z.object({
   place: placeSchema,
   /** The issue or pull request on which the run was requested. */
   number: z.number(),

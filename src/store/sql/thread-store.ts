@@ -1,9 +1,17 @@
 import type { ThreadRuns, ThreadStore } from "../thread-store.ts";
 import { threadBlobs } from "./blobs.ts";
-import { cancelRuns } from "./cancel.ts";
 import type { Database } from "./database.ts";
 import type { Queues } from "./queues.ts";
-import { findRun, insertRun, recordTrigger, rewriteRun, runOfTrigger, startsInLastHour, threadRuns } from "./runs.ts";
+import {
+  cancelRuns,
+  findRun,
+  insertRun,
+  recordTrigger,
+  rewriteRun,
+  runOfTrigger,
+  startsInLastHour,
+  threadRuns,
+} from "./runs.ts";
 import { changeThread, ensureThread, findThread, findThreadByBranch, getThread, otherRunsCostUsd } from "./threads.ts";
 
 export function sqlThreadStore(database: Database, queues: Queues): ThreadStore {

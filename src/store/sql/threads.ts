@@ -2,7 +2,7 @@ import { z } from "zod";
 import { waiverSchema } from "../../core/run-record.ts";
 import type { Database, Sql } from "./database.ts";
 
-const stateSchema = z.object({
+export const threadStateSchema = z.object({
   waivers: z.array(waiverSchema).default([]),
   nextFinding: z.number().default(1),
   /** Fix rounds spent on the repository's own checks since a person last acted. */
@@ -12,7 +12,7 @@ const stateSchema = z.object({
 });
 
 /** An issue with the pull request that was opened for it, or somebody's pull request alone. */
-export interface Thread extends z.infer<typeof stateSchema> {
+export interface Thread extends z.infer<typeof threadStateSchema> {
   id: string;
   /** The issue's number, else the pull request's. */
   number: number;
@@ -34,7 +34,7 @@ async function selectThread(sql: Sql, condition: string, values: unknown[]): Pro
   if (!row) return undefined;
   const { id, number, pull_number, branch, state } = row;
   return {
-    ...stateSchema.parse(JSON.parse(state)),
+    ...threadStateSchema.parse(JSON.parse(state)),
     id,
     number,
     pullNumber: pull_number ?? undefined,
@@ -81,7 +81,7 @@ export function changeThread<Result>(
       id,
       thread.pullNumber ?? null,
       thread.branch ?? null,
-      JSON.stringify(stateSchema.parse(thread)),
+      JSON.stringify(threadStateSchema.parse(thread)),
     ]);
     return result;
   });

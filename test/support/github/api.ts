@@ -31,7 +31,8 @@ export function resolveApi(services: Services, operations: Operations, incoming:
 
   const body = incoming.body.length > 0 ? JSON.parse(incoming.body.toString()) : undefined;
   const route =
-    rest?.operation.id ?? Object.keys(graphqlRoutes).find((id) => body.query.includes(`${id.split("/")[1]}(`));
+    rest?.operation.id ??
+    Object.keys(graphqlRoutes).find((id) => new RegExp(`\\b${id.split("/")[1]} ?[({]`).test(body.query));
   if (!route) return undefined;
   const params = rest?.params ?? {};
   const isWrite = isGraphql ? body.query.startsWith("mutation") : method !== "GET" && "repo" in params;

@@ -5,7 +5,6 @@ import type { RepositoryState } from "./repository-state.ts";
 import type { Answer } from "./routes/route.ts";
 import type { Incoming, Resolved, Services } from "./server.ts";
 import { allows, type Token } from "./tokens.ts";
-import { APP } from "./world.ts";
 
 const GIT_PATH = /^\/([^/]+)\/([^/]+)\.git(\/(?:info\/refs|git-upload-pack|git-receive-pack))$/;
 const CHALLENGE = { "www-authenticate": 'Basic realm="GitHub"' };
@@ -57,7 +56,7 @@ async function receive(repo: RepositoryState, path: string, incoming: Incoming, 
     const moved = /[^0]/.test(before) && /[^0]/.test(after) && repo.git.commitOf(ref) === after;
     if (moved && !repo.git.isAncestor(before, after)) repo.world.violation(`The App force-pushed ${ref}`);
   }
-  repo.followBranches(APP.login);
+  repo.followBranches(token.login);
   return answer;
 }
 

@@ -66,6 +66,8 @@ export class RepositoryState {
   readonly statuses: CommitStatus[] = [];
   readonly reactions: Reaction[] = [];
   archived = false;
+  /** The setting "Allow GitHub Actions to create and approve pull requests", which is off in a new repository. */
+  workflowsMayOpenPulls = false;
   /** With a rule that requires signatures: the file of the keys that GitHub knows. */
   allowedSigners: string | undefined;
   readonly #webhooks: Webhooks;

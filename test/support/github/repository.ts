@@ -4,7 +4,7 @@ import { checkRunJson, labelJson } from "./payloads.ts";
 import type { Annotation, CheckRun, CommitStatus, Issue, Review } from "./records.ts";
 import type { Anchor, RepositoryState } from "./repository-state.ts";
 import type { Webhooks } from "./webhooks.ts";
-import { APP, found } from "./world.ts";
+import { APP, found, WORKFLOW_LOGIN } from "./world.ts";
 
 type By = { by?: string | null };
 type Text = By & { title?: string; body?: string | null };
@@ -48,7 +48,8 @@ export class StandInRepository {
   /** Without a number, the newest. */
   pull = (number = this.pulls.at(-1)?.number) => this.state.pull(number);
   comments = (number: number) => this.state.comments.filter((comment) => comment.number === number);
-  botComments = (number: number) => this.comments(number).filter((comment) => comment.author === APP.login);
+  botComments = (number: number) =>
+    this.comments(number).filter((comment) => [APP.login, WORKFLOW_LOGIN].includes(comment.author));
   reviews = (number: number) => this.state.reviews.filter((review) => review.number === number);
   reviewComments = (number: number) => this.state.reviewComments.filter((comment) => comment.number === number);
   refs = () => this.state.git.refs();

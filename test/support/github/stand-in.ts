@@ -115,6 +115,18 @@ export class GitHubStandIn {
   until = <T>(predicate: () => T | Promise<T>, ceilingMs?: number) => this.#world.until(predicate, ceilingMs);
   expireTokens = () => this.#tokens.expire();
 
+  /** Starts a workflow run with one job. Its token ends with it. */
+  startWorkflowRun(repo: StandInRepository, permissions: Record<string, string>) {
+    const id = this.#world.nextId();
+    const token = this.#tokens.issueToJob(repo.state.name, permissions);
+    this.#world.workflowRuns.set(id, "in_progress");
+    const complete = () => {
+      token.expiresAt = 0;
+      this.#world.workflowRuns.set(id, "completed");
+    };
+    return { id, token: token.token, complete };
+  }
+
   redeliver(guid: string): Promise<void> {
     this.#webhooks.redeliver(guid);
     return this.delivered();

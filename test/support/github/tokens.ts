@@ -1,8 +1,10 @@
 import { generateKeyPairSync, randomBytes, verify } from "node:crypto";
-import { APP, Refusal, type World } from "./world.ts";
+import { APP, Refusal, WORKFLOW_LOGIN, type World } from "./world.ts";
 
 export interface Token {
   token: string;
+  /** Whose name it writes under. */
+  login: string;
   expiresAt: number;
   permissions: Record<string, string>;
   /** Names, when it was narrowed. */
@@ -51,8 +53,26 @@ export class Tokens {
     }
     const token = `ghs_${APP.id}_${[12, 48, 32].map((size) => randomBytes(size).toString("base64url")).join(".")}x`;
     const expiresAt = Date.now() + this.#lifetimeMs;
-    this.issued.push({ token, expiresAt, permissions: { metadata: "read", ...permissions }, repositories });
+    this.issued.push({
+      token,
+      login: APP.login,
+      expiresAt,
+      permissions: { metadata: "read", ...permissions },
+      repositories,
+    });
     return this.issued.at(-1);
+  }
+
+  /** A job's own token. It reaches one repository, and can have neither `workflows` nor an organisation's permissions. */
+  issueToJob(repository: string, permissions: Record<string, string>): Token {
+    const granted = Object.entries(permissions).map(([name, level]) => [name.replace("-", "_"), level]);
+    if (granted.some(([name]) => ["workflows", "members"].includes(name)))
+      throw new Error("No job has that permission");
+    const token = this.issue({ repositories: [repository] });
+    return Object.assign(token, {
+      login: WORKFLOW_LOGIN,
+      permissions: { metadata: "read", ...Object.fromEntries(granted) },
+    });
   }
 
   check(secret: string | undefined): Token {

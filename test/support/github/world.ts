@@ -13,6 +13,8 @@ export const APP = {
   events: manifest.default_events as string[],
 };
 
+export const WORKFLOW_LOGIN = "github-actions[bot]";
+
 /** An answer other than success, thrown by a route. */
 export class Refusal extends Error {
   readonly status: number;
@@ -38,6 +40,8 @@ export class World {
   apiUrl = "";
   installed = true;
   permissions = APP.permissions;
+  /** The ids of the workflow runs that are under way, and of those that have completed. */
+  readonly workflowRuns = new Map<number, "in_progress" | "completed">();
   readonly repositories: RepositoryState[] = [];
   /** What GitHub does not know, or what the App must never do. A test asserts that there are none. */
   readonly violations: string[] = [];

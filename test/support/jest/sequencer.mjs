@@ -9,6 +9,7 @@ const SLOW = [
   "chaos.full",
   "packaging/",
   "recovery.full",
+  "action/jobs",
   "update.full",
   "triggers-server",
   "inspect.full",

@@ -1,12 +1,14 @@
 import { checkRunJson } from "../payloads.ts";
 import type { CheckRun } from "../records.ts";
-import { APP, found, invalid, Refusal } from "../world.ts";
+import { found, invalid, Refusal } from "../world.ts";
 import { type Answer, type Call, created, paged, type Routes } from "./route.ts";
 
 const checkOf = ({ repo, params }: Call) =>
   found(repo.checkRuns.find((check) => check.id === Number(params.check_run_id ?? params.job_id)));
 
-function apply({ repo, world, body }: Call, check: CheckRun) {
+const slugOf = ({ token }: Call) => token.login.replace("[bot]", "");
+
+function apply({ token, repo, world, body }: Call, check: CheckRun) {
   if (body.status === "completed" && !body.conclusion) throw invalid("A completed check run needs a conclusion");
   if (Buffer.byteLength(body.output?.summary ?? "") > 65_535) {
     world.violation("A check run's summary was over 65,535 bytes");
@@ -24,9 +26,9 @@ function apply({ repo, world, body }: Call, check: CheckRun) {
   check.detailsUrl = body.details_url ?? check.detailsUrl;
   if (isNew) {
     repo.checkRuns.push(check);
-    repo.announceCheck(check, "created", APP.login);
+    repo.announceCheck(check, "created", token.login);
   }
-  if (!wasCompleted && check.status === "completed") repo.announceCheck(check, "completed", APP.login);
+  if (!wasCompleted && check.status === "completed") repo.announceCheck(check, "completed", token.login);
   return checkRunJson(repo, check);
 }
 
@@ -35,7 +37,7 @@ function create(call: Call): Answer {
   if (call.repo.git.commitOf(headSha) !== headSha) throw new Refusal(422, `No commit found for SHA: ${headSha}`);
   const blank = { status: "queued", conclusion: null, externalId: "", title: null, summary: null };
   return created(
-    apply(call, { ...blank, id: call.world.nextId(), app: APP.slug, name, headSha, actions: [], annotations: [] }),
+    apply(call, { ...blank, id: call.world.nextId(), app: slugOf(call), name, headSha, actions: [], annotations: [] }),
   );
 }
 
@@ -66,7 +68,7 @@ export const checkRoutes: Routes = {
   "checks/update": [
     "checks:write",
     (call) => {
-      if (checkOf(call).app !== APP.slug) throw new Refusal(403, "The check run belongs to another App");
+      if (checkOf(call).app !== slugOf(call)) throw new Refusal(403, "The check run belongs to another App");
       return { json: apply(call, checkOf(call)) };
     },
   ],
@@ -82,6 +84,10 @@ export const checkRoutes: Routes = {
       }));
       return paged(call, annotations);
     },
+  ],
+  "actions/get-workflow-run": [
+    "actions:read",
+    ({ world, params }) => ({ json: { status: found(world.workflowRuns.get(Number(params.run_id))) } }),
   ],
   "actions/download-job-logs-for-workflow-run": [
     "actions:read",

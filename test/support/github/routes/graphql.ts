@@ -1,4 +1,3 @@
-import { APP } from "../world.ts";
 import type { Answer, Call, Routes } from "./route.ts";
 
 /** GraphQL reports a fault with status 200. */
@@ -23,28 +22,32 @@ function reviewThreads({ world, body }: Call): Answer {
   return { json: { data: { repository: { pullRequest: { reviewThreads: { nodes, pageInfo } } } } } };
 }
 
-function markReady({ world, body }: Call): Answer {
+function markReady({ token, world, body }: Call): Answer {
   for (const repo of world.repositories) {
     const pull = repo.pulls.find(({ id }) => `PR_${id}` === body.variables.id);
     if (!pull) continue;
-    if (pull.author !== APP.login) world.violation(`The App marked a pull request by ${pull.author} ready`);
-    if (pull.draft) repo.announce(Object.assign(pull, { draft: false }), "ready_for_review", APP.login);
+    if (pull.author !== token.login) world.violation(`The App marked a pull request by ${pull.author} ready`);
+    if (pull.draft) repo.announce(Object.assign(pull, { draft: false }), "ready_for_review", token.login);
     return { json: { data: { markPullRequestReadyForReview: { clientMutationId: null } } } };
   }
   return unknownNode(body.variables.id);
 }
 
-function resolveThread({ world, body }: Call): Answer {
+function resolveThread({ token, world, body }: Call): Answer {
   const comments = world.repositories.flatMap((repo) => repo.reviewComments);
   const thread = comments.find(({ id }) => `PRRT_${id}` === body.variables.id);
   if (!thread) return unknownNode(body.variables.id);
-  if (thread.author !== APP.login) world.violation(`The App resolved a thread by ${thread.author}`);
-  thread.resolvedBy ??= APP.login;
+  if (thread.author !== token.login) world.violation(`The App resolved a thread by ${thread.author}`);
+  thread.resolvedBy ??= token.login;
   return { json: { data: { resolveReviewThread: { clientMutationId: null } } } };
 }
 
 /** By the field that a document names. The documents are recognised, not parsed. */
 export const graphqlRoutes: Routes = {
+  "graphql/viewer": [
+    "metadata:read",
+    ({ token: { login }, world }) => ({ json: { data: { viewer: { login, databaseId: world.userId(login) } } } }),
+  ],
   "graphql/reviewThreads": ["pull_requests:read", reviewThreads],
   "graphql/markPullRequestReadyForReview": ["pull_requests:write contents:write", markReady],
   "graphql/resolveReviewThread": ["pull_requests:write contents:write", resolveThread],

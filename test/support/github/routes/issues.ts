@@ -1,16 +1,16 @@
 import { commentJson, issueJson, userJson } from "../payloads.ts";
-import { APP, found, invalid } from "../world.ts";
+import { found, invalid } from "../world.ts";
 import { type Answer, type Call, created, filled, limited, paged, type Routes, rendered } from "./route.ts";
 
 const issueOf = ({ repo, params }: Call) => repo.issue(Number(params.issue_number));
 const byId = <T extends { id: number }>(all: T[], id: string | number) =>
   found(all.find((one) => one.id === Number(id)));
 
-function react({ repo, world, body }: Call, on: number): Answer {
+function react({ token, repo, world, body }: Call, on: number): Answer {
   const existing = repo.reactions.find((reaction) => reaction.on === on && reaction.content === body.content);
   const reaction = existing ?? { id: world.nextId(), on, content: body.content };
   if (!existing) repo.reactions.push(reaction);
-  return { status: existing ? 200 : 201, json: { ...reaction, user: userJson(world, APP.login) } };
+  return { status: existing ? 200 : 201, json: { ...reaction, user: userJson(world, token.login) } };
 }
 
 export const issueRoutes: Routes = {
@@ -30,12 +30,12 @@ export const issueRoutes: Routes = {
   ],
   "issues/create": [
     "issues:write",
-    ({ repo, world, body }) => {
+    ({ token, repo, world, body }) => {
       const text = {
         title: limited(world, "title", filled(body.title)),
         body: limited(world, "body", body.body) ?? null,
       };
-      return created(issueJson(repo, repo.addIssue({ ...text, author: APP.login })));
+      return created(issueJson(repo, repo.addIssue({ ...text, author: token.login })));
     },
   ],
   "issues/list-sub-issues": [
@@ -77,15 +77,15 @@ export const issueRoutes: Routes = {
     "issues:write",
     (call) => {
       const body = limited(call.world, "body", filled(call.body.body));
-      return created(commentJson(call.repo, call.repo.addComment(issueOf(call).number, APP.login, body)));
+      return created(commentJson(call.repo, call.repo.addComment(issueOf(call).number, call.token.login, body)));
     },
   ],
   "issues/update-comment": [
     "issues:write",
-    ({ repo, world, params, body }) => {
+    ({ token, repo, world, params, body }) => {
       const comment = byId(repo.comments, params.comment_id);
-      if (comment.author !== APP.login) world.violation(`The App edited a comment by ${comment.author}`);
-      repo.editComment(comment, APP.login, limited(world, "body", filled(body.body)));
+      if (comment.author !== token.login) world.violation(`The App edited a comment by ${comment.author}`);
+      repo.editComment(comment, token.login, limited(world, "body", filled(body.body)));
       return { json: commentJson(repo, comment) };
     },
   ],

@@ -1,6 +1,6 @@
 import { pullJson, reviewCommentJson, reviewJson } from "../payloads.ts";
 import { allows } from "../tokens.ts";
-import { APP, invalid, Refusal } from "../world.ts";
+import { invalid, Refusal, WORKFLOW_LOGIN } from "../world.ts";
 import { type Answer, type Call, created, filled, limited, paged, type Routes, rendered } from "./route.ts";
 
 const STATES = { COMMENT: "commented", APPROVE: "approved", REQUEST_CHANGES: "changes_requested" };
@@ -20,7 +20,10 @@ function list(call: Call): Answer {
   );
 }
 
-function create({ repo, world, body }: Call): Answer {
+function create({ token, repo, world, body }: Call): Answer {
+  if (token.login === WORKFLOW_LOGIN && !repo.workflowsMayOpenPulls) {
+    throw new Refusal(403, "GitHub Actions is not permitted to create or approve pull requests.");
+  }
   const branch = body.head.replace(`${repo.owner}:`, "");
   const headSha = repo.git.commitOf(`refs/heads/${branch}`);
   if (!headSha) throw new Refusal(422, "Validation Failed", [{ field: "head", code: "invalid" }]);
@@ -30,7 +33,7 @@ function create({ repo, world, body }: Call): Answer {
   };
   const pull = repo.addPull({
     ...text,
-    author: APP.login,
+    author: token.login,
     branch,
     base: body.base,
     draft: body.draft === true,
@@ -40,12 +43,13 @@ function create({ repo, world, body }: Call): Answer {
 }
 
 function update(call: Call): Answer {
+  const { token } = call;
   const pull = pullOf(call);
-  if (pull.author !== APP.login) call.world.violation(`The App edited a pull request by ${pull.author}`);
+  if (pull.author !== token.login) call.world.violation(`The App edited a pull request by ${pull.author}`);
   pull.title = limited(call.world, "title", call.body.title) ?? pull.title;
   pull.body = limited(call.world, "body", call.body.body) ?? pull.body;
   pull.state = call.body.state ?? pull.state;
-  call.repo.announce(pull, "edited", APP.login);
+  call.repo.announce(pull, "edited", token.login);
   return { json: pullJson(call.repo, pull) };
 }
 
@@ -60,12 +64,12 @@ function requestReviewers(call: Call): Answer {
   }
   pull.requestedReviewers = [...new Set([...pull.requestedReviewers, ...reviewers])];
   pull.requestedTeams = [...new Set([...pull.requestedTeams, ...teams])];
-  repo.announce(pull, "review_requested", APP.login);
+  repo.announce(pull, "review_requested", token.login);
   return created(pullJson(repo, pull));
 }
 
 function createReview(call: Call): Answer {
-  const { repo, world, body } = call;
+  const { token, repo, world, body } = call;
   const { number, headSha } = pullOf(call);
   const commit = body.commit_id ?? headSha;
   if (!repo.git.isAncestor(commit, headSha)) throw invalid("The commit is not part of the pull request");
@@ -77,7 +81,7 @@ function createReview(call: Call): Answer {
     body: limited(world, "body", filled(comment.body)),
   }));
   const text = limited(world, "body", filled(body.body ?? ""));
-  const review = { number, author: APP.login, body: text, state: STATES[body.event] ?? "pending", commit };
+  const review = { number, author: token.login, body: text, state: STATES[body.event] ?? "pending", commit };
   return { json: reviewJson(repo, repo.addReview(review, anchors)) };
 }
 
@@ -115,8 +119,8 @@ export const pullRoutes: Routes = {
   ],
   "pulls/create-reply-for-review-comment": [
     "pull_requests:write",
-    ({ repo, world, params, body }) => {
-      const reply = repo.addReply(Number(params.comment_id), APP.login, limited(world, "body", filled(body.body)));
+    ({ token, repo, world, params, body }) => {
+      const reply = repo.addReply(Number(params.comment_id), token.login, limited(world, "body", filled(body.body)));
       return created(reviewCommentJson(repo, reply));
     },
   ],

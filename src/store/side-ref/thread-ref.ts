@@ -1,0 +1,154 @@
+import pLimit from "p-limit";
+import { z } from "zod";
+import { type Blobs, blobOf } from "../../core/blobs.ts";
+import { Fault } from "../../core/fault.ts";
+import { parseJson } from "../../core/json.ts";
+import { pictureType } from "../../core/picture-type.ts";
+import type { Redact } from "../../core/redact.ts";
+import { parseRunRecord } from "../../core/run-record.ts";
+import { wait } from "../../core/time.ts";
+import { EMPTY_TREE, type Entry, type ObjectStore } from "../../workspace/object-store.ts";
+import { fetchRef, pushRef } from "../../workspace/transport.ts";
+import type { Remote } from "../../workspace/workspace.ts";
+import { originSchema } from "../sql/runs.ts";
+import { threadStateSchema } from "../sql/threads.ts";
+
+const STATE_FILE = "thread.json";
+const ATTEMPTS = 10;
+
+const runSchema = z.object({
+  id: z.string(),
+  threadId: z.string(),
+  lineage: z.array(z.string()),
+  origin: originSchema,
+  record: z.unknown().transform(parseRunRecord),
+  lease: z.number().default(0),
+  crashes: z.number().default(0),
+  cancelReason: z.string().optional(),
+  /** The job that is executing the run, with the id of its workflow run. */
+  holder: z.object({ workflowRun: z.number().optional() }).optional(),
+  /** The publisher's state, and the `endedAt` of the last ending that reached GitHub whole. */
+  published: z.unknown().optional(),
+  publishedEnding: z.string().optional(),
+});
+export type RefRun = z.infer<typeof runSchema>;
+
+/** Later jobs may run a later release, so fields may only be added. */
+const stateSchema = z.object({
+  thread: threadStateSchema.extend({
+    id: z.string(),
+    number: z.number(),
+    pullNumber: z.number().optional(),
+    branch: z.string().optional(),
+  }),
+  runs: z.array(runSchema),
+  triggers: z.array(z.object({ key: z.string(), runId: z.string(), queued: z.boolean(), at: z.number() })),
+});
+export type ThreadState = z.infer<typeof stateSchema>;
+
+export interface RefAccess {
+  objects: ObjectStore;
+  remote: Remote;
+  redact: Redact;
+}
+
+/**
+ * One thread in `refs/orchestrate/threads/NUMBER`: a file with its state, and its blobs. A push that does not build on
+ * the ref's tip is refused, which makes each update atomic among jobs.
+ */
+export class ThreadRef implements Blobs {
+  /** As last fetched or pushed. Undefined when the repository has no such ref. */
+  state: ThreadState | undefined;
+  readonly #access: RefAccess;
+  readonly #ref: string;
+  readonly #oneAtATime = pLimit(1);
+  /** The blobs that this process has put. Each update pushes those that the ref lacks. */
+  readonly #blobs = new Map<string, Entry>();
+  #tip: string | undefined;
+
+  constructor(access: RefAccess, number: number) {
+    this.#access = access;
+    this.#ref = `refs/orchestrate/threads/${number}`;
+  }
+
+  refresh(): Promise<void> {
+    return this.#oneAtATime(() => this.#fetch());
+  }
+
+  /** Applies `change` to a copy of the state and pushes that. If another job has pushed meanwhile, it starts again. */
+  update<Result>(change: (state: ThreadState) => Promise<Result> | Result): Promise<Result> {
+    return this.#oneAtATime(async () => {
+      for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
+        if (!this.state) throw new Error(`There is no thread in ${this.#ref}`);
+        const state = structuredClone(this.state);
+        const result = await change(state);
+        if (JSON.stringify(state) === JSON.stringify(this.state) || (await this.#push(state))) return result;
+        await wait(Math.random() * 100 * attempt);
+        await this.#fetch();
+      }
+      throw new Fault("push-contended", `${this.#ref} moved during each of ${ATTEMPTS} tries to save.`, "Try again.");
+    });
+  }
+
+  async put(content: Uint8Array | string): Promise<string> {
+    const given = Buffer.from(content);
+    const json = pictureType(given) ? undefined : parseJson(given);
+    const text = json === undefined && typeof content === "string" ? this.#access.redact(content) : undefined;
+    const { bytes, hash } = blobOf(json === undefined ? (text ?? given) : this.#redactedJson(json));
+    if (!this.#blobs.has(hash)) this.#blobs.set(hash, await this.#store(`blobs/${hash}`, bytes));
+    return hash;
+  }
+
+  async get(hash: string): Promise<Buffer> {
+    const name = this.#blobs.get(hash)?.id ?? `${this.#tip}:blobs/${hash}`;
+    const { status, stdout } = await this.#access.objects.git.attempt(["cat-file", "blob", name]);
+    if (status === 0) return stdout;
+    throw new Fault("blob-missing", `A saved part of this run (${hash.slice(0, 12)}) is gone.`, "Start a new run.");
+  }
+
+  async #fetch(): Promise<void> {
+    const { objects, remote } = this.#access;
+    const tip = await fetchRef(objects.git, remote, this.#ref, this.#ref);
+    if (tip && tip !== this.#tip) {
+      const { stdout } = await objects.git.attempt(["cat-file", "blob", `${tip}:${STATE_FILE}`]);
+      const remedy = `To start this thread afresh, run \`git push origin :${this.#ref}\`.`;
+      const { data } = stateSchema.safeParse(parseJson(stdout));
+      if (!data) throw new Fault("thread-damaged", `${this.#ref} does not hold a thread's state.`, remedy);
+      this.state = data;
+    }
+    this.#tip = tip ?? this.#tip;
+  }
+
+  /** False when the ref has moved on. */
+  async #push(state: ThreadState): Promise<boolean> {
+    const { objects, remote } = this.#access;
+    const file = await this.#store(STATE_FILE, Buffer.from(this.#redactedJson(state)));
+    const before = this.#tip ? await objects.treeOf(this.#tip) : EMPTY_TREE;
+    const tree = await objects.edit(before, [file, ...this.#blobs.values()]);
+    const commit = await objects.commit(tree, this.#tip ? [this.#tip] : [], "Save the thread");
+    const result = await pushRef(objects.git, remote, commit, this.#ref);
+    if (result.kind === "refused") {
+      const remedy =
+        "Give the job `contents: write`. On a fork's pull request, ask in a comment: other events get a read-only token.";
+      throw new Fault("push-refused", `The push to ${this.#ref} was refused: ${result.message}`, remedy, {
+        reach: "run",
+      });
+    }
+    if (result.kind === "pushed") [this.#tip, this.state] = [commit, state];
+    return result.kind === "pushed";
+  }
+
+  async #store(path: string, input: Uint8Array): Promise<Entry> {
+    const id = await this.#access.objects.git.text(["hash-object", "-w", "--no-filters", "--stdin"], {
+      input: Buffer.from(input),
+    });
+    return { path, mode: "100644", id };
+  }
+
+  /** Whoever can read the repository can read the ref. Each string is redacted alone, so that the JSON stays valid. */
+  #redactedJson(value: unknown): string {
+    return JSON.stringify(value, (_, field: unknown) =>
+      typeof field === "string" ? this.#access.redact(field) : field,
+    );
+  }
+}
