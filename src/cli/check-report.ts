@@ -1,5 +1,6 @@
 import type { Commands, Config, Problem } from "../config/config.ts";
 import { formatProblem } from "../config/parsing/problem.ts";
+import type { Rule, Rulebook } from "../config/rules/load.ts";
 
 const COMMAND_NAMES = ["install", "check", "test", "dev"] as const;
 
@@ -7,10 +8,11 @@ export interface Checked {
   root: string;
   config: Config;
   commands: Commands;
+  rulebook: Rulebook;
 }
 
 /** The document of `check --json`. Its fields are public: add to them, and change none. */
-export function checkJson({ config, commands }: Checked): Record<string, unknown> {
+export function checkJson({ config, commands, rulebook }: Checked): Record<string, unknown> {
   const shown = (list: string[]): string | string[] | null => (list.length > 1 ? list : (list[0] ?? null));
   return {
     commands: Object.fromEntries(COMMAND_NAMES.map((name) => [name, shown(commands[name])])),
@@ -37,12 +39,15 @@ export function checkJson({ config, commands }: Checked): Record<string, unknown
       }),
     ),
     pipelines: [...config.pipelines.values()],
+    rules: rulebook.rules.map(({ source, paths, when }) => ({ source, paths, when })),
+    skills: rulebook.skills.map(({ name, source }) => ({ name, source })),
     errors: config.errors,
     warnings: config.warnings,
   };
 }
 
 function table(title: string, rows: string[][]): string {
+  if (rows.length === 0) return "";
   const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   const widths = (rows[0] ?? []).map((_, column) => width(column));
   return [
@@ -84,6 +89,16 @@ function commandRows({ config, commands }: Checked): string[][] {
   ];
 }
 
+function ruleRow({ source, when, paths, audience }: Rule): string[] {
+  const scope = {
+    always: "always",
+    paths: paths.join(", "),
+    asked: "on request",
+    manual: "not used: only a person can invoke it",
+  };
+  return [source, audience ? `${scope[when]}  (${audience} only)` : scope[when]];
+}
+
 function counted(problems: Problem[], noun: string): string {
   return `${problems.length || "no"} ${noun}${problems.length === 1 ? "" : "s"}`;
 }
@@ -108,6 +123,11 @@ export function checkText(checked: Checked): string {
     table(settings.app.directory === "." ? "Commands" : `Commands, in ${settings.app.directory}`, commandRows(checked)),
     table("Agents", agents),
     table("Pipelines", stages),
+    table("Rules", checked.rulebook.rules.map(ruleRow)),
+    table(
+      "Skills",
+      checked.rulebook.skills.map(({ name, source }) => [name, source]),
+    ),
     problems.join("\n"),
     `Checked ${checked.root}: ${counted(errors, "error")}, ${counted(warnings, "warning")}.`,
   ];

@@ -9,6 +9,8 @@ import { AGENTS_FOLDER, FOREIGN_AGENT_FOLDERS, PIPELINES_FOLDER, SETTINGS_FILES 
 import type { Operator } from "../config/operator/operator.ts";
 import { sandboxPolicy } from "../config/operator/policy.ts";
 import { quote } from "../config/parsing/problem.ts";
+import { loadRules } from "../config/rules/load.ts";
+import { onlyOnce } from "../core/only-once.ts";
 import { listWorkingFiles } from "../workspace/local.ts";
 import type { Checked } from "./check-report.ts";
 
@@ -34,10 +36,11 @@ export async function loadWorkingConfig(folder: string, operator: Operator): Pro
   const source = folderSource(root, [".github", AGENTS_FOLDER, PIPELINES_FOLDER, ...FOREIGN_AGENT_FOLDERS]);
   const config = loadConfig(await freezeConfig(source, operator), operator);
   // Detection sees what a run would: in a git repository, the files that git does not ignore.
-  const list = (): Promise<string[]> => listWorkingFiles(root, operator.hostEnv).catch(() => listNearFiles(root));
+  const list = onlyOnce(() => listWorkingFiles(root, operator.hostEnv).catch(() => listNearFiles(root)));
   const grants = sandboxPolicy(operator, `local/${basename(root)}`, true);
   const commands = await resolveCommands({ ...source, list }, config.settings, grants);
-  config.warnings.push(...(commands.warnings ?? []));
+  const rulebook = await loadRules({ ...source, list });
+  config.warnings.push(...(commands.warnings ?? []), ...rulebook.warnings);
   const { directory } = config.settings.app;
   if (!existsSync(join(root, directory))) {
     const file = SETTINGS_FILES.find((path) => existsSync(join(root, path))) ?? "settings";
@@ -48,5 +51,5 @@ export async function loadWorkingConfig(folder: string, operator: Operator): Pro
   }
   if (config.errors.length === 0 && !commands.warnings)
     config.warnings.push(...nothingToRun(commands, config.settings));
-  return { root, config, commands };
+  return { root, config, commands, rulebook };
 }

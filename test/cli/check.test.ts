@@ -38,3 +38,24 @@ test("errors are listed with file and line, and give status 1", async () => {
   expect(stdout).toContain('app.directory is "web", but there is no such folder');
   expect(stdout).toMatch(/2 errors, no warnings\.\n$/);
 });
+
+test("the team's rules and skills are listed, with what is wrong with them", async () => {
+  const root = tempDir({
+    "AGENTS.md": "Be brief.\n",
+    ".cursor/rules/money.mdc": "---\nglobs: src/billing/**\n---\nMoney is in cents.\n",
+    ".claude/skills/release/SKILL.md": "---\nname: release\ndescription: Cuts a release\n---\nTag it.\n",
+    ".claude/skills/vague/SKILL.md": "Do things.\n",
+  });
+  const [json, text] = await Promise.all([orchestrate(["check", "--json"], root), orchestrate(["check"], root)]);
+  const { rules, skills, warnings } = JSON.parse(json.stdout);
+  expect(rules).toHaveLength(2);
+  expect(rules).toContainEqual({ source: "AGENTS.md", paths: [], when: "always" });
+  expect(rules).toContainEqual({ source: ".cursor/rules/money.mdc", paths: ["src/billing/**"], when: "paths" });
+  expect(skills).toEqual([{ name: "release", source: ".claude/skills/release/SKILL.md" }]);
+  expect(warnings).toContainEqual({
+    file: ".claude/skills/vague/SKILL.md",
+    message: expect.stringMatching(/description/),
+  });
+  expect(text.stdout).toContain("  .cursor/rules/money.mdc  src/billing/**\n");
+  expect(text.stdout).toContain("Skills\n  release  .claude/skills/release/SKILL.md\n");
+});
