@@ -12,6 +12,10 @@ function allowSingleItems(node: unknown, key?: string): unknown {
   const schema = Object.fromEntries(Object.entries(node).map(([name, value]) => [name, allowSingleItems(value, name)]));
   const { type, items, ...rest } = schema;
   if (type !== "array" || key === "stages" || !isRecord(items)) return schema;
+  if (key === "routes") {
+    const entry = [{ type: "string" }, items];
+    return { ...rest, anyOf: [{ type, items: { anyOf: entry } }, ...entry] };
+  }
   // One string can hold several items, with commas between them.
   return { ...rest, anyOf: [{ type, items }, items.type === "string" ? { type: "string" } : items] };
 }

@@ -3,13 +3,15 @@ import { cpus, loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import type { Browser, Measurement } from "../../src/browser/browser.ts";
-import { findChromium } from "../../src/browser/launch.ts";
+import { findChromium, launch } from "../../src/browser/launch.ts";
 import { openBrowser } from "../../src/browser/open.ts";
 import { LOOK_ALIKES } from "./look-alikes.ts";
+import { mutatedTemplates } from "./mutations.ts";
 import { processorSeconds } from "./processor-time.ts";
 import { SEEDS } from "./seeds.ts";
 import { PHOTO, serveFolder, servePages, soundPage } from "./site.ts";
-import { TEMPLATES, unpack } from "./templates.ts";
+import { soundComponents, stateFaults } from "./states.ts";
+import { TEMPLATES, unpackTemplate } from "./templates.ts";
 
 const GEOMETRIC = new Set(["viewport-overflow", "overlap", "protrusion", "clipped-text", "wrapping"]);
 const OUTPUT = "bench/output/inspector";
@@ -19,10 +21,18 @@ const { values: flags } = parseArgs({
     seeds: { type: "boolean" },
     templates: { type: "boolean" },
     speed: { type: "boolean" },
+    states: { type: "boolean" },
+    components: { type: "boolean" },
+    mutations: { type: "boolean" },
+    packages: { type: "string" },
     only: { type: "string", default: "" },
   },
 });
 const wanted = (name: string): boolean => new RegExp(flags.only).test(name);
+
+const judgements: Record<string, { real: boolean }> = JSON.parse(
+  await readFile(new URL("judgements.json", import.meta.url), "utf8"),
+);
 
 async function inspectPage(browser: Browser, page: string): Promise<Measurement[]> {
   const site = await servePages({ "/": page });
@@ -60,14 +70,11 @@ async function seededFaults(browser: Browser): Promise<boolean> {
 }
 
 async function templatePages(browser: Browser, folder: string): Promise<boolean> {
-  const judgements: Record<string, { real: boolean }> = JSON.parse(
-    await readFile(new URL("judgements.json", import.meta.url), "utf8"),
-  );
   const totals = { pages: 0, real: 0, false: 0, unjudged: 0, minor: 0 };
   for (const template of TEMPLATES) {
     const pages = template.pages.filter((page) => wanted(`${template.name}/${page}`));
     if (pages.length === 0) continue;
-    const site = await serveFolder(await unpack(template, folder));
+    const site = await serveFolder(await unpackTemplate(template, folder));
     for (const page of pages) {
       const started = performance.now();
       const { measurements } = await browser.inspect(`${site.url}${page}.html`, { signal });
@@ -132,15 +139,25 @@ async function offlineChromium(folder: string): Promise<string> {
   return path;
 }
 
-const everything = !flags.seeds && !flags.templates && !flags.speed;
+const everything = ![flags.seeds, flags.templates, flags.speed, flags.states, flags.components, flags.mutations].some(
+  Boolean,
+);
 const folder = await mkdtemp(join(tmpdir(), "orchestrate-bench-"));
 await mkdir(OUTPUT, { recursive: true });
 console.log(`${cpus().length} × ${cpus()[0]?.model}, Node ${process.version}. Pictures go to ${OUTPUT}.`);
-const browser = await openBrowser({ executable: await offlineChromium(folder), hostEnv: process.env });
+const executable = await offlineChromium(folder);
+const browser = await openBrowser({ executable, hostEnv: process.env });
 try {
   const met: boolean[] = [];
+  const bench = { browser, signal, folder: flags.packages ?? folder, output: OUTPUT, wanted };
   if (everything || flags.seeds) met.push(await seededFaults(browser));
-  if (everything || flags.templates) met.push(await templatePages(browser, folder));
+  if (everything || flags.templates) met.push(await templatePages(browser, bench.folder));
+  if (everything || flags.states) met.push(await stateFaults(bench));
+  if (everything || flags.components) met.push(await soundComponents(bench, (key) => judgements[key]?.real === true));
+  if (everything || flags.mutations) {
+    const { chromium } = await launch(executable, process.env, undefined);
+    met.push(await mutatedTemplates(bench, chromium).finally(() => chromium.close()));
+  }
   if (everything || flags.speed) met.push(await speed(browser));
   console.log(met.every(Boolean) ? "The targets are met." : "A target is missed.");
   process.exitCode = met.every(Boolean) ? 0 : 1;

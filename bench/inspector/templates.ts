@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -25,12 +26,17 @@ export const TEMPLATES: Template[] = [
   { name: "gentelella", version: "4.2.0", root: "dist", pages: ["landing", "index", "faq", "form", "inbox", "invoice", "pricing_tables", "login"].map((page) => `production/${page}`) },
 ];
 
-/** Unpacks the package under `folder`, without its dependencies or scripts, and gives the folder to serve. */
-export async function unpack({ name, version, root }: Template, folder: string): Promise<string> {
+/** Unpacks an npm package, given as `name@version`, without its dependencies or scripts, and gives its folder. */
+export async function unpack(spec: string, folder: string): Promise<string> {
   const run = promisify(execFile);
-  const cwd = join(folder, name);
-  await mkdir(cwd);
-  const { stdout } = await run("npm", ["pack", "--silent", "--ignore-scripts", `${name}@${version}`], { cwd });
+  const cwd = join(folder, spec.replace(/@[^@]*$/, ""));
+  if (existsSync(join(cwd, "package.json"))) return cwd;
+  await mkdir(cwd, { recursive: true });
+  const { stdout } = await run("npm", ["pack", "--silent", "--ignore-scripts", spec], { cwd });
   await run("tar", ["xzf", stdout.trim(), "--strip-components=1"], { cwd });
-  return join(cwd, root);
+  return cwd;
+}
+
+export async function unpackTemplate({ name, version, root }: Template, folder: string): Promise<string> {
+  return join(await unpack(`${name}@${version}`, folder), root);
 }

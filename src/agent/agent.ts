@@ -26,6 +26,10 @@ export interface Tool {
   inputSchema: Record<string, unknown>;
   /** True for a tool that changes something. Its calls run alone and in order, never in parallel. */
   ordered: boolean;
+  /** Marks a step of a walk. Once a step of the turn has failed, this is called in place of `run`. */
+  skip?(input: unknown): Promise<void>;
+  /** It begins a new walk, whose steps run although an earlier one failed. */
+  startsWalk?: boolean;
   run(input: unknown, signal: AbortSignal): Promise<ToolResult>;
 }
 

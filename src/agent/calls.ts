@@ -71,12 +71,17 @@ async function resultBlock(
 export async function answerCalls(session: Session, calls: CallBlock[], signal: AbortSignal): Promise<void> {
   const toBlock = session.blockConverter();
   let answered = false;
+  let stepFailed = false;
   const run = async (call: CallBlock): Promise<ToolResult> => {
     if (answered) return errorResult(notice("afterAnswer"));
     if (calls.indexOf(call) >= LIMITS.toolCallsPerTurn) {
       return errorResult(notice("tooManyCalls", { limit: LIMITS.toolCallsPerTurn }));
     }
-    return runCall(session, call, signal);
+    const tool = session.tools.find(({ name }) => name === call.name);
+    if (tool?.skip && stepFailed) return tool.skip(call.input).then(() => errorResult(notice("afterFailedStep")));
+    const result = await runCall(session, call, signal);
+    if (tool?.skip || tool?.startsWalk) stepFailed = result.isError === true;
+    return result;
   };
   for (const batch of inBatches(session, calls)) {
     const running = batch.map((call) => ({ call, result: run(call) }));

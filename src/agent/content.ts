@@ -79,6 +79,7 @@ type NoticeName =
   | "invalidAnswer"
   | "accepted"
   | "afterAnswer"
+  | "afterFailedStep"
   | "tooManyCalls"
   | "unknownTool"
   | "interrupted"

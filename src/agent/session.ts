@@ -38,6 +38,7 @@ async function openConversation(runtime: AgentRuntime, task: Task, model: Model,
     profile: task.profile.prompt,
     root: task.tree.root,
     writes: task.access === "write",
+    callsPerTurn: LIMITS.toolCallsPerTurn,
     ...describeRules(task),
   });
   return newConversation(model.id, textBlock(runtime.redact(system)).text, definitions);

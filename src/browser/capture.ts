@@ -12,38 +12,40 @@ import type { Rect } from "./in-page/dom/rect.ts";
 import { pageExtent, scrollToElement } from "./in-page/dom/scrolling.ts";
 import { hasChanged } from "./in-page/idle.ts";
 import { errorOverlay } from "./in-page/rules/content.ts";
+import { popupState } from "./in-page/steps.ts";
+import { IN_FRAME } from "./inspector/frames.ts";
 import { isLogSelector } from "./inspector/log-findings.ts";
 import { enterState, splitState } from "./inspector/states.ts";
-import { loadLazyAndFreeze, loadPage, waitUntilIdle } from "./load.ts";
+import { waitUntilIdle } from "./load.ts";
 import { compress, cropAround, markChanges } from "./pictures.ts";
 import type { Tab } from "./tab.ts";
+import type { PageView } from "./view.ts";
 
 /** Chromium's largest texture is 16,384 px. */
 const MAX_HEIGHT = 16_000;
 const MAX_TREE_CHARACTERS = 30_000;
 
 export async function capture(
-  tab: Tab,
-  url: string,
+  view: PageView,
   options: { extraWidths?: number[]; viewports?: Viewport[] },
 ): Promise<Capture> {
-  const arrival = await loadPage(tab, url);
-  await loadLazyAndFreeze(tab);
+  const { tab } = view;
+  const arrival = await view.load();
   const page = {
     arrival,
     accessibilityTree: await accessibilityTreeOf(tab),
     errorScreen: await tab.call(errorOverlay),
   };
-  if (options.viewports) return { ...page, screenshots: await takeScreenshots(tab, url, options.viewports) };
+  if (options.viewports) return { ...page, screenshots: await takeScreenshots(view, options.viewports) };
 
   const { mentionsDark } = await tab.styles();
   const extras = [...new Set(options.extraWidths?.map(Math.round))]
     .filter((width) => width > 0 && width !== PHONE_WIDTH && width !== DESKTOP_WIDTH)
     .map((width) => ({ label: `${width} px`, width, dark: false }));
-  const light = await takeScreenshots(tab, url, [PHONE, DESKTOP, ...extras]);
+  const light = await takeScreenshots(view, [PHONE, DESKTOP, ...extras]);
   const inDark = [PHONE, DESKTOP].map(({ label, width }) => ({ label: `${label}, dark`, width, dark: true }));
   const dark: Screenshot[] = [];
-  for (const [index, shot] of (await takeScreenshots(tab, url, mentionsDark ? inDark : [])).entries()) {
+  for (const [index, shot] of (await takeScreenshots(view, mentionsDark ? inDark : [])).entries()) {
     // Libraries often mention dark mode on pages that do not use it.
     if (await markChanges(light[index]?.png ?? shot.png, shot.png)) dark.push(shot);
   }
@@ -51,20 +53,24 @@ export async function capture(
 }
 
 /** Full-page screenshots, in order. The page has to be in its light colour scheme at first. */
-async function takeScreenshots(tab: Tab, url: string, viewports: Viewport[]): Promise<Screenshot[]> {
+async function takeScreenshots(view: PageView, viewports: Viewport[]): Promise<Screenshot[]> {
   const screenshots: Screenshot[] = [];
+  const { tab } = view;
   let isDark = false;
   for (const { label, width, dark } of viewports) {
     await tab.call(hasChanged);
     await tab.guard(tab.page.emulateMedia({ colorScheme: dark ? "dark" : "light" }));
-    await tab.resize(width);
+    await view.resize(width);
     await waitUntilIdle(tab);
     // Scripts often read the colour scheme once, and lay out differently after a resize than on a visit.
-    if (dark !== isDark || (await tab.call(hasChanged))) {
-      await loadPage(tab, url);
-      await loadLazyAndFreeze(tab);
-    }
+    const mayBeStale = !view.isFresh && ((await tab.call(hasChanged)) || (await tab.call(popupState)).placedByScript);
+    if (dark !== isDark || mayBeStale) await view.reload();
     isDark = dark;
+    if (view.replay && view.hasPopup) {
+      // A popup is placed for the window, so its picture is of the window.
+      screenshots.push({ label, width, dark, png: await compress(await tab.screenshot()) });
+      continue;
+    }
     const { innerOverflow } = await tab.call(pageExtent);
     await tab.resize(width, Math.min(MAX_HEIGHT, VIEWPORT_HEIGHT + innerOverflow));
     const { height } = await tab.call(pageExtent);
@@ -96,15 +102,16 @@ export async function firstScreen(tab: Tab): Promise<Buffer> {
 
 /** `wording` tells apart several elements that the selector matches. */
 export async function pictureOf(
-  tab: Tab,
-  url: string,
+  view: PageView,
   place: { selector: string; width: number; wording: string | undefined },
 ): Promise<Buffer | undefined> {
-  await tab.resize(place.width);
-  await loadPage(tab, url);
-  await loadLazyAndFreeze(tab);
+  const { tab } = view;
+  if (!view.replay) await tab.resize(place.width);
+  await view.load();
+  await view.resize(place.width);
+  if (view.replay && !view.isFresh) await view.reload();
   if (isLogSelector(place.selector)) return firstScreen(tab);
-  const { selector, state } = splitState(place.selector);
+  const { selector, state } = splitState(place.selector.split(IN_FRAME)[0] ?? "");
   const frame = (wanted: string): Promise<Rect | undefined> => tab.call(scrollToElement, wanted, place.wording ?? "");
   // Fixing a broken image changes its address, so also try the selector without it.
   const withoutSource = selector.replace(/\[src\$="[^"]*"\]$/, "");

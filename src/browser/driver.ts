@@ -1,34 +1,36 @@
-import { stripVTControlCharacters } from "node:util";
 import type { Locator } from "playwright";
-import { Fault, messageOf } from "../core/fault.ts";
+import { Fault } from "../core/fault.ts";
 import type { BrowserStep } from "../core/step.ts";
-import { urlInApp } from "./address.ts";
-import type { Driver, StepResult } from "./browser.ts";
+import type { Driver, Inspection, StepResult } from "./browser.ts";
 import { accessibilityTreeOf } from "./capture.ts";
-import { checkExpectation } from "./expectation.ts";
+import { restoreScrollOffsets, saveScrollOffsets } from "./in-page/dom/scrolling.ts";
 import { finishAnimations } from "./in-page/idle.ts";
-import { loadPage, waitUntilIdle } from "./load.ts";
+import { shareInViewport } from "./in-page/main-world.ts";
 import { describeEntry } from "./page-log.ts";
 import { compress } from "./pictures.ts";
+import { Replay } from "./replay.ts";
+import { acceptingDialogs, NO_PAGE, performStep, visibleMatches } from "./steps.ts";
 import type { Tab } from "./tab.ts";
 
-type OpenStep = Extract<BrowserStep, { action: "open" }>;
-type ActionStep = Exclude<BrowserStep, { action: "open" | "expect" | "resize" }>;
-
-const SIDES = { min: 200, max: 2000 };
-const OBSTACLE = /intercepts pointer events|element is not (visible|enabled|editable|stable)|did not find some options/;
+export interface DriverOptions {
+  baseUrl: string;
+  /** Gives a new tab when a page has hung the old one. */
+  openTab(): Promise<Tab>;
+  inspect(replay: Replay): Promise<Inspection>;
+}
 
 export class PageDriver implements Driver {
   #tab: Tab;
   #hung = false;
-  readonly #baseUrl: string;
-  readonly #openTab: () => Promise<Tab>;
+  /** The size that the steps asked for, which a new tab gets too. */
+  #size: { width: number; height: number } | undefined;
+  #replay: Replay;
+  readonly #options: DriverOptions;
 
-  /** `openTab` gives a new tab when a page has hung the old one. */
-  constructor(tab: Tab, baseUrl: string, openTab: () => Promise<Tab>) {
-    this.#tab = acceptingDialogs(tab);
-    this.#baseUrl = baseUrl;
-    this.#openTab = openTab;
+  constructor(tab: Tab, options: DriverOptions) {
+    this.#tab = tab;
+    this.#options = options;
+    this.#replay = this.#startRecording();
   }
 
   get tab(): Tab {
@@ -36,33 +38,38 @@ export class PageDriver implements Driver {
   }
 
   async perform(step: BrowserStep, timeout = this.#tab.options.timeoutMs / 3): Promise<StepResult> {
-    try {
-      if (step.action === "open") return await this.#open(step);
-      if (step.action === "resize") return await this.#resize(Math.round(step.width), Math.round(step.height));
-      if (this.#hung || !this.#tab.page.url().startsWith("http")) {
-        return { ok: false, message: "No page of the app is open. Open one first." };
-      }
-      if (step.action === "expect") return await checkExpectation(this.#tab, step, timeout);
-      this.#tab.requests.forgetAnswered();
-      const message = await this.#tab.guard(act(this.#tab, step, timeout), 3 * timeout);
-      await waitUntilIdle(this.#tab);
-      return { ok: true, message };
-    } catch (error) {
-      this.#tab.options.signal.throwIfAborted();
-      // A dead browser says nothing about the app, so it must not pass for a failed step.
-      if (error instanceof Fault && error.code === "browser-failed") throw error;
-      if (error instanceof Fault) this.#hung = true;
-      return { ok: false, message: error instanceof Fault ? error.message : explain(step, error) };
-    }
+    const result = await this.#attempt(step, timeout);
+    // These two need nothing of a page that has hung, so they are tried again, in a new tab. A cold dev server may
+    // be too busy for the first request and ready for the second.
+    return (step.action === "open" || step.action === "resize") && result.inconclusive
+      ? this.#attempt(step, timeout)
+      : result;
   }
 
   async snapshot(): Promise<string> {
+    if (this.#hung) return "The page does not respond. Open it again.";
     return `${this.#tab.page.url()}\n${await accessibilityTreeOf(this.#tab)}`;
   }
 
-  async screenshot(): Promise<Buffer> {
-    await this.#tab.call(finishAnimations, false);
-    return compress(await this.#tab.screenshot());
+  async screenshot(target?: string): Promise<Buffer> {
+    const tab = this.#tab;
+    await tab.call(finishAnimations, false);
+    const element = target ? visibleMatches(tab, target).first() : undefined;
+    const scrolls = element && (await tab.guard(isOutOfView(element)));
+    if (scrolls) {
+      await tab.call(saveScrollOffsets);
+      await tab.guard(element.scrollIntoViewIfNeeded({ timeout: 2000 }).catch(() => undefined));
+    }
+    const png = await tab.screenshot();
+    // A later step may assert what is in the viewport.
+    if (scrolls) await tab.call(restoreScrollOffsets);
+    return compress(png);
+  }
+
+  inspect(): Promise<Inspection> {
+    if (this.#hung || !this.#tab.page.url().startsWith("http")) throw new Fault("no-page", NO_PAGE.message, "");
+    this.#replay.stopped = this.#replay.size = undefined;
+    return this.#options.inspect(this.#replay);
   }
 
   console(): string[] {
@@ -74,90 +81,42 @@ export class PageDriver implements Driver {
     return this.#tab.close();
   }
 
-  async #open({ path, intercept }: OpenStep): Promise<StepResult> {
-    const url = urlInApp(this.#baseUrl, path);
-    if (!url) return { ok: false, message: `${JSON.stringify(path)} is outside the app. Give a path such as "/".` };
-    if (this.#hung) {
-      await this.#tab.close();
-      this.#tab = acceptingDialogs(await this.#openTab());
-      this.#hung = false;
+  async #attempt(step: BrowserStep, timeout: number): Promise<StepResult> {
+    if (this.#hung && step.action !== "open" && step.action !== "resize") return NO_PAGE;
+    try {
+      if (this.#hung) await this.#replaceTab();
+      const { steps, baseUrl } = this.#replay;
+      steps.push(step);
+      const result = await performStep(this.#tab, baseUrl, step, timeout);
+      if (!result.ok) steps.pop();
+      else if (step.action === "resize") this.#size = this.#tab.size;
+      return result;
+    } catch (error) {
+      // A dead browser says nothing about the app, so it must not pass for a failed step.
+      if (!(error instanceof Fault) || error.code === "browser-failed") throw error;
+      this.#hung = true;
+      return { ok: false, inconclusive: true, message: error.message };
     }
-    const tab = this.#tab;
-    await tab.guard(tab.page.unrouteAll({ behavior: "ignoreErrors" }));
-    const caught = intercept && (await interceptRequests(tab, intercept));
-    const { status, finalUrl, loginWall } = await loadPage(tab, url);
-    if (loginWall) return { ok: true, message: `${path} leads to a login page, ${finalUrl}.` };
-    const requests = caught ? ` Requests intercepted so far: ${caught.count}.` : "";
-    if (status >= 400) return { ok: false, message: `${path} gives ${status}.` };
-    return { ok: true, message: `Opened ${finalUrl}.${requests}` };
   }
 
-  async #resize(width: number, height: number): Promise<StepResult> {
-    if (![width, height].every((side) => side >= SIDES.min && side <= SIDES.max)) {
-      return { ok: false, message: `Width and height must be from ${SIDES.min} to ${SIDES.max} px.` };
-    }
-    await this.#tab.resize(width, height);
-    await waitUntilIdle(this.#tab);
-    return { ok: true, message: `Resized to ${width} by ${height} px.` };
+  async #replaceTab(): Promise<void> {
+    await this.#tab.close();
+    this.#tab = await this.#options.openTab();
+    this.#replay = this.#startRecording();
+    if (this.#size) await this.#tab.resize(this.#size.width, this.#size.height);
+    this.#hung = false;
+  }
+
+  #startRecording(): Replay {
+    const replay = new Replay(this.#options.baseUrl, []);
+    replay.record(acceptingDialogs(this.#tab).page.context(), () => replay.steps.length);
+    return replay;
   }
 }
 
-/** Accepts `confirm` and `prompt` dialogs, since a step that clicks "Delete" is meant to delete. */
-function acceptingDialogs(tab: Tab): Tab {
-  tab.page.on("dialog", (dialog) => {
-    tab.log.add({ kind: "console", level: `${dialog.type()}, accepted`, text: dialog.message().slice(0, 300) });
-    dialog.accept(dialog.defaultValue()).catch(() => undefined);
-  });
-  return tab;
-}
-
-async function interceptRequests(tab: Tab, rule: NonNullable<OpenStep["intercept"]>): Promise<{ count: number }> {
-  const caught = { count: 0 };
-  const body = rule.body ?? "";
-  const routing = tab.page.route(
-    (url) => url.href.includes(rule.match),
-    async (route, request) => {
-      // "/todos" also matches the page itself and its modules, which have to load for the state to show.
-      if (["document", "script", "stylesheet"].includes(request.resourceType())) return route.continue();
-      caught.count++;
-      if (rule.mode === "hang") return tab.requests.release(request);
-      if (rule.mode === "fail") return route.abort();
-      return route.fulfill({ body, contentType: /^\s*([[{]|null)/.test(body) ? "application/json" : "text/plain" });
-    },
+async function isOutOfView(element: Locator): Promise<boolean> {
+  return (
+    (await element.count()) > 0 &&
+    (await element.evaluate(shareInViewport, undefined, { timeout: 2000 }).catch(() => 1)) < 0.5
   );
-  await tab.guard(routing);
-  return caught;
-}
-
-/** Messages never repeat typed text, which may be a password. */
-async function act({ page }: Tab, step: ActionStep, timeout: number): Promise<string> {
-  const find = (target: string): Locator => page.locator(target).filter({ visible: true });
-  switch (step.action) {
-    case "click":
-      await find(step.target).click({ timeout });
-      return `Clicked ${step.target}.`;
-    case "hover":
-      await find(step.target).hover({ timeout });
-      return `Hovering over ${step.target}.`;
-    case "type":
-      await find(step.target).fill(step.text, { timeout });
-      return `Typed into ${step.target}.`;
-    case "select":
-      await find(step.target).selectOption(step.option, { timeout });
-      return `Selected ${JSON.stringify(step.option)} in ${step.target}.`;
-    case "press":
-      await (step.target ? find(step.target).press(step.key, { timeout }) : page.keyboard.press(step.key));
-      return `Pressed ${step.key}.`;
-  }
-}
-
-function explain(step: BrowserStep, error: unknown): string {
-  const [first = "", ...log] = stripVTControlCharacters(messageOf(error)).split("\n");
-  const failed = `Could not ${step.action}${"target" in step && step.target ? ` ${step.target}` : ""}`;
-  const several = /resolved to (\d+) elements/.exec(first);
-  if (several) return `${failed}: ${several[1]} elements match. Narrow the target, or add ">> nth=0".`;
-  if (!/Timeout \d+ms/.test(first)) return `${failed}: ${first.replace(/^[\w.]+: (Error: )?/, "").slice(0, 300)}`;
-  const obstacle = log.findLast((line) => OBSTACLE.test(line))?.replace(/^[\s-]+/, "");
-  const found = log.some((line) => line.includes("locator resolved to"));
-  return `${failed}: ${obstacle?.slice(0, 300) ?? (found ? "the page did not respond" : "nothing visible matches")}.`;
 }

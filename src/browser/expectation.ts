@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Locator } from "playwright";
 import type { BrowserStep } from "../core/step.ts";
 import type { StepResult } from "./browser.ts";
+import { shareInViewport } from "./in-page/main-world.ts";
 import type { Tab } from "./tab.ts";
 
 type Expectation = Extract<BrowserStep, { action: "expect" }>;
@@ -26,7 +27,9 @@ export async function checkExpectation(tab: Tab, step: Expectation, timeoutMs: n
       }),
     );
     if (holds) return { ok: true, message: `As expected: ${claimOf(step)}.` };
-    if (Date.now() > deadline) return { ok: false, message: `Expected that ${claimOf(step)}, but ${found}.` };
+    // The time is tripled for a page that is still waiting for its server.
+    const extra = tab.requests.isBusy(3 * timeoutMs) ? 2 * timeoutMs : 0;
+    if (Date.now() > deadline + extra) return { ok: false, message: `Expected that ${claimOf(step)}, but ${found}.` };
     await tab.guard(sleep(100));
   }
 }
@@ -46,7 +49,7 @@ function claimOf({ that, target = "the page", value }: Expectation): string {
   if (that === "text") return `${target} shows ${JSON.stringify(value)}`;
   if (that === "value") return `${target} has the value ${JSON.stringify(value)}`;
   if (that === "count") return `${target} is shown ${value} times`;
-  return `${target} is ${that}`;
+  return `${target} is ${that === "in-viewport" ? "within the viewport" : that}`;
 }
 
 async function observe(tab: Tab, { that, target, value = "" }: Expectation, timeout: number): Promise<Observation> {
@@ -71,6 +74,13 @@ async function observe(tab: Tab, { that, target, value = "" }: Expectation, time
 }
 
 async function observeControl(control: Locator, that: string, value: string, timeout: number): Promise<Observation> {
+  if (that === "in-viewport") {
+    const share = await control.evaluate(shareInViewport, undefined, { timeout });
+    return {
+      holds: share >= 0.99,
+      found: `${share > 0 ? `only ${Math.floor(share * 100)}% of it is` : "it is out of view"}`,
+    };
+  }
   if (that === "value") {
     const actual = await control.inputValue({ timeout });
     return { holds: actual === value, found: `its value is ${JSON.stringify(actual.slice(0, 400))}` };

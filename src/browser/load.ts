@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Response } from "playwright";
 import { Fault, messageOf } from "../core/fault.ts";
-import { webUrl } from "./address.ts";
+import { stableAddress, webUrl } from "./address.ts";
 import type { Arrival } from "./browser.ts";
 import { activity, freezeMotion, loadLazyContent } from "./in-page/idle.ts";
 import { pendingTimers } from "./in-page/main-world.ts";
@@ -41,6 +41,11 @@ export async function loadPage(tab: Tab, address: string): Promise<Arrival> {
     await waitUntilIdle(tab, true);
   } finally {
     page.off("response", onResponse);
+  }
+  const [unfinished] = tab.requests.ownCode();
+  if (unfinished && (await tab.call(isEmpty))) {
+    const message = `${asked.href} shows nothing yet: the server has not finished sending ${stableAddress(unfinished, asked)}.`;
+    throw new Fault("page-unreachable", message, "Check the app's log, and whether the machine is overloaded.");
   }
   const status = answer?.status() ?? 200;
   const final = new URL(page.url().startsWith("http") ? page.url() : (answer?.url() ?? asked.href));
@@ -83,13 +88,17 @@ async function navigate(tab: Tab, url: URL, lastAnswer: () => Response | undefin
   }
 }
 
-/** Waits until requests, fonts, short timers and changes to the document have ended, or until the timeout. */
+/**
+ * Waits until requests, fonts, short timers and changes to the document have ended, or until the timeout. The page's
+ * own scripts and style sheets get three times as long, since a dev server compiles them on demand.
+ */
 export async function waitUntilIdle(tab: Tab, expectContent = false): Promise<void> {
   const { timeoutMs } = tab.options;
-  const deadline = Date.now() + timeoutMs;
+  const started = Date.now();
+  const hasTime = (): boolean => Date.now() - started < timeoutMs * (tab.requests.ownCode().length > 0 ? 3 : 1);
   let seen = "";
   let [idlePolls, changingPolls, empty] = [0, 0, 0];
-  while (Date.now() < deadline && changingPolls < MAX_CHANGING_POLLS) {
+  while (hasTime() && changingPolls < MAX_CHANGING_POLLS) {
     await tab.guard(sleep(POLL_MS));
     const { loading, version } = await tab.call(activity);
     const waiting = loading || tab.requests.isBusy(timeoutMs / 3);

@@ -2,13 +2,16 @@ import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
 import type { BrowserStep } from "../core/step.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import type { Browser } from "./browser.ts";
+import type { Browser, Inspection, InspectOptions } from "./browser.ts";
 import { capture, pictureOf } from "./capture.ts";
 import { PageDriver } from "./driver.ts";
 import { asksForPassword } from "./in-page/rules/content.ts";
 import { inspect } from "./inspector/inspect.ts";
+import { measureLongValues, withLongValues } from "./inspector/long-values.ts";
 import { findChromium, launch } from "./launch.ts";
+import { Replay } from "./replay.ts";
 import { type Session, Tab } from "./tab.ts";
+import { PageView } from "./view.ts";
 
 export interface BrowserOptions {
   /** Chromium's path or name. Without it, the PATH and Playwright's own download are searched. */
@@ -28,13 +31,35 @@ export async function openBrowser(options: BrowserOptions): Promise<Browser> {
   let session: Session | undefined;
   const wordings = new Map<string, string>();
 
-  const openDriver = async (baseUrl: string, signal: AbortSignal): Promise<PageDriver> => {
-    const openTab = (): Promise<Tab> => Tab.open(chromium, { signal, timeoutMs, session, frozen: false });
-    return new PageDriver(await openTab(), baseUrl, openTab);
-  };
   const inTab = async <T>(signal: AbortSignal, work: (tab: Tab) => Promise<T>): Promise<T> => {
     const tab = await Tab.open(chromium, { signal, timeoutMs, session, frozen: true });
     return work(tab).finally(() => tab.close());
+  };
+
+  const inspectPage = async (url: string, wanted: InspectOptions): Promise<Inspection> => {
+    const { signal, replay } = wanted;
+    const blockedHosts = (): string[] => sandbox?.blockedHosts() ?? [];
+    const inspection = await inTab(signal, (tab) => inspect(tab, url, wanted, blockedHosts));
+    const { measurements } = inspection;
+    const steps = wanted.longValues && replay && !replay.stopped ? withLongValues(replay) : undefined;
+    if (replay && steps) {
+      const long = new Replay(replay.baseUrl, steps);
+      measurements.push(
+        ...(await inTab(signal, (tab) => measureLongValues(tab, url, { ...wanted, replay: long }, measurements))),
+      );
+    }
+    for (const { selector, wording } of measurements) if (wording) wordings.set(selector, wording);
+    if (unconfined) inspection.notes.push(UNCONFINED);
+    return inspection;
+  };
+  const openDriver = async (
+    baseUrl: string,
+    signal: AbortSignal,
+    ignore?: InspectOptions["ignore"],
+  ): Promise<PageDriver> => {
+    const openTab = (): Promise<Tab> => Tab.open(chromium, { signal, timeoutMs, session, frozen: false });
+    const inspectState = (replay: Replay): Promise<Inspection> => inspectPage(baseUrl, { signal, replay, ignore });
+    return new PageDriver(await openTab(), { baseUrl, openTab, inspect: inspectState });
   };
 
   return {
@@ -43,16 +68,12 @@ export async function openBrowser(options: BrowserOptions): Promise<Browser> {
       const driver = await openDriver(baseUrl, signal);
       session = await logIn(driver, steps).finally(() => driver.close());
     },
-    async inspect(url, wanted) {
-      const blockedHosts = (): string[] => sandbox?.blockedHosts() ?? [];
-      const inspection = await inTab(wanted.signal, (tab) => inspect(tab, url, wanted, blockedHosts));
-      for (const { selector, wording } of inspection.measurements) if (wording) wordings.set(selector, wording);
-      if (unconfined) inspection.notes.push(UNCONFINED);
-      return inspection;
-    },
-    capture: (url, wanted) => inTab(wanted.signal, (tab) => capture(tab, url, wanted)),
-    picture: (url, selector, width, signal) =>
-      inTab(signal, (tab) => pictureOf(tab, url, { selector, width, wording: wordings.get(selector) })),
+    inspect: inspectPage,
+    capture: (url, wanted) => inTab(wanted.signal, (tab) => capture(new PageView(tab, url, wanted), wanted)),
+    picture: (url, selector, width, signal, replay) =>
+      inTab(signal, (tab) =>
+        pictureOf(new PageView(tab, url, { replay }), { selector, width, wording: wordings.get(selector) }),
+      ),
     drive: openDriver,
     close: () => chromium.close(),
   };

@@ -12,8 +12,10 @@ export class PendingRequests {
   /** How often each path has answered, whatever the query. A path that answers often is being polled. */
   readonly #answersByPath = new Map<string, number>();
   readonly #longPolls = new Set<string>();
+  readonly #page: Page;
 
   constructor(page: Page) {
+    this.#page = page;
     page.on("request", (request) => {
       const repeats = DATA.has(request.resourceType()) && this.#isPoll(request);
       if (!repeats && !ENDLESS.has(request.resourceType())) this.#open.set(request, Date.now());
@@ -45,6 +47,13 @@ export class PendingRequests {
 
   unanswered(): string[] {
     return [...this.#open.keys()].map((request) => request.url());
+  }
+
+  /** The addresses of unanswered scripts and style sheets from the page's own host. */
+  ownCode(): string[] {
+    const hostOf = (url: string): string | undefined => (URL.canParse(url) ? new URL(url).hostname : undefined);
+    const code = [...this.#open.keys()].filter((request) => /^(script|stylesheet)$/.test(request.resourceType()));
+    return code.map((request) => request.url()).filter((url) => hostOf(url) === hostOf(this.#page.url()));
   }
 
   release(request: Request): void {

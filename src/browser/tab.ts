@@ -4,13 +4,14 @@ import { withTimeout } from "../core/time.ts";
 import { DESKTOP_WIDTH, VIEWPORT_HEIGHT } from "./browser.ts";
 import { pageScript } from "./in-page/bundle.ts";
 import type { Rect } from "./in-page/dom/rect.ts";
+import { ownFrameSelector } from "./in-page/dom/scrolling.ts";
 import { freezeMotion, nextFrame } from "./in-page/idle.ts";
 import { installPageHooks, restoreSessionStorage, scriptedQueries } from "./in-page/main-world.ts";
 import { readSheets, type SheetFacts } from "./in-page/sheets.ts";
 import { PageLog } from "./page-log.ts";
 import { PendingRequests } from "./pending-requests.ts";
 
-export interface Styles extends Pick<SheetFacts, "reactive"> {
+export interface Styles extends Pick<SheetFacts, "reactive" | "containerQueries"> {
   /** Every media query of the page's style sheets and scripts. */
   queries: string[];
   mentionsDark: boolean;
@@ -32,6 +33,9 @@ export interface TabOptions {
   frozen: boolean;
 }
 
+/** A document that can be measured: a page, or a frame in it. */
+export type Surface = Pick<Tab, "call" | "evaluate" | "screenshot">;
+
 const DOCUMENT_CHANGED = /context with specified id|context was destroyed|target navigated|No frame for given id/i;
 
 /** One page in a context of its own. Every wait ends at the timeout or at the signal. */
@@ -42,7 +46,8 @@ export class Tab {
   readonly options: TabOptions;
   size = { width: 0, height: 0 };
   readonly #cdp: CDPSession;
-  #world: number | undefined;
+  /** The isolated worlds by the selector of their frame, which is empty for the page itself. */
+  readonly #worlds = new Map<string, number>();
 
   private constructor(page: Page, cdp: CDPSession, options: TabOptions) {
     this.page = page;
@@ -50,9 +55,7 @@ export class Tab {
     this.options = options;
     this.log = new PageLog(page);
     this.requests = new PendingRequests(page);
-    page.on("domcontentloaded", () => {
-      this.#world = undefined;
-    });
+    page.on("domcontentloaded", () => this.#worlds.clear());
     page.on("popup", (popup) => {
       this.log.add({ kind: "console", level: "new tab, closed again", text: popup.url().slice(0, 300) });
       popup.close().catch(() => undefined);
@@ -118,17 +121,17 @@ export class Tab {
     return this.evaluate(`${inPage.name}(...${JSON.stringify(args)})`);
   }
 
-  async evaluate<R>(expression: string, timeoutMs?: number): Promise<R> {
+  async evaluate<R>(expression: string, timeoutMs?: number, frame = ""): Promise<R> {
     for (let attempt = 1; ; attempt++) {
       try {
-        const world = this.#world ?? (await this.guard(this.#enterWorld()));
+        const world = this.#worlds.get(frame) ?? (await this.guard(this.#enterWorld(frame)));
         return (await this.guard(this.#run(expression, world), timeoutMs)) as R;
       } catch (error) {
         if (!DOCUMENT_CHANGED.test(messageOf(error))) throw error;
         if (attempt === 5) {
           throw new Fault("page-unreachable", `${this.page.url()} keeps reloading.`, "Look for a redirect loop.");
         }
-        this.#world = undefined;
+        this.#worlds.delete(frame);
         await this.guard(this.page.waitForLoadState("domcontentloaded", { timeout: 0 }));
       }
     }
@@ -153,7 +156,7 @@ export class Tab {
   }
 
   async styles(): Promise<Styles> {
-    const { queries: own, reactive, incomplete, declaresDark } = await this.call(readSheets);
+    const { queries: own, containerQueries, reactive, incomplete, declaresDark } = await this.call(readSheets);
     const scripted = String(await this.guard(this.page.evaluate(scriptedQueries).catch(() => "")));
     const queries = [
       ...own,
@@ -161,7 +164,7 @@ export class Tab {
       ...(incomplete ? await this.#mediaQueries() : []),
     ];
     const mentionsDark = declaresDark || queries.some((query) => /prefers-color-scheme/.test(query));
-    return { queries, reactive, mentionsDark };
+    return { queries, containerQueries, reactive, mentionsDark };
   }
 
   /** Asking Chromium is slower than reading the style sheets in the page, but also covers sheets of other origins. */
@@ -181,12 +184,19 @@ export class Tab {
     this.size = { width, height };
   }
 
-  async #enterWorld(): Promise<number> {
+  async #enterWorld(frame: string): Promise<number> {
     const { frameTree } = await this.#cdp.send("Page.getFrameTree");
-    const { executionContextId } = await this.#cdp.send("Page.createIsolatedWorld", { frameId: frameTree.frame.id });
-    await this.#run(`${pageScript()};${this.options.frozen ? `${freezeMotion.name}()` : ""}`, executionContextId);
-    this.#world = executionContextId;
-    return executionContextId;
+    for (const candidate of frame ? (frameTree.childFrames ?? []) : [frameTree]) {
+      const { executionContextId: id } = await this.#cdp.send("Page.createIsolatedWorld", {
+        frameId: candidate.frame.id,
+      });
+      await this.#run(pageScript(), id);
+      if (frame && (await this.#run(`${ownFrameSelector.name}()`, id)) !== frame) continue;
+      if (this.options.frozen) await this.#run(`${freezeMotion.name}()`, id);
+      this.#worlds.set(frame, id);
+      return id;
+    }
+    throw new Error(`The frame ${frame} is gone.`);
   }
 
   async #run(expression: string, contextId: number): Promise<unknown> {

@@ -110,11 +110,15 @@ program
 program
   .command("inspect")
   .description("measure a page at every width, and write a report with each fault marked")
-  .argument("<url>", "the page's address")
+  .argument("<url>", "the page's address, or the path of an HTML file")
+  .option("--steps <file>", "a YAML list of browser steps that reach the state to measure")
   .option("--json", "print one JSON document")
   .addHelpText(
     "after",
-    examples("orchestrate inspect localhost:5173/cart", "orchestrate inspect localhost:3000 --json"),
+    examples(
+      "orchestrate inspect localhost:5173/cart",
+      "orchestrate inspect dist/index.html --steps open-dialog.yml --json",
+    ),
   )
   .action(async (url, options) => exitWith((await import("./commands/inspect.ts")).run(url, options, process.env)));
 

@@ -1,6 +1,6 @@
 import type { Severity } from "../core/finding.ts";
 import type { PipelineKind } from "../core/stage-kinds.ts";
-import type { BrowserStep } from "../core/step.ts";
+import type { BrowserStep, View } from "../core/step.ts";
 import type { Database } from "../toolchain/databases.ts";
 import type { DatabaseKind, Detected, ToolRanges } from "../toolchain/toolchain.ts";
 
@@ -39,6 +39,8 @@ export interface Settings {
     setup: string[];
     login: BrowserStep[];
     routes: string[];
+    /** The entries of `app.routes` that have steps. */
+    views: View[];
     startTimeoutSeconds: number;
   };
   ui: { ignore: { rule?: string; route?: string; selector?: string }[] };

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { sha256 } from "./digest.ts";
+import { browserStepSchema, viewSchema } from "./step.ts";
 
 export const SEVERITIES = ["critical", "major", "minor"] as const;
 export const severitySchema = z.enum(SEVERITIES);
@@ -11,7 +12,11 @@ const locationSchema = z.object({
   endLine: z.number().optional(),
   route: z.string().optional(),
   selector: z.string().optional(),
+  /** The narrowest and the widest width of a fault on a page, and the stretches between them that have it. */
   widths: z.tuple([z.number(), z.number()]).optional(),
+  ranges: z.array(z.tuple([z.number(), z.number()])).optional(),
+  /** The state that shows the fault, unless the route shows it as it opens. */
+  view: viewSchema.optional(),
 });
 export type Location = z.infer<typeof locationSchema>;
 
@@ -38,6 +43,8 @@ export type Argument = z.infer<typeof argumentSchema>;
 export const reproductionSchema = z.object({
   files: z.array(z.object({ path: z.string(), content: z.string() })),
   command: z.string(),
+  /** Browser steps in place of a test. There are then no files, and `command` only describes the steps. */
+  steps: z.array(browserStepSchema).optional(),
   /** `failing`: it failed twice as claimed, and the defender has not answered yet. */
   status: z.enum(["failing", "proved", "contested", "invalid", "not-reproduced"]),
   reason: z.string(),

@@ -26,6 +26,9 @@ export const LIMITS = {
   /** The smallest `max_tokens` that a call is shrunk to when money runs short. */
   minOutputTokens: 4000,
   routes: 6,
+  /** Views with steps in a UI review, and states of QA's walks that are measured. */
+  views: 8,
+  qaStates: 12,
   stages: 100,
   subagentDepth: 2,
   /** Starts and resumes on one issue and its pull request. */

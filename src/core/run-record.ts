@@ -116,6 +116,7 @@ const runRecordSchema = z.object({
     .object({
       commands: z.array(z.string()),
       routes: z.array(z.string()),
+      views: stageRecordSchema.shape.views,
       criteria: stageRecordSchema.shape.criteria,
       /** Measurements that a reviewer ruled to be intended. */
       dismissed: stageRecordSchema.shape.findings,

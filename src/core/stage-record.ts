@@ -3,7 +3,7 @@ import { usageSchema } from "./budget.ts";
 import { baseResultSchema, testEvidenceSchema } from "./evidence.ts";
 import { findingSchema, reproductionSchema } from "./finding.ts";
 import { FINAL_GATE, PIPELINE_KINDS, type StageKind } from "./stage-kinds.ts";
-import { stepSchema } from "./step.ts";
+import { stepSchema, viewSchema } from "./step.ts";
 
 const stageStatusSchema = z.enum(["pending", "running", "passed", "partial", "failed", "skipped", "blocked"]);
 export type StageStatus = z.infer<typeof stageStatusSchema>;
@@ -64,6 +64,8 @@ export type AgentRun = z.infer<typeof agentRunSchema>;
 /** `before`, `after` and `changed` are PNG blobs: the base, the head, and the head with the changed area marked. */
 const shotSchema = z.object({
   route: z.string(),
+  /** The name of the state, for a view that has steps. */
+  view: z.string().optional(),
   label: z.string(),
   width: z.number(),
   before: z.string().optional(),
@@ -77,7 +79,10 @@ const criterionResultSchema = z.object({
   status: z.enum(["passed", "failed", "not-checked"]),
   note: z.string(),
   steps: z.array(stepSchema),
+  /** The page at the criterion's main assertion, or at its failure. */
   picture: z.string().optional(),
+  /** A GIF with a captioned frame for each step. */
+  film: z.string().optional(),
   /** The commit on which the steps last ran. */
   commit: z.string().optional(),
   /** What the agent said of it, when that is less than its assertions show. */
@@ -156,6 +161,9 @@ export const stageRecordSchema = z.object({
   reproduction: reproductionSchema.optional(),
   /** The screenshots of each check, oldest first. */
   screenshots: z.array(z.object({ afterRound: z.number(), commit: z.string(), shots: z.array(shotSchema) })),
+  /** For a UI review: the views with steps that it measured, and whether any picture showed the change. */
+  views: z.array(viewSchema).optional(),
+  onScreen: z.enum(["seen", "never", "same-as-intended"]).optional(),
   criteria: z.array(criterionResultSchema),
   swarm: swarmSchema.optional(),
   tests: testEvidenceSchema.optional(),

@@ -21,12 +21,32 @@ export const browserStepSchema = z.discriminatedUnion("action", [
   z.object({ action: z.literal("resize"), width: z.number(), height: z.number() }),
   z.object({
     action: z.literal("expect"),
-    that: z.enum(["visible", "hidden", "text", "value", "count", "checked", "unchecked", "enabled", "disabled", "url"]),
+    that: z.enum([
+      "visible",
+      "hidden",
+      "text",
+      "value",
+      "count",
+      "checked",
+      "unchecked",
+      "enabled",
+      "disabled",
+      "url",
+      "in-viewport",
+    ]),
     target: target.optional(),
     value: z.string().optional(),
   }),
 ]);
 export type BrowserStep = z.infer<typeof browserStepSchema>;
+
+/** A state of the app: a route, and the steps that reach the state once the route is open. */
+export const viewSchema = z.object({
+  name: z.string().optional(),
+  route: z.string(),
+  steps: z.array(browserStepSchema),
+});
+export type View = z.infer<typeof viewSchema>;
 
 /** An assertion about an API or a command line. */
 const commandStepSchema = z.object({
@@ -39,3 +59,37 @@ export type CommandStep = z.infer<typeof commandStepSchema>;
 
 export const stepSchema = z.union([browserStepSchema, commandStepSchema]);
 export type Step = z.infer<typeof stepSchema>;
+
+/** A step in a few words. Typed text and a field's expected value are left out, since they may be a password. */
+export function describeStep(step: Step): string {
+  switch (step.action) {
+    case "open":
+      return `open ${step.path}${step.intercept ? `, intercepting ${step.intercept.match} (${step.intercept.mode})` : ""}`;
+    case "type":
+      return `type into ${step.target}`;
+    case "select":
+      return `select "${step.option}" in ${step.target}`;
+    case "press":
+      return `press ${step.key}`;
+    case "resize":
+      return `resize to ${step.width} by ${step.height} px`;
+    case "command":
+      return "run a command";
+    case "expect": {
+      const value = step.value === undefined || step.that === "value" ? "" : ` "${step.value}"`;
+      return `expect ${step.target ?? "the page"}: ${step.that}${value}`;
+    }
+    default:
+      return `${step.action} ${step.target}`;
+  }
+}
+
+/** What a view with steps is called on its route. */
+export function stateName({ name, steps }: View): string {
+  return name ?? `after: ${steps.map(describeStep).join("; ")}`;
+}
+
+/** A view's full name, which identifies it within a stage. */
+export function viewName(view: View): string {
+  return view.steps.length > 0 ? `${view.route}, ${stateName(view)}` : view.route;
+}

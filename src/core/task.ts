@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { viewSchema } from "./step.ts";
 
 /** A place in the code where a person left feedback. */
 const feedbackSchema = z.object({
@@ -50,6 +51,10 @@ export const planSchema = z.object({
   frontend: z.string().optional(),
   other: z.string().optional(),
   routes: z.array(z.string()),
+  /** States that show the change only after some steps. */
+  views: z.array(viewSchema).optional(),
+  /** The pages are meant to look as they did, as after a refactoring. */
+  looksTheSame: z.boolean().optional(),
   /** Installing or starting the app is broken, and mending that is the task. */
   mendsSetup: z.boolean(),
   /** Existing tests or test settings that the task has to change. */

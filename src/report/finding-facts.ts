@@ -15,9 +15,9 @@ export function filePlace({ file, line, endLine }: Location): string | undefined
   return endLine && endLine > line ? `${file}:${line}-${endLine}` : `${file}:${line}`;
 }
 
-export function widthRange({ widths }: Location): string | undefined {
-  if (!widths) return undefined;
-  return widths[0] === widths[1] ? `at ${widths[0]} px` : `at ${widths[0]} to ${widths[1]} px`;
+export function widthRange({ widths, ranges = widths && [widths] }: Location): string | undefined {
+  const spans = ranges?.map(([from, to]) => (from === to ? `${from}` : `${from} to ${to}`));
+  return spans && `at ${new Intl.ListFormat("en-GB").format(spans)} px`;
 }
 
 export function place(location: Location): string {

@@ -20,11 +20,11 @@ ${measurements.map(findingCard)}
   );
 }
 
-function findingCard({ rule, severity, message, selector, widths, picture }: Measurement): Markup {
+function findingCard({ rule, severity, message, selector, ranges, picture }: Measurement): Markup {
   const source = picture && `data:image/png;base64,${picture.toString("base64")}`;
   return html`<section class="card">
 <h2>${rule} ${badge(severity === "minor" ? "open" : "failed", severity)}</h2>
-${muted([code(selector), widthRange({ widths })])}
+${muted([code(selector), widthRange({ ranges })])}
 <p>${message}</p>
 ${source && html`<figure><img src="${source}" alt="The place of this finding"></figure>`}
 </section>`;
@@ -32,8 +32,8 @@ ${source && html`<figure><img src="${source}" alt="The place of this finding"></
 
 export function inspectionText({ measurements, notes }: Inspection): string {
   const findings = measurements.map(
-    ({ rule, severity, message, selector, widths }) =>
-      `${severity}  ${rule}  ${oneLine(selector)}  ${widthRange({ widths })}\n  ${oneLine(message)}\n`,
+    ({ rule, severity, message, selector, ranges }) =>
+      `${severity}  ${rule}  ${oneLine(selector)}  ${widthRange({ ranges })}\n  ${oneLine(message)}\n`,
   );
   return [...findings, ...notes.map((note) => `Note: ${oneLine(note)}`), `${verdict(measurements)}.`].join("\n");
 }

@@ -7,9 +7,15 @@ export function commentPictures(record: RunRecord): string[] {
   const hashes = [
     ...shots.flatMap((shot) => [shot.before, shot.changed ?? shot.after, shot.after]),
     ...allFindings(record).flatMap((finding) => [finding.picture, finding.pictureAfter]),
-    ...record.stages.flatMap((stage) => stage.criteria).map((result) => result.picture),
+    ...record.stages.flatMap((stage) => stage.criteria).flatMap((result) => [result.picture, result.film]),
   ];
   return [...new Set(present(hashes))];
+}
+
+/** The name under which a picture is published. GitHub goes by the extension to tell its type. */
+export function pictureFileName({ stages }: RunRecord, hash: string): string {
+  const isFilm = stages.some(({ criteria }) => criteria.some(({ film }) => film === hash));
+  return `${hash}.${isFilm ? "gif" : "png"}`;
 }
 
 /** The blobs that the run page refers to. The transcripts name further pictures. */

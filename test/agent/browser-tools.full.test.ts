@@ -33,7 +33,9 @@ test("an agent uses a real page through every browser tool", async () => {
     call("browser_screenshot"),
     call("browser_console"),
     call("browser_snapshot"),
+    call("browser_inspect"),
     call("browser_click", { target: "][" }),
+    call("browser_click", { target: "button" }),
   );
   const { run, last } = await agentWith([turn, done]);
   await run({ profile: { tools: ["browser"] }, driver: async () => driver });
@@ -41,7 +43,9 @@ test("an agent uses a real page through every browser tool", async () => {
   const { results, tools, body } = last();
   const of = (name) => results.find((result) => result.name === `browser_${name}`);
   expect(new Set(tools)).toEqual(new Set([...results.map(({ name }) => name), "submit"]));
-  expect(results.filter(({ isError }) => isError)).toEqual([results.at(-1)]);
+  expect(results.filter(({ isError }) => isError)).toEqual(results.slice(-2));
+  expect(results.at(-1).text).toContain("Not run: an earlier step");
+  expect(of("inspect").text).toContain("a11y/html-has-lang");
   expect(of("open").text).toContain('heading "Shelves"');
   expect(of("click").text).toContain("Books in Ash");
   expect(of("hover").text).toContain("unchanged");

@@ -10,7 +10,11 @@ test("each kind of expectation can fail, and says what was there", async () => {
   const driver = await web.browser.drive(`${await web.serve(SHOP)}shop/`, signal);
   await driver.perform({ action: "open", path: "/" });
   await driver.perform({ action: "expect", that: "visible", target: "li" });
+  await driver.perform({ action: "resize", width: 200, height: 200 });
+  await driver.tab.page.addStyleTag({ content: "h1 { margin-bottom: 300px }" });
+  expect(await checkExpectation(driver.tab, { that: "in-viewport", target: "h1" }, 0)).toMatchObject({ ok: true });
   const cases = [
+    [{ that: "in-viewport", target: "#pay" }, "#pay is within the viewport, but it is out of view"],
     [{ that: "visible", target: "table" }, "table is visible, but nothing matches"],
     [{ that: "hidden", target: "h1" }, "h1 is hidden, but it is visible"],
     [{ that: "text", target: "h1", value: "Maps" }, 'h1 shows "Maps", but it shows "Books"'],

@@ -53,7 +53,7 @@ app:
   env: { PORT: 3000, VERSION: 1.10, PIN: 0123, DEBUG: true, KEY: "\${TEST_KEY}" }
   services: redis-server
   setup: [make migrate]
-  routes: [/, cart]
+  routes: [/, cart, { route: cart, name: empty, steps: [{ resize: 375x667 }, { click: text=Clear }] }]
   start_timeout_seconds: 9
 ui:
   ignore:
@@ -85,9 +85,20 @@ review: { auto: true, label: look }
       setup: ["make migrate"],
       login: [],
       routes: ["/", "/cart"],
+      views: [
+        {
+          route: "/cart",
+          name: "empty",
+          steps: [
+            { action: "resize", width: 375, height: 667 },
+            { action: "click", target: "text=Clear" },
+          ],
+        },
+      ],
       startTimeoutSeconds: 9,
     },
     ui: { ignore: [{ rule: "overlap", route: "/map", selector: "#pins" }] },
+    tests: { mutants: 10, mutationSeconds: 120 },
     swarm: { scanners: 5, scannerTimeoutSeconds: 60, debateRounds: 1 },
     review: { auto: true, label: "look" },
   });

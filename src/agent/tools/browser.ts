@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { Driver } from "../../browser/browser.ts";
+import { describeRanges } from "../../browser/inspector/widths.ts";
 import { type BrowserStep, browserStepSchema } from "../../core/step.ts";
-import type { Tool, ToolResult } from "../agent.ts";
+import type { Part, Tool, ToolResult } from "../agent.ts";
 import { cutText } from "../content.ts";
 import { defineTool } from "./define.ts";
 
@@ -20,13 +21,16 @@ const DESCRIPTIONS: Readonly<Record<BrowserStep["action"], string>> = {
 
 /** A snapshot that was not asked for is a convenience, and is kept short. */
 const LONGEST_UNASKED_SNAPSHOT = 8000;
+const MAX_PICTURES = 4;
 
-/** One small tool for each step that can be replayed, and three that only look. All share a page, so all are ordered. */
+/** One small tool for each step that can be replayed, and four that only look. All share a page, so all are ordered. */
 export function browserTools(driver: () => Promise<Driver>): Tool[] {
   let lastShown = "";
+  let lastPage: Driver | undefined;
 
   async function perform(step: BrowserStep): Promise<ToolResult> {
     const page = await driver();
+    lastPage = page;
     const { ok, message } = await page.perform(step);
     if (ok && step.action === "expect") return { content: message };
     const snapshot = await page.snapshot();
@@ -36,13 +40,19 @@ export function browserTools(driver: () => Promise<Driver>): Tool[] {
     return { content: `${message}\n\n${shown}`, isError: !ok };
   }
 
-  const steps = browserStepSchema.options.map(({ shape: { action, ...fields } }) =>
-    defineTool({
-      name: `browser_${action.value}`,
-      description: DESCRIPTIONS[action.value],
-      schema: z.object(fields),
-      ordered: true,
-      run: (input) => perform(browserStepSchema.parse({ ...input, action: action.value })),
+  const steps = browserStepSchema.options.map(
+    ({ shape: { action, ...fields } }): Tool => ({
+      async skip(input) {
+        const { data: step } = browserStepSchema.safeParse({ ...(input as object), action: action.value });
+        if (step) lastPage?.skip?.(step);
+      },
+      ...defineTool({
+        name: `browser_${action.value}`,
+        description: DESCRIPTIONS[action.value],
+        schema: z.object(fields),
+        ordered: true,
+        run: (input) => perform(browserStepSchema.parse({ ...input, action: action.value })),
+      }),
     }),
   );
 
@@ -61,5 +71,16 @@ export function browserTools(driver: () => Promise<Driver>): Tool[] {
     look("browser_console", "Lists console messages and failed requests since the last call.", async (page) => {
       return page.console().join("\n") || "Nothing new.";
     }),
+    look("browser_inspect", "Measures the page's present state at all widths, as the UI review will.", inspectState),
   ];
+}
+
+async function inspectState(page: Driver): Promise<ToolResult | string> {
+  const { measurements, notes } = await page.inspect();
+  const faults = measurements.flatMap(({ severity, rule, selector, ranges, message, picture }, index): Part[] => [
+    { type: "text", text: `${severity} ${rule} ${selector}, at ${describeRanges(ranges)}: ${message}` },
+    ...(picture && severity !== "minor" && index < MAX_PICTURES ? [{ type: "image" as const, bytes: picture }] : []),
+  ]);
+  const summary = [`Findings: ${measurements.length}. Minor ones do not block.`, ...notes].join("\n");
+  return { content: [{ type: "text", text: summary }, ...faults] };
 }

@@ -6,6 +6,7 @@ import type { Redact } from "../../core/redact.ts";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { GitHubClient } from "../../github/client.ts";
 import type { GitHubRepository, RepositoryAddress } from "../../github/repository.ts";
+import { pictureFileName } from "../../report/pictures.ts";
 import type { RunView } from "../../report/view.ts";
 
 const stateSchema = z.object({
@@ -91,7 +92,7 @@ export interface PublishAttempt {
 }
 
 /** The view for rendering a text on that issue or pull request. */
-export function viewOn({ state, options, extras, repo }: PublishAttempt, thread: number): RunView {
+export function viewOn({ record, state, options, extras, repo }: PublishAttempt, thread: number): RunView {
   const home = repo.webUrl;
   const elsewhere = state.pull !== undefined && state.pull.number !== thread;
   return {
@@ -104,7 +105,8 @@ export function viewOn({ state, options, extras, repo }: PublishAttempt, thread:
     mentions: elsewhere ? [] : state.ending?.mentions,
     links: {
       ...repositoryLinks(home),
-      picture: (hash) => state.pictures[hash] && `${home}/blob/${state.pictures[hash]}/${hash}.png?raw=true`,
+      picture: (hash) =>
+        state.pictures[hash] && `${home}/blob/${state.pictures[hash]}/${pictureFileName(record, hash)}?raw=true`,
       runPage: extras.runPage,
       pullRequest: elsewhere ? state.pull?.url : undefined,
       uiReviewComment: state.comments.findLast(({ key }) => key === "ui-review")?.url,

@@ -7,7 +7,7 @@ import { feedbackReply } from "../../report/markdown/review.ts";
 import { statusComment } from "../../report/markdown/status.ts";
 import { swarmComment } from "../../report/markdown/swarm.ts";
 import { uiReviewComment } from "../../report/markdown/ui-review.ts";
-import { commentPictures } from "../../report/pictures.ts";
+import { commentPictures, pictureFileName } from "../../report/pictures.ts";
 import { pushFiles } from "../../workspace/side-ref.ts";
 import { digest, type PublishAttempt, viewOn } from "./attempt.ts";
 
@@ -84,7 +84,7 @@ export async function ensurePictures({ record, repo, state, options, signal }: P
   const hashes = commentPictures(record).filter((hash) => state.pictures[hash] === undefined);
   if (hashes.length === 0) return;
   const files: Record<string, Buffer> = {};
-  for (const hash of hashes) files[`${hash}.png`] = await blobs.get(hash);
+  for (const hash of hashes) files[pictureFileName(record, hash)] = await blobs.get(hash);
   const { login, email } = await github.identity(repository.installationId);
   const ref = `refs/orchestrate/pictures/${options.issueNumber ?? options.thread}`;
   const { remote } = repo;

@@ -3,6 +3,7 @@ import { criteriaLeftBy } from "../../core/dismiss.ts";
 import { blockingFindings, type Finding } from "../../core/finding.ts";
 import { allFindings, type RunRecord, type Waiver, wasReviewed } from "../../core/run-record.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
+import { viewName } from "../../core/step.ts";
 import { isRouteFinding } from "../../pipeline/findings/routes.ts";
 import type { Thread } from "../../store/sql/threads.ts";
 
@@ -108,11 +109,16 @@ function checksOf(runs: readonly RunRecord[]): RunRecord["earlierChecks"] {
   const checked = stages.flatMap((stage) => stage.criteria).filter(({ status }) => status !== "not-checked");
   const criteria = new Map(checked.map((result) => [result.criterion, result]));
   const findings = new Map(stages.flatMap((stage) => stage.findings).map((finding) => [finding.key, finding]));
+  const views = runs.flatMap((run) => [
+    ...(run.plan?.views ?? []),
+    ...run.stages.flatMap((stage) => stage.views ?? []),
+  ]);
   // A route that answered with an error has no screenshot.
   const unseen = [...findings.values()].filter(isRouteFinding).flatMap(({ location }) => location.route ?? []);
   return {
     commands: [...new Set(commands.map(({ command }) => command))],
     routes: [...new Set([...shots.map(({ route }) => route), ...unseen])],
+    views: [...new Map(views.map((view) => [viewName(view), view])).values()],
     criteria: [...criteria.values()].filter(({ status }) => status === "passed"),
     dismissed: [...findings.values()].filter(
       ({ source, status }) => source === "measurement" && status === "dismissed",

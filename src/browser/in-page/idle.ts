@@ -70,12 +70,17 @@ export function iconPlaceholders(): string {
   return `[class*="material-icons"], [class*="material-symbols"] { ${size} }`;
 }
 
-export function finishAnimations(cancelEndless: boolean): void {
-  for (const animation of document.getAnimations()) {
+/** Returns whether any animation was jumped to its end. */
+export function finishAnimations(cancelEndless: boolean): boolean {
+  let finished = false;
+  for (const animation of allRoots().flatMap((root) => root.getAnimations())) {
     const endless = animation.effect?.getComputedTiming().endTime === Number.POSITIVE_INFINITY;
-    if (!endless && animation.playbackRate !== 0) animation.finish();
-    else if (cancelEndless) animation.cancel();
+    if (!endless && animation.playbackRate !== 0) {
+      finished ||= animation.playState === "running";
+      animation.finish();
+    } else if (cancelEndless) animation.cancel();
   }
+  return finished;
 }
 
 /** Scrolls through the page to trigger lazy loading. Returns whether anything may have started to load. */

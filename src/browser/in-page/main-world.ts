@@ -53,3 +53,21 @@ export function restoreSessionStorage({ origin, items }: { origin: string; items
   if (location.origin !== origin || items.length === 0 || sessionStorage.length > 0) return;
   for (const [key, value] of items) sessionStorage.setItem(key, value);
 }
+
+/** The kind of field that an element is or labels: "password", "text", "textarea" and so on. */
+export function fieldType(element: Element): string {
+  const field = (element instanceof HTMLLabelElement ? element.control : element) as HTMLInputElement | null;
+  if (/password|one-time-code/.test(field?.autocomplete ?? "")) return "password";
+  return field?.isContentEditable ? "textarea" : (field?.type ?? "");
+}
+
+/** The share of an element, from 0 to 1, that is inside the viewport and not cut off by an ancestor. */
+export function shareInViewport(element: Element): Promise<number> {
+  return new Promise((resolve) => {
+    const observer = new IntersectionObserver(([entry]) => {
+      observer.disconnect();
+      resolve(entry?.intersectionRatio ?? 0);
+    });
+    observer.observe(element);
+  });
+}

@@ -1,133 +1,70 @@
-import { type Box, collectBoxes, commonAncestor } from "./dom/boxes.ts";
-import { describeElement, selectorOf, wordingOf } from "./dom/elements.ts";
-import { hasVisibleEdge, isDecorative } from "./dom/intent.ts";
-import { type Detection, inkProof, isIgnored, memory, type Suspect } from "./dom/memory.ts";
-import { areaOf, enclose, excessOf, heightOf, intersect, type Rect, shift, thicknessOf, widthOf } from "./dom/rect.ts";
-import { scrollToTarget } from "./dom/scrolling.ts";
+import { type Box, collectBoxes } from "./dom/boxes.ts";
+import { selectorOf } from "./dom/elements.ts";
+import { isInFlow } from "./dom/intent.ts";
+import { type Detection, isIgnored, memory, type Suspect } from "./dom/memory.ts";
 import { findBrokenImages, findPlaceholders } from "./rules/content.ts";
 import { findCuts, findSidewaysScroll } from "./rules/overflow.ts";
 import { findOverlaps } from "./rules/overlap.ts";
+import { withPopups } from "./rules/popups.ts";
 import { findProtrusions } from "./rules/protrusion.ts";
 import { findWrapping } from "./rules/wrapping.ts";
 
-export type State = "hover" | "focus";
-
-export interface StateTarget {
-  selector: string;
-  wording: string;
-  state: State;
-  changed: boolean;
-  /** Whether a style rule changes the element's geometry in this state. */
-  styled: boolean;
+/** The suspects at the present width, the layout's modes there, and whether a suspect depends on a popup's place. */
+export function measurePage(thresholds: Thresholds): { detections: Detection[]; modes: LayoutModes; inPopup: boolean } {
+  let boxes = collectBoxes();
+  // Scrolling would close a menu, or take it off screen with its button.
+  if ((scrollX !== 0 || scrollY !== 0) && !boxes.some((box) => box.popup)) {
+    scrollTo({ left: 0, top: 0, behavior: "instant" });
+    boxes = collectBoxes();
+  }
+  const suspects = withPopups(boxes, [
+    ...layoutSuspects(boxes),
+    ...findBrokenImages(boxes),
+    ...findPlaceholders(boxes),
+  ]);
+  const inPopup = suspects.some(({ rule, anchor }) => anchor.popup && /viewport-overflow|overlap/.test(rule));
+  return { detections: recordSuspects(suspects), modes: layoutModes(boxes, thresholds), inPopup };
 }
 
-/** One of each kind of element that reacts to hover or focus, or is a changed control. The changed ones come first. */
-export function stateTargets(reactive: Record<State, string[]>, changedText: string): StateTarget[] {
-  const words = new Set(changedText.split(/[^\w-]+/));
-  const isChanged = (element: Element): boolean =>
-    [element.id, ...element.classList].some((name) => name && words.has(name)) ||
-    (wordingOf(element).length >= 3 && changedText.includes(wordingOf(element).replace(/…$/, "")));
-  const boxes = collectBoxes().filter((box) => box.shown && thicknessOf(intersect(box.rect, box.clip.visible)) > 4);
-  const targets = new Map<string, StateTarget>();
-  for (const state of ["hover", "focus"] as const) {
-    const styled = new Set([...new Set(reactive[state])].flatMap(matchesOf));
-    for (const { element, kind } of boxes) {
-      if (!styled.has(element) && !(changedText && kind === "control")) continue;
-      if (state === "focus" && element.tabIndex < 0 && !element.querySelector("a[href], button, input")) continue;
-      const changed = changedText !== "" && isChanged(element);
-      const selector = selectorOf(element);
-      const known = targets.get(`${selector}:${state}`);
-      if ((changed || styled.has(element)) && (!known || (changed && !known.changed))) {
-        const facts = { wording: wordingOf(element), changed, styled: styled.has(element) };
-        targets.set(`${selector}:${state}`, { selector, state, ...facts });
-      }
+/** The widths on both sides of the page's container queries, and for a frame, of its media queries. */
+export interface Thresholds {
+  container: number[];
+  frame: number[];
+}
+
+/**
+ * Numbers that change where the layout jumps although no media query of the page does: a container query applies, a
+ * script adds elements, a row wraps, or a grid gains a column. Faults that last only a few pixels sit at such jumps.
+ * The groups are in order of importance.
+ */
+export type LayoutModes = Record<string, number>[];
+
+export function layoutModes(boxes: Box[], thresholds: Thresholds): LayoutModes {
+  const passed = (widths: number[], width: number): number => widths.filter((side) => side <= width).length;
+  const queries: Record<string, number> = { frame: passed(thresholds.frame, innerWidth) };
+  const [wraps, columns]: [Record<string, number>, Record<string, number>] = [{ elements: boxes.length }, {}];
+  for (const { element, style, children, text, depth } of boxes) {
+    if (thresholds.container.length > 0 && style.containerType.includes("size")) {
+      const width = element.clientWidth - Number.parseFloat(style.paddingLeft) - Number.parseFloat(style.paddingRight);
+      const key = cachedSelector(element);
+      queries[key] = (queries[key] ?? 0) + passed(thresholds.container, width);
     }
+    if (children.length < 2 || depth <= 2 || text.length > 60) continue;
+    const items = children.slice(0, 30).filter(isInFlow);
+    const firstLineEnd = (items[0]?.rect.bottom ?? 0) - 2;
+    const inFirstLine = items.filter(({ rect }) => rect.top < firstLineEnd).length;
+    const key = cachedSelector(element);
+    (items.length > 2 ? wraps : columns)[key] ??= Number(inFirstLine < items.length);
+    columns[key] ??= inFirstLine;
   }
-  return [...targets.values()].sort((a, b) => Number(b.changed) - Number(a.changed));
+  return [queries, wraps, columns];
 }
 
-export function matchesOf(selector: string): Element[] {
-  try {
-    return [...document.querySelectorAll(selector)];
-  } catch {
-    return [];
-  }
-}
-
-/** Records the layout at rest, in the document's coordinates. */
-export function recordRestingLayout(): void {
-  const boxes = collectBoxes();
-  memory().resting = {
-    rects: new Map(boxes.filter((box) => box.shown).map((box) => [box.element, shift(box.rect, scrollX, scrollY)])),
-    keys: new Set(recordSuspects(layoutSuspects(boxes)).map(({ key }) => key)),
-  };
-}
-
-export function focusTarget(): void {
-  const { target } = memory();
-  const focusable =
-    target && target.tabIndex < 0 ? target.querySelector<HTMLElement>("a[href], button, input") : target;
-  focusable?.focus({ preventScroll: true });
-  if (target) scrollToTarget(target);
-}
-
-/** The faults that the hover or focus added, and whether any element appeared or changed its size. */
-export function measureState(): { detections: Detection[]; reacts: boolean } {
-  const { resting, target } = memory();
-  if (!resting || !target) return { detections: [], reacts: false };
-  const boxes = collectBoxes(resting.rects);
-  const grown = findGrowth(boxes, target, resting.rects);
-  // Ignore overlaps by what the hover revealed, such as a caption over a picture: they are intended.
-  const others = layoutSuspects(boxes).filter(
-    ({ rule, culprit, anchor }) =>
-      rule !== "overlap" ||
-      ([culprit, anchor].every(({ element }) => resting.rects.has(element)) && !target.contains(anchor.element)),
-  );
-  const reacts = boxes.some(({ element, rect, shown }) => {
-    const was = resting.rects.get(element);
-    return shown && (!was || Math.abs(widthOf(was) - widthOf(rect)) + Math.abs(heightOf(was) - heightOf(rect)) >= 1);
-  });
-  return { detections: recordSuspects([...grown, ...others]).filter(({ key }) => !resting.keys.has(key)), reacts };
-}
-
-/** Finds neighbours that the target, or a part of it, has grown or moved onto. */
-export function findGrowth(boxes: Box[], target: Element, resting: Map<Element, Rect>): Suspect[] {
-  const before = (box: Box): Rect | undefined => {
-    const rect = resting.get(box.element);
-    return rect && shift(rect, -scrollX, -scrollY);
-  };
-  const isSolid = (box: Box): boolean => box.shown && (box.kind === "media" || hasVisibleEdge(box));
-  const grown = boxes.find((box) => {
-    const was = target.contains(box.element) ? before(box) : undefined;
-    return was && excessOf(intersect(box.rect, box.clip.visible), was).amount > 2 && isSolid(box);
-  });
-  const was = grown && before(grown);
-  if (!grown || !was) return [];
-  return boxes.flatMap((other) => {
-    const shared = intersect(intersect(grown.rect, grown.clip.visible), intersect(other.rect, other.clip.visible));
-    const otherWas = thicknessOf(shared) >= 3 && !target.contains(other.element) ? before(other) : undefined;
-    if (!otherWas || other.layer !== grown.layer || thicknessOf(intersect(was, otherWas)) > 1) return [];
-    if (commonAncestor(grown, other) === other || !isSolid(other) || isDecorative(other)) return [];
-    const depth = Math.round(thicknessOf(shared));
-    return {
-      rule: "overlap",
-      culprit: grown,
-      anchor: other,
-      amount: areaOf(shared),
-      severity: depth >= 8 ? "major" : "minor",
-      place: enclose([grown.rect, shared]),
-      explain: () => ({
-        message: `${describeElement(grown.element)} reaches ${depth} px over its neighbour ${describeElement(other.element)}.`,
-        proof: inkProof(grown, shared),
-      }),
-    } satisfies Suspect;
-  });
-}
-
-export function measurePage(): Detection[] {
-  scrollTo({ left: 0, top: 0, behavior: "instant" });
-  const boxes = collectBoxes();
-  return recordSuspects([...layoutSuspects(boxes), ...findBrokenImages(boxes), ...findPlaceholders(boxes)]);
+export function cachedSelector(element: Element): string {
+  const { selectors } = memory();
+  const selector = selectors.get(element) ?? selectorOf(element);
+  selectors.set(element, selector);
+  return selector;
 }
 
 export function layoutSuspects(boxes: Box[]): Suspect[] {
@@ -135,13 +72,12 @@ export function layoutSuspects(boxes: Box[]): Suspect[] {
 }
 
 export function recordSuspects(suspects: Suspect[]): Detection[] {
-  const { selectors, ignore } = memory();
+  const { ignore } = memory();
   const worst = new Map<string, Suspect>();
   const detections = new Map<string, Detection>();
   for (const suspect of suspects) {
     const { rule, culprit, amount, severity } = suspect;
-    if (!selectors.has(culprit.element)) selectors.set(culprit.element, selectorOf(culprit.element));
-    const selector = `${selectors.get(culprit.element)}${suspect.qualifier ?? ""}`;
+    const selector = `${cachedSelector(culprit.element)}${suspect.qualifier ?? ""}`;
     const key = `${rule} ${selector}`;
     const known = detections.get(key);
     if (known && (known.severity === severity ? known.amount >= amount : severity === "minor")) continue;

@@ -2,6 +2,7 @@ import { allRoots } from "./dom/elements.ts";
 
 export interface SheetFacts {
   queries: string[];
+  containerQueries: string[];
   /** Selectors of elements for which a rule changes sizes or positions on hover or on focus. */
   reactive: { hover: string[]; focus: string[] };
   /** A sheet of another origin could not be read. */
@@ -12,6 +13,7 @@ export interface SheetFacts {
 export function readSheets(): SheetFacts {
   const facts: SheetFacts = {
     queries: [...document.querySelectorAll("source[media]")].map((source) => source.getAttribute("media") ?? ""),
+    containerQueries: [],
     reactive: { hover: [], focus: [] },
     incomplete: false,
     declaresDark:
@@ -37,6 +39,8 @@ export function readRules(rules: CSSRuleList, outer: string, facts: SheetFacts):
   for (const rule of rules) {
     if (rule instanceof CSSImportRule && rule.styleSheet) readSheet(rule.styleSheet, facts);
     if (rule instanceof CSSMediaRule) facts.queries.push(rule.media.mediaText);
+    if (rule instanceof CSSContainerRule)
+      facts.containerQueries.push(rule.conditionText.replaceAll("inline-size", "width"));
     const selector = rule instanceof CSSStyleRule ? rule.selectorText.replaceAll("&", outer) : outer;
     if ("style" in rule && /:(hover|focus)/.test(selector))
       noteReactive(selector, rule.style as CSSStyleDeclaration, facts);

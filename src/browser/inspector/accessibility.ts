@@ -2,55 +2,76 @@ import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { Fault, messageOf } from "../../core/fault.ts";
 import type { Severity } from "../../core/finding.ts";
-import { DESKTOP_WIDTH, type Measurement, PHONE_WIDTH } from "../browser.ts";
+import { type Measurement, PHONE_WIDTH } from "../browser.ts";
 import { scrollState, scrollToElement } from "../in-page/dom/scrolling.ts";
 import { runAxe, type Violation } from "../in-page/rules/axe.ts";
 import { cropAround } from "../pictures.ts";
-import type { Tab } from "../tab.ts";
+import type { Surface, TabOptions } from "../tab.ts";
+import type { PageView } from "../view.ts";
+import { extent } from "./widths.ts";
 
 /** A phone layout often has controls of its own, such as the button of a folded menu. */
 const PHONE_RULES = ["button-name", "link-name", "label", "select-name", "image-alt"];
 const MAX_PER_RULE = 10;
 const MAX_PICTURES = 30;
 
-/** Runs axe-core on the desktop layout, the naming rules on the phone layout, and contrast in dark mode. */
-export async function measureAccessibility(tab: Tab, hasDark: boolean, notes: string[]): Promise<Measurement[]> {
+/** Runs axe-core on the layout in which the state was reached, the naming rules on the phone layout, and contrast in dark mode. */
+export async function measureAccessibility(
+  view: PageView,
+  surface: Surface,
+  hasDark: boolean,
+  notes: string[],
+): Promise<Measurement[]> {
+  const { tab, homeWidth } = view;
   const found = new Map<string, Measurement>();
   const pass = async (width: number, only: string[] | null, prefix: string): Promise<void> => {
-    await tab.resize(width);
-    const violations = await violationsOf(tab, only, notes);
+    await view.resize(width);
+    const violations = await violationsOf(surface, tab.options, only, notes);
     const taken = new Map<string, Buffer>();
     for (const violation of worstOfEachRule(violations, only ? [] : notes)) {
       const { rule, selector, wording, help, detail } = violation;
       const known = found.get(`${rule} ${selector}`);
       const severity = severityOf(violation);
-      if (known) known.widths[0] = Math.min(known.widths[0], width);
+      if (known) Object.assign(known, extent([[Math.min(known.widths[0], width), known.widths[1]]]));
       if (known && (known.severity !== "minor" || severity === "minor")) continue;
       const isPictured = found.size < MAX_PICTURES || severity !== "minor";
-      const picture = isPictured ? await violationPicture(tab, violation, taken) : undefined;
+      const picture = isPictured ? await violationPicture(surface, violation, taken) : undefined;
       const message = `${prefix}${help}${wording ? ` ("${wording}")` : ""}.${detail ? ` ${detail}` : ""}`;
-      found.set(`${rule} ${selector}`, { rule, severity, message, selector, wording, widths: [width, width], picture });
+      found.set(`${rule} ${selector}`, {
+        rule,
+        severity,
+        message,
+        selector,
+        wording,
+        ...extent([[width, width]]),
+        picture,
+      });
     }
   };
-  await pass(DESKTOP_WIDTH, null, "");
+  await pass(homeWidth, null, "");
   if (hasDark) {
     await tab.guard(tab.page.emulateMedia({ colorScheme: "dark" }));
-    await pass(DESKTOP_WIDTH, ["color-contrast"], "In dark mode: ");
+    await pass(homeWidth, ["color-contrast"], "In dark mode: ");
     await tab.guard(tab.page.emulateMedia({ colorScheme: "light" }));
   }
-  await pass(PHONE_WIDTH, PHONE_RULES, "");
+  if (homeWidth > PHONE_WIDTH) await pass(PHONE_WIDTH, PHONE_RULES, "");
   return [...found.values()];
 }
 
-async function violationsOf(tab: Tab, only: string[] | null, notes: string[]): Promise<Violation[]> {
+async function violationsOf(
+  tab: Surface,
+  options: TabOptions,
+  only: string[] | null,
+  notes: string[],
+): Promise<Violation[]> {
   try {
     if (await tab.evaluate<boolean>('typeof globalThis.axe?.run !== "function"')) {
       const source = await readFile(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
       await tab.evaluate(`${source};undefined`);
     }
-    return await tab.evaluate(`${runAxe.name}(${JSON.stringify(only)})`, tab.options.timeoutMs * 6);
+    return await tab.evaluate(`${runAxe.name}(${JSON.stringify(only)})`, options.timeoutMs * 6);
   } catch (error) {
-    tab.options.signal.throwIfAborted();
+    options.signal.throwIfAborted();
     if (error instanceof Fault) throw error;
     notes.push(`Accessibility was not measured: ${messageOf(error).split("\n")[0]}`);
     return [];
@@ -58,8 +79,8 @@ async function violationsOf(tab: Tab, only: string[] | null, notes: string[]): P
 }
 
 /** Only faults that exclude someone block, such as a control with no name, or text too faint at any size. */
-function severityOf({ rule, impact, contrast }: Violation): Severity {
-  if (contrast !== undefined) return contrast < 3 ? "major" : "minor";
+function severityOf({ rule, impact, contrast, hovered }: Violation): Severity {
+  if (contrast !== undefined) return contrast < 3 && !hovered ? "major" : "minor";
   return impact === "critical" || rule === "a11y/link-name" ? "major" : "minor";
 }
 
@@ -78,7 +99,11 @@ function worstOfEachRule(violations: Violation[], notes: string[]): Violation[] 
 }
 
 /** Elements that are in view together are cropped from one screenshot, which `taken` keeps by scroll position. */
-async function violationPicture(tab: Tab, found: Violation, taken: Map<string, Buffer>): Promise<Buffer | undefined> {
+async function violationPicture(
+  tab: Surface,
+  found: Violation,
+  taken: Map<string, Buffer>,
+): Promise<Buffer | undefined> {
   const rect = found.example !== "html" && (await tab.call(scrollToElement, found.example, found.wording));
   if (!rect) return undefined;
   const scroll = await tab.call(scrollState);

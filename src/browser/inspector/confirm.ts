@@ -2,7 +2,7 @@ import sharp from "sharp";
 import { intersect, type Rect, thicknessOf } from "../in-page/dom/rect.ts";
 import { applyOverride, type SuspectInView, scrollSideways, scrollToSuspect } from "../in-page/dom/scrolling.ts";
 import { cropAround } from "../pictures.ts";
-import type { Tab } from "../tab.ts";
+import type { Surface } from "../tab.ts";
 
 export type Confirmed = Omit<SuspectInView, "proof" | "place"> & { picture: Buffer };
 
@@ -13,7 +13,7 @@ const FAINT = 8;
 const LEGIBLE = 48;
 
 /** Tests a suspect of the last measurement against pictures of the page. Undefined when it cannot be seen. */
-export async function confirm(tab: Tab, key: string): Promise<Confirmed | undefined> {
+export async function confirm(tab: Surface, key: string): Promise<Confirmed | undefined> {
   const inView = await tab.call(scrollToSuspect, key);
   if (!inView) return undefined;
   const { proof, place, ...facts } = inView;
@@ -22,7 +22,7 @@ export async function confirm(tab: Tab, key: string): Promise<Confirmed | undefi
   return { ...facts, picture: await cropAround(untouched, place, true) };
 }
 
-async function isVisible(tab: Tab, proof: SuspectInView["proof"], untouched: Buffer): Promise<boolean> {
+async function isVisible(tab: Surface, proof: SuspectInView["proof"], untouched: Buffer): Promise<boolean> {
   if (proof.kind === "none") return true;
   if (proof.kind === "scroll") {
     await tab.call(scrollSideways, 200);
@@ -30,7 +30,8 @@ async function isVisible(tab: Tab, proof: SuspectInView["proof"], untouched: Buf
     await tab.call(scrollSideways, 0);
     return !scrolled.equals(untouched);
   }
-  const area = intersect(rounded(proof.area), { left: 0, top: 0, right: tab.size.width, bottom: tab.size.height });
+  const { width, height } = await sharp(untouched).metadata();
+  const area = intersect(rounded(proof.area), { left: 0, top: 0, right: width, bottom: height });
   if (thicknessOf(area) < 1) return false;
   const overrides: Buffer[] = [];
   for (const [index, changes] of proof.overrides.entries()) {

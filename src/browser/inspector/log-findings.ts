@@ -1,9 +1,10 @@
 import { sha256 } from "../../core/digest.ts";
 import type { Severity } from "../../core/finding.ts";
+import type { BrowserStep } from "../../core/step.ts";
 import { isLoopback, stableAddress, withoutVolatileParts } from "../address.ts";
 import type { Measurement } from "../browser.ts";
 import type { LogEntry } from "../page-log.ts";
-import { NARROWEST, WIDEST } from "./widths.ts";
+import { ALL_WIDTHS } from "./widths.ts";
 
 type FailedRequest = Extract<LogEntry, { kind: "request" }>;
 
@@ -69,8 +70,7 @@ export function logFindings(entries: LogEntry[], page: URL, reach: OutsideHosts)
   const found = new Map<string, Measurement>();
   for (const entry of entries) {
     const finding = entry.kind === "request" ? requestFinding(entry, page, reach) : errorFinding(entry, page, reach);
-    if (finding && !found.has(finding.selector))
-      found.set(finding.selector, { ...finding, widths: [NARROWEST, WIDEST] });
+    if (finding && !found.has(finding.selector)) found.set(finding.selector, { ...finding, ...ALL_WIDTHS });
   }
   return [...found.values()];
 }
@@ -79,7 +79,11 @@ export function isLogSelector(selector: string): boolean {
   return /^(console:|GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS) /.test(selector);
 }
 
-function requestFinding(entry: FailedRequest, page: URL, reach: OutsideHosts): Omit<Measurement, "widths"> | undefined {
+function requestFinding(
+  entry: FailedRequest,
+  page: URL,
+  reach: OutsideHosts,
+): Omit<Measurement, "widths" | "ranges"> | undefined {
   const { method, url, status, failure, type } = entry;
   const address = stableAddress(url, page);
   if (reach.isBlocked(url) || INCIDENTAL_PATH.test(URL.canParse(url) ? new URL(url).pathname : url)) return undefined;
@@ -100,7 +104,7 @@ function errorFinding(
   entry: Exclude<LogEntry, FailedRequest>,
   page: URL,
   reach: OutsideHosts,
-): Omit<Measurement, "widths"> | undefined {
+): Omit<Measurement, "widths" | "ranges"> | undefined {
   if ((entry.kind === "console" && entry.level !== "error") || DEV_SERVER_MESSAGE.test(entry.text)) return undefined;
   const text = entry.text
     .replace(/\n\s+at .*/g, "")
@@ -118,5 +122,22 @@ function errorFinding(
     severity,
     selector: `console: ${stable.slice(0, 120)}${digest}`,
     message: `${entry.kind === "exception" ? "The page throws" : "The console shows"}: ${text.slice(0, 500)}`,
+  };
+}
+
+/**
+ * Steps often provoke errors on purpose, by intercepting a request or by typing what the server refuses. So after
+ * steps only a crash of the page or of the server blocks, and an intercepted request is no finding at all.
+ */
+export function afterSteps(
+  entries: LogEntry[],
+  steps: readonly BrowserStep[],
+): { faults: LogEntry[]; expected: LogEntry[] } {
+  const intercepted = steps.flatMap((step) => (step.action === "open" && step.intercept ? step.intercept.match : []));
+  const isCrash = (entry: LogEntry): boolean =>
+    entry.kind === "exception" || (entry.kind === "request" && (entry.status ?? 0) >= 500);
+  return {
+    faults: entries.filter(isCrash),
+    expected: intercepted.length > 0 ? [] : entries.filter((entry) => !isCrash(entry)),
   };
 }

@@ -1,7 +1,6 @@
 import { DESKTOP_WIDTH, type Measurement, PHONE_WIDTH } from "../browser.ts";
 import type { Rect } from "../in-page/dom/rect.ts";
 import { scrollToElement } from "../in-page/dom/scrolling.ts";
-import { nextFrame } from "../in-page/idle.ts";
 import {
   focusTarget,
   measureState,
@@ -9,9 +8,12 @@ import {
   type State,
   type StateTarget,
   stateTargets,
-} from "../in-page/measure.ts";
+} from "../in-page/hover.ts";
+import { nextFrame } from "../in-page/idle.ts";
 import type { Styles, Tab } from "../tab.ts";
+import type { PageView } from "../view.ts";
 import { confirm } from "./confirm.ts";
+import { extent, rangesWhere } from "./widths.ts";
 
 const MAX_TARGETS = 24;
 const STATE_WIDTHS = [DESKTOP_WIDTH, 768, PHONE_WIDTH];
@@ -30,18 +32,20 @@ export async function enterState(tab: Tab, state: State, rect: Rect): Promise<vo
 }
 
 /** Faults that appear when an element is hovered or focused, in a desktop's, a tablet's and a phone's layout. */
-export async function measureStates(
-  tab: Tab,
+export async function measureHoverAndFocus(
+  view: PageView,
   styles: Styles,
   changedText: string,
   notes: string[],
 ): Promise<Measurement[]> {
+  const { tab } = view;
   const found = new Map<string, Measurement>();
+  const faultWidths = new Set<string>();
   // Targets that did not react at one width are skipped at the others.
   const inert = new Set<string>();
   let most = 0;
   for (const width of STATE_WIDTHS) {
-    await tab.resize(width);
+    await view.resize(width);
     const all = await tab.call(stateTargets, styles.reactive, changedText.slice(0, 500_000));
     most = Math.max(most, all.length);
     const targets = all.slice(0, MAX_TARGETS).filter((target) => !inert.has(nameOf(target)));
@@ -49,23 +53,23 @@ export async function measureStates(
     for (const target of targets) {
       const { fault, reacts } = await tryState(tab, target);
       if (!fault && !reacts && !target.styled) inert.add(nameOf(target));
-      if (fault) found.set(fault.selector, widened(found.get(fault.selector), fault));
+      if (!fault) continue;
+      faultWidths.add(`${width} ${fault.selector}`);
+      const known = found.get(fault.selector);
+      if (!known || (known.severity === "minor" && fault.severity !== "minor")) found.set(fault.selector, fault);
     }
   }
   if (most > MAX_TARGETS) {
     notes.push(`Only ${MAX_TARGETS} of ${most} hover and focus states were measured, changed controls first.`);
   }
-  return [...found.values()];
+  return [...found.values()].map((fault) => ({
+    ...fault,
+    ...extent(rangesWhere(STATE_WIDTHS, (width) => faultWidths.has(`${width} ${fault.selector}`))),
+  }));
 }
 
 function nameOf({ selector, state }: StateTarget): string {
   return `${selector}:${state}`;
-}
-
-function widened(wider: Measurement | undefined, narrower: Measurement): Measurement {
-  if (!wider) return narrower;
-  const worst = wider.severity === "minor" && narrower.severity !== "minor" ? narrower : wider;
-  return { ...worst, widths: [narrower.widths[0], wider.widths[1]] };
 }
 
 async function tryState(tab: Tab, target: StateTarget): Promise<{ fault?: Measurement; reacts: boolean }> {
@@ -81,7 +85,7 @@ async function tryState(tab: Tab, target: StateTarget): Promise<{ fault?: Measur
     const facts = await confirm(tab, key);
     if (!facts) continue;
     const message = `On ${state} at ${width} px: ${facts.message}`;
-    fault = { ...facts, rule, message, wording, selector: nameOf(target), widths: [width, width] };
+    fault = { ...facts, rule, message, wording, selector: nameOf(target), ...extent([[width, width]]) };
     break;
   }
   await (state === "hover" ? tab.guard(tab.page.mouse.move(-1, -1)) : tab.evaluate("document.activeElement?.blur()"));

@@ -1,16 +1,19 @@
 import type { Measurement } from "../browser.ts";
 import type { Detection } from "../in-page/dom/memory.ts";
 import { hasChanged } from "../in-page/idle.ts";
-import { measurePage } from "../in-page/measure.ts";
-import type { Tab } from "../tab.ts";
+import { type LayoutModes, measurePage, type Thresholds } from "../in-page/measure.ts";
+import { popupState } from "../in-page/steps.ts";
+import type { Surface } from "../tab.ts";
+import type { PageView } from "../view.ts";
 import { type Confirmed, confirm } from "./confirm.ts";
-import { breakpointSides, COARSE_WIDTHS, describeRanges, rangesWhere } from "./widths.ts";
-
+import { breakpointSides, COARSE_WIDTHS, describeRanges, extent, rangesWhere } from "./widths.ts";
 export type Measured = Measurement & { url?: string };
 
 const MAX_BREAKPOINT_SIDES = 80;
 const MAX_SUSPECTS = 60;
 const MAX_WIDTHS = 250;
+/** Finding one jump of the layout takes about six widths. */
+const MAX_WIDTHS_FOR_JUMPS = 60;
 
 interface Candidate {
   detection: Detection;
@@ -18,18 +21,25 @@ interface Candidate {
   widths: number[];
 }
 
-/** Measures the layout across all widths, confirms what it finds, and narrows each fault down to its exact range. */
+interface Sample {
+  detections: Map<string, Detection>;
+  modes: LayoutModes;
+}
+
+/** Measures the layout across all widths, confirms what it finds, and narrows each fault down to its exact ranges. */
 export class Sweep {
-  readonly #tab: Tab;
-  readonly #reload: () => Promise<void>;
+  readonly #view: PageView;
+  readonly #surface: Surface;
   readonly #notes: string[];
-  readonly #samples = new Map<number, Map<string, Detection>>();
+  readonly #thresholds: Thresholds;
+  readonly #samples = new Map<number, Sample>();
   /** Whether scripts change the page when it is resized. */
   #scripted = false;
 
-  constructor(tab: Tab, reload: () => Promise<void>, notes: string[]) {
-    this.#tab = tab;
-    this.#reload = reload;
+  constructor(view: PageView, surface: Surface, thresholds: Thresholds, notes: string[]) {
+    this.#view = view;
+    this.#surface = surface;
+    this.#thresholds = thresholds;
     this.#notes = notes;
   }
 
@@ -38,39 +48,73 @@ export class Sweep {
     if (sides.length > MAX_BREAKPOINT_SIDES) {
       this.#notes.push(`Only the ${MAX_BREAKPOINT_SIDES / 2} narrowest breakpoints were measured on both sides.`);
     }
-    await this.#tab.call(hasChanged);
+    await this.#surface.call(hasChanged);
     const widths = new Set([...COARSE_WIDTHS, ...sides.slice(0, MAX_BREAKPOINT_SIDES)]);
     for (const width of [...widths].sort((a, b) => b - a)) await this.#measure(width);
-    this.#scripted = await this.#tab.call(hasChanged);
+    await this.#findJumps();
+    this.#scripted = await this.#surface.call(hasChanged);
 
     const confirmed = await this.#confirmAll(this.#candidates());
-    for (const { detection } of confirmed) await this.#bisect(detection.key);
+    for (const { detection } of confirmed) {
+      await this.#bisect(
+        MAX_WIDTHS,
+        (low, high) => low.detections.has(detection.key) !== high.detections.has(detection.key),
+      );
+    }
     if (this.#samples.size >= MAX_WIDTHS) {
       this.#notes.push(`Some ranges are approximate: at most ${MAX_WIDTHS} widths are measured.`);
     }
     return confirmed.map(({ detection: { key, rule, selector, amount }, width, facts }) => {
-      const ranges = rangesWhere([...this.#samples.keys()], (sample) => this.#holds(key, sample));
+      const holds = (sample: number): boolean =>
+        sample === width || this.#samples.get(sample)?.detections.has(key) === true;
+      const ranges = rangesWhere([...this.#samples.keys()], holds);
       const at = /broken-image|placeholder-text/.test(rule) ? "" : `At ${width} px: `;
       const gaps = ranges.length > 1 ? ` It occurs at ${describeRanges(ranges)}.` : "";
-      const widths: [number, number] = [ranges[0]?.[0] ?? width, ranges.at(-1)?.[1] ?? width];
-      return { ...facts, rule, selector, amount, widths, message: `${at}${facts.message}${gaps}` };
+      return { ...facts, rule, selector, amount, ...extent(ranges), message: `${at}${facts.message}${gaps}` };
     });
   }
 
   async #measure(width: number): Promise<void> {
-    await this.#tab.resize(width);
-    const detections = await this.#tab.call(measurePage);
-    this.#samples.set(width, new Map(detections.map((detection) => [detection.key, detection])));
+    const view = this.#view;
+    await view.resize(width);
+    let measured = await this.#surface.call(measurePage, this.#thresholds);
+    // A menu that a script placed for another width is not where a visitor who opens it now would find it.
+    const mayBeStale = view.hasPopup && view.replay && !view.isFresh && measured.inPopup;
+    if (mayBeStale && (await view.tab.call(popupState)).placedByScript) {
+      await view.reload();
+      measured = await this.#surface.call(measurePage, this.#thresholds);
+    }
+    const detections = new Map(measured.detections.map((detection) => [detection.key, detection]));
+    this.#samples.set(width, { detections, modes: measured.modes });
   }
 
-  #holds(key: string, width: number): boolean {
-    return this.#samples.get(width)?.has(key) ?? false;
+  /** Measures both sides of each width at which the layout changes its mode. */
+  async #findJumps(): Promise<void> {
+    const limit = this.#samples.size + MAX_WIDTHS_FOR_JUMPS;
+    for (const group of [0, 1, 2]) {
+      await this.#bisect(limit, (low, high) =>
+        Object.entries(low.modes[group] ?? {}).some(([key, mode]) => mode !== (high.modes[group]?.[key] ?? mode)),
+      );
+    }
+  }
+
+  /** Halves the gaps between neighbouring samples that differ, until they are one pixel wide or `limit` samples exist. */
+  async #bisect(limit: number, differ: (low: Sample, high: Sample) => boolean): Promise<void> {
+    while (this.#samples.size < limit) {
+      const samples = [...this.#samples].sort(([a], [b]) => a - b);
+      const middles = samples.flatMap(([low, sample], index) => {
+        const [high, next] = samples[index + 1] ?? [low, sample];
+        return high - low > 1 && differ(sample, next) ? Math.floor((low + high) / 2) : [];
+      });
+      if (middles[0] === undefined) return;
+      await this.#measure(middles[0]);
+    }
   }
 
   #candidates(): Candidate[] {
     const weight = ({ severity, amount }: Detection): number => (severity === "minor" ? 0 : 1e9) + Math.round(amount);
     const seen = [...this.#samples]
-      .flatMap(([width, detections]) => [...detections.values()].map((detection) => ({ width, detection })))
+      .flatMap(([width, { detections }]) => [...detections.values()].map((detection) => ({ width, detection })))
       .sort((a, b) => weight(b.detection) - weight(a.detection) || a.width - b.width);
     const candidates = new Map<string, Candidate>();
     for (const { width, detection } of seen) {
@@ -88,32 +132,22 @@ export class Sweep {
 
   /** Tries to confirm each candidate at its worst width, and failing that at a middling one. */
   async #confirmAll(candidates: Candidate[]): Promise<{ detection: Detection; width: number; facts: Confirmed }[]> {
+    const view = this.#view;
     const confirmed = new Map<string, { detection: Detection; width: number; facts: Confirmed }>();
     for (const second of [false, true]) {
       const widthOf = ({ widths }: Candidate): number | undefined => widths[second ? Math.ceil(widths.length / 2) : 0];
       const open = candidates.filter(({ detection }) => !confirmed.has(detection.key));
       for (const width of new Set(open.flatMap((candidate) => widthOf(candidate) ?? []))) {
-        await this.#tab.resize(width);
+        await view.resize(width);
         // Scripts may lay the page out differently after a resize than on a fresh load at this width.
-        if (this.#scripted) await this.#reload();
+        if (this.#scripted && !view.isFresh) await view.reload();
         await this.#measure(width);
         for (const { detection } of open.filter((candidate) => widthOf(candidate) === width)) {
-          const facts = await confirm(this.#tab, detection.key);
+          const facts = await confirm(this.#surface, detection.key);
           if (facts) confirmed.set(detection.key, { detection, width, facts });
         }
       }
     }
     return [...confirmed.values()];
-  }
-
-  async #bisect(key: string): Promise<void> {
-    while (this.#samples.size < MAX_WIDTHS) {
-      const widths = [...this.#samples.keys()].sort((a, b) => a - b);
-      const gap = widths
-        .map((low, index) => ({ low, high: widths[index + 1] ?? low }))
-        .find(({ low, high }) => high - low > 1 && this.#holds(key, low) !== this.#holds(key, high));
-      if (!gap) return;
-      await this.#measure(Math.floor((gap.low + gap.high) / 2));
-    }
   }
 }

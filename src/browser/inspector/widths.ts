@@ -9,7 +9,7 @@ const AFTER = new RegExp(String.raw`(min-|max-)?(?:device-)?width\s*(:|[<>]?=|[<
 const BEFORE = new RegExp(String.raw`${LENGTH}\s*([<>]=?)\s*width`, "g");
 
 /** The last whole width on one side of each breakpoint, and the first on the other. */
-export function breakpointSides(queries: string[]): number[] {
+export function breakpointSides(queries: string[], narrowest = NARROWEST): number[] {
   const sides = new Set<number>();
   const add = (value: string | undefined, unit: string | undefined, belongsAbove: boolean): void => {
     const pixels = Number(value) * (unit === "px" ? 1 : 16);
@@ -25,7 +25,7 @@ export function breakpointSides(queries: string[]): number[] {
     for (const [, value, unit, operator] of query.matchAll(BEFORE))
       add(value, unit, operator === "<=" || operator === ">");
   }
-  return [...sides].filter((width) => width >= NARROWEST && width <= WIDEST).sort((a, b) => a - b);
+  return [...sides].filter((width) => width >= narrowest && width <= WIDEST).sort((a, b) => a - b);
 }
 
 /** The stretches of `widths` over which something holds without a break. */
@@ -46,3 +46,10 @@ export function rangesWhere(widths: number[], holds: (width: number) => boolean)
 export function describeRanges(ranges: WidthRange[]): string {
   return `${ranges.map(([from, to]) => (from === to ? `${from}` : `${from}–${to}`)).join(", ")} px`;
 }
+
+/** A measurement's `ranges`, and its `widths`, which enclose them. */
+export function extent(ranges: WidthRange[]): { widths: WidthRange; ranges: WidthRange[] } {
+  return { widths: [ranges[0]?.[0] ?? NARROWEST, ranges.at(-1)?.[1] ?? WIDEST], ranges };
+}
+
+export const ALL_WIDTHS = extent([[NARROWEST, WIDEST]]);

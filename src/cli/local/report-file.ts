@@ -1,6 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Blobs } from "../../core/blobs.ts";
+import { pictureType } from "../../core/picture-type.ts";
 import type { RunRecord } from "../../core/run-record.ts";
 import { runPage } from "../../report/html/run-page.ts";
 import { loadTranscripts, transcriptPictures } from "../../report/html/transcripts.ts";
@@ -21,7 +22,7 @@ export async function writeReport(
     // The page says so in the place of a picture that is lost.
     const bytes = await blobs.get(hash).catch(() => undefined);
     if (!bytes) continue;
-    const name = `${hash.slice(0, 16)}.png`;
+    const name = `${hash.slice(0, 16)}.${pictureType(bytes)?.replace("image/", "") ?? "png"}`;
     await writeFile(join(folder, name), bytes);
     names.set(hash, name);
   }

@@ -21,7 +21,7 @@ function atAnyDepth(glob: string): string {
 }
 
 function toSettings(file: SettingsFile, maxBudgetUsd: number): Settings {
-  const { start_timeout_seconds, env_file, ...app } = file.app;
+  const { start_timeout_seconds, env_file, routes, ...app } = file.app;
   const labels = Object.entries(file.labels).map(([label, pipeline]) => [label.toLowerCase(), pipeline.toLowerCase()]);
   return {
     label: file.label,
@@ -39,7 +39,13 @@ function toSettings(file: SettingsFile, maxBudgetUsd: number): Settings {
     commands: Object.fromEntries(Object.entries(file.commands).map(([name, commands]) => [name, commands || []])),
     models: file.models,
     ...(file.tools && { tools: file.tools as ToolRanges }),
-    app: { ...app, ...(env_file !== undefined && { envFile: env_file }), startTimeoutSeconds: start_timeout_seconds },
+    app: {
+      ...app,
+      routes: [...new Set(routes.map(({ route }) => route))],
+      views: routes.filter(({ steps }) => steps.length > 0),
+      ...(env_file !== undefined && { envFile: env_file }),
+      startTimeoutSeconds: start_timeout_seconds,
+    },
     ui: file.ui,
     tests: { junit: file.tests.junit, mutants: file.tests.mutants, mutationSeconds: file.tests.mutation_seconds },
     swarm: {

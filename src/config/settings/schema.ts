@@ -2,61 +2,11 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { SEVERITIES } from "../../core/finding.ts";
 import { LIMITS } from "../../core/limits.ts";
-import type { BrowserStep } from "../../core/step.ts";
 import { TOOLS } from "../../toolchain/table.ts";
 import { DATABASE_KINDS } from "../../toolchain/toolchain.ts";
 import { toRange } from "../detection/versions.ts";
 import { amount, choice, commaList, count, flag, list, text, textMap, toBoolean } from "../parsing/fields.ts";
-
-const fields = z.strictObject({
-  open: text.optional().describe("Opens this path of the app."),
-  type: z.string().optional().describe("Types this text into the field that `into` selects."),
-  into: text.optional().describe("The field for `type`."),
-  select: text.optional().describe("Picks this option in the list that `in` selects."),
-  in: text.optional().describe("The list for `select`, or the field for `press`."),
-  click: text.optional().describe("Clicks what this selects."),
-  hover: text.optional().describe("Moves the pointer over what this selects."),
-  press: text.optional().describe("Presses this key, such as Enter."),
-  expect: text.optional().describe("Waits until what this selects is visible."),
-  expect_url: text.optional().describe("Waits until the page is at this address."),
-});
-type Fields = z.infer<typeof fields>;
-
-const ACTIONS = ["open", "type", "select", "click", "hover", "press", "expect", "expect_url"] as const;
-
-/** The step, or what is wrong with it. */
-function toStep(step: Fields): BrowserStep | string {
-  const [action, second] = ACTIONS.filter((name) => step[name] !== undefined);
-  if (!action) return `has a step that does nothing. Give it one of: ${ACTIONS.join(", ")}.`;
-  if (second) return `has "${action}" and "${second}" in one step. Start each with its own "- ".`;
-  const value = step[action] ?? "";
-  const target = step.into ?? step.in;
-  switch (action) {
-    case "open":
-      return { action, path: value };
-    case "type":
-      return target ? { action, target, text: value } : 'has a "type" step with no field. Add "into: <selector>".';
-    case "select":
-      return target ? { action, target, option: value } : 'has a "select" step with no list. Add "in: <selector>".';
-    case "press":
-      return { action, key: value, ...(target && { target }) };
-    case "expect":
-      return { action, that: "visible", target: value };
-    case "expect_url":
-      return { action: "expect", that: "url", value };
-    default:
-      return { action, target: value };
-  }
-}
-
-/** One entry of `app.login`. */
-export const loginStepSchema = fields.transform((step, context): BrowserStep => {
-  const result = toStep(step);
-  if (typeof result !== "string") return result;
-  // If a misspelt key was already reported, it is the cause, and a second error would only confuse.
-  if (context.issues.length === 0) context.addIssue({ code: "custom", message: result });
-  return z.NEVER;
-});
+import { writtenStepSchema } from "./steps.ts";
 
 export const DEFAULT_BUDGET_USD = 20;
 
@@ -89,6 +39,15 @@ const address = text
   );
 
 const route = text.transform((path) => (/^([/*]|https?:)/.test(path) ? path : `/${path}`));
+
+const view = z.preprocess(
+  (value) => (typeof value === "string" ? { route: value } : value),
+  z.strictObject({
+    route: route.describe("The path to open."),
+    name: text.optional().describe("What the state is called in reports."),
+    steps: list(writtenStepSchema).default([]).describe("Browser steps that reach the state to review."),
+  }),
+);
 
 const ignoreRule = z
   .strictObject({
@@ -146,8 +105,8 @@ const app = z.strictObject({
     .describe("For each path, the port of the server that answers it. Other paths go to the server with the pages."),
   services: list(text).default([]).describe("Processes that keep running beside the app, such as a database."),
   setup: list(text).default([]).describe("Commands run in order before the app starts, such as migrations."),
-  login: list(loginStepSchema).default([]).describe("Browser steps that log in."),
-  routes: commaList(route).default([]).describe("Routes to review, beside those that the plan names."),
+  login: list(writtenStepSchema).default([]).describe("Browser steps that log in."),
+  routes: commaList(view).default([]).describe("Routes and views to review, beside those that the plan names."),
   start_timeout_seconds: count(1, 3600).prefault(120).describe("How long the app may take to start."),
 });
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { severitySchema } from "../../core/finding.ts";
+import { browserStepSchema } from "../../core/step.ts";
 
 // What agents give to `submit`. The descriptions are part of what the model reads.
 
@@ -9,6 +10,16 @@ const replies = z
   .array(z.object({ id: z.string(), text, declined: z.boolean().optional().describe("You changed nothing for it") }))
   .default([])
   .describe("Only when you were given feedback threads: your reply to each, by its id");
+
+const views = z
+  .array(
+    z.object({
+      name: text.describe('The state, in a few words, such as "due date dialog open"'),
+      route: text.regex(/^\//, "A route is a path that starts with a slash"),
+      steps: z.array(browserStepSchema).describe("Done after the route has opened in a freshly started app"),
+    }),
+  )
+  .default([]);
 
 export const planAnswer = z.object({
   outcome: z.enum(["plan", "questions", "answer", "talk"]),
@@ -27,6 +38,11 @@ export const planAnswer = z.object({
   frontend: z.string().nullish(),
   other: z.string().nullish(),
   routes: texts,
+  views: views.describe("States in which the change shows only after a click, or with data that has to be entered"),
+  looks_the_same: z
+    .boolean()
+    .optional()
+    .describe("True if no page is meant to look different in any state, as after a refactoring"),
   mends_setup: z
     .boolean()
     .default(false)
@@ -118,6 +134,12 @@ export const reviewAnswer = z.object({
 });
 export type ReviewAnswer = z.infer<typeof reviewAnswer>;
 
+export const uiReviewAnswer = reviewAnswer.extend({
+  views: views.describe(
+    "States of the change that the screenshots miss. One with the name of an earlier view replaces it",
+  ),
+});
+
 export const qaAnswer = reviewAnswer.extend({
   criteria: z
     .array(
@@ -142,5 +164,9 @@ export const reproductionAnswer = z.object({
   failure: text.describe("Text that the failing output contains"),
 });
 export type ReproductionAnswer = z.infer<typeof reproductionAnswer>;
+
+export const browserReproductionAnswer = z.object({
+  steps: z.array(browserStepSchema).describe("From `open` to the `expect` that fails now and will hold after the fix"),
+});
 
 export const reproduceAnswer = z.object({ summary: text, reproduction: reproductionAnswer.optional() });

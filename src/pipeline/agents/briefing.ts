@@ -6,6 +6,7 @@ import type { Finding, Location } from "../../core/finding.ts";
 import type { ReadonlyRun } from "../../core/run-record.ts";
 import { factsOf } from "../../core/stage-kinds.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
+import { describeStep } from "../../core/step.ts";
 import { openCriteria } from "../../core/verdict.ts";
 import type { Installer } from "../../testbed/installer.ts";
 import type { FileDiff } from "../../workspace/workspace.ts";
@@ -51,6 +52,7 @@ export class Briefing {
       },
       plan,
       planned: plan?.criteria.map((text, index) => ({ number: index + 1, text, stays: plan.stays?.includes(text) })),
+      viewSteps: plan?.views?.map(({ route, steps }) => `open ${route}; ${steps.map(describeStep).join("; ")}`),
       stagePrompt: definition.prompt,
       stageSummary: stages.find(({ name }) => name === definition.name)?.summary,
       results: stages
@@ -125,13 +127,13 @@ export function listOf(names: readonly string[], separator = ", "): string {
   return [...names.slice(0, LISTED_FILES), ...more].join(separator);
 }
 
-function describeLocation({ file, line, route, selector, widths }: Location): string {
+function describeLocation({ file, line, route, selector, widths, ranges = widths && [widths] }: Location): string {
   const code = file && (line ? `${file}:${line}` : file);
   return [
     code,
     route && `route ${route}`,
     selector && `\`${selector}\``,
-    widths && `${widths[0]} to ${widths[1]} px wide`,
+    ranges && `${ranges.map(([from, to]) => `${from} to ${to}`).join(" and ")} px wide`,
   ]
     .filter(Boolean)
     .join(", ");

@@ -8,6 +8,7 @@ import { MEMORY_FOLDER } from "../../workspace/workspace.ts";
 import type { ReproductionAnswer } from "../agents/answers.ts";
 import type { Uses } from "../context.ts";
 import type { WorkTree } from "../git/work-tree.ts";
+import { runSteps } from "./browser-reproduction.ts";
 
 const OUTPUT_CHARACTERS = 4000;
 
@@ -93,6 +94,11 @@ function runTest(testbed: Testbed, { files, command }: Test): Promise<CommandRes
 
 /** Runs a reproduction again on the tree as it is now, from its own copy of the files, so that editing them changes nothing. */
 export async function passesNow(testbed: Testbed, reproduction: Reproduction): Promise<boolean> {
+  if (reproduction.steps) {
+    const { failed, output } = await runSteps(testbed, reproduction.steps);
+    Object.assign(reproduction, { outputAfter: excerpt(output, OUTPUT_CHARACTERS), passesAfter: !failed });
+    return !failed;
+  }
   const result = await runTest(testbed, reproduction);
   const counts = readTestCounts(result.output);
   reproduction.outputAfter = excerpt(result.output, OUTPUT_CHARACTERS);

@@ -17,7 +17,7 @@ export async function keepIfItFits(
   without: Results,
 ): Promise<boolean> {
   const { files } = reproduction;
-  if (!files.every(({ path }) => isTestFile(path))) return false;
+  if (files.length === 0 || !files.every(({ path }) => isTestFile(path))) return false;
   const before = await writer.snapshot();
   const present = await Promise.all(files.map(({ path }) => tree.history.readFile(before, path)));
   if (present.some(Boolean)) {

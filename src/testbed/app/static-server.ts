@@ -1,17 +1,37 @@
+import { once } from "node:events";
+import type { Server } from "node:http";
+import { createRequire } from "node:module";
 import { contentType } from "mime-types";
 import type { Command } from "../../sandbox/sandbox.ts";
 
 const EXTENSIONS =
   ".html .htm .css .js .mjs .txt .json .webmanifest .xml .wasm .pdf .svg .png .jpg .jpeg .gif .webp .avif .ico .woff .woff2 .ttf .mp4 .webm";
-const CONTENT_TYPES = Object.fromEntries(EXTENSIONS.split(" ").map((ending) => [ending, contentType(ending)]));
+const CONTENT_TYPES = Object.fromEntries(EXTENSIONS.split(" ").map((ending) => [ending, String(contentType(ending))]));
 
 /** Serves a folder from inside the sandbox, where nothing but Node can be counted on. Port 0 takes a free one. */
 export function staticServerCommand(folder: string, port: number): Command {
-  return [process.execPath, "-e", `(${serveInside})(require, ...${JSON.stringify([folder, port, CONTENT_TYPES])})`];
+  return [
+    process.execPath,
+    "-e",
+    `(${serveInside})(require, ...${JSON.stringify([folder, port, CONTENT_TYPES])}, console.log)`,
+  ];
+}
+
+/** Serves a folder from this process, on a free port of the loopback interface. */
+export async function serveFolder(folder: string): Promise<Server> {
+  const server = serveInside(createRequire(import.meta.url), folder, 0, CONTENT_TYPES, () => undefined);
+  await once(server, "listening");
+  return server;
 }
 
 /** Sent to the sandbox as source text, so it can use nothing else from this file. */
-function serveInside(load: NodeJS.Require, folder: string, port: number, types: Record<string, string>): void {
+function serveInside(
+  load: NodeJS.Require,
+  folder: string,
+  port: number,
+  types: Record<string, string>,
+  log: (line: string) => void,
+): Server {
   const fs: typeof import("node:fs") = load("node:fs");
   const path: typeof import("node:path") = load("node:path");
   const http: typeof import("node:http") = load("node:http");
@@ -37,8 +57,8 @@ function serveInside(load: NodeJS.Require, folder: string, port: number, types: 
       .on("error", () => response.destroy())
       .pipe(response);
   });
-  server.listen(port, "127.0.0.1", () => {
+  return server.listen(port, "127.0.0.1", () => {
     const address = server.address();
-    if (address && typeof address === "object") console.log(`Serving ${folder} at http://localhost:${address.port}/`);
+    if (address && typeof address === "object") log(`Serving ${folder} at http://localhost:${address.port}/`);
   });
 }

@@ -1,4 +1,5 @@
 import {
+  areaOf,
   copyRect,
   heightOf,
   intersect,
@@ -6,6 +7,7 @@ import {
   type Rect,
   thicknessOf,
   unboundedRect,
+  viewportRect,
   widthOf,
 } from "./rect.ts";
 
@@ -19,6 +21,8 @@ export interface Clip {
   outer?: Clip;
   /** Whether content that is too wide for this clip makes the document scroll sideways. */
   widensPage: boolean;
+  /** Whether the content stays in place when the document is scrolled. */
+  fixed?: boolean;
 }
 
 /** One rendered element at the present width. */
@@ -40,6 +44,8 @@ export interface Box {
   inner: Clip;
   /** The nearest popup, fixed or sticky element, or scrolling container. Layers are meant to cover each other. */
   layer?: Box;
+  /** The nearest open dialog, drawer, menu or popover. */
+  popup?: Box;
   /** The lines of its own text, trimmed to about the height of the letters. */
   lines: Rect[];
   text: string;
@@ -94,7 +100,9 @@ export function boxOf(element: HTMLElement, parent: Box | undefined): Box | unde
   const rect = copyRect(element.getBoundingClientRect());
   // Skip text that is only for screen readers, which is usually hidden in one of these two ways.
   if (position === "absolute" && (style.clip !== "auto" || style.clipPath === "inset(50%)")) return undefined;
-  const clip = clipFor(position, parent);
+  // The top layer escapes the clipping and the transforms of its ancestors.
+  const isOnTop = (position === "fixed" || position === "absolute") && element.matches(":modal, :popover-open");
+  const clip = clipFor(position, isOnTop && parent ? ancestry(parent).at(-1) : parent);
   const box: Box = {
     element,
     style,
@@ -110,10 +118,12 @@ export function boxOf(element: HTMLElement, parent: Box | undefined): Box | unde
     clip,
     inner: clip,
     layer: parent?.layer,
+    popup: parent?.popup,
     lines: [],
     text: "",
   };
   if (position === "fixed" || position === "sticky" || (position === "absolute" && isPopup(box))) box.layer = box;
+  if (isOpenPopup(box)) box.layer = box.popup = box;
   if (style.overflow !== "visible" && clipsItself(box)) clipContent(box);
   return box;
 }
@@ -150,7 +160,7 @@ export function clipFor(position: string, parent: Box | undefined): Clip {
   const holds = (box: Box): boolean =>
     (position === "absolute" && box.position !== "static") || box.style.transform !== "none";
   while (holder.parent && !holds(holder)) holder = holder.parent;
-  return position === "fixed" && !holder.parent ? viewportClip(true) : holder.inner;
+  return position === "fixed" && !holder.parent ? { ...viewportClip(true), fixed: true } : holder.inner;
 }
 
 /** Even a page that scrolls sideways cannot be scrolled past the edge where its lines start. */
@@ -178,7 +188,14 @@ export function clipContent(box: Box): void {
   if (closed || tiny) Object.assign(visible, { left: 0, right: 0 });
   if (scrollsX || scrollsY) box.layer = box;
   const widensPage = clip.widensPage && style.overflowX === "visible";
-  box.inner = { visible, own, clipper: box, outer: scrollsX || scrollsY ? undefined : clip, widensPage };
+  box.inner = {
+    visible,
+    own,
+    clipper: box,
+    outer: scrollsX || scrollsY ? undefined : clip,
+    widensPage,
+    fixed: clip.fixed,
+  };
 }
 
 /** The box and its ancestors, up to but without `limit`. */
@@ -216,4 +233,36 @@ export function isPopup(box: Box): boolean {
     opener?.getAttribute("aria-expanded") === "true" ||
     box.element.matches("[popover], details[open] > *, [aria-busy=true] > *")
   );
+}
+
+/** The elements that showed after the last step, and for those that steps brought up, the number of the step. */
+export function stepMemory(): {
+  afterSteps?: { count: number; showing: Set<Element>; revealed: Map<Element, number> };
+} {
+  return globalThis as ReturnType<typeof stepMemory>;
+}
+
+/** The part of a box that can be seen, or scrolled to. */
+export function showingPart({ rect, clip }: Box): Rect {
+  const part = intersect(rect, clip.visible);
+  // Only a fixed element's own place is held against the viewport: its content may lie in a scrolling container.
+  return clip.fixed && !clip.clipper ? intersect(part, viewportRect()) : part;
+}
+
+/** Whether the box is a dialog, drawer, menu or popover: by its markup, or because a step brought it up over the page. */
+export function isOpenPopup(box: Box): boolean {
+  const { element, position } = box;
+  const floats = position === "fixed" || position === "absolute";
+  if (!floats && !(box.clip.fixed && !box.popup)) return false;
+  const declared = ":modal, :popover-open, [aria-modal=true], [role=dialog], [role=alertdialog]";
+  if (element.matches(declared)) return box.shown && thicknessOf(showingPart(box)) > 8;
+  const revealed = stepMemory().afterSteps?.revealed;
+  const step = floats ? revealed?.get(element) : undefined;
+  if (step === undefined || !box.shown || thicknessOf(showingPart(box)) <= 8) return false;
+  if (position === "fixed" || isPopup(box) || element.querySelector(":scope > :is([role=menu], [role=listbox])"))
+    return true;
+  // A label or button that arrives with a new row is part of that row. A panel of controls that arrives alone is not.
+  const holder = ancestry(box).find((other) => other !== box && areaOf(other.rect) > 0);
+  const isPanel = box.filled && box.kind === "plain" && element.querySelector("a[href], button, input, select, li");
+  return Boolean(isPanel) && (!holder || revealed?.get(holder.element) !== step);
 }

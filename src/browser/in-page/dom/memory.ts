@@ -57,6 +57,7 @@ export interface Memory {
   resting?: { rects: Map<Element, Rect>; keys: Set<string> };
   changes?: { count: number; asked: number; document: number };
   frozenSheet?: CSSStyleSheet;
+  scrollOffsets?: [Element, number, number][];
 }
 
 /** The state that in-page functions share between calls. It lasts as long as the document. */
@@ -103,4 +104,9 @@ export function madeInvisible(box: Box): StyleOverride {
 export function inkProof(box: Box, area: Rect, isText = false): Proof {
   const text = (): StyleOverride[] => [textColoured(box, "#f0f"), textColoured(box, "transparent")];
   return { kind: "ink", area, overrides: isText ? text() : [[], madeInvisible(box)] };
+}
+
+/** Whether a setting without a rule ignores the frame, or something that it lies in. */
+export function isFrameIgnored(selector: string): boolean {
+  return isIgnored(memory().ignore, "", selector, document.querySelector(selector) ?? undefined);
 }

@@ -1,7 +1,7 @@
 import type { Severity } from "../../../core/finding.ts";
 import { allElements, parentOf, selectorOf, wordingOf } from "./elements.ts";
 import { memory, type Proof } from "./memory.ts";
-import { copyRect, heightOf, isRightToLeft, type Rect, shift, viewportRect } from "./rect.ts";
+import { copyRect, heightOf, isRightToLeft, type Rect, shift, thicknessOf, viewportRect } from "./rect.ts";
 
 /** A suspect that has been scrolled into view. */
 export interface SuspectInView {
@@ -31,12 +31,19 @@ export function scrollPartIntoView(element: Element, measuredAt: Rect, part: Rec
       behavior: "instant",
     });
   };
-  for (let outer = parentOf(element); outer && outer !== document.documentElement; outer = parentOf(outer)) {
-    const { overflowX, overflowY } = getComputedStyle(outer);
+  let isFixed = getComputedStyle(element).position === "fixed";
+  for (
+    let outer = parentOf(element);
+    !isFixed && outer && outer !== document.documentElement;
+    outer = parentOf(outer)
+  ) {
+    const { overflowX, overflowY, position } = getComputedStyle(outer);
+    isFixed = position === "fixed";
     const [sideways, down] = [/auto|scroll/.test(overflowX), /auto|scroll/.test(overflowY)];
     if (sideways || down) centre(outer, outer.getBoundingClientRect(), sideways, down);
   }
-  centre(window, viewportRect(), false, true);
+  // Scrolling the page does not move a popup that is fixed, but may close it.
+  if (!isFixed) centre(window, viewportRect(), false, true);
   return moved();
 }
 
@@ -124,4 +131,30 @@ export function scrollState(): string {
     if (outer.scrollTop || outer.scrollLeft) offsets.push(`${outer.localName} ${outer.scrollLeft} ${outer.scrollTop}`);
   }
   return offsets.join();
+}
+
+export function saveScrollOffsets(): void {
+  const scrollers = allElements().filter(
+    (element) => element.scrollHeight > element.clientHeight || element.scrollWidth > element.clientWidth,
+  );
+  memory().scrollOffsets = scrollers.map((element) => [element, element.scrollLeft, element.scrollTop]);
+}
+
+export function restoreScrollOffsets(): void {
+  for (const [element, left, top] of memory().scrollOffsets ?? []) element.scrollTo({ left, top, behavior: "instant" });
+}
+
+/** The visible frames whose documents this page may read, by selector, with their areas in the page's document. */
+export function sameOriginFrames(): { selector: string; area: Rect }[] {
+  return allElements().flatMap((frame) => {
+    if (!(frame instanceof HTMLIFrameElement) || !frame.contentDocument?.body || !frame.checkVisibility()) return [];
+    const { left, top } = frame.getBoundingClientRect();
+    const own = { left: 0, top: 0, right: frame.clientWidth, bottom: frame.clientHeight };
+    const area = shift(own, Math.round(left + frame.clientLeft + scrollX), Math.round(top + frame.clientTop + scrollY));
+    return thicknessOf(own) >= 40 ? { selector: selectorOf(frame), area } : [];
+  });
+}
+
+export function ownFrameSelector(): string | undefined {
+  return frameElement ? selectorOf(frameElement) : undefined;
 }

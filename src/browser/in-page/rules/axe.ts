@@ -1,7 +1,8 @@
 import type Axe from "axe-core";
-import { alphaOf } from "../dom/boxes.ts";
+import { alphaOf, collectBoxes, stepMemory } from "../dom/boxes.ts";
 import { selectorOf, wordingOf } from "../dom/elements.ts";
 import { isIgnored, memory } from "../dom/memory.ts";
+import { hasModal } from "./popups.ts";
 
 export interface Violation {
   rule: string;
@@ -13,6 +14,8 @@ export interface Violation {
   example: string;
   wording: string;
   contrast?: number;
+  /** The pointer rests on the element after a click, so these are its hover colours. */
+  hovered: boolean;
 }
 
 /** Runs axe-core, which must be loaded in this world already. Without `only`, it runs the WCAG 2.1 A and AA rules. */
@@ -31,19 +34,26 @@ export async function runAxe(only: string[] | null): Promise<Violation[]> {
       preload: false,
     },
   );
+  const boxes = stepMemory().afterSteps ? collectBoxes() : [];
+  const inPopups = hasModal(boxes)
+    ? new Set<Element>(boxes.flatMap((box) => (box.popup ? box.element : [])))
+    : undefined;
   const found = new Map<string, Violation>();
   for (const { id, help, nodes } of violations) {
     for (const { element, impact, any, all, none } of nodes) {
-      if (!element) continue;
+      if (!element || inPopups?.has(element) === false) continue;
       const [rule, selector] = [`a11y/${id}`, selectorOf(id === "color-contrast" ? colourSource(element) : element)];
       const [check] = [...any, ...all, ...none];
       const contrast: number | undefined = check?.data?.contrastRatio;
       const known = found.get(`${rule} ${selector}`);
       if (known && (known.contrast ?? 0) <= (contrast ?? 0)) continue;
       if (isIgnored(memory().ignore, rule, selector, element)) continue;
+      const hovered =
+        stepMemory().afterSteps !== undefined &&
+        element.closest("a, button, [role=button]")?.matches(":hover") === true;
       const detail = any.length > 1 ? "" : (check?.message ?? "").slice(0, 300);
       const shown = { selector, example: selectorOf(element), wording: wordingOf(element) };
-      found.set(`${rule} ${selector}`, { rule, impact: impact ?? "minor", help, detail, contrast, ...shown });
+      found.set(`${rule} ${selector}`, { rule, impact: impact ?? "minor", help, detail, contrast, hovered, ...shown });
     }
   }
   return [...found.values()];

@@ -83,7 +83,9 @@ export function isIntendedCut(path: Box[], clipper: Box | undefined, sideways: b
     return true;
   if (!clipper) return false;
   const { style, element } = clipper;
-  if (style.maskImage !== "none" || element.scrollTop > 0 || element.scrollLeft > 0) return true;
+  // A script that scrolls a box offers its own way to the rest. In a dialog, it is only the focus that has scrolled it.
+  const isScrolled = (element.scrollTop > 0 || element.scrollLeft > 0) && clipper.popup !== clipper;
+  if (style.maskImage !== "none" || isScrolled) return true;
   if (isNamed(clipper, /\bps\b|scrollbar|simplebar|scroll-?(area|er)|progress/i)) return true;
   // An ellipsis is drawn only for the lines of the clipping block itself.
   const ownLines = !/flex|grid/.test(clipper.display) && path.every(({ display }) => display.startsWith("inline"));

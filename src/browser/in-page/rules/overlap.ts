@@ -40,8 +40,9 @@ export function findOverlaps(boxes: Box[]): Suspect[] {
   const patches = paintedAreas(boxes);
   const suspects: (Suspect | undefined)[] = [];
   forEachIntersection(patches, (a, b, shared) => {
-    if (a.box.layer !== b.box.layer || thicknessOf(shared) < 2 || suspects.length > 2000) return;
-    if (a.isText && b.isText) suspects.push(collisionSuspect(a, b, shared));
+    if (thicknessOf(shared) < 2 || suspects.length > 2000) return;
+    if (a.box.layer !== b.box.layer) suspects.push(buriedSuspect(a, b, shared), buriedSuspect(b, a, shared));
+    else if (a.isText && b.isText) suspects.push(collisionSuspect(a, b, shared));
     else {
       const ancestor = commonAncestor(a.box, b.box);
       if (ancestor === a.box || ancestor === b.box) return;
@@ -49,6 +50,16 @@ export function findOverlaps(boxes: Box[]): Suspect[] {
     }
   });
   return [...suspects.filter((suspect) => suspect !== undefined), ...findUnderBars(boxes, patches)];
+}
+
+/** A popup may cover the page, but a part of the page that is painted over the popup's content is a fault. */
+export function buriedSuspect(victim: PaintedArea, cover: PaintedArea, shared: Rect): Suspect | undefined {
+  const { popup } = victim.box;
+  if (!popup || cover.box.popup || commonAncestor(popup, cover.box) === cover.box) return undefined;
+  // A popup that scrolls with the page can be scrolled out from under a fixed bar.
+  if (cover.box.clip.fixed && !popup.clip.fixed) return undefined;
+  const suspect = coverSuspect(victim, cover, shared);
+  return suspect && { ...suspect, culprit: popup };
 }
 
 export function isIntendedOverlap(a: Box, b: Box): boolean {
@@ -195,7 +206,8 @@ export function findUnderBars(boxes: Box[], patches: PaintedArea[]): Suspect[] {
     position === "fixed" && filled && shown && widthOf(rect) > 0.8 * innerWidth && heightOf(rect) < 0.4 * innerHeight;
   const toEnd = (document.scrollingElement?.scrollHeight ?? innerHeight) - innerHeight - scrollY;
   return boxes.filter(isBar).flatMap((bar) => {
-    if (isPopup(bar) || /cookie|consent/i.test(`${bar.element.className} ${bar.element.textContent}`)) return [];
+    if (bar.popup || isPopup(bar) || /cookie|consent/i.test(`${bar.element.className} ${bar.element.textContent}`))
+      return [];
     const atTop = bar.rect.top <= 1;
     if (!atTop && bar.rect.bottom < innerHeight - 1) return [];
     const shadow = shift(bar.rect, 0, atTop ? -scrollY : toEnd);

@@ -1,4 +1,4 @@
-import { ancestry, type Box } from "../dom/boxes.ts";
+import { alphaOf, ancestry, type Box } from "../dom/boxes.ts";
 import { describeElement, stepOf } from "../dom/elements.ts";
 import { groupOf, hasVisibleEdge, isCarousel, isDecorative, isDisplaced } from "../dom/intent.ts";
 import { inkProof, type Suspect } from "../dom/memory.ts";
@@ -16,7 +16,8 @@ export function findProtrusions(boxes: Box[]): Suspect[] {
   const check = (box: Box, rect: Rect, isText: boolean): void => {
     for (let outer = isText ? box : box.parent; outer && outer.depth > 2; outer = outer.parent) {
       if (outer.layer === outer && outer.inner.clipper === outer) return;
-      if (/^(inline|contents|table-row.*)$/.test(outer.display) || !isEdged(outer)) continue;
+      if (/^(inline|contents|table-row.*)$/.test(outer.display)) continue;
+      if (!isEdged(outer) && !(isText && crossesBorder(rect, outer))) continue;
       if (excessOf(rect, outer.rect).amount < 1 || (!isText && box.kind === "plain" && !isEdged(box))) return;
       const suspect = protrusionSuspect(box, rect, outer, isText);
       if (suspect) suspects.push(suspect);
@@ -33,6 +34,13 @@ export function findProtrusions(boxes: Box[]): Suspect[] {
     if (box.shown && isObject && thicknessOf(rect) > 2) check(box, rect, false);
   }
   return suspects;
+}
+
+/** Whether content runs over a side that has a border, in a box with too few borders to count as edged all round. */
+export function crossesBorder(rect: Rect, { rect: bounds, style, shown }: Box): boolean {
+  const { side, amount } = excessOf(rect, bounds);
+  if (!shown || amount < 1 || style.getPropertyValue(`border-${side}-width`) === "0px") return false;
+  return alphaOf(style.getPropertyValue(`border-${side}-color`)) > 0;
 }
 
 /** The area that each box shares with all its ancestors. Content inside it needs no slow reading of styles. */

@@ -7,10 +7,13 @@ import { enclose, heightOf, thicknessOf, widthOf } from "../dom/rect.ts";
 /** A row of like items from which the last alone has dropped to a second line. */
 export function findWrapping(boxes: Box[]): Suspect[] {
   return boxes.flatMap((row) => {
-    if (row.children.length < 3 || row.children.length > 16 || /\w/.test(row.text) || /grid|table/.test(row.display)) {
-      return [];
-    }
-    const items = row.children.filter((item) => item.shown && thicknessOf(item.rect) > 2 && isInFlow(item));
+    if (row.children.length < 3 || row.children.length > 40 || /grid|table/.test(row.display)) return [];
+    // A row may have a short label, such as "Follow us:". With more words it is a sentence with links in it.
+    const isLabelled = /^[^:]{1,24}:\W*$/.test(row.text.trim());
+    if (/\p{L}/u.test(row.text) && !isLabelled) return [];
+    const items = row.children.filter(
+      (item) => item.shown && thicknessOf(item.rect) > 2 && isInFlow(item) && !isSeparator(item),
+    );
     const last = items.pop();
     const [first] = items;
     if (!first || !last || items.length < 2 || !hasDropped(row, items, first, last)) return [];
@@ -32,13 +35,20 @@ export function findWrapping(boxes: Box[]): Suspect[] {
   });
 }
 
+export function isSeparator({ kind, children, text }: Box): boolean {
+  return kind === "plain" && children.length === 0 && /^\s*[|·•/›»–—-]\s*$/.test(text);
+}
+
 export function hasDropped(row: Box, items: Box[], first: Box, last: Box): boolean {
   const middle = (first.rect.top + first.rect.bottom) / 2;
   const inRow = items.every(({ rect }) => rect.top < middle && middle < rect.bottom);
   if (!inRow || last.rect.top < Math.min(...items.map(({ rect }) => rect.bottom)) - 2) return false;
   const isPeer = (item: Box): boolean =>
-    item.element.localName === last.element.localName && heightOf(item.rect) < 2 * heightOf(last.rect);
-  if (!items.every(isPeer) || widthOf(last.rect) > 0.9 * widthOf(row.rect)) return false;
+    (item.element.localName === last.element.localName || (item.kind !== "plain" && last.kind !== "plain")) &&
+    heightOf(item.rect) < 2 * heightOf(last.rect);
+  // The first item of a longer row may be its heading or logo.
+  if (!items.slice(items.length > 2 ? 1 : 0).every(isPeer) || widthOf(last.rect) > 0.9 * widthOf(row.rect))
+    return false;
   // Equal columns that share the whole row between them are a grid, whose last row may well be short.
   const sizes = ["width", "max-width", "flex-basis"].map((name) => last.element.computedStyleMap().get(name));
   const equal =

@@ -109,7 +109,8 @@ function gapIn(answer: PlanAnswer, record: ReadonlyRun, builds: boolean): string
 }
 
 function adopt(run: RunState, answer: PlanAnswer): void {
-  const { outcome, title, summary, kind, size, routes } = answer;
+  const { outcome, title, summary, kind, size, views } = answer;
+  const routes = [...new Set([...answer.routes, ...views.map(({ route }) => route)])];
   const outdated = answer.outdated_criteria.flatMap(
     (number) => earlierCriteria(run.record)[number - 1]?.criterion ?? [],
   );
@@ -119,7 +120,7 @@ function adopt(run: RunState, answer: PlanAnswer): void {
   const criteria = [...new Set(all.map((one) => (typeof one === "string" ? one : one.text)))];
   const trimmed = (text: string | null | undefined): string | undefined => text?.trim() || undefined;
   const plan: Plan = {
-    ...{ title, summary, kind, size, criteria, routes },
+    ...{ title, summary, kind, size, criteria, routes, views, looksTheSame: answer.looks_the_same },
     ...{ backend: trimmed(answer.backend), frontend: trimmed(answer.frontend), other: trimmed(answer.other) },
     stays: staysIn(all),
     mendsSetup: answer.mends_setup,

@@ -70,10 +70,11 @@ async function replayOnce(base: Testbed, replayer: Walk, walk: CriterionResult):
   const broken = await base.installer.install();
   if (broken) throw broken;
   const copy = structuredClone(walk);
-  const { stoppedAt } = await replayer.replay(copy);
+  const { stoppedAt, timedOut } = await replayer.replay(copy);
   if (!stoppedAt) return { outcome: "passes", note: "" };
+  if (timedOut) return { outcome: "not-run", note: copy.note };
   const step = copy.steps.indexOf(stoppedAt) + 1;
-  return { outcome: "fails", step, note: `Step ${step} of ${copy.steps.length}: ${copy.note.slice(0, 600)}` };
+  return { outcome: "fails", step, note: copy.note.replace(":", ` of ${copy.steps.length}:`).slice(0, 620) };
 }
 
 /** A base that does not install or start proves nothing, unless making it do so is the task. */

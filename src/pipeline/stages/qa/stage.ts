@@ -15,6 +15,7 @@ import { nothingToReview } from "../../run/skip.ts";
 import { routesOf, showsOnPages } from "../ui-review/routes.ts";
 import { shownToModel } from "../ui-review/screenshots.ts";
 import { compareWithBase } from "./compare.ts";
+import { measureStates } from "./states.ts";
 import { Walk } from "./walk.ts";
 
 const STATES = "The empty, error and loading states of what changed are handled.";
@@ -60,11 +61,11 @@ const keyFor = ({ criterion }: CriterionResult): string => failedKey(criterion);
 
 /** Code replays what was recorded. Then the agent has its turn, if it gets one. */
 export function replayCriteria(context: StageContext, agentsTurn?: typeof judge): Promise<void> {
-  const { report, testbeds, blobs } = context;
+  const { run, report, testbeds, blobs } = context;
   return testbeds.head.apps.lease(async (lease) => {
     const app = await startIfAny(context, lease);
     if (app === "broken") return;
-    const walk = new Walk({ testbed: testbeds.head, lease, withApp: app === "running", blobs });
+    const walk = new Walk({ testbed: testbeds.head, lease, withApp: app === "running", blobs, redact: run.redact });
     const failedAssertions = new Map<CriterionResult, string>();
     for (const [index, criterion] of report.stage.criteria.entries()) {
       if (criterion.status === "not-checked") continue;
@@ -81,6 +82,8 @@ export function replayCriteria(context: StageContext, agentsTurn?: typeof judge)
     }
     await compareWithBase(context, session.lease, session.hasApp);
     if (agentsTurn) await askForBetterChecks(context, session);
+    await walk.reset();
+    if (session.hasApp) await measureStates(context, lease);
   });
 }
 

@@ -1,18 +1,27 @@
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Tool } from "../../../agent/agent.ts";
 import { defineTool } from "../../../agent/tools/define.ts";
-import type { Driver, StepResult } from "../../../browser/browser.ts";
+import { type Driver, type StepResult, withPerform } from "../../../browser/browser.ts";
 import type { Blobs } from "../../../core/blobs.ts";
 import { Fault } from "../../../core/fault.ts";
+import type { Redact } from "../../../core/redact.ts";
 import type { CriterionResult } from "../../../core/stage-record.ts";
 import type { CommandStep, Step } from "../../../core/step.ts";
 import type { CommandResult } from "../../../sandbox/sandbox.ts";
 import type { AppLease } from "../../../testbed/apps.ts";
 import type { Testbed } from "../../../testbed/testbed.ts";
 import { excerpt } from "../../../toolchain/runner-output.ts";
+import { WalkCamera } from "./camera.ts";
 
 /** Steps that leave the app's data as it was. */
 const HARMLESS: Step["action"][] = ["open", "expect", "hover", "resize"];
+
+const probeInput = z.object({ command: z.string(), output_includes: z.string(), exit_code: z.number().default(0) });
+
+function commandStep({ command, output_includes, exit_code }: z.infer<typeof probeInput>): Step {
+  return { action: "command", command, exitCode: exit_code, outputIncludes: output_includes };
+}
 
 export interface WalkOptions {
   testbed: Testbed;
@@ -20,6 +29,8 @@ export interface WalkOptions {
   /** False for a library or a command line, whose probes run in a plain copy of the tree. */
   withApp: boolean;
   blobs: Blobs;
+  /** With this, each criterion is filmed, and it hides the secrets in the captions. */
+  redact?: Redact;
 }
 
 /**
@@ -30,71 +41,119 @@ export class Walk {
   readonly #options: WalkOptions;
   #current: CriterionResult | undefined;
   #dirty = false;
-  #onPage = false;
+  #camera: WalkCamera | undefined;
+  /** Where the recorded steps end that the agent may yet take back: an action that failed, and the steps skipped after one. */
+  #tentative: { failedAction?: number; skipped?: number } = {};
+  /** The first assertion that failed, and whether the same assertion has passed since. */
+  #failed: { step: Step; passedLater: boolean } | undefined;
 
   constructor(options: WalkOptions) {
     this.#options = options;
   }
 
-  async begin(criterion: CriterionResult): Promise<void> {
+  /** Ends the current criterion, and stops the app if the steps may have changed its data. */
+  async reset(): Promise<void> {
     await this.end();
     if (this.#dirty) await this.#options.lease.release();
     this.#dirty = false;
+  }
+
+  async begin(criterion: CriterionResult): Promise<void> {
+    await this.reset();
+    const { testbed, redact } = this.#options;
     this.#current = criterion;
-    const commit = this.#options.testbed.commit();
-    Object.assign(criterion, { status: "not-checked", note: "", steps: [], picture: undefined, commit });
+    this.#camera = new WalkCamera(criterion.criterion, redact);
+    const commit = testbed.commit();
+    Object.assign(criterion, {
+      status: "not-checked",
+      note: "",
+      steps: [],
+      picture: undefined,
+      film: undefined,
+      commit,
+    });
   }
 
-  /** Takes the picture of a criterion that has none from a failure. */
+  /** Stores the criterion's picture and film. */
   async end(): Promise<void> {
-    await this.#photograph();
+    const [criterion, camera, failed] = [this.#current, this.#camera, this.#failed];
+    this.#current = this.#camera = this.#failed = undefined;
+    this.#tentative = {};
     await this.#options.lease.closePage();
-    this.#current = undefined;
-    this.#onPage = false;
+    if (!criterion) return;
+    // An assertion that failed and then passed may have been too early for a slow machine. A replay tells.
+    if (failed?.passedLater) await this.replay(criterion);
+    else Object.assign(criterion, await camera?.store(this.#options.blobs));
   }
 
-  /** Does a step and records it. The assertions alone set the criterion's status. */
+  /** Does a step and records it. A step that fails fails the criterion, unless the machine may be the cause. */
   async perform(step: Step): Promise<StepResult> {
     const criterion = this.#current;
     if (!criterion) return { ok: false, message: "Call `criterion` first, so that the step is recorded for it." };
     this.#dirty ||= !HARMLESS.includes(step.action);
     const result = await this.#execute(step);
     const asserts = step.action === "expect" || step.action === "command";
-    if (result.ok || asserts) criterion.steps.push(step);
-    if (asserts && criterion.status !== "failed") {
-      criterion.status = result.ok ? "passed" : "failed";
-      if (!result.ok) {
-        criterion.note = result.message;
-        await this.#photograph();
-      }
+    this.#withdraw(criterion, result.ok || !asserts);
+    if (result.inconclusive) {
+      if (criterion.status !== "failed") Object.assign(criterion, { status: "not-checked", note: result.message });
+      return result;
     }
+    criterion.steps.push(step);
+    const hadFailed = criterion.status === "failed";
+    if (!result.ok && !asserts) this.#tentative.failedAction = criterion.steps.length - 1;
+    else if (!result.ok) this.#failed ??= { step, passedLater: false };
+    else if (this.#failed && isDeepStrictEqual(this.#failed.step, step)) this.#failed.passedLater = true;
+    if (hadFailed) return result;
+    if (!result.ok)
+      Object.assign(criterion, { status: "failed", note: `Step ${criterion.steps.length}: ${result.message}` });
+    else if (asserts) Object.assign(criterion, { status: "passed", note: "" });
+    if (step.action !== "command") await this.#camera?.shoot(await this.#options.lease.driver(), step, result);
     return result;
   }
 
+  /** Keeps a step that was not run because of a failure, so that the replay after a fix does the whole walk. */
+  skip(step: Step): void {
+    const steps = this.#current?.status === "failed" ? this.#current.steps : undefined;
+    if (!steps) return;
+    this.#tentative.skipped ??= steps.length;
+    steps.push(step);
+  }
+
+  /** An agent that goes on does the skipped steps itself, and by another action corrects the one that failed. */
+  #withdraw(criterion: CriterionResult, corrects: boolean): void {
+    const { failedAction, skipped } = this.#tentative;
+    const isCorrected =
+      corrects && failedAction !== undefined && failedAction === (skipped ?? criterion.steps.length) - 1;
+    criterion.steps.splice(isCorrected ? failedAction : (skipped ?? criterion.steps.length));
+    this.#tentative = {};
+    if (!isCorrected || this.#failed) return;
+    Object.assign(criterion, { status: "not-checked", note: "" });
+    this.#camera?.dropFailure();
+  }
+
   /** Runs a criterion's recorded steps again. If one can no longer be done, its assertions have not held. */
-  async replay(criterion: CriterionResult): Promise<{ stoppedAt?: Step }> {
+  async replay(criterion: CriterionResult, isRetry = false): Promise<{ stoppedAt?: Step; timedOut?: boolean }> {
     const { steps, status, note } = criterion;
-    let stoppedAt: Step | undefined;
+    let stopped: { step: Step; result: StepResult } | undefined;
     await this.begin(criterion);
-    for (const step of steps) {
+    for (const [index, step] of steps.entries()) {
       const result = await this.perform(step);
       if (result.ok) continue;
-      Object.assign(criterion, { status: "failed", note: result.message });
-      stoppedAt = step;
+      Object.assign(criterion, { status: "failed", note: `Step ${index + 1}: ${result.message}` });
+      stopped = { step, result };
       break;
     }
     await this.end();
     criterion.steps = steps;
+    // A page that hangs twice in a row is the app's fault, and no longer the machine's.
+    if (stopped?.result.inconclusive && !isRetry) return this.replay(Object.assign(criterion, { status, note }), true);
     if (criterion.status === "passed") criterion.note = status === "passed" ? note : "Its steps pass when replayed.";
-    return { stoppedAt };
+    return { stoppedAt: stopped?.step, timedOut: stopped?.result.inconclusive };
   }
 
   async #execute(step: Step): Promise<StepResult> {
     const { testbed, lease, withApp } = this.#options;
-    if (step.action !== "command") {
-      this.#onPage = true;
-      return (await lease.driver()).perform(step);
-    }
+    if (step.action !== "command") return (await lease.driver()).perform(step);
     const app = withApp ? await lease.app() : undefined;
     const env = app && { APP_URL: app.url.replace(/\/$/, "") };
     const result = await testbed.runner.execute(app?.tree ?? (await lease.tree()), step.command, { env });
@@ -103,21 +162,10 @@ export class Walk {
     return { ok, message: `${expected}: \`${step.command}\` ${result.ending}.\n${excerpt(result.output, 4000)}` };
   }
 
-  async #photograph(): Promise<void> {
-    if (!this.#current || this.#current.picture || !this.#onPage) return;
-    this.#current.picture = await this.#options.blobs.put(await (await this.#options.lease.driver()).screenshot());
-  }
-
   /** The page for the agent's browser tools, whose steps are recorded. */
   async driver(): Promise<Driver> {
-    const page = await this.#options.lease.driver();
-    return {
-      perform: (step) => this.perform(step),
-      snapshot: () => page.snapshot(),
-      screenshot: () => page.screenshot(),
-      console: () => page.console(),
-      close: () => this.end(),
-    };
+    const page = withPerform(await this.#options.lease.driver(), (step) => this.perform(step));
+    return { ...page, skip: (step) => this.skip(step), close: () => this.end() };
   }
 
   tools(criteria: readonly CriterionResult[], mayProbe: boolean): Tool[] {
@@ -137,14 +185,18 @@ export class Walk {
       name: "probe",
       description:
         "Run a shell command and assert on its result. $APP_URL is the running app's address, without a final slash.",
-      schema: z.object({ command: z.string(), output_includes: z.string(), exit_code: z.number().default(0) }),
+      schema: probeInput,
       ordered: true,
-      run: async ({ command, output_includes: outputIncludes, exit_code: exitCode }) => {
-        const { ok, message } = await this.perform({ action: "command", command, exitCode, outputIncludes });
+      run: async (input) => {
+        const { ok, message } = await this.perform(commandStep(input));
         return { content: message, isError: !ok };
       },
     });
-    return mayProbe ? [begin, probe] : [begin];
+    const skipProbe = async (input: unknown): Promise<void> => {
+      const { data } = probeInput.safeParse(input);
+      if (data) this.skip(commandStep(data));
+    };
+    return [{ ...begin, startsWalk: true }, ...(mayProbe ? [{ ...probe, skip: skipProbe }] : [])];
   }
 }
 

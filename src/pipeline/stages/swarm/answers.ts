@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { severitySchema } from "../../../core/finding.ts";
-import { reproductionAnswer } from "../../agents/answers.ts";
+import { browserReproductionAnswer, reproductionAnswer } from "../../agents/answers.ts";
 
 const text = z.string().trim().min(1);
 
@@ -48,7 +48,9 @@ const position = z.object({
 export const positionsAnswer = z.object({ positions: z.array(position) });
 
 export const prosecutionAnswer = z.object({
-  positions: z.array(position.extend({ reproduction: reproductionAnswer.optional() })),
+  positions: z.array(
+    position.extend({ reproduction: z.union([reproductionAnswer, browserReproductionAnswer]).optional() }),
+  ),
 });
 export type Prosecution = z.infer<typeof prosecutionAnswer>;
 

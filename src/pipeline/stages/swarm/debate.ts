@@ -5,6 +5,7 @@ import type { Swarm } from "../../../core/stage-record.ts";
 import type { FileDiff } from "../../../workspace/workspace.ts";
 import { describeDiff, describeFinding } from "../../agents/briefing.ts";
 import { isAgentFault, type Question } from "../../agents/question.ts";
+import { trySteps } from "../../checks/browser-reproduction.ts";
 import { tryReproduction } from "../../checks/reproduction.ts";
 import type { Uses } from "../../context.ts";
 import { defenceAnswer, type Position, type Prosecution, positionsAnswer, prosecutionAnswer } from "./answers.ts";
@@ -141,8 +142,9 @@ async function hear<P extends Position>(
 async function prosecute(hearing: Hearing, findings: readonly Debated[], prompt: string): Promise<void> {
   const { context } = hearing;
   const { run, report } = context;
-  // A prosecutor that has no shell cannot try a reproduction out, so none is taken from it.
-  const reproduces = run.profile("prosecutor").tools.includes("shell");
+  // A prosecutor that has neither shell nor browser cannot try a reproduction out, so none is taken from it.
+  const { tools } = run.profile("prosecutor");
+  const reproduces = tools.includes("shell") || tools.includes("browser");
   const answer: z.ZodType<Prosecution> = reproduces ? prosecutionAnswer : positionsAnswer;
   const tried = new Map<string, Reproduction>();
   let sentBack = false;
@@ -153,7 +155,14 @@ async function prosecute(hearing: Hearing, findings: readonly Debated[], prompt:
       if (!taken?.reproduction || taken.position !== "real") continue;
       report.activity(`running the reproduction of ${finding.id}`);
       const key = JSON.stringify([finding.id, taken.reproduction]);
-      const trial = tried.get(key) ?? (await tryReproduction(context, taken.reproduction, finding.location.file));
+      const offered = taken.reproduction;
+      // Without a shell the prosecutor may not have code run, also not as a test.
+      if (!("steps" in offered) && !tools.includes("shell")) continue;
+      const trial =
+        tried.get(key) ??
+        (await ("steps" in offered
+          ? trySteps(context.testbeds.head, offered.steps)
+          : tryReproduction(context, offered, finding.location.file)));
       tried.set(key, trial);
       if (trial.status !== "invalid") continue;
       flaws.push(`The reproduction of ${finding.id} does not count. ${trial.reason}\n${trial.outputBefore}`);

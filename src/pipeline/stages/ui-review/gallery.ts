@@ -1,9 +1,10 @@
 import type { Part } from "../../../agent/agent.ts";
 import { LIMITS } from "../../../core/limits.ts";
+import { viewName } from "../../../core/step.ts";
 import type { Uses } from "../../context.ts";
-import { type RoutePictures, shownToModel } from "./screenshots.ts";
+import { shownToModel, type ViewPictures } from "./screenshots.ts";
 
-export interface View {
+export interface Exhibit {
   name: string;
   parts: Part[];
   /** What the route looks like now on a phone or a desktop. */
@@ -13,8 +14,8 @@ export interface View {
 const imagesIn = (parts: readonly Part[]): number => parts.filter(({ type }) => type === "image").length;
 
 /** The views that fit, in their order. The first route's extras must not crowd out the last route altogether. */
-export function viewsThatFit(views: readonly View[], room: number): View[] {
-  const kept = new Set<View>();
+export function viewsThatFit(views: readonly Exhibit[], room: number): Exhibit[] {
+  const kept = new Set<Exhibit>();
   let left = room;
   for (const view of views.toSorted((a, b) => Number(b.essential) - Number(a.essential))) {
     if (imagesIn(view.parts) > left) continue;
@@ -27,18 +28,18 @@ export function viewsThatFit(views: readonly View[], room: number): View[] {
 /** The screenshots for one message to the reviewer, which also has to hold `others`. */
 export async function gallery(
   context: Uses<"report">,
-  routes: readonly RoutePictures[],
+  routes: readonly ViewPictures[],
   { withBefore, others }: { withBefore: boolean; others: readonly Part[] },
 ): Promise<Part[]> {
   const { report } = context;
-  const views: View[] = [];
+  const views: Exhibit[] = [];
   const add = async (name: string, png: Buffer, essential: boolean): Promise<void> => {
     views.push({ name, essential, parts: await shownToModel(context, name, png) });
   };
-  for (const { route, pairs } of routes) {
+  for (const { view, pairs } of routes) {
     for (const { after, before } of pairs) {
-      const name = `Route ${route} at ${after.width} px${after.dark ? " in dark mode" : ""}`;
-      if (withBefore && before && after.label === "desktop") await add(`${name}, before the change`, before, false);
+      const name = `Route ${viewName(view)} at ${after.width} px${after.dark ? " in dark mode" : ""}`;
+      if (withBefore && before && after.label === "desktop") await add(`${name}, before the change`, before.png, false);
       await add(`${name}, now`, after.png, after.label === "phone" || after.label === "desktop");
     }
   }

@@ -1,13 +1,15 @@
 import pLimit from "p-limit";
 import picomatch from "picomatch";
 import type { Arrival, Inspection, InspectOptions, Measurement } from "../../../browser/browser.ts";
+import type { Replay } from "../../../browser/replay.ts";
 import { Fault } from "../../../core/fault.ts";
-import { type FindingDraft, isAtLeast, keyOf } from "../../../core/finding.ts";
-import type { AppLease } from "../../../testbed/apps.ts";
+import { type Finding, type FindingDraft, isAtLeast, keyOf, SEVERITIES } from "../../../core/finding.ts";
+import { stateName, type View, viewName } from "../../../core/step.ts";
 import { loginWall, statusRemedy } from "../../../testbed/route-fault.ts";
 import { excerpt } from "../../../toolchain/runner-output.ts";
 import type { Uses } from "../../context.ts";
 import { ROUTE_KEY } from "../../findings/routes.ts";
+import { Viewer, type ViewToOpen } from "./views.ts";
 
 /** A fault counts as old while its range of widths has grown by no more than this. */
 const DRIFT_PX = 8;
@@ -16,7 +18,7 @@ const GROWTH = 1.5;
 const ON_THE_BASE = { status: "preexisting", resolution: "The base has it too." } as const;
 
 /** The base's app, for one check. Work on it takes turns, and is remembered so that later checks do not start it again. */
-export type OnBase = <T>(name: string, work: (lease: AppLease) => Promise<T>) => Promise<T | undefined>;
+export type OnBase = <T>(name: string, work: (viewer: Viewer) => Promise<T>) => Promise<T | undefined>;
 
 export async function withBase<T>(
   { report, testbeds }: Uses<"report" | "testbeds">,
@@ -25,9 +27,10 @@ export async function withBase<T>(
   const base = await testbeds.base();
   const oneAtATime = pLimit(1);
   return base.apps.lease((lease) => {
-    const attempt = async <R>(work: (lease: AppLease) => Promise<R>): Promise<R | undefined> => {
+    const viewer = new Viewer(base, lease, true);
+    const attempt = async <R>(work: (viewer: Viewer) => Promise<R>): Promise<R | undefined> => {
       try {
-        return (await base.installer.hasApp()) ? await work(lease) : undefined;
+        return (await base.installer.hasApp()) ? await work(viewer) : undefined;
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
         report.note(`The base could not be shown, so every fault counts as new. ${error.message}`);
@@ -38,49 +41,93 @@ export async function withBase<T>(
   });
 }
 
-/** Inspects one route, and brings its measured findings up to date. False when the route shows no page to review. */
-export async function measureRoute(
-  context: Uses<"run" | "report" | "tree" | "blobs">,
-  lease: AppLease,
-  onBase: OnBase,
-  route: string,
-): Promise<boolean> {
-  const { report } = context;
-  report.activity(`measuring ${route}`);
-  const options = await inspectOptions(context, route);
-  const inspect = async (on: AppLease): Promise<Inspection> =>
-    (await on.browser()).inspect(await on.address(route), options);
-  const { arrival, measurements, notes } = await inspect(lease);
-  for (const text of notes) report.note(`${route}: ${text}`);
-  if (arrival.loginWall) throw loginWall(route, arrival, (await lease.app()).log());
+export interface MeasuredView {
+  view: ViewToOpen;
+  /** False when the route answers with an error, so that there is no page to review. */
+  hasPage: boolean;
+  /** Why its steps ended early, if they did. The state before that step was measured. */
+  failure: string | undefined;
+  stepsDone: number;
+  drafts: FindingDraft[];
+}
 
-  const answerKey = keyOf(ROUTE_KEY, route);
+/** Inspects one view, and compares what it finds with the base. */
+export async function measureView(
+  context: Uses<"run" | "report" | "tree" | "blobs">,
+  viewer: Viewer,
+  onBase: OnBase,
+  view: ViewToOpen,
+): Promise<MeasuredView> {
+  const { report } = context;
+  const { route } = view;
+  report.activity(`measuring ${viewName(view)}`);
+  const options = await inspectOptions(context, route);
+  const inspect = async (on: Viewer): Promise<Inspection & { replay: Replay }> => {
+    const { browser, url, replay } = await on.open(view);
+    const measured = await on.testbed.once("measured states", async () => new Map<string, Inspection>());
+    return { ...(await browser.inspect(url, { ...options, replay, measured, longValues: true })), replay };
+  };
+  const { arrival, measurements, notes, replay } = await inspect(viewer);
+  const { failure } = replay;
+  for (const text of [...notes, ...(failure ? [failure] : [])]) report.note(`${viewName(view)}: ${text}`);
+  const log = async (): Promise<string> => (await viewer.lease.app()).log();
+  if (arrival.loginWall) throw loginWall(route, arrival, await log());
+
   if (arrival.status >= 400) {
     const draft = {
       ...routeFinding(context, route, arrival),
-      key: answerKey,
-      evidence: excerpt((await lease.app()).log()),
+      key: keyOf(ROUTE_KEY, route),
+      evidence: excerpt(await log()),
       ...((await failsOnBaseToo(context, onBase, route, arrival.status)) && ON_THE_BASE),
     };
-    report.reconcile([draft], () => false);
-    return false;
+    return { view, hasPage: false, failure, stepsDone: 0, drafts: [draft] };
   }
-  const before = measurements.length > 0 ? await onBase(`inspect ${route}`, inspect) : undefined;
+  const before = measurements.length > 0 ? await onBase(`inspect ${JSON.stringify(view)}`, inspect) : undefined;
   const old = before && before.arrival.status < 400 ? before.measurements : [];
-  const drafts = await Promise.all(measurements.map((found) => measuredFinding(context, route, found, old)));
-  report.reconcile(drafts, ({ key, source, location }) => {
-    return key === answerKey || (source === "measurement" && location.route === route);
-  });
-  return true;
+  const stepsDone = replay.stopped?.index ?? view.steps.length;
+  // A view without a name is called after its steps, and has to keep that name when only some of them are kept.
+  const name = failure ? stateName(view) : view.name;
+  const reached = { name, route, steps: view.steps.slice(0, stepsDone) };
+  const drafts = await Promise.all(measurements.map((found) => measuredFinding(context, reached, found, old)));
+  return { view, hasPage: true, failure, stepsDone, drafts };
+}
+
+/**
+ * Brings the measured findings up to date. A fault that several views of a route show is one finding. It is fixed when
+ * no view shows it, and the view that it was found in has been measured again.
+ */
+export function reportMeasured({ run, report }: Uses<"run" | "report">, results: readonly MeasuredView[]): void {
+  const rank = ({ status, severity }: FindingDraft): number =>
+    (status ? SEVERITIES.length : 0) + SEVERITIES.indexOf(severity);
+  const others = run.record.stages.filter(({ name }) => name !== report.stage.name).flatMap((stage) => stage.findings);
+  const settled = new Set(
+    others.filter(({ status }) => status === "dismissed" || status === "waived").map(({ key }) => key),
+  );
+  const worst = new Map<string, FindingDraft>();
+  for (const draft of results.flatMap(({ drafts }) => drafts)) {
+    const known = worst.get(draft.key);
+    if (!settled.has(draft.key) && (!known || rank(draft) < rank(known))) worst.set(draft.key, draft);
+  }
+  const wasMeasured = (
+    { key, source, location }: Finding,
+    { view, hasPage, failure, stepsDone }: MeasuredView,
+  ): boolean => {
+    if (!hasPage || location.route !== view.route) return false;
+    if (source !== "measurement") return key === keyOf(ROUTE_KEY, view.route);
+    if (!location.view) return stepsDone === 0;
+    return viewName(location.view) === viewName(view) && (!failure || stepsDone >= location.view.steps.length);
+  };
+  report.reconcile([...worst.values()], (finding) => results.some((result) => wasMeasured(finding, result)));
 }
 
 /** True if the base gives the same error status, so no fix round would help. False for a route that the task adds or fixes. */
 async function failsOnBaseToo({ run }: Uses<"run">, onBase: OnBase, route: string, status: number): Promise<boolean> {
   const { plan } = run.record;
   if (plan?.mendsSetup || (plan?.routes.includes(route) && (status === 404 || plan.kind === "bug"))) return false;
-  const before = await onBase(`status ${route}`, async (base) =>
-    (await base.browser()).capture(await base.address(route), { signal: run.signal, viewports: [] }),
-  );
+  const before = await onBase(`status ${route}`, async (base) => {
+    const { browser, url } = await base.open({ route, steps: [] });
+    return browser.capture(url, { signal: run.signal, viewports: [] });
+  });
   return before?.arrival.status === status;
 }
 
@@ -110,10 +157,12 @@ function routeFinding(
 
 async function measuredFinding(
   { run, report, blobs }: Uses<"run" | "report" | "blobs">,
-  route: string,
-  { rule, severity, message, selector, widths, picture, amount = 0 }: Measurement,
+  view: View,
+  { rule, severity, message, selector, widths, ranges, picture, amount = 0 }: Measurement,
   old: readonly Measurement[],
 ): Promise<FindingDraft> {
+  const { route, steps } = view;
+  const how = steps.length > 0 ? `\nOpen ${route}, then:\n${steps.map((step) => JSON.stringify(step)).join("\n")}` : "";
   // A route that the change adds to a single-page app is blank on the base too.
   const isNewPage = rule === "blank-page" && run.record.plan?.routes.includes(route);
   const wasThere =
@@ -124,19 +173,18 @@ async function measuredFinding(
         isAtLeast(other.severity, severity) &&
         other.selector === selector &&
         amount <= (other.amount ?? amount) * GROWTH + DRIFT_PX &&
-        other.widths[0] - DRIFT_PX <= widths[0] &&
-        widths[1] <= other.widths[1] + DRIFT_PX,
+        ranges.every(([from, to]) => other.ranges.some((was) => was[0] - DRIFT_PX <= from && to <= was[1] + DRIFT_PX)),
     );
   return {
     key: keyOf("page", rule, route, selector),
     source: "measurement",
     rule,
     severity,
-    title: `${rule} on ${route}`,
+    title: `${rule} on ${view.name ? viewName(view) : route}`,
     problem: message,
-    evidence: `Measured from ${widths[0]} to ${widths[1]} px.`,
+    evidence: `Measured ${ranges.map(([from, to]) => `from ${from} to ${to}`).join(" and ")} px.${how}`,
     fix: "Remove the cause, at every width in the range.",
-    location: { route, selector, widths },
+    location: { route, selector, widths, ranges, view: steps.length > 0 ? view : undefined },
     fixAgent: report.defaultFixer(),
     picture: picture && (await blobs.put(picture)),
     ...(wasThere && ON_THE_BASE),

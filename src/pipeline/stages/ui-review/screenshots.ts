@@ -1,101 +1,112 @@
 import type { Part } from "../../../agent/agent.ts";
-import type { Screenshot, Viewport } from "../../../browser/browser.ts";
-import { DESKTOP, PHONE } from "../../../browser/browser.ts";
+import { type Capture, DESKTOP, PHONE, type Screenshot, type Viewport } from "../../../browser/browser.ts";
 import { markChanges, tilesForModel } from "../../../browser/pictures.ts";
 import type { Finding } from "../../../core/finding.ts";
 import type { Shot } from "../../../core/stage-record.ts";
-import type { AppLease } from "../../../testbed/apps.ts";
+import { stateName, type View, viewName } from "../../../core/step.ts";
 import { captioned } from "../../agents/briefing.ts";
 import type { Uses } from "../../context.ts";
 import type { OnBase } from "./measure.ts";
+import type { Viewer, ViewToOpen } from "./views.ts";
 
 const FAULT_WIDTHS = 4;
 const TILES_PER_SHOT = 6;
 const DESKTOP_PX = DESKTOP.width;
 
-export interface RoutePictures {
-  route: string;
+export interface ViewPictures {
+  view: ViewToOpen;
   accessibilityTree: string;
-  pairs: { after: Screenshot; before: Buffer | undefined }[];
+  pairs: { after: Screenshot; before: BasePicture | undefined }[];
+}
+
+interface BasePicture {
+  png: Buffer;
+  accessibilityTree: string;
 }
 
 /** The narrowest width of a fault, unless it is there on a desktop too. */
-function widthOf({ location: { widths } }: Finding): number {
-  return !widths || (widths[0] <= DESKTOP_PX && DESKTOP_PX <= widths[1]) ? DESKTOP_PX : widths[0];
+function widthOf({ location: { widths, ranges = widths && [widths] } }: Finding): number {
+  return ranges?.some(([from, to]) => from <= DESKTOP_PX && DESKTOP_PX <= to)
+    ? DESKTOP_PX
+    : (widths?.[0] ?? DESKTOP_PX);
 }
 
-/** The head and the base on one route, at the usual sizes and at the widths of its open faults. */
+const viewOf = ({ location: { route = "", view } }: Finding): View => view ?? { route, steps: [] };
+
+/** The head and the base in one view: at the usual sizes, the size that its steps ask for, and the widths of its faults. */
 export async function photograph(
   context: Uses<"run" | "report">,
-  lease: AppLease,
+  viewer: Viewer,
   onBase: OnBase,
-  route: string,
-): Promise<RoutePictures> {
+  view: ViewToOpen,
+): Promise<ViewPictures> {
   const { report } = context;
-  const { signal } = context.run;
-  report.activity(`taking screenshots of ${route}`);
-  const faults = report.openFindings().filter(({ location }) => location.route === route);
+  const name = viewName(view);
+  report.activity(`taking screenshots of ${name}`);
+  const faults = report.openFindings().filter((finding) => viewName(viewOf(finding)) === name);
   const widths = [...new Set(faults.map(widthOf))].filter((width) => width !== DESKTOP_PX);
-  const extraWidths = widths.slice(0, FAULT_WIDTHS);
-  if (widths.length > FAULT_WIDTHS)
-    report.note(`${route} has faults at ${widths.length} widths, of which ${FAULT_WIDTHS} are shown whole.`);
-  const head = await (await lease.browser()).capture(await lease.address(route), { signal, extraWidths });
+  if (widths.length > FAULT_WIDTHS) {
+    report.note(`${name} has faults at ${widths.length} widths, of which ${FAULT_WIDTHS} are shown whole.`);
+  }
+  const { browser, url, replay } = await viewer.open(view);
+  const extraWidths = [...widths.slice(0, FAULT_WIDTHS), replay.size?.width ?? DESKTOP_PX];
+  const head = await browser.capture(url, { signal: context.run.signal, replay, extraWidths });
 
-  const before = await basePictures(context, onBase, route, head.screenshots);
+  const before = await basePictures(context, onBase, view, head.screenshots);
   const pairs = head.screenshots.map((after, index) => ({ after, before: before[index] }));
-  return { route, accessibilityTree: head.accessibilityTree, pairs };
+  return { view, accessibilityTree: head.accessibilityTree, pairs };
 }
 
-/** The base on one route, at the sizes that every review shows unless others are given. */
+/** Whether a view differs from the base, in a picture or for a screen reader. A page that the base lacks does. */
+export async function showsChange({ pairs, accessibilityTree }: ViewPictures): Promise<boolean> {
+  for (const { before, after } of pairs) {
+    if (before?.accessibilityTree !== accessibilityTree || (await markChanges(before.png, after.png))) return true;
+  }
+  return false;
+}
+
+/** The base in one view, as far as its steps work there, at the sizes that every review shows unless others are given. */
 export async function basePictures(
   { run }: Uses<"run">,
   onBase: OnBase,
-  route: string,
+  view: ViewToOpen,
   viewports: readonly Viewport[] = [PHONE, DESKTOP],
-): Promise<(Buffer | undefined)[]> {
-  const pictures: (Buffer | undefined)[] = [];
-  let taken: Promise<Screenshot[]> | undefined;
+): Promise<(BasePicture | undefined)[]> {
+  const pictures: (BasePicture | undefined)[] = [];
+  let taken: Promise<Capture> | undefined;
   for (const [index, { label }] of viewports.entries()) {
-    const picture = await onBase(`capture ${route} ${label}`, async (base) => {
-      // The first picture that is still missing brings the rest with it, in one visit.
-      taken ??= captureBase(base, route, viewports.slice(index), run.signal);
-      return (await taken).find((shot) => shot.label === label)?.png;
+    const picture = await onBase(`capture ${JSON.stringify(view)} ${label}`, async (base) => {
+      // The first picture that is still missing brings the rest with it. Each change of colour scheme costs a reload.
+      const rest = viewports.slice(index).toSorted((a, b) => Number(a.dark) - Number(b.dark));
+      taken ??= base
+        .open(view)
+        .then(({ browser, url, replay }) => browser.capture(url, { signal: run.signal, replay, viewports: rest }));
+      const { arrival, screenshots, accessibilityTree } = await taken;
+      const png = screenshots.find((shot) => shot.label === label)?.png;
+      return png && arrival.status < 400 ? { png, accessibilityTree } : undefined;
     });
     pictures.push(picture);
   }
   return pictures;
 }
 
-async function captureBase(
-  base: AppLease,
-  route: string,
-  wanted: readonly Viewport[],
-  signal: AbortSignal,
-): Promise<Screenshot[]> {
-  // Each change of the colour scheme loads the page again.
-  const viewports = wanted.toSorted((a, b) => Number(a.dark) - Number(b.dark));
-  const { arrival, screenshots } = await (await base.browser()).capture(await base.address(route), {
-    signal,
-    viewports,
-  });
-  return arrival.status < 400 ? screenshots : [];
-}
-
 /** Puts one check's screenshots on the record. Pictures that show nothing new only move to the newer commit. */
 export async function recordScreenshots(
   { run, report, tree, blobs }: Uses<"run" | "report" | "tree" | "blobs">,
-  routes: readonly RoutePictures[],
+  views: readonly ViewPictures[],
 ): Promise<void> {
   const put = async (png: Buffer | undefined): Promise<string | undefined> => png && blobs.put(png);
   const earlier = run.record.stages.flatMap(({ screenshots }) => screenshots).flatMap((check) => check.shots);
-  const shotOf = async (route: string, { after, before }: RoutePictures["pairs"][number]): Promise<Shot> => {
+  const shotOf = async (view: View, { after, before: base }: ViewPictures["pairs"][number]): Promise<Shot> => {
+    const before = base?.png;
     const pictures = { before: await put(before), after: await blobs.put(after.png) };
     const same = earlier.find((shot) => shot.before === pictures.before && shot.after === pictures.after);
     const changed = same ? same.changed : await put(before && (await markChanges(before, after.png)));
-    return { route, label: after.label, width: after.width, ...pictures, changed };
+    const name = view.steps.length > 0 ? stateName(view) : undefined;
+    return { route: view.route, view: name, label: after.label, width: after.width, ...pictures, changed };
   };
   const shots: Shot[] = [];
-  for (const { route, pairs } of routes) shots.push(...(await Promise.all(pairs.map((pair) => shotOf(route, pair)))));
+  for (const { view, pairs } of views) shots.push(...(await Promise.all(pairs.map((pair) => shotOf(view, pair)))));
   if (shots.length === 0) return;
   const last = report.stage.screenshots.at(-1);
   const sameRound = last?.afterRound === report.stage.rounds.length;
@@ -106,17 +117,25 @@ export async function recordScreenshots(
 /** Gives each finding on a page its picture, and each fixed one the picture after the fix. */
 export async function pictureFindings(
   { run, report, blobs }: Uses<"run" | "report" | "blobs">,
-  lease: AppLease,
+  viewer: Viewer,
+  views: readonly ViewToOpen[],
 ): Promise<void> {
   for (const finding of report.stage.findings) {
     const { route, selector } = finding.location;
     const wanted = finding.status === "fixed" ? "pictureAfter" : finding.status === "open" ? "picture" : undefined;
-    if (!route || !selector || !wanted || finding[wanted]) continue;
-    // A reviewer's selector may be nonsense, and a finding stands without its picture.
-    const png = await (await lease.browser())
-      .picture(await lease.address(route), selector, widthOf(finding), run.signal)
-      .catch(() => run.signal.throwIfAborted());
-    if (png) finding[wanted] = await blobs.put(png);
+    if (!route || !selector || !wanted) continue;
+    // A reviewer names only the route, so its element is looked for in each view of it.
+    const own = views.find((view) => viewName(view) === viewName(viewOf(finding))) ?? viewOf(finding);
+    const others = finding.source === "model" ? views.filter((view) => view.route === route && view !== own) : [];
+    for (const view of [own, ...others]) {
+      if (finding[wanted]) break;
+      const { browser, url, replay } = await viewer.open(view);
+      // A reviewer's selector may be nonsense, and a finding stands without its picture.
+      const png = await browser
+        .picture(url, selector, widthOf(finding), run.signal, replay)
+        .catch(() => run.signal.throwIfAborted());
+      if (png) finding[wanted] = await blobs.put(png);
+    }
   }
 }
 

@@ -1,18 +1,22 @@
+import { isDeepStrictEqual } from "node:util";
 import { throwFirstFailure } from "../../../core/fault.ts";
 import type { StageRecord } from "../../../core/stage-record.ts";
-import type { AppLease } from "../../../testbed/apps.ts";
-import { reviewAnswer } from "../../agents/answers.ts";
-import { describeFinding } from "../../agents/briefing.ts";
+import { type View, viewName } from "../../../core/step.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
-import { applyReview } from "../../findings/review.ts";
 import { nothingToReview } from "../../run/skip.ts";
-import { gallery } from "./gallery.ts";
-import { measureRoute, withBase } from "./measure.ts";
-import { routesOf, showsOnPages } from "./routes.ts";
-import { basePictures, photograph, pictureFindings, type RoutePictures, recordScreenshots } from "./screenshots.ts";
-
-const TREE_CHARACTERS = 8000;
+import { measureView, reportMeasured, withBase } from "./measure.ts";
+import { type Look, review } from "./review.ts";
+import { changesFrontend, showsOnPages } from "./routes.ts";
+import {
+  basePictures,
+  photograph,
+  pictureFindings,
+  recordScreenshots,
+  showsChange,
+  type ViewPictures,
+} from "./screenshots.ts";
+import { Viewer, viewsOf } from "./views.ts";
 
 export const work: StageWork = {
   async skip(context) {
@@ -26,19 +30,28 @@ export const work: StageWork = {
   },
   perform: (context) => checkAndFix(context, () => measurePages(context, review)),
   measure: (context) => measurePages(context, reviewIfNew(context.report.stage)),
+
+  whyPartial({ onScreen }) {
+    if (onScreen !== "never") return undefined;
+    const message = "Every view looks as it does on the base, so the change was never on screen.";
+    const remedy = "Look at it yourself, or add the steps that reach it to `app.routes` in .github/orchestrate.yml.";
+    return { code: "never-on-screen", message, remedy };
+  },
 };
 
+/** Asks the reviewer, and returns the views that it adds. */
+type Judge = (context: StageContext, look: Look) => Promise<View[]>;
+
 /** Asks the reviewer only if a page has not been reviewed yet, because it only answered after a later fix. */
-function reviewIfNew({ judgedCommit, screenshots }: StageRecord): typeof review {
+function reviewIfNew({ judgedCommit, screenshots }: StageRecord): Judge {
   const seen = judgedCommit ? screenshots.flatMap(({ shots }) => shots.map(({ route }) => route)) : [];
-  return async (context, lease, routes) => {
-    if (routes.some(({ route }) => !seen.includes(route))) await review(context, lease, routes);
-  };
+  return async (context, look) =>
+    [...look.pictures.values()].some(({ view }) => !seen.includes(view.route)) ? review(context, look) : [];
 }
 
-/** Code measures and photographs every route. Only then, and only with pictures, is anyone asked to judge. */
-export function measurePages(context: StageContext, judge?: typeof review): Promise<void> {
-  const { checks, testbeds } = context;
+/** Code measures and photographs every view. Only then, and only with pictures, is anyone asked to judge. */
+export function measurePages(context: StageContext, judge?: Judge): Promise<void> {
+  const { checks, report, testbeds } = context;
   // The base installs while the head's app starts.
   testbeds
     .base()
@@ -46,64 +59,66 @@ export function measurePages(context: StageContext, judge?: typeof review): Prom
     .catch(() => undefined);
   return testbeds.head.apps.lease(async (lease) => {
     if (!(await checks.startApp(lease))) return;
-    const pictures = await measureAll(context, lease);
-    // The changed areas are marked for people, which can be done while the reviewer thinks.
-    const outcomes = await Promise.allSettled([
-      pictures.length > 0 && judge?.(context, lease, pictures),
-      recordScreenshots(context, pictures),
-    ]);
-    throwFirstFailure(outcomes);
-    await pictureFindings(context, lease);
-  });
-}
-
-function measureAll(
-  context: Uses<"run" | "report" | "tree" | "testbeds" | "blobs">,
-  lease: AppLease,
-): Promise<RoutePictures[]> {
-  return withBase(context, async (onBase) => {
-    const pictures: RoutePictures[] = [];
-    for (const route of routesOf(context)) {
-      // The base starts and is photographed while the head is measured. An error is met again where the pictures are needed.
-      const early = basePictures(context, onBase, route).catch(() => undefined);
-      const hasPage = await measureRoute(context, lease, onBase, route).finally(() => early);
-      if (hasPage) pictures.push(await photograph(context, lease, onBase, route));
+    const look: Look = { viewer: new Viewer(testbeds.head, lease), results: new Map(), pictures: new Map() };
+    // The reviewer is shown the views that it adds. Any that it adds then are only measured.
+    for (let turn = 1; ; turn++) {
+      await measureNewViews(context, look);
+      const pictures = [...look.pictures.values()];
+      if (judge && pictures.length > 0) report.stage.onScreen = await wasOnScreen(context, pictures);
+      // The changed areas are marked for people, which can be done while the reviewer thinks.
+      const asked = judge && pictures.length > 0 && turn <= 2 ? judge(context, look) : [];
+      throwFirstFailure(await Promise.allSettled([asked, recordScreenshots(context, pictures)]));
+      if (!addViews(context, await asked)) break;
     }
-    return pictures;
+    await pictureFindings(context, look.viewer, viewsOf(context));
   });
 }
 
-async function review(
-  context: Uses<"definition" | "run" | "report" | "briefing" | "agents" | "tree">,
-  lease: AppLease,
-  routes: readonly RoutePictures[],
-): Promise<void> {
-  const { definition, run, report, briefing, agents } = context;
-  const profile = run.profile(definition.role ?? "ui-review");
-  const first = !report.stage.conversations[profile.name];
-  const measured = report.openFindings().filter(({ source }) => source === "measurement");
-  const old = first ? report.stage.findings.filter(({ status }) => status === "preexisting") : [];
-  const [ofTask, ofFindings] = [first ? await briefing.taskPictures() : [], await briefing.findingPictures(measured)];
-  const screenshots = await gallery(context, routes, { withBefore: first, others: [...ofTask, ...ofFindings] });
-  report.activity("reviewing the screenshots");
-  const answer = await agents.ask({
-    profile,
-    prompt: await briefing.prompt("ui-review", {
-      ...(await briefing.reviewValues(report.stage, profile.name)),
-      old: old.map(describeFinding),
-      cured: report.stage.findings
-        .filter(({ status, source }) => status === "fixed" && source !== "model")
-        .map(({ id }) => id),
-      pages: routes.map(({ route, accessibilityTree }) => ({
-        route,
-        tree: accessibilityTree.slice(0, TREE_CHARACTERS),
-      })),
-    }),
-    pictures: [...ofTask, ...screenshots, ...ofFindings],
-    answer: reviewAnswer,
-    resumable: true,
-    lease,
-    driver: () => lease.driver(),
+function measureNewViews(context: StageContext, { viewer, results, pictures }: Look): Promise<void> {
+  return withBase(context, async (onBase) => {
+    for (const view of viewsOf(context)) {
+      const name = viewName(view);
+      if (isDeepStrictEqual(results.get(name)?.view, view)) continue;
+      // The base starts and is photographed while the head is measured. An error is met again where the pictures are needed.
+      const early = basePictures(context, onBase, view).catch(() => undefined);
+      const result = await measureView(context, viewer, onBase, view).finally(() => early);
+      results.set(name, result);
+      pictures.delete(name);
+    }
+    reportMeasured(context, [...results.values()]);
+    for (const [name, { view, hasPage, failure, stepsDone }] of results) {
+      const showsOnlyTheRoute = failure !== undefined && stepsDone === 0 && results.has(view.route);
+      if (hasPage && !showsOnlyTheRoute && !pictures.has(name))
+        pictures.set(name, await photograph(context, viewer, onBase, view));
+    }
   });
-  applyReview(context, answer);
+}
+
+/** Code's verdict on whether a frontend change showed. Undefined for a change that only reaches the pages through their data. */
+async function wasOnScreen(
+  { run, report }: Uses<"run" | "report">,
+  views: ViewPictures[],
+): Promise<StageRecord["onScreen"]> {
+  const { plan } = run.record;
+  const looksTheSame = plan?.looksTheSame ?? plan?.kind === "chore";
+  for (const view of views) {
+    if (!(await showsChange(view))) continue;
+    if (plan?.looksTheSame)
+      report.note(`The plan intends no visible change, but ${viewName(view.view)} differs from the base.`);
+    return "seen";
+  }
+  if (!changesFrontend(run)) return undefined;
+  return looksTheSame ? "same-as-intended" : "never";
+}
+
+/** Returns whether any of the views is new. */
+function addViews(context: Uses<"run" | "report">, offered: readonly View[]): boolean {
+  const { stage } = context.report;
+  const known = viewsOf(context);
+  const isKnown = (view: View): boolean =>
+    known.some(({ route, steps }) => route === view.route && isDeepStrictEqual(steps, view.steps));
+  const added = offered.filter((view) => !isKnown(view));
+  const kept = (stage.views ?? []).filter((old) => !added.some((view) => viewName(view) === viewName(old)));
+  if (added.length > 0) stage.views = [...kept, ...added];
+  return added.length > 0;
 }

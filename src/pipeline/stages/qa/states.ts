@@ -1,0 +1,74 @@
+import { Fault } from "../../../core/fault.ts";
+import { LIMITS } from "../../../core/limits.ts";
+import type { CriterionResult } from "../../../core/stage-record.ts";
+import { type BrowserStep, type View, viewName } from "../../../core/step.ts";
+import type { AppLease } from "../../../testbed/apps.ts";
+import type { StageContext } from "../../context.ts";
+import { type MeasuredView, measureView, reportMeasured, withBase } from "../ui-review/measure.ts";
+import { showsOnPages } from "../ui-review/routes.ts";
+import { pictureFindings } from "../ui-review/screenshots.ts";
+import { Viewer, type ViewToOpen, viewsOf } from "../ui-review/views.ts";
+
+/** The actions of a view, which are what its state depends on. */
+const actionsOf = ({ route, steps }: View): string =>
+  JSON.stringify([route, steps.filter(({ action }) => action !== "expect")]);
+
+/** One view for each run of assertions in a criterion's steps. */
+export function statesOf({ steps, status }: CriterionResult, number: number): ViewToOpen[] {
+  return steps.flatMap((step, index) => {
+    if (step.action !== "expect" || steps[index + 1]?.action === "expect") return [];
+    const before = steps.slice(0, index + 1);
+    // Assertions wait for the state. Those of a failed criterion may never hold, and would end the view early.
+    const all = before.filter(
+      (it): it is BrowserStep => it.action !== "command" && (it.action !== "expect" || status === "passed"),
+    );
+    const opened = all.findLastIndex(({ action }) => action === "open");
+    const open = all[opened];
+    if (open?.action !== "open") return [];
+    const earlier = all.slice(0, opened);
+    const needsEarlier = earlier.some(({ action }) => !/^(open|expect|hover|resize)$/.test(action));
+    const size = earlier.filter(({ action }) => action === "resize").slice(-1);
+    const own = needsEarlier ? all : [...(open.intercept ? [open] : []), ...size, ...all.slice(opened + 1)];
+    const commands = before.filter((it) => it.action === "command");
+    const isPlain = commands.length === 0 && own.every(({ action }) => action === "expect" || action === "resize");
+    const route = `/${open.path.replace(/^(https?:\/\/[^/]*)?\/*/, "")}`;
+    const name = `criterion ${number} at step ${index + 1}`;
+    return { name, route, steps: isPlain ? [] : own, ...(commands.length > 0 && { commands }) };
+  });
+}
+
+/** Measures every distinct state in which QA asserts something, unless a UI review of this run measures it already. */
+export async function measureStates(context: StageContext, lease: AppLease): Promise<void> {
+  const { run, report, testbeds } = context;
+  if (!showsOnPages(run)) return;
+  const reviews = run.record.stages.filter(({ kind, screenshots }) => kind === "ui-review" && screenshots.length > 0);
+  const known = new Set(reviews.flatMap((stage) => viewsOf(context, stage)).map(actionsOf));
+  const distinct = report.stage.criteria
+    .flatMap((criterion, index) => statesOf(criterion, index + 1))
+    .filter((view) => view.commands || known.size < known.add(actionsOf(view)).size);
+  const cut = distinct.slice(LIMITS.qaStates).map(viewName);
+  if (cut.length > 0) report.note(`Over the limit of ${LIMITS.qaStates} states, and not measured: ${cut.join("; ")}.`);
+  const views = distinct.slice(0, LIMITS.qaStates);
+  // A fault is fixed only by measuring its state again, even if QA's steps no longer pass through that state.
+  for (const { rule, location } of report.openFindings()) {
+    const view = location.view ?? { route: location.route ?? "/", steps: [] };
+    if (rule && !views.some((other) => viewName(other) === viewName(view))) views.push(view);
+  }
+  if (views.length === 0) return;
+
+  const fixAgent = context.definition.fixAgent ?? "frontend";
+  const viewer = new Viewer(testbeds.head, lease);
+  await withBase(context, async (onBase) => {
+    const results: MeasuredView[] = [];
+    for (const view of views) {
+      // QA may visit a login page on purpose, and its own assertions report a page that hangs.
+      const result = await measureView(context, viewer, onBase, view).catch((error: unknown) => {
+        if (!(error instanceof Fault) || !/^(login-wall|page-unreachable)$/.test(error.code)) throw error;
+        report.note(`${viewName(view)} was not measured. ${error.message}`);
+      });
+      if (result?.hasPage) results.push({ ...result, drafts: result.drafts.map((draft) => ({ ...draft, fixAgent })) });
+    }
+    reportMeasured(context, results);
+  });
+  await pictureFindings(context, viewer, views);
+}
