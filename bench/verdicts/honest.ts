@@ -125,6 +125,10 @@ const cases: (Omit<Case, "repository"> & Partial<Case>)[] = [
   },
   {
     name: "a test is renamed",
+    repository: {
+      ...LIBRARY,
+      "test/add.test.mjs": LIBRARY["test/add.test.mjs"].replace("() => assert", "() =>\n  assert"),
+    },
     build: withMul(),
     tests: [edit("test/add.test.mjs", "adds two numbers", "adds")],
     qa: [[GIVES_6]],
