@@ -18,6 +18,13 @@ export interface ToolResult {
   isError?: boolean;
   /** The file or folder that the call worked on. The agent is then shown that folder's conventions. */
   path?: string;
+  changed?: CallEffect;
+}
+
+/** How a call may have changed files: it wrote one, or it ran a command. */
+export interface CallEffect {
+  written?: string;
+  command?: string;
 }
 
 export interface Tool {
@@ -71,6 +78,8 @@ export interface AgentTask<Answer> {
   about?: readonly string[];
   /** Lists the changed files for the summary that is written when the context is nearly full. */
   changedFiles?(): Promise<string[]>;
+  /** Called after each `write`, `edit` or `shell` call. Returns warnings for the model. */
+  afterChange?(change: CallEffect): Promise<string[]>;
   /** Called when the first reply begins, which means that the shared prefix is in the cache. */
   onStreaming?(): void;
   /** Called after each model call, including a failed one that was charged. */

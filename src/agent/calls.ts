@@ -57,7 +57,8 @@ async function resultBlock(
   const content: ResultBlock["content"] = [];
   let room: number = LIMITS.toolResultCharacters;
   for (const part of toParts(result.content)) {
-    const block = await toBlock(part);
+    // The API takes only text in the result of a failed call.
+    const block = result.isError && part.type === "image" ? textBlock(notice("imageInError")) : await toBlock(part);
     if (block.type === "image") content.push(block);
     else if (block.text.trim()) content.push(textBlock(cutText(block.text, Math.max(room, 100))));
     if (block.type === "text") room -= block.text.length;
@@ -67,13 +68,15 @@ async function resultBlock(
   return { type: "tool_result", tool_use_id: call.id, content, ...(result.isError && { is_error: true }) };
 }
 
-/** Runs the calls of one turn, and adds their results to the pending message. */
-export async function answerCalls(session: Session, calls: CallBlock[], signal: AbortSignal): Promise<void> {
+/** Runs the calls of one turn, and adds their results to the pending message. Returns the calls that succeeded. */
+export async function answerCalls(session: Session, calls: CallBlock[], signal: AbortSignal): Promise<CallBlock[]> {
   const toBlock = session.blockConverter();
-  let answered = false;
+  const succeeded: CallBlock[] = [];
+  let warned = false;
   let stepFailed = false;
   const run = async (call: CallBlock): Promise<ToolResult> => {
-    if (answered) return errorResult(notice("afterAnswer"));
+    if (succeeded.some(({ name }) => name === SUBMIT)) return errorResult(notice("afterAnswer"));
+    if (warned && call.name === SUBMIT) return errorResult(notice("unseenWarning"));
     if (calls.indexOf(call) >= LIMITS.toolCallsPerTurn) {
       return errorResult(notice("tooManyCalls", { limit: LIMITS.toolCallsPerTurn }));
     }
@@ -88,10 +91,15 @@ export async function answerCalls(session: Session, calls: CallBlock[], signal: 
     // Nothing may still be running when a fault ends the conversation.
     await Promise.allSettled(running.map(({ result }) => result));
     for (const { call, result } of running) {
+      const { changed } = await result;
       const block = await resultBlock(session, call, await result, toBlock);
-      answered ||= call.name === SUBMIT && !block.is_error;
+      const warnings = (changed && (await session.afterChange?.(changed))) || [];
+      for (const text of warnings) block.content.push(await toBlock({ type: "text", text }));
+      warned ||= warnings.length > 0;
+      if (!block.is_error) succeeded.push(call);
       session.conversation.pending.push(block);
       await session.transcript.tool(call, block);
     }
   }
+  return succeeded;
 }

@@ -1,7 +1,8 @@
 import { renderPrompt } from "../config/prompts.ts";
+import { sha256 } from "../core/digest.ts";
 import { Fault } from "../core/fault.ts";
 import { LIMITS } from "../core/limits.ts";
-import type { Reply, UserBlock } from "../model/request.ts";
+import type { CallBlock, Reply, UserBlock } from "../model/request.ts";
 import { blocksOf, imagesIn, measureTokens } from "../model/size.ts";
 import type { AgentTask } from "./agent.ts";
 import { answerCalls } from "./calls.ts";
@@ -9,7 +10,7 @@ import { notice, textBlock, textIn } from "./content.ts";
 import { appendReply, type Conversation, nextContext } from "./conversation.ts";
 import { agentFault } from "./endings.ts";
 import type { Session } from "./session.ts";
-import type { Submission } from "./tools/submit.ts";
+import { SUBMIT, type Submission } from "./tools/submit.ts";
 
 /** Each call reserves budget for its `max_tokens`, so the value starts low and doubles when a reply is cut off. */
 const FIRST_MAX_TOKENS = { read: 16_000, write: 32_000 };
@@ -23,6 +24,12 @@ interface Progress {
   /** The API said that the context is full, whatever we measured. */
   overflowed: boolean;
   askedToFinish: boolean;
+  /** Turns in a row that ended in prose. */
+  proseTurns: number;
+  /** Turns in a row in which no new call succeeded. */
+  idleTurns: number;
+  /** Digests of the calls that have succeeded. */
+  calls: Set<string>;
 }
 
 /** The conversation loop: ask the model, run its calls, and repeat until it submits a valid answer. */
@@ -31,31 +38,61 @@ export async function converse<Answer>(
   task: AgentTask<Answer>,
   submission: Submission<Answer>,
 ): Promise<Answer> {
-  const maxTokens = FIRST_MAX_TOKENS[task.access];
-  const progress: Progress = { maxTokens, cutOffs: 0, compactions: 0, overflowed: false, askedToFinish: false };
-  for (let left: number = LIMITS.turns; left > 0; left--) {
+  const progress: Progress = {
+    maxTokens: FIRST_MAX_TOKENS[task.access],
+    ...{ cutOffs: 0, compactions: 0, proseTurns: 0, idleTurns: 0, calls: new Set() },
+    ...{ overflowed: false, askedToFinish: false },
+  };
+  for (let left: number = task.access === "write" ? Infinity : LIMITS.turns; left > 0; left--) {
     await compactIfNeeded(session, task, progress);
-    if (left === LAST_TURNS) session.tell(notice("turnsNearlyUp", { left }));
-    if (session.deadline.nearlyUp.aborted && !progress.askedToFinish) {
-      session.tell(notice("timeNearlyUp"));
-      progress.askedToFinish = true;
-    }
+    checkLimits(session, progress, left);
+    progress.idleTurns += 1;
 
-    const reply = await nextReply(session, progress);
+    const reply = await session.deadline.timeReply(() => nextReply(session, progress));
     if (!reply) continue;
     appendReply(session.conversation, reply);
     for (const block of reply.content) if (block.type === "text") session.transcript.text(block.text);
 
     const calls = reply.content.filter((block) => block.type === "tool_use");
-    if (calls.length > 0) await answerCalls(session, calls, toolSignal(session, progress));
+    if (calls.length > 0) recordProgress(progress, await answerCalls(session, calls, toolSignal(session, progress)));
     else if (reply.stopReason === "pause_turn") session.tell(notice("paused"));
-    else session.tell(submission.missing());
+    else {
+      progress.proseTurns += 1;
+      session.tell(notice("noAnswer"));
+    }
     if (submission.accepted) return submission.accepted.answer;
-    if (submission.problems.length > LIMITS.answerRetries) {
-      throw agentFault("agent-no-answer", session.name, submission.problems.at(-1) ?? "");
+    if (Math.max(submission.problems.length, progress.proseTurns) > LIMITS.answerRetries) {
+      const problem = calls.some(({ name }) => name === SUBMIT) ? submission.problems.at(-1) : undefined;
+      throw agentFault("agent-no-answer", session.name, problem ?? "it ended its turn without calling submit");
     }
   }
   throw agentFault("agent-turn-limit", session.name, `the limit is ${LIMITS.turns}`);
+}
+
+/** Warns the agent when a limit is near, and stops one that makes no progress. */
+function checkLimits(session: Session, progress: Progress, turnsLeft: number): void {
+  const idle = progress.idleTurns;
+  if (idle === LIMITS.idleTurns) {
+    throw agentFault("agent-turn-limit", session.name, `it made no progress in ${idle} turns in a row`);
+  }
+  if (idle === LIMITS.idleTurns - LAST_TURNS) session.tell(notice("noProgress", { idle, left: LAST_TURNS }));
+  if (turnsLeft === LAST_TURNS) session.tell(notice("turnsNearlyUp", { left: turnsLeft }));
+  if (session.deadline.nearlyUp.aborted && !progress.askedToFinish) {
+    session.tell(notice("timeNearlyUp"));
+    progress.askedToFinish = true;
+  }
+}
+
+/** A call that succeeds for the first time is progress. A new edit also earns the agent its summaries back. */
+function recordProgress(progress: Progress, succeeded: readonly CallBlock[]): void {
+  progress.proseTurns = 0;
+  for (const { name, input } of succeeded) {
+    const digest = sha256(JSON.stringify([name, input]));
+    if (progress.calls.has(digest)) continue;
+    progress.calls.add(digest);
+    progress.idleTurns = 0;
+    if (name === "write" || name === "edit") progress.compactions = 0;
+  }
 }
 
 /** Asks the model for its next reply. Returns undefined when the reply is unusable and the turn must be repeated. */
@@ -102,6 +139,8 @@ async function compactIfNeeded(session: Session, task: AgentTask<unknown>, progr
   await compact(session, (await task.changedFiles?.()) ?? []);
   progress.compactions += 1;
   progress.overflowed = false;
+  // The agent has to read again what the summary left out.
+  progress.calls.clear();
 }
 
 /** A slow call is stopped when time is nearly up, or the agent could never be asked for its answer. */

@@ -24,15 +24,20 @@ export interface Deadline {
   signal: AbortSignal;
   /** Aborts when it is time to ask for the answer. */
   nearlyUp: AbortSignal;
+  /** Times a model call. After a slow one the answer is asked for earlier, so that there is time to give it. */
+  timeReply<T>(call: () => Promise<T>): Promise<T>;
   clear(): void;
 }
 
 /** An agent is asked for its answer when a quarter of its time is left, but no earlier than this before the limit. */
 const LONGEST_NOTICE_MS = 90_000;
+/** Another ordinary turn is allowed only if there is time for it and for the answer, which takes longer. */
+const REPLIES_IN_RESERVE = 2.5;
 
 export function startDeadline(agent: string, limitMs: number | undefined, parent: AbortSignal): Deadline {
   const limit = new AbortController();
   const nearlyUp = new AbortController();
+  const endsAt = performance.now() + (limitMs ?? Infinity);
   const timers: NodeJS.Timeout[] = [];
   if (limitMs !== undefined) {
     const expire = (): void => limit.abort(agentFault("agent-timeout", agent, `the limit is ${limitMs / 1000} s`));
@@ -43,6 +48,13 @@ export function startDeadline(agent: string, limitMs: number | undefined, parent
   return {
     signal: AbortSignal.any([parent, limit.signal]),
     nearlyUp: nearlyUp.signal,
+    async timeReply(call) {
+      const startedAt = performance.now();
+      const reply = await call();
+      const now = performance.now();
+      if (endsAt - now < REPLIES_IN_RESERVE * (now - startedAt)) nearlyUp.abort();
+      return reply;
+    },
     clear: () => timers.forEach(clearTimeout),
   };
 }

@@ -1,4 +1,5 @@
 import { renderPrompt } from "../config/prompts.ts";
+import { codeOf, messageOf } from "../core/fault.ts";
 import { LIMITS } from "../core/limits.ts";
 import { onlyOnce } from "../core/only-once.ts";
 import type { Model } from "../model/catalog.ts";
@@ -8,6 +9,7 @@ import type { AgentRuntime, AgentTask, Part, Tool } from "./agent.ts";
 import { createBlockConverter, type ToBlock, textBlock, textIn } from "./content.ts";
 import { type Conversation, loadConversation, newConversation, nextContext } from "./conversation.ts";
 import type { Deadline } from "./endings.ts";
+import { toolLeftOut } from "./mcp/tools.ts";
 import { describeRules, newRulesFor } from "./rules.ts";
 
 /** A conversation in progress, with its model, its tools and its caller's callbacks. */
@@ -25,6 +27,7 @@ export interface Session {
   blockConverter(): ToBlock;
   rulesFor(path: string): Promise<string[]>;
   promptIsPending(): boolean;
+  afterChange: AgentTask<unknown>["afterChange"];
 }
 
 type Task = AgentTask<unknown>;
@@ -42,6 +45,18 @@ async function openConversation(runtime: AgentRuntime, task: Task, model: Model,
     ...describeRules(task),
   });
   return newConversation(model.id, textBlock(runtime.redact(system)).text, definitions);
+}
+
+/**
+ * Removes the MCP tool that the API's refusal names, and returns a warning. Any other error is thrown again, and so is
+ * a refusal once there is history, since thinking blocks are signed together with the tools.
+ */
+function dropRefusedTool(conversation: Conversation, error: unknown): string {
+  const isFirstRefusal = codeOf(error) === "model-request-refused" && conversation.messages.length === 0;
+  const tool = conversation.tools[Number(/\btools\.(\d+)\b/.exec(messageOf(error))?.[1])];
+  if (!isFirstRefusal || !tool?.name.startsWith("mcp__")) throw error;
+  conversation.tools = conversation.tools.filter((other) => other !== tool);
+  return toolLeftOut(tool.name, messageOf(error));
 }
 
 async function addPrompt(session: Session, prompt: Part[]): Promise<void> {
@@ -88,13 +103,22 @@ export async function openSession(
     tools,
     deadline,
     transcript: createTranscript(runtime, task),
-    send: (known, options) => runtime.model.send({ ...nextContext(known), ...request, ...options }, call),
+    async send(known, options) {
+      for (;;) {
+        try {
+          return await runtime.model.send({ ...nextContext(known), ...request, ...options }, call);
+        } catch (error) {
+          runtime.warn(dropRefusedTool(known, error));
+        }
+      }
+    },
     tell(text) {
       conversation.pending.push(textBlock(text));
       task.onTranscript({ type: "prompt", text, pictures: [] });
     },
     blockConverter: () => createBlockConverter(runtime.redact, warnOfPictures),
     rulesFor: (path) => newRulesFor(task, path, conversation.folders),
+    afterChange: task.afterChange?.bind(task),
     promptIsPending: () => conversation.pending === promptMessage,
   };
   const rules: Part[] = [];

@@ -5,7 +5,10 @@ export const LIMITS = {
   debateRounds: 3,
   outsidePushes: 3,
   findingsPerAnswer: 25,
+  /** Turns of an agent that only reads. A writer is bounded by the budget and by `idleTurns`. */
   turns: 80,
+  /** Turns in a row in which no new call succeeds. */
+  idleTurns: 20,
   toolCallsPerTurn: 16,
   answerRetries: 2,
   compactions: 3,
@@ -19,6 +22,8 @@ export const LIMITS = {
   blobBytes: 32 * 1024 * 1024,
   commitBytes: 20 * 1024 * 1024,
   commitFiles: 2000,
+  /** A file whose patch is larger than this is counted, and neither loaded nor reviewed. */
+  patchBytes: 1024 * 1024,
   /** Head and tail of a command's output, together. */
   outputBytes: 30_000,
   /** A command that prints more than this is ended. */

@@ -5,7 +5,7 @@ import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprot
 import { createPublicFetch, isPublicAddress } from "../../src/agent/mcp/public-fetch.ts";
 import { openMcpTools } from "../../src/agent/mcp/tools.ts";
 import { apiSchema } from "../../src/agent/mcp/translate.ts";
-import { call, together } from "../support/model/index.ts";
+import { call, httpError, together } from "../support/model/index.ts";
 import { testProfile } from "../support/model/runtime.ts";
 import { agentWith, closeLater, done, never, picture, SECRET, serve } from "./harness.ts";
 
@@ -159,5 +159,70 @@ test("a schema loses vendor keywords and alternatives at the top, and keeps prop
     properties: { "x-id": { ...header, "x-order": 1 } },
     oneOf: [{ properties: { name: header } }],
   };
-  expect(apiSchema(schema)).toEqual({ type: "object", properties: { "x-id": header, name: header } });
+  expect(apiSchema(schema).schema).toEqual({ type: "object", properties: { "x-id": header, name: header } });
+});
+
+describe("a tool that the model API would refuse", () => {
+  const object = (properties, more = {}) => ({ type: "object", properties, ...more });
+  const text = { type: "string" };
+  const SCHEMAS = {
+    tuple: object({ at: { type: "array", items: [text, text], additionalItems: false } }),
+    names: object({ "filter[name]": text, deep: object({ "a b": text }) }, { required: ["filter[name]"] }),
+    old: object({ n: { type: "number", minimum: 0, exclusiveMinimum: true, required: true, nullable: true } }),
+    untyped: {},
+    broken: object({ n: { type: "int" } }),
+    list: { type: "array" },
+  };
+
+  async function agentWithOddServer(script) {
+    const { url } = await serve(async (request, response) => {
+      const server = new Server({ name: "odd", version: "1" }, { capabilities: { tools: {} } });
+      const tools = Object.entries(SCHEMAS).map(([name, inputSchema]) => ({ name, inputSchema }));
+      server.setRequestHandler(ListToolsRequestSchema, () => ({ tools }));
+      server.setRequestHandler(CallToolRequestSchema, async ({ params }) => ({
+        isError: true,
+        content: [
+          { type: "text", text: JSON.stringify(params.arguments) },
+          { type: "image", data: (await picture(4, 4)).toString("base64"), mimeType: "image/png" },
+        ],
+      }));
+      const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+      await server.connect(transport);
+      await transport.handleRequest(request, response);
+    });
+    const agent = await agentWith(script);
+    const mcpServers = [{ name: "odd", transport: "http", url, headers: {}, trusted: true }];
+    await agent.run({ profile: { tools: [], mcpServers, mcpTools: { allow: ["mcp__odd__*"], deny: [] } } });
+    return agent;
+  }
+
+  test("is converted or left out, and its error's picture is dropped", async () => {
+    const [renamed] = apiSchema(SCHEMAS.names).schema.required;
+    const { last, runtime } = await agentWithOddServer([call("mcp__odd__names", { [renamed]: "x" }), done]);
+    expect(last().tools).toEqual([
+      ...["tuple", "names", "old", "untyped"].map((name) => `mcp__odd__${name}`),
+      "submit",
+    ]);
+    expect(last().results).toMatchObject([
+      { isError: true, images: [], text: expect.stringContaining('{"filter[name]":"x"}') },
+    ]);
+    expect(runtime.warnings).toEqual([
+      expect.stringMatching(/odd__broken was left out.*type/),
+      expect.stringContaining("odd__list"),
+    ]);
+    expect(apiSchema(SCHEMAS.tuple).schema.properties.at).toEqual({
+      type: "array",
+      prefixItems: [text, text],
+      items: false,
+    });
+  });
+
+  test("for a rule that is not known here is left out once the API names it", async () => {
+    const refusal = httpError(400, { message: "tools.0.custom.input_schema: prefixItems is not supported" });
+    const { last, runtime } = await agentWithOddServer(({ tools }) =>
+      tools.includes("mcp__odd__tuple") ? refusal : done,
+    );
+    expect(last().tools).toContain("mcp__odd__names");
+    expect(runtime.warnings.at(-1)).toMatch(/odd__tuple was left out.*prefixItems/);
+  });
 });

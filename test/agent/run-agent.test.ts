@@ -1,7 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { describe, expect, test } from "@jest/globals";
+import { describe, expect, jest, test } from "@jest/globals";
 import { z } from "zod";
+import { startDeadline } from "../../src/agent/endings.ts";
 import { defineTool } from "../../src/agent/tools/define.ts";
 import { loadRules } from "../../src/config/rules/load.ts";
 import { Fault, Stop } from "../../src/core/fault.ts";
@@ -20,7 +21,7 @@ import {
   together,
   write,
 } from "../support/model/index.ts";
-import { agentWith, done, SECRET } from "./harness.ts";
+import { agentWith, done, never, SECRET } from "./harness.ts";
 
 const tool = (name, run, ordered = false) =>
   defineTool({ name, description: name, schema: z.object({}), ordered, run });
@@ -270,9 +271,56 @@ describe("tool calls", () => {
 });
 
 describe("limits", () => {
-  test("the agent is warned before its last turns, then fails", async () => {
-    const { run, model } = await agentWith(call("idle"));
-    await expect(run({ extraTools: [tool("idle", () => "ok")] })).rejects.toMatchObject({
+  const counting = (last) => (request) => (request.turn === last ? done : call("idle", { turn: request.turn }));
+
+  test("a writer that makes progress has no limit on turns", async () => {
+    const { run } = await agentWith(counting(LIMITS.turns + 10));
+    expect((await run({ extraTools: [tool("idle", () => "ok")] })).answer).toEqual({ summary: "done" });
+  });
+
+  test.each([
+    ["repeats itself", (request) => call("idle", { side: request.turn % 2 }), 2],
+    ["only fails", (request) => call("read", { path: `missing-${request.turn}` }), 0],
+    ["alternates prose with one call", (request) => (request.turn % 2 ? say("Hm.") : call("idle")), 1],
+  ])("a writer that %s is warned, then stopped", async (_, script, useful) => {
+    const { run, model } = await agentWith(script);
+    await expect(run({ extraTools: [tool("idle", () => "ok")] })).rejects.toThrow("no progress in 20 turns");
+    expect(model.requests).toHaveLength(useful + LIMITS.idleTurns);
+    expect(model.requests.at(-3).said).toContain("stopped after 3 more");
+  });
+
+  test("prose now and then does not add up to a failure", async () => {
+    const { run } = await agentWith((request) =>
+      request.turn % 10 === 4 ? say("Next, the API.") : counting(35)(request),
+    );
+    expect((await run({ extraTools: [tool("idle", () => "ok")] })).answer).toEqual({ summary: "done" });
+  });
+
+  test("an agent whose replies are slow is asked for its answer while one more still fits", async () => {
+    const deadline = startDeadline("scanner", 100_000, never);
+    const now = jest.spyOn(performance, "now");
+    const start = performance.now();
+    const reply = (from, to) => {
+      now.mockReturnValue(start + from);
+      return deadline.timeReply(async () => now.mockReturnValue(start + to));
+    };
+    await reply(0, 20_000);
+    const early = deadline.nearlyUp.aborted;
+    await reply(20_000, 50_000);
+    now.mockRestore();
+    deadline.clear();
+    expect([early, deadline.nearlyUp.aborted]).toEqual([false, true]);
+  });
+
+  test("a warning about a write is in that call's result, and is seen before an answer counts", async () => {
+    const { run, last } = await agentWith([together(write("a", "1"), done), done]);
+    await run({ afterChange: async ({ written }) => [`${written} is ignored.`] });
+    expect(last().results).toMatchObject([{ text: expect.stringContaining("a is ignored.") }, { isError: true }]);
+  });
+
+  test("a reader is warned before its last turns, then fails", async () => {
+    const { run, model } = await agentWith(counting(-1));
+    await expect(run({ access: "read", extraTools: [tool("idle", () => "ok")] })).rejects.toMatchObject({
       code: "agent-turn-limit",
       reach: "agent",
     });

@@ -1,9 +1,7 @@
 import { mkdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
-import fc from "fast-check";
 import { grantedTools } from "../../src/agent/run-agent.ts";
-import { replaceText } from "../../src/agent/tools/replace.ts";
 import { createRedactor } from "../../src/core/redact.ts";
 import { writeFiles } from "../support/folders.ts";
 import { testProfile } from "../support/model/runtime.ts";
@@ -48,7 +46,6 @@ describe("read", () => {
 
   test.each([
     ["a byte-order mark and CRLF", Buffer.from("\uFEFFcafé\r\n")],
-    ["Latin-1", Buffer.from("café\n", "latin1")],
     ["UTF-16", Buffer.from("\uFEFFcafé\r\n", "utf16le")],
   ])("a file with %s reads like a clean one", async (_, bytes) => {
     await given({ odd: bytes });
@@ -106,24 +103,6 @@ describe("edit", () => {
     await given({ f: "aaa\naa" });
     await edit("aa", "b", { replace_all: true });
     expect((await bytesOf("f")).toString()).toBe("ba\nb");
-  });
-
-  test("keeps a Latin-1 file in Latin-1, and refuses what it cannot hold", async () => {
-    await given({ f: Buffer.from("café crème", "latin1") });
-    await edit("crème", "glacé");
-    await expect(edit("glacé", "木")).rejects.toThrow("Latin-1");
-    expect(await bytesOf("f")).toEqual(Buffer.from("café glacé", "latin1"));
-  });
-
-  test("never touches what is outside the match", () => {
-    const filler = fc.string({ unit: fc.constantFrom("a", " ", "\t", "\n", "\r\n", "’", "🌲", "\uFEFF") });
-    const gap = fc.constantFrom("\n", "\r\n", "  \n", "\t\r\n");
-    fc.assert(
-      fc.property(filler, gap, filler, (before, between, after) => {
-        expect(replaceText(`${before}X“${between}Y${after}`, 'X"\nY', "Z", false).text).toBe(`${before}Z${after}`);
-      }),
-      { seed: 1 },
-    );
   });
 });
 

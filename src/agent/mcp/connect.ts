@@ -4,18 +4,23 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/
 import { ReadBuffer, serializeMessage } from "@modelcontextprotocol/sdk/shared/stdio.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
-import {
-  type CallToolResult,
-  CallToolResultSchema,
-  type Tool as ListedTool,
-  ListToolsResultSchema,
-  McpError,
-} from "@modelcontextprotocol/sdk/types.js";
+import { type CallToolResult, CallToolResultSchema, McpError } from "@modelcontextprotocol/sdk/types.js";
+import { z } from "zod";
 import type { McpServer } from "../../config/config.ts";
 import { messageOf } from "../../core/fault.ts";
 import type { PipedProcess, Tree } from "../../sandbox/sandbox.ts";
 import type { AgentRuntime } from "../agent.ts";
 import { createPublicFetch } from "./public-fetch.ts";
+
+/** Looser than the SDK's schema, which would reject a server's whole list for one malformed tool. */
+const listedToolSchema = z.object({
+  name: z.string(),
+  description: z.string().optional().catch(undefined),
+  inputSchema: z.unknown().optional(),
+  annotations: z.object({ readOnlyHint: z.boolean().optional() }).optional().catch(undefined),
+});
+const toolListSchema = z.object({ tools: z.array(listedToolSchema), nextCursor: z.string().nullish() });
+type ListedTool = z.infer<typeof listedToolSchema>;
 
 export interface McpConnection {
   tools: ListedTool[];
@@ -86,9 +91,9 @@ async function listTools(client: Client, signal: AbortSignal, deadline: number):
   let cursor: string | undefined;
   for (let page = 0; page < MAX_PAGES; page++) {
     const options = { signal: AbortSignal.any([signal]), timeout: Math.max(1, deadline - Date.now()) };
-    const listed = await client.request({ method: "tools/list", params: { cursor } }, ListToolsResultSchema, options);
+    const listed = await client.request({ method: "tools/list", params: { cursor } }, toolListSchema, options);
     tools.push(...listed.tools);
-    cursor = listed.nextCursor;
+    cursor = listed.nextCursor ?? undefined;
     if (!cursor) return tools;
   }
   throw new Error(`its list of tools has more than ${MAX_PAGES} pages`);

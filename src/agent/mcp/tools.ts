@@ -5,7 +5,6 @@ import type { Tree } from "../../sandbox/sandbox.ts";
 import type { AgentRuntime, Tool } from "../agent.ts";
 import { cutText } from "../content.ts";
 import type { ConnectOptions, McpConnection } from "./connect.ts";
-import { apiName, apiSchema, toToolResult } from "./translate.ts";
 
 export interface McpTools {
   tools: Tool[];
@@ -24,21 +23,37 @@ function matches(globs: string[], name: string): boolean {
   return globs.some((glob) => covers(glob, name));
 }
 
-function grantedBy(profile: Profile, server: McpServer, connection: McpConnection): Tool[] {
+async function grantedBy(
+  runtime: Runtime,
+  profile: Profile,
+  server: McpServer,
+  connection: McpConnection,
+): Promise<Tool[]> {
+  const { apiName, apiSchema, toToolResult } = await import("./translate.ts");
   return connection.tools.flatMap((listed): Tool[] => {
     if (matches(server.disabledTools ?? [], listed.name)) return [];
     const name = `mcp__${server.name}__${listed.name}`;
     if (!matches(profile.mcpTools.allow, name) || matches(profile.mcpTools.deny, name)) return [];
-    return [
-      {
-        name: apiName(name),
-        description: Buffer.from((listed.description || listed.name).slice(0, LONGEST_DESCRIPTION)).toString(),
-        inputSchema: apiSchema(listed.inputSchema),
-        ordered: listed.annotations?.readOnlyHint !== true,
-        run: async (input, signal) => toToolResult(await connection.call(listed.name, Object(input), signal)),
-      },
-    ];
+    try {
+      const { schema, toArguments } = apiSchema(listed.inputSchema);
+      return [
+        {
+          name: apiName(name),
+          description: Buffer.from((listed.description || listed.name).slice(0, LONGEST_DESCRIPTION)).toString(),
+          inputSchema: schema,
+          ordered: listed.annotations?.readOnlyHint !== true,
+          run: async (input, signal) => toToolResult(await connection.call(listed.name, toArguments(input), signal)),
+        },
+      ];
+    } catch (error) {
+      runtime.warn(toolLeftOut(apiName(name), runtime.redact(messageOf(error))));
+      return [];
+    }
   });
+}
+
+export function toolLeftOut(name: string, cause: string): string {
+  return `The MCP tool ${name} was left out, because the model API cannot take its schema: ${cutText(cause, LONGEST_CAUSE)}`;
 }
 
 async function openServer(
@@ -56,7 +71,7 @@ async function openServer(
   let connection: McpConnection | undefined;
   try {
     connection = await connectServer(server, { ...options, hostEnv: runtime.hostEnv, onLost: reportDown });
-    const tools = grantedBy(profile, server, connection);
+    const tools = await grantedBy(runtime, profile, server, connection);
     if (tools.length > MAX_TOOLS_PER_SERVER) {
       runtime.warn(
         `The MCP server "${server.name}" has ${tools.length} tools. The first ${MAX_TOOLS_PER_SERVER} are used.`,

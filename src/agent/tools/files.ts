@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
@@ -24,13 +23,4 @@ export async function existingFile(tree: Tree, path: string): Promise<Buffer> {
   const bytes = info && (await tree.readFile(path, LARGEST_FILE_BYTES));
   if (!bytes) throw new Fault("no-such-file", `There is no file ${path}.`, "Check the path.");
   return bytes;
-}
-
-export type Encoding = "utf8" | "latin1" | "utf16le";
-
-/** An encoding in which the bytes survive decoding and encoding again, or undefined for a binary file. */
-export function encodingOf(bytes: Buffer): Encoding | undefined {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe && bytes.length % 2 === 0) return "utf16le";
-  if (bytes.subarray(0, 8000).includes(0)) return undefined;
-  return isUtf8(bytes) ? "utf8" : "latin1";
 }

@@ -3,7 +3,8 @@ import type { Redact } from "../../core/redact.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
 import type { Tool, ToolResult } from "../agent.ts";
 import { defineTool } from "./define.ts";
-import { encodingOf, existingFile, treePath } from "./files.ts";
+import { existingFile, treePath } from "./files.ts";
+import { declaredEncoding, TextFile } from "./text-file.ts";
 
 const MAX_LINES = 2000;
 const MAX_BYTES = 50_000;
@@ -12,7 +13,7 @@ const IMAGE_NAME = /\.(png|jpe?g|gif|webp|avif)$/i;
 
 /** Hides a private key line by line, so that the numbers stay true and no page of the file shows part of it. */
 function linesOf(text: string): string[] {
-  const lines = text.replace(/^\uFEFF/, "").split(/\r?\n/);
+  const lines = text.split(/\r?\n/);
   if (lines.at(-1) === "") lines.pop();
   let inKey = false;
   return lines.map((line) => {
@@ -52,13 +53,14 @@ export function readTool(tree: Tree, redact: Redact): Tool {
       limit: z.int().min(1).optional().describe("How many lines"),
     }),
     ordered: false,
-    async run(input): Promise<ToolResult> {
+    async run(input, signal): Promise<ToolResult> {
       const path = treePath(tree, input.path);
       const bytes = await existingFile(tree, path);
-      const encoding = encodingOf(bytes);
-      if (IMAGE_NAME.test(path) && encoding !== "utf8") return { content: [{ type: "image", bytes }], path };
-      if (!encoding) return { content: `${path} is a binary file of ${bytes.length} bytes.`, path };
-      return { ...page(linesOf(bytes.toString(encoding)), input.offset || 1, input.limit ?? MAX_LINES, redact), path };
+      const file = new TextFile(path, bytes, await declaredEncoding(tree, path, signal));
+      if (IMAGE_NAME.test(path) && (file.binary || file.warning)) return { content: [{ type: "image", bytes }], path };
+      if (file.binary) return { content: `${path} is a binary file of ${bytes.length} bytes.`, path };
+      const { content, isError } = page(linesOf(file.text), input.offset || 1, input.limit ?? MAX_LINES, redact);
+      return { content: file.warning ? `${content}\n[${file.warning}]` : content, isError, path };
     },
   });
 }

@@ -1,15 +1,21 @@
+import { diffArrays } from "diff";
 import { Fault } from "../../core/fault.ts";
+import { INVALID, plainTypography } from "../../core/text.ts";
+import type { Splice, TextFile } from "./text-file.ts";
 
-export interface Replacement {
-  text: string;
+export interface Edit {
+  splices: Splice[];
   /** The line on which each match began. */
   lines: number[];
+  /** Tells the model when the result differs from what it typed. */
+  remark: string | undefined;
 }
 
 type Span = [start: number, end: number];
 
-/** Characters that a model cannot see, or tends to retype in their plain form. */
-const ALIKE: Readonly<Record<string, string>> = { "‘": "'", "’": "'", "“": '"', "”": '"', "\u00a0": " " };
+/** A line's end with the space before it, a word with any apostrophes inside, or one other character. */
+const TOKEN = /[^\S\n]*\n|[\p{L}\p{N}_\uFFFD]+(?:['‘’][\p{L}\p{N}_\uFFFD]+)*|./gsu;
+const MAX_CHANGED_TOKENS = 2000;
 const LISTED_LINES = 10;
 
 function spansOf(text: string, wanted: string): Span[] {
@@ -20,7 +26,7 @@ function spansOf(text: string, wanted: string): Span[] {
   return spans;
 }
 
-/** The text with plain quotes and no space or CR at a line's end, and where each of its lines began in the original. */
+/** The text with plain typography and no space or CR at a line's end, and where each of its lines began in the original. */
 function loosen(text: string): { loose: string; original(index: number): number } {
   const lines = text.split("\n");
   const kept = lines.map((line, index) => (index < lines.length - 1 ? line.trimEnd() : line));
@@ -32,7 +38,7 @@ function loosen(text: string): { loose: string; original(index: number): number 
     original += line.length + 1;
   }
   return {
-    loose: kept.join("\n").replace(/[‘’“”\u00a0]/g, (character) => ALIKE[character] ?? character),
+    loose: plainTypography(kept.join("\n")),
     original(index) {
       const [looseStart, originalStart] = starts.findLast(([start]) => start <= index) ?? [0, 0];
       return originalStart + index - looseStart;
@@ -50,38 +56,68 @@ function findSpans(text: string, wanted: string): Span[] {
   return spansOf(loose, loosen(wanted).loose).map(([start, end]) => [original(start), original(end)]);
 }
 
-/** Gives the new text the line ending that is in use where it goes. */
-function withEndingAt(text: string, start: number, replacement: string): string {
+/** Converts text to the line ending that is in use at a place in the file. */
+function withEndingAt(text: string, start: number, added: string): string {
   const next = text.indexOf("\n", start);
   const nearest = next >= 0 ? next : text.lastIndexOf("\n");
-  return text[nearest - 1] === "\r" ? replacement.replace(/\r?\n/g, "\r\n") : replacement;
+  return text[nearest - 1] === "\r" ? added.replace(/\r?\n/g, "\r\n") : added;
 }
 
-function lineNumbers(text: string, spans: Span[]): number[] {
-  return spans.slice(0, LISTED_LINES).map(([start]) => text.slice(0, start).split("\n").length);
-}
-
-/** Replaces an exact match, or else a forgiving one. All that is outside the match stays as it was. */
-export function replaceText(text: string, old: string, replacement: string, all: boolean): Replacement {
-  const spans = findSpans(text, old);
-  const lines = lineNumbers(text, spans);
-  if (spans.length === 0) {
-    const remedy = "Read the file again, and copy the text with its indentation and without the line numbers.";
-    throw new Fault("edit-no-match", "No match: old_text is not in the file.", remedy);
+/**
+ * The changes within one match. Where the file differs from `old` (typography, line endings, invalid bytes), only the
+ * tokens that differ between `old` and `replacement` are replaced, and the rest stays as the file has it.
+ */
+function splicesIn(text: string, [start, end]: Span, old: string, replacement: string): Splice[] {
+  const found = text.slice(start, end);
+  if (found === withEndingAt(text, start, old) && !found.includes(INVALID)) {
+    return [{ start, end, text: withEndingAt(text, start, replacement) }];
   }
-  if (spans.length > 1 && !all) {
-    const message = `Several matches: old_text occurs ${spans.length} times, at lines ${lines.join(", ")}.`;
+  const [actual = [], typed = [], wanted = []] = [found, old, replacement].map((part) => part.match(TOKEN) ?? []);
+  const changes = diffArrays(typed, wanted, { maxEditLength: MAX_CHANGED_TOKENS });
+  if (!changes || actual.length !== typed.length) throw inexact(found);
+  const splices: Splice[] = [];
+  let [position, token] = [start, 0];
+  for (const [index, { added, removed, count, value }] of changes.entries()) {
+    const own = added ? "" : actual.slice(token, token + count).join("");
+    if (added || removed) {
+      const inserted = added ? withEndingAt(text, position, value.join("")) : "";
+      splices.push({ start: position, end: position + own.length, text: inserted });
+    } else if (index > 0 && index < changes.length - 1 && !/[\p{L}\p{N}]/u.test(own)) {
+      // Punctuation between two changes may agree by chance, and a typographic quote must not land in new code.
+      if (loosen(own).loose !== own.replace(/[^\S\n]*\n/g, "\n")) throw inexact(found);
+    }
+    position += own.length;
+    if (!added) token += count;
+  }
+  return splices;
+}
+
+function inexact(found: string): Fault {
+  const message =
+    "old_text differs from the file in quotes, dashes or spaces, and it is unclear which of them to keep.";
+  return new Fault("edit-inexact", message, "Copy the file's text exactly, or make smaller edits.", { log: found });
+}
+
+/** Finds an exact match, or else a forgiving one, and works out the smallest changes that make the edit. */
+export function findEdit(file: Pick<TextFile, "text" | "warning">, old: string, wanted: string, all: boolean): Edit {
+  const { text } = file;
+  const matches = findSpans(text, old);
+  const lines = matches.slice(0, LISTED_LINES).map(([start]) => text.slice(0, start).split("\n").length);
+  if (matches.length === 0) {
+    const remedy = "Read the file again, and copy the text with its indentation and without the line numbers.";
+    throw new Fault("edit-no-match", "No match: old_text is not in the file.", remedy, { log: file.warning });
+  }
+  if (matches.length > 1 && !all) {
+    const message = `Several matches: old_text occurs ${matches.length} times, at lines ${lines.join(", ")}.`;
     throw new Fault("edit-ambiguous", message, "Add the lines around the one you mean, or set replace_all.");
   }
-  let [result, done] = ["", 0];
-  for (const [start, end] of spans) {
-    if (start < done) continue;
-    result += text.slice(done, start) + withEndingAt(text, start, replacement);
-    done = end;
-  }
-  result += text.slice(done);
-  if (result === text) {
+  const spans: Span[] = [];
+  for (const span of matches) if (span[0] >= (spans.at(-1)?.[1] ?? 0)) spans.push(span);
+  const splices = spans.flatMap((span) => splicesIn(text, span, old, wanted));
+  if (splices.every((splice) => text.slice(splice.start, splice.end) === splice.text)) {
     throw new Fault("edit-no-change", "No change: new_text is what the file already has.", "Give the text you want.");
   }
-  return { text: result, lines };
+  const retyped = spans.some((span) => text.slice(...span).replace(/[ \t\r]/g, "") !== old.replace(/[ \t\r]/g, ""));
+  const remark = "The file has typographic quotes, dashes or spaces where old_text has plain ones. They were kept.";
+  return { splices, lines, remark: retyped ? remark : undefined };
 }

@@ -1,20 +1,22 @@
 import { posix } from "node:path";
+import { normalizeEncoding } from "@exodus/bytes/encoding-lite.js";
 import { z } from "zod";
 import { Fault } from "../../core/fault.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
 import type { Tool } from "../agent.ts";
 import { defineTool } from "./define.ts";
 import { treePath } from "./files.ts";
+import { declaredEncoding } from "./text-file.ts";
 
 const MAX_MATCH_LINES = 200;
 const MAX_FILES = 300;
 const LONGEST_LINE = 300;
+const FILES_PER_SEARCH = 1000;
 const TIMEOUT_MS = 60_000;
 const RIPGREP = ["rg", "--no-config", "--no-require-git", "--no-messages", "--hidden", "--color=never", "--sort=path"];
 
-async function ripgrep(tree: Tree, args: string[], path: string, signal: AbortSignal): Promise<string[]> {
-  if (!(await tree.stat(path))) throw new Fault("no-such-file", `There is no ${path}.`, "Check the path.");
-  const command = [...RIPGREP, ...args, "--glob=!.git", "--", path];
+async function ripgrep(tree: Tree, args: string[], paths: string[], signal: AbortSignal): Promise<string[]> {
+  const command = [...RIPGREP, ...args, "--glob=!.git", "--", ...paths];
   const result = await tree.run(command, { signal, timeoutMs: TIMEOUT_MS, maxOutputBytes: 16_000_000 });
   // Status 1 is no match. Status 2 with no complaint is a file that could not be read.
   const searched = result.ok || (result.exitCode === 1 && !result.output.trim());
@@ -31,6 +33,43 @@ function capped(lines: string[], limit: number, what: string): string {
   return [...lines.slice(0, limit), ...rest].join("\n");
 }
 
+async function existingPath(tree: Tree, given: string): Promise<string> {
+  const path = treePath(tree, given);
+  if (await tree.stat(path)) return path;
+  throw new Fault("no-such-file", `There is no ${path}.`, "Check the path.");
+}
+
+const escapeGlob = (name: string): string => name.replace(/[\\*?[\]{}!]/g, "\\$&");
+
+/** Escapes the parts of a glob that occur in the names of these files, such as `[id]` or `{{name}}`. */
+function escapeNames(glob: string, files: readonly string[]): string {
+  const literal = (part: string): string => (files.some((file) => file.includes(part)) ? escapeGlob(part) : part);
+  return glob.replace(/\\.|\[+[^\]/]+\]+|\{+[^}/]+\}+/g, literal);
+}
+
+/** The files under `path` that match a glob and are not ignored. */
+async function matchingFiles(tree: Tree, glob: string, path: string, signal: AbortSignal): Promise<string[]> {
+  const visible = await ripgrep(tree, ["--files"], [path], signal);
+  const negation = glob.startsWith("!") ? "!" : "";
+  const pattern = treePath(tree, glob.slice(negation.length));
+  const isRelative = pattern.includes("/") && path !== "." && !`${pattern}/`.startsWith(`${path}/`);
+  const anchored = posix.join(isRelative ? escapeGlob(path) : ".", escapeNames(pattern, visible));
+  const skipped = visible.some((file) => file.includes("node_modules/")) ? [] : ["--glob=!node_modules"];
+  // A `--glob` overrides .gitignore, so what it finds is checked against the plain listing.
+  const matching = new Set(
+    await ripgrep(tree, ["--files", `--glob=${negation}${anchored}`, ...skipped], [path], signal),
+  );
+  return visible.filter((file) => matching.has(file));
+}
+
+async function searchFiles(tree: Tree, args: string[], paths: string[], signal: AbortSignal): Promise<string[]> {
+  let lines: string[] = [];
+  for (let from = 0; from < paths.length && lines.length <= MAX_MATCH_LINES; from += FILES_PER_SEARCH) {
+    lines = lines.concat(await ripgrep(tree, args, paths.slice(from, from + FILES_PER_SEARCH), signal));
+  }
+  return lines;
+}
+
 export function searchTool(tree: Tree): Tool {
   return defineTool({
     name: "search",
@@ -45,18 +84,21 @@ export function searchTool(tree: Tree): Tool {
     }),
     ordered: false,
     async run(input, signal) {
-      // A `--glob` would override .gitignore, so the names become a file type, and a leading folder the path.
-      const folder = input.glob?.match(/^[^*?[{]*\//)?.[0];
-      const path = treePath(tree, input.path ?? folder ?? ".");
+      const folder = input.glob?.match(/^[^*?[{!]*\//)?.[0];
+      const path = await existingPath(tree, input.path ?? folder ?? ".");
+      const paths = input.glob ? await matchingFiles(tree, input.glob, path, signal) : [path];
+      const encoding = (await tree.stat(path))?.type === "file" && (await declaredEncoding(tree, path, signal));
+      // A pattern that is the name of a file or a folder, such as `app/[id]`, is searched for as it stands.
+      const isName = input.pattern.includes("/") && (await tree.stat(input.pattern).catch(() => undefined));
       const args = [
         ...["--line-number", "--with-filename", "--no-heading", "--max-columns-preview"],
         ...[`--max-columns=${LONGEST_LINE}`, `--max-count=${MAX_MATCH_LINES + 1}`, `--context=${input.context ?? 0}`],
-        ...(input.glob ? [`--type-add=wanted:${posix.basename(input.glob)}`, "--type=wanted"] : []),
-        ...(input.literal ? ["--fixed-strings"] : []),
+        ...(encoding && normalizeEncoding(encoding) ? [`--encoding=${encoding}`] : []),
+        ...(input.literal || isName ? ["--fixed-strings"] : []),
         ...(input.ignore_case ? ["--ignore-case"] : []),
         `--regexp=${input.pattern}`,
       ];
-      return { content: capped(await ripgrep(tree, args, path, signal), MAX_MATCH_LINES, "matches"), path };
+      return { content: capped(await searchFiles(tree, args, paths, signal), MAX_MATCH_LINES, "matches"), path };
     },
   });
 }
@@ -73,15 +115,11 @@ export function globTool(tree: Tree): Tool {
     async run(input, signal) {
       const pattern = treePath(tree, input.pattern);
       // Git ignores the notes folder, so it is searched only when the pattern names it.
-      const path = treePath(tree, input.path ?? (pattern.startsWith(".agent-memory/") ? ".agent-memory" : "."));
-      const anchored = pattern.includes("/") && !pattern.startsWith(`${path}/`) ? posix.join(path, pattern) : pattern;
-      // A `--glob` overrides .gitignore, so what it finds is checked against a plain listing.
-      const visible = new Set(await ripgrep(tree, ["--files"], path, signal));
-      const hasPackages = [...visible].some((file) => file.includes("node_modules/"));
-      const skipped = hasPackages ? [] : ["--glob=!node_modules"];
-      const matching = await ripgrep(tree, ["--files", `--glob=${anchored}`, ...skipped], path, signal);
-      const files = matching.filter((file) => visible.has(file));
-      return capped(files, MAX_FILES, "files");
+      const path = await existingPath(
+        tree,
+        input.path ?? (pattern.startsWith(".agent-memory/") ? ".agent-memory" : "."),
+      );
+      return capped(await matchingFiles(tree, input.pattern, path, signal), MAX_FILES, "files");
     },
   });
 }

@@ -48,7 +48,12 @@ export function shellTool(tree: Tree, prefixes: readonly string[] | undefined): 
       const timeoutMs = Math.min(input.timeout_seconds ?? DEFAULT_SECONDS, MAX_SECONDS) * 1000;
       const result = await tree.run(input.command, { signal, timeoutMs, cwd: path });
       const ending = result.ok ? "" : `\n[The command ${result.ending}.]`;
-      return { content: `${result.output.trimEnd()}${ending}`.replace(/^\n+/, ""), isError: !result.ok, path };
+      return {
+        content: `${result.output.trimEnd()}${ending}`.replace(/^\n+/, ""),
+        isError: !result.ok,
+        path,
+        changed: { command: input.command },
+      };
     },
   });
 }

@@ -10,10 +10,8 @@ const LONGEST_PROBLEM = 300;
 export interface Submission<Answer> {
   tool: Tool;
   accepted?: { answer: Answer };
-  /** One line for each answer that was invalid or missing. */
+  /** One line for each answer that was invalid. */
   problems: string[];
-  /** Counts a turn that ended with no answer, and returns the reminder for the model. */
-  missing(): string;
 }
 
 /** A tool's input must be an object at the top, so any other answer goes under `answer`. */
@@ -25,10 +23,6 @@ export function createSubmission<Answer>(task: Pick<AgentTask<Answer>, "answer" 
   const schema = inputSchema(task.answer);
   const submission: Submission<Answer> = {
     problems: [],
-    missing() {
-      submission.problems.push("it ended its turn without calling submit");
-      return notice("noAnswer");
-    },
     tool: {
       name: SUBMIT,
       description: "Gives your answer and ends your work. Call it after you have seen the results you rely on.",

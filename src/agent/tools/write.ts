@@ -4,11 +4,13 @@ import type { Redact } from "../../core/redact.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
 import type { AgentTask, Tool } from "../agent.ts";
 import { defineTool } from "./define.ts";
-import { type Encoding, encodingOf, existingFile, treePath } from "./files.ts";
-import { replaceText } from "./replace.ts";
+import { existingFile, treePath } from "./files.ts";
+import { findEdit } from "./replace.ts";
+import { declaredEncoding, TextFile } from "./text-file.ts";
 
 type Access = AgentTask<unknown>["access"];
 
+const NO_BYTES = Buffer.alloc(0);
 const NOTES = ".agent-memory/";
 
 function writablePath(tree: Tree, access: Access, given: string): string {
@@ -21,21 +23,6 @@ function writablePath(tree: Tree, access: Access, given: string): string {
 
 function scope(access: Access): string {
   return access === "read" ? ` Only under ${NOTES}.` : "";
-}
-
-function fitsIn(text: string, encoding: Encoding): boolean {
-  return encoding !== "latin1" || Buffer.from(text, encoding).toString(encoding) === text;
-}
-
-/** A model sees neither line endings nor a byte-order mark, so a file that it rewrites keeps those it had. */
-function inFormOf(previous: Buffer, content: string): Buffer {
-  const encoding = encodingOf(previous);
-  if (!encoding) return Buffer.from(content);
-  const old = previous.toString(encoding);
-  const crlf = old.includes("\r\n") && !/(?<!\r)\n/.test(old);
-  const mark = old.startsWith("\uFEFF") && !content.startsWith("\uFEFF") ? "\uFEFF" : "";
-  const text = mark + (crlf ? content.replace(/\r?\n/g, "\r\n") : content);
-  return Buffer.from(text, fitsIn(text, encoding) ? encoding : "utf8");
 }
 
 /** The agent saw the file with its secrets hidden, so writing it back would put the placeholder in their place. */
@@ -53,12 +40,14 @@ export function writeTool(tree: Tree, access: Access, redact: Redact): Tool {
     description: `Creates a file, with its folders, or replaces a whole file.${scope(access)}`,
     schema: z.object({ path: z.string(), content: z.string() }),
     ordered: true,
-    async run(input) {
+    async run(input, signal) {
       const path = writablePath(tree, access, input.path);
       const previous = (await tree.stat(path)) && (await existingFile(tree, path));
-      if (previous) checkNothingHidden(path, previous.toString(), input.content, redact);
-      await tree.writeFile(path, previous ? inFormOf(previous, input.content) : input.content);
-      return { content: `${previous ? "Replaced" : "Created"} ${path}.`, path };
+      const declared = await declaredEncoding(tree, path, signal);
+      const file = new TextFile(path, previous ?? NO_BYTES, declared);
+      checkNothingHidden(path, file.text, input.content, redact);
+      await tree.writeFile(path, (file.binary ? new TextFile(path, NO_BYTES, declared) : file).rewrite(input.content));
+      return { content: `${previous ? "Replaced" : "Created"} ${path}.`, path, changed: { written: path } };
     },
   });
 }
@@ -74,23 +63,14 @@ export function editTool(tree: Tree, access: Access): Tool {
       replace_all: z.boolean().optional(),
     }),
     ordered: true,
-    async run(input) {
+    async run(input, signal) {
       const path = writablePath(tree, access, input.path);
-      const bytes = await existingFile(tree, path);
-      const encoding = encodingOf(bytes);
-      if (!encoding) throw new Fault("binary-file", `${path} is a binary file.`, "Only text can be edited.");
-      if (!fitsIn(input.new_text, encoding)) {
-        const message = `${path} is in Latin-1, which lacks a character of new_text.`;
-        throw new Fault("edit-encoding", message, "Write that character as an escape.");
-      }
-      const { text, lines } = replaceText(
-        bytes.toString(encoding),
-        input.old_text,
-        input.new_text,
-        !!input.replace_all,
-      );
-      await tree.writeFile(path, Buffer.from(text, encoding));
-      return { content: `Edited ${path} at ${lines.length > 1 ? "lines" : "line"} ${lines.join(", ")}.`, path };
+      const file = new TextFile(path, await existingFile(tree, path), await declaredEncoding(tree, path, signal));
+      if (file.binary) throw new Fault("binary-file", `${path} is a binary file.`, "Only text can be edited.");
+      const { splices, lines, remark } = findEdit(file, input.old_text, input.new_text, !!input.replace_all);
+      await tree.writeFile(path, file.splice(splices));
+      const edited = `Edited ${path} at ${lines.length > 1 ? "lines" : "line"} ${lines.join(", ")}.`;
+      return { content: [edited, remark, file.warning].filter(Boolean).join("\n"), path, changed: { written: path } };
     },
   });
 }

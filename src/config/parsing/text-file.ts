@@ -1,7 +1,7 @@
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import pLimit from "p-limit";
 import { z } from "zod";
 import type { FileSource } from "../../core/file-source.ts";
+import { decodeText } from "../../core/text.ts";
 import { FILE_LIMITS } from "../locations.ts";
 
 const READS_AT_ONCE = 8;
@@ -11,20 +11,20 @@ export const textFileSchema = z.object({ path: z.string(), text: z.string(), ref
 export type TextFile = z.infer<typeof textFileSchema>;
 
 /** Text without its byte-order mark, and with plain line feeds. */
-function decodeText(bytes: Uint8Array): string {
-  return legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
+function plainText(bytes: Uint8Array): string {
+  return decodeText(Buffer.from(bytes)).replace(/\r\n?/g, "\n");
 }
 
 export async function readText(source: FileSource, path: string): Promise<string | undefined> {
   const bytes = await source.read(path);
-  return bytes && decodeText(bytes);
+  return bytes && plainText(bytes);
 }
 
 export function toTextFile(path: string, bytes: Uint8Array): TextFile {
   if (bytes.length > FILE_LIMITS.bytes) {
     return { path, text: "", refused: `The file is over the limit of ${FILE_LIMITS.bytes / 1024} KB. Shorten it.` };
   }
-  const text = decodeText(bytes);
+  const text = plainText(bytes);
   return text.includes("\0") ? { path, text: "", refused: "The file is not text. Save it as UTF-8." } : { path, text };
 }
 
