@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { z } from "zod";
 import { renderPrompt } from "../config/prompts.ts";
 import { appliesTo, type Rule, type Rulebook, type Skill } from "../config/rules/load.ts";
+import { decodeText } from "../core/text.ts";
 import type { AgentTask, Tool } from "./agent.ts";
 import { cutText } from "./content.ts";
 import { defineTool } from "./tools/define.ts";
@@ -74,7 +75,7 @@ export function skillTools(task: Task): Tool[] {
       }
       const bytes =
         skill.files.includes(file) && (await rules.source.read(posix.join(posix.dirname(skill.source), file)));
-      return bytes ? bytes.toString() : { content: `Its files are: ${files.join(", ") || "none"}.`, isError: true };
+      return bytes ? decodeText(bytes) : { content: `Its files are: ${files.join(", ") || "none"}.`, isError: true };
     },
   });
   return [tool];

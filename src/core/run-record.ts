@@ -57,6 +57,8 @@ const gitSchema = z.object({
   pushed: z.string().optional(),
   /** The side ref that holds `head` until the branch does. */
   checkpointRef: z.string().optional(),
+  /** A blob with the commits that the remote does not have, saved when it could not be reached or refused them. */
+  pack: z.string().optional(),
   /** Where the work was saved when it could not go on `branch`. */
   rescue: z.string().optional(),
   outsidePushes: z.number().default(0),

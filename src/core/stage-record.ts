@@ -109,14 +109,22 @@ const scopeSchema = z.object({
 });
 export type Scope = z.infer<typeof scopeSchema>;
 
+/** The only kinds of changed file that need no review. */
+const leftOutKindSchema = z.enum(["picture", "font", "lock file", "generated"]);
+export type LeftOutKind = z.infer<typeof leftOutKindSchema>;
+
 const swarmSchema = z.object({
   /** The last step that is complete. Each is paid for once. */
   phase: z.enum(["assigned", "scanned", "debated", "ruled"]),
   /** The commit that was scanned, which the findings' line numbers refer to. */
   commit: z.string(),
   scopes: z.array(scopeSchema),
+  /** The paths of `leftOutFiles`. A record that lacks those does not say what kind each file is. */
   generatedFiles: z.array(z.string()),
+  leftOutFiles: z.array(z.object({ path: z.string(), kind: leftOutKindSchema })).optional(),
   unreadFiles: z.array(z.string()),
+  /** Those of `unreadFiles` that no scanner can read: binary, a submodule or too large. */
+  unreadableFiles: z.array(z.string()).optional(),
   /** Findings dropped because the code they quoted does not exist. */
   unfounded: z.number(),
   merged: z.number(),
@@ -143,6 +151,8 @@ export const stageRecordSchema = z.object({
   judgedCommit: z.string().optional(),
   /** Its first piece of work, before any check, is committed. */
   built: z.boolean().default(false),
+  /** Blobs with the patches of agents that did not finish, by job: a builder's prompt template, `merge` or a finding's id. */
+  unfinished: z.record(z.string(), z.string()).optional(),
   maxRounds: z.number(),
   /** Rounds since a person last acted. */
   roundsUsed: z.number(),

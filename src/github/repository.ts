@@ -32,7 +32,7 @@ export class GitHubRepository extends Resource {
   readonly checks: Checks;
   readonly webUrl: string;
   /** The remote for git. */
-  readonly remote: Required<Remote>;
+  readonly remote: Required<Pick<Remote, "url" | "token">>;
 
   constructor(scope: Scope, gitToken: (sibling?: string) => Promise<string>) {
     super(scope);

@@ -5,7 +5,7 @@ import { addNote, hasUnpushedWork, openBlockingFindings, type RunRecord } from "
 import { openRepository } from "../workspace/repository.ts";
 import { filesAt, type Repository } from "../workspace/workspace.ts";
 import { PushConflict } from "./git/branch.ts";
-import { tipOf } from "./git/find-head.ts";
+import { packCommits, tipOf } from "./git/find-head.ts";
 import type { RunHost } from "./host.ts";
 import { configFor } from "./run/config.ts";
 import { type OpenRun, openRun } from "./run/open.ts";
@@ -59,6 +59,9 @@ export async function executeRun(stored: RunRecord, given: RunHost): Promise<Run
       // A stage that ran beside the one that met the conflict may have passed since, on commits that are now gone.
       if (thrown instanceof PushConflict) thrown.reopenStages();
       await open?.branch.keepCommits(host.signal, () => host.save(lastSaved));
+      if (repository && hasUnpushedWork(record) && lastSaved.git.head !== record.git.head) {
+        record.git.pack = await packCommits(record, repository, host.blobs);
+      }
       Object.assign(record, ending);
     }
     if (open && repository) {
@@ -76,7 +79,8 @@ export async function executeRun(stored: RunRecord, given: RunHost): Promise<Run
 }
 
 function openRemote(host: RunHost, redact: Redact): Promise<Repository> {
-  const { remote, cacheDir, runDir, author, signal } = host;
+  const { cacheDir, runDir, author, signal } = host;
+  const remote = { ...host.remote, outageMs: host.operator.model.retryForMs };
   const { signing, hostEnv } = host.operator;
   const identity = { author: signing?.identity ?? author, signingKey: signing?.key };
   return openRepository({ remote, cacheDir, runDir, ...identity, hostEnv, redact, signal });
@@ -111,6 +115,7 @@ async function end(record: RunRecord, host: RunHost, repository: Repository | un
   }
   const unneededRef = hasUnpushedWork(record) ? undefined : record.git.checkpointRef;
   if (unneededRef) record.git.checkpointRef = undefined;
+  if (!hasUnpushedWork(record)) record.git.pack = undefined;
   record.endedAt = new Date().toISOString();
   await host.save(record);
   if (unneededRef) await repository?.deleteRef(unneededRef).catch(() => undefined);

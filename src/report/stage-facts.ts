@@ -165,3 +165,14 @@ export function plannedWork(plan: Plan | undefined): [title: string, text: strin
 export function usageByStage({ stages }: RunRecord): { name: string; usage: Usage }[] {
   return stages.map((stage) => ({ name: stage.name, usage: stageUsage(stage) })).filter(({ usage }) => usage.calls > 0);
 }
+
+const LEFT_OUT_AS = { picture: "pictures", font: "fonts", "lock file": "lock files", generated: "generated" };
+
+/** The files that needed no review, under a label for each kind. */
+export function leftOutGroups({ leftOutFiles, generatedFiles }: Swarm): [label: string, paths: string[]][] {
+  const files = leftOutFiles ?? generatedFiles.map((path) => ({ path, kind: "generated" as const }));
+  return [...new Set(files.map(({ kind }) => kind))].map((kind) => [
+    `Left out as ${LEFT_OUT_AS[kind]}`,
+    files.filter((file) => file.kind === kind).map(({ path }) => path),
+  ]);
+}

@@ -5,16 +5,22 @@ import type { Redact } from "../core/redact.ts";
 import { openSandbox } from "../sandbox/open.ts";
 import { removeFolder } from "../sandbox/programs.ts";
 import type { Sandbox, ScratchTree, Tree, TreeSource } from "../sandbox/sandbox.ts";
-import { checkResolved, checkSecrets, checkSize } from "./commit-checks.ts";
-import { diffTrees } from "./diff.ts";
+import { WriterChanges } from "./changes.ts";
+import { checkEncodings, checkResolved, checkSecrets, checkSize } from "./commit-checks.ts";
 import { decodePath } from "./git.ts";
 import { readNotes, writeNotes } from "./memory.ts";
-import { mergeCommits, replayCommits } from "./merging.ts";
+import { mergeCommits, replayCommits, requireMarkers } from "./merging.ts";
 import { ABSENT, type ObjectStore, objectId } from "./object-store.ts";
 import { ThrowawayGit } from "./throwaway-git.ts";
-import { ByProducts, findWithheld } from "./withhold.ts";
 import { neverCommitted, openWorkingFiles, type WorkingFiles } from "./working-files.ts";
-import { type Changes, type CheckoutOptions, MEMORY_FOLDER, type ReplayResult, type Workspace } from "./workspace.ts";
+import {
+  type Changes,
+  type CheckoutOptions,
+  MEMORY_FOLDER,
+  type ReplayResult,
+  type Workspace,
+  type WriteWatcher,
+} from "./workspace.ts";
 
 export interface CheckoutRequest extends CheckoutOptions {
   store: ObjectStore;
@@ -64,15 +70,18 @@ class Checkout implements Workspace {
   readonly #parts: Parts;
   /** There is one git index, so operations on the files run one at a time. */
   readonly #exclusive = pLimit(1);
-  readonly #byProducts = new ByProducts();
+  readonly #changes: WriterChanges;
   #head: string;
   /** What the next commit builds on: the head's tree, or that of the merge under way. */
   #base: string;
   #merging: { commit: string; conflicts: string[] } | undefined;
+  /** The base and the snapshot that last passed `vet`, so that a commit does not scan them again. */
+  #vetted: string | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(parts: Parts) {
     this.#parts = parts;
+    this.#changes = new WriterChanges(parts);
     this.sandbox = parts.sandbox;
     this.tree = parts.sandbox.tree(parts.source);
     this.#head = parts.commit;
@@ -92,37 +101,27 @@ class Checkout implements Workspace {
   }
 
   changesSince(snapshot: string): Promise<Changes> {
-    const { store, files, protectedPaths } = this.#parts;
-    return this.#exclusive(async () => {
-      const now = await files.read();
-      const changed = await store.compare(snapshot, now);
-      const byProducts = changed.filter((change) => this.#byProducts.includes(change)).map(({ before }) => before);
-      const written = snapshot === this.#base ? now : await store.edit(this.#base, changed);
-      const wanted = await this.#withoutIgnored(
-        written,
-        byProducts.map(({ path }) => path),
-      );
-      const held = await findWithheld(store, this.#base, wanted, protectedPaths);
-      const undo = held.map(({ before }) => before);
-      const allowed = await store.edit(wanted, undo);
-      const changes = {
-        snapshot: allowed,
-        files: await diffTrees(store, this.#base, allowed),
-        withheld: await diffTrees(store, allowed, wanted),
-      };
-      // Withheld changes are undone in the folder too, so that the checks see only what is committed.
-      await files.write(now, [...undo, ...byProducts.filter(({ mode }) => mode === ABSENT)]);
-      // A withheld patch is published without the secret scan of a commit, so it is redacted.
-      for (const file of changes.withheld) file.patch = this.#parts.redact(file.patch);
-      return changes;
-    });
+    return this.#exclusive(() => this.#changes.collect(this.#base, snapshot));
+  }
+
+  async watchWrites(snapshot: string): Promise<WriteWatcher> {
+    const watcher = await this.#exclusive(() => this.#changes.watch(this.#base, snapshot));
+    return (call) => this.#exclusive(() => watcher(call));
+  }
+
+  exportChanges(snapshot: string, changes: Changes): Promise<Buffer> {
+    return this.#changes.export(this.#base, snapshot, changes);
+  }
+
+  importChanges(patch: Buffer): Promise<string> {
+    return this.#exclusive(() => this.#changes.import(patch));
   }
 
   async asTestRun<T>(work: () => Promise<T>, isWanted: (path: string) => boolean): Promise<T> {
     const before = await this.snapshot();
     const result = await work();
     const changes = await this.#parts.store.compare(before, await this.snapshot());
-    this.#byProducts.record(changes.filter(({ path }) => !isWanted(decodePath(path))));
+    this.#changes.byProducts.record(changes.filter(({ path }) => !isWanted(decodePath(path))));
     return result;
   }
 
@@ -142,9 +141,13 @@ class Checkout implements Workspace {
   }
 
   async vet({ snapshot }: Pick<Changes, "snapshot">): Promise<void> {
-    const { store, redact } = this.#parts;
+    const { store, files, redact } = this.#parts;
+    const pair = `${this.#base} ${snapshot}`;
+    if (this.#vetted === pair) return;
     await checkSize(store, this.#base, snapshot);
     await checkSecrets(store, this.#base, snapshot, redact);
+    checkEncodings(await store.compare(this.#base, snapshot), files.unconverted);
+    this.#vetted = pair;
   }
 
   commit({ snapshot }: Changes, message: string): Promise<string> {
@@ -177,7 +180,9 @@ class Checkout implements Workspace {
     const { store, redact } = this.#parts;
     return this.#exclusive(async () => {
       if (await store.isAncestor(commit, this.#head)) return { conflicts: [] };
-      const { tree, clean, conflicts } = await mergeCommits(store, this.#head, commit);
+      const merged = await mergeCommits(store, this.#head, commit);
+      await requireMarkers(store, merged);
+      const { tree, clean, conflicts } = merged;
       if (clean) await this.#move(await store.commit(tree, [this.#head, commit], redact(message)));
       else {
         await this.#writeTracked(tree);
@@ -202,18 +207,6 @@ class Checkout implements Workspace {
       await removeFolder(this.#parts.dir);
     });
     return this.#closed;
-  }
-
-  /** Leaves out new files that a snapshot saw before a rule came to ignore them, and those of `byProducts`. */
-  async #withoutIgnored(tree: string, byProducts: readonly string[]): Promise<string> {
-    const { store, files } = this.#parts;
-    const added = (await store.compare(this.#base, tree))
-      .map(({ before }) => before)
-      .filter(({ mode }) => mode === ABSENT);
-    if (added.length === 0) return tree;
-    const ignored = new Set([...(await files.ignored()), ...byProducts]);
-    const removals = added.filter(({ path }) => ignored.has(path));
-    return store.edit(tree, removals);
   }
 
   async #move(commit: string): Promise<void> {

@@ -1,61 +1,150 @@
+import { LIMITS } from "../core/limits.ts";
+import { decodeText, encodingOf, isBinary, isUnprintable, SAMPLE_BYTES } from "../core/text.ts";
+import { generationOf, LFS_POINTER, mediaKind } from "./file-kinds.ts";
 import { decodePath } from "./git.ts";
-import { type ObjectStore, objectId } from "./object-store.ts";
+import { ABSENT, type Entry, type ObjectStore, objectId, SUBMODULE } from "./object-store.ts";
 import type { FileDiff } from "./workspace.ts";
 
-const LOCK_FILE = /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum|[^/]+\.(lockb?|lockfile))$/;
-const BUILT_FILE =
-  /(^|\/)(dist|node_modules|__generated__)\/|\.min\.(m?js|css)$|\.(m?js|css)\.map$|\.(generated|gen|pb)\.\w+$|_pb2\.py$/;
-const MINIFIED_LINE_LENGTH = 500;
 const STATUSES: Record<string, FileDiff["status"]> = { A: "added", D: "deleted", R: "renamed" };
+const PLAIN_DIFF = ["--no-ext-diff", "--no-textconv"];
+const NOT_SHOWN = /^Binary files .* differ\n/m;
 
-export interface FilePatch {
-  /** The path in the byte-per-character form of `Git.records`. */
-  path: string;
-  oldPath: string | undefined;
+export interface FilePatch extends Entry {
+  /** The file on the older side, which has another path after a rename. */
+  before: Entry;
   status: FileDiff["status"];
-  patch: string;
+  patch: Buffer;
 }
 
+type Content = Pick<FileDiff, "patch" | "binary" | "additions" | "deletions" | "tooLarge" | "leftOutAs">;
+
 export async function diffTrees(store: ObjectStore, from: string, to: string): Promise<FileDiff[]> {
-  const patches = await readPatches(store, from, to, []);
+  // Git calls a file over this size binary without loading it, and `contentOf` then looks at each such file apart.
+  const patches = await readPatches(store, from, to, [], { "core.bigFileThreshold": "256k" });
   const paths = patches.map(({ path }) => path);
-  // Attributes come from the older tree, or a change could mark its own files as generated.
+  // This attribute comes from the older tree, or a change could mark its own files as generated.
   const marks = await store.attribute(from, "linguist-generated", paths);
-  return patches.map(({ path, oldPath, status, patch }, index) => {
-    const { additions, deletions } = countLines(patch);
-    return {
-      path: decodePath(path),
-      ...(oldPath === undefined ? {} : { oldPath: decodePath(oldPath) }),
-      status,
-      additions,
-      deletions,
-      binary: additions + deletions === 0 && /^Binary files .* differ$/m.test(patch),
-      generated: isGenerated(path, marks[index], patch.length / (additions + deletions + 1)),
-      patch,
+  const encodings = await store.encodings(to, paths);
+  const files: FileDiff[] = [];
+  for (const [index, file] of patches.entries()) {
+    const path = decodePath(file.path);
+    const content = await contentOf(store, file, encodings[index]);
+    const added = {
+      lines: content.additions,
+      length: content.tooLarge ? LIMITS.patchBytes : addedLength(content.patch),
     };
-  });
+    files.push({
+      path,
+      ...(file.status === "renamed" && { oldPath: decodePath(file.before.path) }),
+      status: file.status,
+      ...content,
+      ...(isRegular(file) ? generationOf(path, marks[index], added) : { generated: false }),
+    });
+  }
+  return files;
+}
+
+function isRegular({ mode }: Entry): boolean {
+  return mode === ABSENT || mode.startsWith("100");
+}
+
+async function contentOf(store: ObjectStore, file: FilePatch, declared: string | undefined): Promise<Content> {
+  const path = decodePath(file.path);
+  const hunksAt = file.patch.indexOf("\n@@ ") + 1 || file.patch.length;
+  const header = file.patch.toString("utf8", 0, hunksAt);
+  if (!NOT_SHOWN.test(header)) {
+    // Text that git can compare line by line is never UTF-16, whatever is declared.
+    const hunks = decodeText(file.patch.subarray(hunksAt), /^(utf|ucs)/i.test(declared ?? "") ? undefined : declared);
+    // These patches show only an id, and not the content behind it.
+    if (LFS_POINTER.test(hunks))
+      return { ...textContent(header, hunks), binary: true, leftOutAs: mediaKind(path, undefined) };
+    return { ...textContent(header, hunks), ...(file.mode === SUBMODULE && { binary: true }) };
+  }
+  const start = await store.blob(file.mode === ABSENT ? file.before.id : file.id, SAMPLE_BYTES);
+  const leftOutAs = start.includes(0) ? mediaKind(path, start) : undefined;
+  const unshown = { patch: header, binary: true, additions: 0, deletions: 0 };
+  if (leftOutAs || isBinary(start, declared)) return { ...unshown, leftOutAs };
+
+  const ids = [await textBlob(store, file.before, declared), await textBlob(store, file, declared)];
+  const output = await store.query(["diff", ...PLAIN_DIFF, "--text", ...ids], "", { maxBytes: LIMITS.patchBytes });
+  const names = `--- ${sideName("a", file.before)}\n+++ ${sideName("b", file)}\n`;
+  const textHeader = header.replace(NOT_SHOWN, () => names);
+  if (output.length < LIMITS.patchBytes) {
+    return textContent(textHeader, decodeText(output.subarray(output.indexOf("\n@@ ") + 1 || output.length)));
+  }
+  const [additions, deletions] = String(await store.query(["diff", "--numstat", ...ids]))
+    .split("\t")
+    .map(Number);
+  const counts = { additions: additions || 0, deletions: deletions || 0, binary: !additions && !deletions };
+  return { patch: textHeader, ...counts, tooLarge: true };
+}
+
+function sideName(prefix: string, { mode, path }: Entry): string {
+  return mode === ABSENT ? "/dev/null" : `${prefix}/${decodePath(path)}`;
+}
+
+/** The id of a blob with this file's text in UTF-8. A missing or binary file counts as empty. */
+async function textBlob(store: ObjectStore, { mode, id }: Entry, declared: string | undefined): Promise<string> {
+  const start = mode === ABSENT || mode === SUBMODULE ? undefined : await store.blob(id, SAMPLE_BYTES);
+  if (!start || isBinary(start, declared)) return store.putBlob("");
+  return encodingOf(start, declared) === "utf-8" ? id : store.putBlob(decodeText(await store.blob(id), declared));
+}
+
+function textContent(header: string, hunks: string): Content {
+  const counts = { additions: 0, deletions: 0 };
+  // Some formats, such as PDF, begin with text.
+  if (isUnprintable(hunks)) return { patch: header, binary: true, ...counts };
+  const patch = header + hunks;
+  for (const { added } of changedLines(patch)) counts[added ? "additions" : "deletions"]++;
+  return { patch: showNul(patch), binary: false, ...counts };
+}
+
+/** Makes a NUL visible to a reviewer, and fit to be stored: PostgreSQL has none in text. */
+export function showNul(text: string): string {
+  return text.replaceAll("\0", "␀");
+}
+
+function addedLength(patch: string): number {
+  let length = 0;
+  for (const { added, text } of changedLines(patch)) length += added ? text.length : 0;
+  return length;
 }
 
 /** One patch for each changed file, with renames detected. */
-export async function readPatches(store: ObjectStore, from: string, to: string, flags: string[]): Promise<FilePatch[]> {
+export async function readPatches(
+  store: ObjectStore,
+  from: string,
+  to: string,
+  flags: string[],
+  config?: Record<string, string>,
+): Promise<FilePatch[]> {
   if (from === to) return [];
-  const args = ["diff-tree", "-r", "-z", "-M", "--raw", "-p", "--no-ext-diff", "--no-textconv", ...flags];
-  const output = await store.query([...args, objectId(from), objectId(to)]);
+  const args = ["diff-tree", "-r", "-z", "-M", "--raw", "-p", ...PLAIN_DIFF, ...flags, objectId(from), objectId(to)];
+  const output = await store.query(args, "", { config });
   if (output.length === 0) return [];
-  const listEnd = output.indexOf("\0\0");
-  const records = output.toString("latin1", 0, listEnd).split("\0").values();
-  const sections = output
-    .toString("utf8", listEnd + 2)
-    .split(/(?<=\n)(?=diff --git )/)
+  let position = output.indexOf("\0\0") + 2;
+  const records = output
+    .toString("latin1", 0, position - 2)
+    .split("\0")
     .values();
-  const next = (items: Iterator<string, undefined>): string => items.next().value ?? "";
+  const skipSection = (): number => output.indexOf("\ndiff --git ", position) + 1 || output.length;
   const patches: FilePatch[] = [];
   for (const record of records) {
-    const letter = record.charAt(record.lastIndexOf(" ") + 1);
-    const oldPath = letter === "R" ? next(records) : undefined;
+    const [oldMode = "", mode = "", oldId = "", id = "", [letter = ""] = ""] = record.slice(1).split(" ");
+    const before = { path: records.next().value ?? "", mode: oldMode, id: oldId };
+    const path = letter === "R" ? (records.next().value ?? "") : before.path;
+    const start = position;
+    position = skipSection();
     // Git prints a change of type, such as a file that became a symlink, as a removal and an addition.
-    const patch = next(sections) + (letter === "T" ? next(sections) : "");
-    patches.push({ path: next(records), oldPath, status: STATUSES[letter] ?? "modified", patch });
+    if (letter === "T") position = skipSection();
+    patches.push({
+      path,
+      mode,
+      id,
+      before,
+      status: STATUSES[letter] ?? "modified",
+      patch: output.subarray(start, position),
+    });
   }
   return patches;
 }
@@ -69,7 +158,7 @@ export interface ChangedLine {
 
 export function* changedLines(patch: string): Generator<ChangedLine> {
   let number: number | undefined;
-  for (const line of patch.split("\n")) {
+  for (const [line] of patch.matchAll(/[^\n]+/g)) {
     if (line.startsWith("diff --git ")) number = undefined;
     else if (line.startsWith("@@")) number = Number(/\+(\d+)/.exec(line)?.[1]);
     else if (number === undefined) continue;
@@ -77,17 +166,4 @@ export function* changedLines(patch: string): Generator<ChangedLine> {
     else if (line.startsWith("-")) yield { added: false, number, text: line.slice(1) };
     else if (line.startsWith(" ")) number++;
   }
-}
-
-function countLines(patch: string): { additions: number; deletions: number } {
-  const counts = { additions: 0, deletions: 0 };
-  for (const { added } of changedLines(patch)) counts[added ? "additions" : "deletions"]++;
-  return counts;
-}
-
-function isGenerated(path: string, mark: string | undefined, averageLineLength: number): boolean {
-  if (mark === "set" || mark === "true") return true;
-  if (mark === "unset" || mark === "false") return false;
-  const minified = /\.([cm]?js|css)$/.test(path) && averageLineLength > MINIFIED_LINE_LENGTH;
-  return minified || LOCK_FILE.test(path) || BUILT_FILE.test(path);
 }

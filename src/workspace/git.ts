@@ -5,7 +5,7 @@ import { spareTurns } from "../core/spare-turns.ts";
 
 export interface GitOptions {
   input?: Buffer | string;
-  env?: Record<string, string>;
+  env?: Environment;
   /** Git settings. They are passed in the environment, because other users can list a process's arguments. */
   config?: Record<string, string>;
   cwd?: string;
@@ -13,6 +13,8 @@ export interface GitOptions {
   launcher?: readonly string[];
   signal?: AbortSignal;
   timeoutMs?: number;
+  /** Stops git once it has printed this much, and counts that as success. */
+  maxBytes?: number;
 }
 
 export interface GitResult {
@@ -25,6 +27,9 @@ export interface GitResult {
 const TIMEOUT_MS = 10 * 60_000;
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 const INHERITED = /^(PATH|TMPDIR|(https?|all|no)_proxy|SSL_CERT_(FILE|DIR)|GIT_SSL_CA(INFO|PATH)|CURL_CA_BUNDLE)$/i;
+
+const USER_SETTINGS =
+  /^(HOME|XDG_CONFIG_HOME|EMAIL|SUDO_UID|SSH_AUTH_SOCK|GIT_SSH(_COMMAND)?|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|PARAMETERS|COUNT|(KEY|VALUE)_\d+)|GIT_CEILING_DIRECTORIES|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
 
 const FIXED_ENV = {
   // Git's messages are matched in places, so they must not be translated.
@@ -50,6 +55,8 @@ const FIXED_CONFIG = {
 
 /** Runs git with no configuration but ours, and with no terminal to prompt on. */
 export class Git {
+  /** Lays the user's own git settings over ours. It is only for commands that run in the user's clone. */
+  readonly usersEnv: Environment;
   readonly #env: Environment;
 
   constructor(hostEnv: Environment, env: Environment = {}) {
@@ -57,6 +64,8 @@ export class Git {
       value !== undefined && INHERITED.test(name) ? [[name, value] as const] : [],
     );
     this.#env = { ...Object.fromEntries(inherited), ...FIXED_ENV, ...env };
+    const settings = Object.fromEntries(Object.entries(hostEnv).filter(([name]) => USER_SETTINGS.test(name)));
+    this.usersEnv = { GIT_CONFIG_GLOBAL: undefined, GIT_CONFIG_NOSYSTEM: undefined, ...settings };
   }
 
   /** Runs git and returns its result, whatever the exit status. */
@@ -64,7 +73,8 @@ export class Git {
     // Starting a process holds this thread until the program has been loaded.
     await spareTurns();
     options.signal?.throwIfAborted();
-    const env = { ...this.#env, ...configEnv({ ...FIXED_CONFIG, ...options.config }), ...options.env };
+    const env = { ...this.#env, ...options.env };
+    Object.assign(env, configEnv({ ...FIXED_CONFIG, ...options.config }, Number(env.GIT_CONFIG_COUNT) || 0));
     const result = await execute([...(options.launcher ?? []), "git", ...args], env, options);
     options.signal?.throwIfAborted();
     return result;
@@ -100,6 +110,10 @@ export function decodePath(record: string): string {
   return Buffer.from(record, "latin1").toString();
 }
 
+export function encodePath(path: string): string {
+  return Buffer.from(path).toString("latin1");
+}
+
 export function gitFault(command: string, { stderr }: GitResult): Fault {
   // In a checkout, git says only "unable to write file" when the disk is full.
   if (/No space left on device|Disk quota exceeded|^error: unable to write file /m.test(stderr)) {
@@ -112,18 +126,19 @@ export function gitFault(command: string, { stderr }: GitResult): Fault {
   return new Fault("git-failed", message, "Put right what git's message names, then resume.", { log: stderr });
 }
 
-function configEnv(config: Record<string, string>): Record<string, string> {
+/** `first` is the number of settings that the environment already has. */
+function configEnv(config: Record<string, string>, first: number): Record<string, string> {
   const entries = Object.entries(config);
-  const env: Record<string, string> = { GIT_CONFIG_COUNT: String(entries.length) };
+  const env: Record<string, string> = { GIT_CONFIG_COUNT: String(first + entries.length) };
   for (const [index, [key, value]] of entries.entries()) {
-    env[`GIT_CONFIG_KEY_${index}`] = key;
-    env[`GIT_CONFIG_VALUE_${index}`] = value;
+    env[`GIT_CONFIG_KEY_${first + index}`] = key;
+    env[`GIT_CONFIG_VALUE_${first + index}`] = value;
   }
   return env;
 }
 
 function execute([program = "git", ...args]: string[], env: Environment, options: GitOptions): Promise<GitResult> {
-  const { signal, timeoutMs = TIMEOUT_MS } = options;
+  const { signal, timeoutMs = TIMEOUT_MS, maxBytes = Infinity } = options;
   return new Promise((resolve, reject) => {
     // A session of its own has no terminal, and lets git's helpers be ended along with it.
     const child = spawn(program, args, { env, cwd: options.cwd ?? "/", detached: true });
@@ -145,6 +160,7 @@ function execute([program = "git", ...args]: string[], env: Environment, options
       size += chunk.length;
       if (size <= MAX_OUTPUT_BYTES) chunks.push(chunk);
       else stop(`its output was over ${MAX_OUTPUT_BYTES / 2 ** 20} MB`);
+      if (size >= maxBytes) stop("it had printed enough");
     });
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
       stderr = (stderr + text).slice(-8000);
@@ -160,7 +176,8 @@ function execute([program = "git", ...args]: string[], env: Environment, options
     child.on("close", (status) => {
       clearTimeout(timer);
       signal?.removeEventListener("abort", onAbort);
-      resolve({ status: size > MAX_OUTPUT_BYTES ? null : status, stdout: Buffer.concat(chunks), stderr });
+      if (size >= maxBytes) resolve({ status: 0, stdout: Buffer.concat(chunks, maxBytes), stderr });
+      else resolve({ status: size > MAX_OUTPUT_BYTES ? null : status, stdout: Buffer.concat(chunks), stderr });
     });
   });
 }

@@ -2,12 +2,9 @@ import { existsSync, lstatSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
-import { decodePath, Git, gitFault } from "./git.ts";
+import { decodePath, Git } from "./git.ts";
 import { TOOL_FILES } from "./working-files.ts";
 import type { Identity } from "./workspace.ts";
-
-const USER_SETTINGS =
-  /^(HOME|XDG_CONFIG_HOME|EMAIL|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|GIT_CEILING_DIRECTORIES|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL))$/;
 
 /** The author of commits when the user has configured no git identity. */
 export const NAMELESS_AUTHOR: Identity = { name: "Orchestrate", email: "orchestrate@localhost" };
@@ -30,7 +27,11 @@ export async function findLocalRepository(folder: string, hostEnv: Environment):
   const git = usersGit(hostEnv);
   const top = await git.attempt(["-C", resolve(folder), "rev-parse", "--show-toplevel"]);
   if (top.status !== 0) {
-    if (top.stderr.includes("dubious ownership")) throw gitFault("rev-parse", top);
+    const cure = /git config --global --add safe\.directory .*/.exec(top.stderr)?.[0];
+    if (cure) {
+      const message = `Git does not trust the repository at ${folder}, because it belongs to another user.`;
+      throw new Fault("git-failed", message, `If you trust it, run \`${cure}\`.`, { reach: "run" });
+    }
     const remedy = "Run this inside a git repository, or make one with `git init` and commit your files.";
     throw new Fault("not-a-repository", `${folder} is not in a git repository.`, remedy, { reach: "run" });
   }
@@ -88,14 +89,9 @@ export async function listUncommitted(root: string, hostEnv: Environment): Promi
   return (await usersGit(hostEnv).records(args, { cwd: root })).map((record) => decodePath(record.slice(3)));
 }
 
-/** Git with the user's own settings (identity, ignore rules, trusted folders), for read-only queries of their clone. */
-function usersGit(hostEnv: Environment): Git {
-  const settings = Object.entries(hostEnv).filter(([name]) => USER_SETTINGS.test(name));
-  return new Git(hostEnv, {
-    GIT_CONFIG_GLOBAL: undefined,
-    GIT_CONFIG_NOSYSTEM: undefined,
-    ...Object.fromEntries(settings),
-  });
+/** Git with the user's own settings (identity, ignore rules, trusted folders), for commands in their clone. */
+export function usersGit(hostEnv: Environment): Git {
+  return new Git(hostEnv, new Git(hostEnv).usersEnv);
 }
 
 function isFileOrLink(path: string): boolean {

@@ -1,4 +1,5 @@
 import { Fault } from "../core/fault.ts";
+import { hasConflictMarkers } from "./commit-checks.ts";
 import { gitFault } from "./git.ts";
 import { type ObjectStore, objectId } from "./object-store.ts";
 
@@ -7,6 +8,8 @@ export interface MergedTree {
   tree: string;
   clean: boolean;
   conflicts: string[];
+  /** Git's account of each conflict that is not between two texts, such as a binary file or modify/delete. */
+  otherConflicts: string[];
 }
 
 export async function mergeCommits(store: ObjectStore, ours: string, theirs: string): Promise<MergedTree> {
@@ -27,7 +30,41 @@ export async function mergeCommits(store: ObjectStore, ours: string, theirs: str
   const clean = result.status === 0;
   // A conflict over a renamed folder lists no file, and only its message has the path.
   const conflicts = clean || listed.length > 0 ? listed : messages.split("\0").slice(1, 2);
-  return { tree, clean, conflicts };
+  const accounts = [...messages.matchAll(/([^\0]*)\0CONFLICT \((?!contents\))([^\0]*)\)\0([^\0]*)/g)];
+  const otherConflicts = accounts.map(([, path, type, words = ""]) =>
+    type === "binary"
+      ? `both sides changed the binary file ${path}`
+      : words
+          .trim()
+          .replace(/^CONFLICT /, "")
+          .replace(/\s+Version .*|\.$/s, "")
+          .replaceAll(ours, "this branch")
+          .replaceAll(theirs, "the base"),
+  );
+  return { tree, clean, conflicts, otherConflicts };
+}
+
+/**
+ * Throws unless every conflict is marked in a text file. Otherwise git keeps one side, the file looks finished, and an
+ * agent that changed nothing would drop the other side unnoticed.
+ */
+export async function requireMarkers(
+  store: ObjectStore,
+  { tree, conflicts, otherConflicts }: MergedTree,
+): Promise<void> {
+  const problems = [...otherConflicts];
+  for (const path of problems.length > 0 ? [] : conflicts) {
+    const { stdout } = await store.git.attempt(["cat-file", "blob", `${tree}:${path}`]);
+    const isPointer = /^version \S+git-lfs/.test(stdout.toString("latin1", 0, 100));
+    if (isPointer || !hasConflictMarkers(stdout)) problems.push(`both sides changed ${path}, which is not plain text`);
+  }
+  if (problems.length === 0) return;
+  const message = `The merge has a conflict that needs a person's choice: ${problems.join("; ")}.`;
+  throw new Fault(
+    "unmarked-conflict",
+    message,
+    "Merge the base branch yourself and choose the side to keep, then resume.",
+  );
 }
 
 type Replay = { head: string; rewritten: Map<string, string> } | { conflicts: string[] };

@@ -7,12 +7,11 @@ import { Fault } from "../core/fault.ts";
 import { Git, type GitOptions, gitFault, joinRecords, splitRecords } from "./git.ts";
 import type { Identity } from "./workspace.ts";
 
-export const EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 export const ABSENT = "000000";
 export const SUBMODULE = "160000";
 
-/** These attributes override the repository's own: bytes are never converted, and no text file can pass as binary. */
-export const ATTRIBUTES = "* -text -ident !eol !working-tree-encoding !diff\n";
+/** Overrides the repository's `diff` attributes, so that no text file can pass as binary. The others apply. */
+export const ATTRIBUTES = "* !diff\n";
 
 const CACHE_BYTES = 8 * 2 ** 20;
 
@@ -35,11 +34,18 @@ export interface StoreOptions {
   signingKey?: string;
   /** Another git directory's `objects`, to read from. */
   borrowed?: string;
+  format?: ObjectFormat;
+}
+
+export type ObjectFormat = "sha1" | "sha256";
+
+export async function initBare(hostEnv: Environment, dir: string, format: ObjectFormat = "sha1"): Promise<void> {
+  await new Git(hostEnv).bytes(["init", "--quiet", "--bare", "--template=", `--object-format=${format}`, dir]);
 }
 
 export async function createObjectStore(options: StoreOptions): Promise<ObjectStore> {
   const { dir, borrowed } = options;
-  await new Git(options.hostEnv).bytes(["init", "--quiet", "--bare", "--template=", dir]);
+  await initBare(options.hostEnv, dir, options.format);
   await mkdir(join(dir, "info"), { recursive: true });
   await writeFile(join(dir, "info/attributes"), ATTRIBUTES);
   if (borrowed) await writeFile(join(dir, "objects/info/alternates"), `${borrowed}\n`);
@@ -51,13 +57,17 @@ export class ObjectStore {
   readonly git: Git;
   readonly dir: string;
   readonly borrowed: string | undefined;
+  readonly format: ObjectFormat;
+  readonly emptyTree: string;
   readonly #signingKey: string | undefined;
   readonly #cache = new LRUCache<string, Buffer>({
     maxSize: CACHE_BYTES,
     sizeCalculation: (answer, key) => answer.length + key.length,
   });
 
-  constructor({ dir, hostEnv, author, signingKey, borrowed }: StoreOptions) {
+  constructor({ dir, hostEnv, author, signingKey, borrowed, format = "sha1" }: StoreOptions) {
+    this.format = format;
+    this.emptyTree = createHash(format).update("tree 0\0").digest("hex");
     this.dir = dir;
     this.borrowed = borrowed;
     this.#signingKey = signingKey;
@@ -71,8 +81,31 @@ export class ObjectStore {
   }
 
   /** Runs a git command that names objects only by id. Objects never change, so its output is cached. */
-  query(args: readonly string[], input: Buffer | string = ""): Promise<Buffer> {
-    return this.#cached(args, input, () => this.git.bytes(args, { input }));
+  query(args: readonly string[], input: Buffer | string = "", options: GitOptions = {}): Promise<Buffer> {
+    return this.#cached([...args, JSON.stringify(options)], input, () => this.git.bytes(args, { ...options, input }));
+  }
+
+  /** A blob's content, or with `maxBytes` its start. */
+  blob(id: string, maxBytes?: number): Promise<Buffer> {
+    return this.query(["cat-file", "blob", objectId(id)], "", { maxBytes });
+  }
+
+  async putBlob(content: string): Promise<string> {
+    return String(await this.query(["hash-object", "-w", "--no-filters", "--stdin"], content)).trim();
+  }
+
+  /** True if the path leads to a file in that tree, directly or through symlinks. */
+  async holds(tree: string, path: string): Promise<boolean> {
+    const args = ["cat-file", "-z", "--batch-check=%(objecttype)", "--follow-symlinks"];
+    return String(await this.query(args, `${objectId(tree)}:${path}\0`)) === "blob\n";
+  }
+
+  /** The tree that results from a patch, or undefined if the patch does not apply. */
+  apply(tree: string, patch: Buffer): Promise<string | undefined> {
+    return this.#withIndex(tree, async (options) => {
+      const result = await this.git.attempt(["apply", "--cached", "--whitespace=nowarn"], { ...options, input: patch });
+      return result.status === 0 ? this.git.text(["write-tree"], options) : undefined;
+    });
   }
 
   async treeOf(commit: string): Promise<string> {
@@ -118,6 +151,14 @@ export class ObjectStore {
       this.#withIndex(tree, (options) => this.git.bytes(args, { ...options, input })),
     );
     return splitRecords(answer).filter((_, index) => index % 3 === 2);
+  }
+
+  /** The encoding that the tree declares for each path's blob. With `working-tree-encoding`, a blob is UTF-8. */
+  async encodings(tree: string, paths: readonly string[]): Promise<(string | undefined)[]> {
+    const isNamed = (value = "unset"): boolean => !["set", "unset", "unspecified"].includes(value);
+    const declared = await this.attribute(tree, "encoding", paths);
+    const converted = declared.some(isNamed) ? await this.attribute(tree, "working-tree-encoding", paths) : [];
+    return declared.map((value, index) => (isNamed(value) && !isNamed(converted[index]) ? value : undefined));
   }
 
   async sizes(ids: readonly string[]): Promise<number[]> {
@@ -173,7 +214,7 @@ export function foldersOf(path: string): string[] {
 }
 
 export function isObjectId(text: string): boolean {
-  return /^[0-9a-f]{7,40}$/.test(text);
+  return /^[0-9a-f]{7,40}$|^[0-9a-f]{64}$/.test(text);
 }
 
 /** Keeps a stored or typed value from being read as an option or a revision expression. */

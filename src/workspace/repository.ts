@@ -4,15 +4,32 @@ import { copyFile, mkdir, mkdtemp, realpath, rename, rm } from "node:fs/promises
 import { join, posix, resolve } from "node:path";
 import { sha256 } from "../core/digest.ts";
 import type { Environment } from "../core/environment.ts";
-import { throwFirstFailure } from "../core/fault.ts";
+import { codeOf, throwFirstFailure } from "../core/fault.ts";
+import { decodeText } from "../core/text.ts";
 import { removeFolder } from "../sandbox/programs.ts";
 import { checkOut } from "./checkout.ts";
-import { diffTrees } from "./diff.ts";
-import { decodePath, Git, gitFault, splitRecords } from "./git.ts";
-import { createObjectStore, isObjectId, type ObjectStore, objectId, SUBMODULE } from "./object-store.ts";
+import { diffTrees, showNul } from "./diff.ts";
+import { decodePath, encodePath, Git, gitFault, splitRecords } from "./git.ts";
+import {
+  createObjectStore,
+  initBare,
+  isObjectId,
+  type ObjectFormat,
+  type ObjectStore,
+  objectId,
+  SUBMODULE,
+} from "./object-store.ts";
 import { fillSubmodules } from "./submodules.ts";
-import { deleteRemoteRef, fetchRef, pushRef } from "./transport.ts";
-import type { CheckoutOptions, FileDiff, PushResult, Repository, RepositoryOptions, Workspace } from "./workspace.ts";
+import { deleteRemoteRef, fetchRef, objectFormatOf, pushRef } from "./transport.ts";
+import type {
+  CheckoutOptions,
+  FileDiff,
+  PushResult,
+  Remote,
+  Repository,
+  RepositoryOptions,
+  Workspace,
+} from "./workspace.ts";
 
 /**
  * A run's own objects go to a git directory in its folder, which borrows the rest from the cached clone. Only `fetch`
@@ -20,13 +37,15 @@ import type { CheckoutOptions, FileDiff, PushResult, Repository, RepositoryOptio
  */
 export async function openRepository(options: RepositoryOptions): Promise<Repository> {
   const { hostEnv, author } = options;
-  const cache = await openCloneCache(options.cacheDir, hostEnv);
+  const format = await objectFormatOf(new Git(hostEnv), options.remote);
+  const cache = await openCloneCache(options.cacheDir, hostEnv, format);
   await mkdir(options.runDir, { recursive: true, mode: 0o700 });
   const runDir = await realpath(options.runDir);
   const store = await createObjectStore({
     dir: await mkdtemp(join(runDir, "git-")),
     hostEnv,
     author,
+    format,
     signingKey: options.signingKey && resolve(options.signingKey),
     borrowed: await realpath(join(cache, "objects")),
   });
@@ -42,6 +61,7 @@ class GitRepository implements Repository {
   readonly #store: ObjectStore;
   readonly #workspaces: Promise<Workspace>[] = [];
   #fetches = 0;
+  #isDown = false;
   #closed: Promise<void> | undefined;
 
   constructor(options: RepositoryOptions, cacheDir: string, store: ObjectStore) {
@@ -52,9 +72,10 @@ class GitRepository implements Repository {
   }
 
   async fetch(ref: string): Promise<string | undefined> {
-    const { remote, signal } = this.#options;
     // A ref for each fetch keeps its commits from being collected, also after a force-push.
-    const commit = await fetchRef(this.#cache, remote, ref, `${this.#ownRefs}${this.#fetches++}`, signal);
+    const commit = await this.#contact((remote, signal) =>
+      fetchRef(this.#cache, remote, ref, `${this.#ownRefs}${this.#fetches++}`, signal),
+    );
     if (commit && !this.#seen.has(commit) && (ref === "HEAD" || ref.startsWith("refs/heads/"))) {
       this.#seen.add(commit);
       // This ref lets the next run fetch only what is new. Losing this write to another run does no harm.
@@ -67,11 +88,11 @@ class GitRepository implements Repository {
   }
 
   push(commit: string, ref: string): Promise<PushResult> {
-    return pushRef(this.#store.git, this.#options.remote, commit, ref, this.#options.signal);
+    return this.#contact((remote, signal) => pushRef(this.#store.git, remote, commit, ref, signal));
   }
 
   deleteRef(ref: string): Promise<void> {
-    return deleteRemoteRef(this.#store.git, this.#options.remote, ref, this.#options.signal);
+    return this.#contact((remote, signal) => deleteRemoteRef(this.#store.git, remote, ref, signal));
   }
 
   async has(commit: string): Promise<boolean> {
@@ -112,6 +133,26 @@ class GitRepository implements Repository {
     return isFile ? output.subarray(headerEnd + 1, -1) : undefined;
   }
 
+  async readText(commit: string, path: string): Promise<string | undefined> {
+    const bytes = await this.readFile(commit, path);
+    if (!bytes) return undefined;
+    const [declared] = await this.#store.encodings(commit, [encodePath(posix.normalize(path))]);
+    return showNul(decodeText(bytes, declared));
+  }
+
+  async enclose(commit: string, tip: string): Promise<string> {
+    return this.#store.commit(await this.#store.treeOf(tip), [tip, objectId(commit)], "Keep a checkpoint");
+  }
+
+  pack(head: string, base: string): Promise<Buffer> {
+    const input = `${objectId(head)}\n^${objectId(base)}\n`;
+    return this.#store.git.bytes(["pack-objects", "--quiet", "--revs", "--stdout"], { input });
+  }
+
+  async unpack(pack: Buffer): Promise<void> {
+    await this.#store.git.bytes(["index-pack", "--stdin"], { input: pack });
+  }
+
   async subjects(commit: string, count: number): Promise<string[]> {
     const args = ["log", "--no-merges", `--max-count=${count}`, "--format=%s", objectId(commit)];
     return String(await this.#store.query(args))
@@ -135,6 +176,17 @@ class GitRepository implements Repository {
   close(): Promise<void> {
     this.#closed ??= this.#release();
     return this.#closed;
+  }
+
+  /** Once an outage has outlasted the wait, the run is ending, and its last requests do not wait all over again. */
+  async #contact<T>(request: (remote: Remote, signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { remote, signal } = this.#options;
+    try {
+      return await request(this.#isDown ? { ...remote, outageMs: 0 } : remote, signal);
+    } catch (error) {
+      this.#isDown ||= ["remote-unreachable", "github-unavailable"].includes(codeOf(error));
+      throw error;
+    }
   }
 
   async #release(): Promise<void> {
@@ -163,14 +215,14 @@ class GitRepository implements Repository {
 const ABANDONED_AFTER_MS = 7 * 24 * 3_600_000;
 
 /** Returns the folder of the clone that all runs of a repository share. It holds only what came from the remote. */
-async function openCloneCache(cacheDir: string, hostEnv: Environment): Promise<string> {
+async function openCloneCache(cacheDir: string, hostEnv: Environment, format: ObjectFormat): Promise<string> {
   const dir = resolve(cacheDir, "clone.git");
   if (!existsSync(dir)) {
     await mkdir(cacheDir, { recursive: true });
     // Two runs may get here at once. The clone appears whole, and the slower one uses the other's.
     const draft = await mkdtemp(`${dir}-`);
     try {
-      await new Git(hostEnv).bytes(["init", "--quiet", "--bare", "--template=", draft]);
+      await initBare(hostEnv, draft, format);
       await rename(draft, dir);
     } catch (error) {
       await rm(draft, { recursive: true, force: true });

@@ -4,7 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
 import { removeFolder } from "../sandbox/programs.ts";
-import { createObjectStore, EMPTY_TREE, type Entry, type ObjectStore } from "./object-store.ts";
+import { encodePath } from "./git.ts";
+import { createObjectStore, type Entry, type ObjectStore } from "./object-store.ts";
 import { fetchRef, pushRef } from "./transport.ts";
 import type { Identity, Remote } from "./workspace.ts";
 
@@ -33,7 +34,7 @@ export async function pushFiles(options: PushFilesOptions): Promise<string> {
     const entries = await storeFiles(store, options.files);
     for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
       const tip = await fetchRef(store.git, remote, ref, "refs/side/tip", signal);
-      const before = tip ? await store.treeOf(tip) : EMPTY_TREE;
+      const before = tip ? await store.treeOf(tip) : store.emptyTree;
       const tree = await store.edit(before, entries);
       if (tip && tree === before) return tip;
       const commit = await store.commit(tree, tip ? [tip] : [], "Add files");
@@ -60,7 +61,7 @@ async function storeFiles(store: ObjectStore, files: Record<string, Buffer>): Pr
       throw new Fault("bad-path", message, "Use a plain relative path.");
     }
     const id = await store.git.text(["hash-object", "-w", "--no-filters", "--stdin"], { input });
-    entries.push({ path: Buffer.from(name).toString("latin1"), mode: "100644", id });
+    entries.push({ path: encodePath(name), mode: "100644", id });
   }
   return entries;
 }

@@ -8,12 +8,13 @@ const HISTORY_DEPTH = 100;
 
 // Owners and inodes look different from inside the sandbox, and would make every file seem changed.
 const CONFIG = `[core]
-\trepositoryformatversion = 0
 \tcheckStat = minimal
 \ttrustctime = false
 [gc]
 \tauto = 0
 `;
+
+const SHA256_CONFIG = "[core]\n\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n";
 
 interface Commit {
   id: string;
@@ -59,7 +60,7 @@ export class ThrowawayGit {
     const contents = {
       HEAD: "ref: refs/heads/work\n",
       "refs/heads/work": `${head}\n`,
-      config: CONFIG,
+      config: CONFIG + (store.format === "sha256" ? SHA256_CONFIG : ""),
       "info/attributes": ATTRIBUTES,
       "info/exclude": `${excludes.join("\n")}\n`,
       ...(edge.length > 0 ? { shallow: edge.map(({ id }) => `${id}\n`).join("") } : {}),

@@ -1,27 +1,40 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { Fault } from "../core/fault.ts";
+import { codeOf, Fault } from "../core/fault.ts";
 import { wait } from "../core/time.ts";
-import { type Git, type GitResult, gitFault } from "./git.ts";
-import { isObjectId, objectId } from "./object-store.ts";
+import { type Git, type GitOptions, type GitResult, gitFault } from "./git.ts";
+import { isObjectId, type ObjectFormat, objectId } from "./object-store.ts";
 import type { PushResult, Remote } from "./workspace.ts";
 
-/** The delays add up to a minute, which is how long a rate limit that names no time should last. */
-const RETRY_DELAYS_MS = [500, 1000, 2000, 4000, 8000, 15_000, 30_000];
+const RETRY_DELAYS_MS = [500, 1000, 2000, 4000, 8000, 15_000];
+const LONGEST_DELAY_MS = 30_000;
+/** A rate limit that names no time should last a minute. */
+const DEFAULT_OUTAGE_MS = 60_000;
 /** A stopped run still retries after delays up to this long, so that one failed request does not lose its work. */
 const BRIEF_DELAY_MS = 1000;
 const FETCH_TIMEOUT_MS = 30 * 60_000;
 const PUSH_TIMEOUT_MS = 5 * 60_000;
 
 const TRANSIENT_ERROR =
-  /returned error: (5\d\d|429)|HTTP (5\d\d|429)|Could not resolve|Failed to connect|Couldn't connect|Connection reset|Empty reply|early EOF|unexpected disconnect|Operation too slow|transfer closed|shallow\.lock|shallow file has changed/i;
+  /returned error: (5\d\d|429)|HTTP (5\d\d|429)|Could not resolve|Failed to connect|Couldn't connect|Connection reset|Empty reply|early EOF|unexpected disconnect|Operation too slow|transfer closed|timed out|Recv failure|Send failure|RPC failed; curl|gnutls_handshake|GnuTLS recv|SSL_ERROR_SYSCALL|remote end hung up|Internal Server Error|error in commit_refs/i;
+const LOCAL_RACE = /shallow\.lock|shallow file has changed/;
 const DENIED = /returned error: 40[134]|HTTP 40[13]|Authentication failed|could not read Username|not found/i;
 const TOKEN_REJECTED = /returned error: 401|HTTP 401|Authentication failed|could not read Username/i;
 const LOST_RACE = /but expected|reference already exists|incorrect old value|\.lock': File exists/;
 
-// A push to someone's own clone must not run their hooks or change their files, whatever their settings say.
-const QUIET_RECEIVER =
-  "git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack";
+// Git in the user's own clone must not run their hooks or change their files, whatever their settings say. Whether they
+// trust the folder was settled when it was opened, but these commands check it again under another name.
+const LOCAL_GIT = "git -c 'safe.directory=*' -c core.hooksPath=/dev/null -c core.fsmonitor=false";
+const LOCAL_RECEIVER = `${LOCAL_GIT} -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack`;
+/** A partial clone first has to get the objects that it lacks from its own remote, which takes the user's settings. */
+const LOCAL_SENDER = `env -u GIT_ALLOW_PROTOCOL GIT_NO_LAZY_FETCH=0 ${LOCAL_GIT} upload-pack`;
+
+/** A local clone may name its objects by SHA-256. GitHub has only SHA-1. */
+export async function objectFormatOf(git: Git, remote: Remote): Promise<ObjectFormat> {
+  if (!isClone(remote)) return "sha1";
+  const { stdout } = await git.attempt(["rev-parse", "--show-object-format"], { cwd: remote.url, env: git.usersEnv });
+  return stdout.includes("sha256") ? "sha256" : "sha1";
+}
 
 /** Fetches `ref` to `destination` and gives its commit, or undefined when the remote has no such ref. */
 export async function fetchRef(
@@ -33,8 +46,9 @@ export async function fetchRef(
 ): Promise<string | undefined> {
   const source = ref === "HEAD" || isObjectId(ref) ? ref : refName(ref);
   const flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--update-shallow"];
-  const args = ["fetch", ...flags, "--", address(remote), `+${source}:${destination}`];
-  const result = await contact(git, remote, args, { timeoutMs: FETCH_TIMEOUT_MS, signal }, signal);
+  const [sender, env] = isClone(remote) ? [[`--upload-pack=${LOCAL_SENDER}`], git.usersEnv] : [[], {}];
+  const args = ["fetch", ...flags, ...sender, "--", address(remote), `+${source}:${destination}`];
+  const result = await contact(git, remote, args, { timeoutMs: FETCH_TIMEOUT_MS, signal, env }, signal);
   if (result.status === 0) return git.text(["rev-parse", "--verify", `${destination}^{commit}`]);
   if (/couldn't find remote ref|not our ref/.test(result.stderr)) return undefined;
   throw remoteFault("fetch", remote, result);
@@ -53,6 +67,7 @@ export async function pushRef(
   const verdict = /^!\t[^\t]*\t(.*)$/m.exec(result.stdout.toString())?.[1] ?? "";
   if (/^\[rejected\] \((fetch first|non-fast-forward)/.test(verdict)) return { kind: "behind" };
   if (verdict.startsWith("[remote rejected]") && LOST_RACE.test(verdict + result.stderr)) return { kind: "behind" };
+  if (verdict.includes("rejected]") && isTransient(verdict + result.stderr)) throw remoteFault("push", remote, result);
   if (verdict.includes("rejected]") || /returned error: 403|HTTP 403/.test(result.stderr)) {
     const said = [...result.stderr.matchAll(/^remote: *(\S.*?) *$/gm)].map((match) => match[1]);
     const words = [...said, /\((.*)\)$/.exec(verdict)?.[1]].filter(Boolean).join("\n");
@@ -70,8 +85,7 @@ export async function deleteRemoteRef(git: Git, remote: Remote, ref: string, sto
 }
 
 function send(git: Git, remote: Remote, refspec: string, stop: AbortSignal | undefined): Promise<GitResult> {
-  const isClone = !isHttp(remote) && existsSync(join(remote.url, ".git"));
-  const receiver = isClone ? [`--receive-pack=${QUIET_RECEIVER}`] : [];
+  const receiver = isClone(remote) ? [`--receive-pack=${LOCAL_RECEIVER}`] : [];
   const args = ["push", "--porcelain", ...receiver, "--", address(remote), refspec];
   return contact(git, remote, args, { timeoutMs: PUSH_TIMEOUT_MS }, stop);
 }
@@ -80,19 +94,29 @@ async function contact(
   git: Git,
   remote: Remote,
   args: string[],
-  limits: { timeoutMs: number; signal?: AbortSignal },
+  options: GitOptions,
   stop: AbortSignal | undefined,
 ): Promise<GitResult> {
   // A token can be revoked at any moment. Each attempt has a new one, so only a second rejection is a denial.
   let rejections = 0;
+  let waitedMs = 0;
   for (let attempt = 0; ; attempt++) {
-    const result = await git.attempt(args, { config: await httpConfig(remote), ...limits });
-    const delay = RETRY_DELAYS_MS[attempt];
-    const shouldRetry = TOKEN_REJECTED.test(result.stderr)
-      ? remote.token !== undefined && ++rejections === 1
-      : isTransient(result.stderr);
-    if (result.status === 0 || delay === undefined || !shouldRetry) return result;
-    await wait(delay, delay > BRIEF_DELAY_MS ? stop : limits.signal);
+    const startedAt = performance.now();
+    const isLast = waitedMs >= (remote.outageMs ?? DEFAULT_OUTAGE_MS);
+    // The API that issues tokens is usually down together with git.
+    const config = await httpConfig(remote).catch((error: unknown) => {
+      if (isLast || codeOf(error) !== "github-unavailable") throw error;
+    });
+    if (config) {
+      const result = await git.attempt(args, { config, ...options });
+      const shouldRetry = TOKEN_REJECTED.test(result.stderr)
+        ? remote.token !== undefined && ++rejections === 1
+        : LOCAL_RACE.test(result.stderr) || (isHttp(remote) && isTransient(result.stderr + result.stdout));
+      if (result.status === 0 || (isLast && attempt > 0) || !shouldRetry) return result;
+    }
+    const delay = RETRY_DELAYS_MS[attempt] ?? LONGEST_DELAY_MS;
+    waitedMs += performance.now() - startedAt + delay;
+    await wait(delay, delay > BRIEF_DELAY_MS ? stop : options.signal);
   }
 }
 
@@ -117,6 +141,10 @@ async function httpConfig(remote: Remote): Promise<Record<string, string>> {
 
 function isHttp(remote: Remote): boolean {
   return /^https?:\/\//i.test(remote.url);
+}
+
+function isClone(remote: Remote): boolean {
+  return !isHttp(remote) && existsSync(join(remote.url, ".git"));
 }
 
 function address(remote: Remote): string {

@@ -25,6 +25,8 @@ export async function findWithheld(
 /** `infra`, `infra/`, `/infra` and `./infra/**` all protect the folder. */
 export function protectedBy(globs: readonly string[]): (path: string) => boolean {
   const patterns = globs.map((glob) => glob.trim().replace(/^\.?\/|\/$/g, "")).filter(Boolean);
+  // Parentheses in a name, as in `app/(admin)`, would otherwise be read as a group.
+  patterns.push(...patterns.map((pattern) => pattern.replace(/[()[\]]/g, "\\$&")));
   const matches = picomatch(
     patterns.flatMap((pattern) => [pattern, `${pattern}/**`]),
     { dot: true },
@@ -47,9 +49,9 @@ async function rawLfsFiles(store: ObjectStore, trees: string[], changes: EntryCh
   return raw;
 }
 
-/** Remembers what test runs did to files, so that their reports and caches can be told from a writer's work. */
+/** Remembers what commands left behind, so that their reports, caches and logs can be told from a writer's work. */
 export class ByProducts {
-  /** For each path, the ids of its successive contents while only test runs changed it. */
+  /** For each path, the ids of its successive contents while only such commands changed it. */
   readonly #histories = new Map<string, string[]>();
 
   record(changes: readonly EntryChange[]): void {
@@ -59,7 +61,12 @@ export class ByProducts {
     }
   }
 
-  /** True if test runs alone made this change. */
+  /** An agent has written the file on purpose. */
+  forget(path: string): void {
+    this.#histories.delete(path);
+  }
+
+  /** True if such commands alone made this change. */
   includes({ path, id, before }: EntryChange): boolean {
     const history = this.#histories.get(path);
     return history !== undefined && history.at(-1) === id && history.includes(before.id);

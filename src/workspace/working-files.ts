@@ -1,10 +1,10 @@
-import { mkdir, rename } from "node:fs/promises";
+import { lstat, mkdir, rename } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { Fault } from "../core/fault.ts";
 import type { SandboxPolicy } from "../sandbox/sandbox.ts";
 import { TOOLCHAINS } from "../toolchain/table.ts";
-import { type GitOptions, joinRecords } from "./git.ts";
-import { ABSENT, EMPTY_TREE, type Entry, type ObjectStore, parseRaw, SUBMODULE } from "./object-store.ts";
+import { decodePath, type GitOptions, gitFault, joinRecords } from "./git.ts";
+import { ABSENT, type Entry, type EntryChange, type ObjectStore, parseRaw, SUBMODULE } from "./object-store.ts";
 import { MEMORY_FOLDER } from "./workspace.ts";
 
 export const TOOL_FILES = [`/${MEMORY_FOLDER}`, ...TOOLCHAINS.flatMap(({ ignored }) => ignored)];
@@ -26,7 +26,10 @@ export function isMemoryPath(path: string): boolean {
 const SYSTEM_FOLDERS = ["/usr", "/bin", "/lib", "/lib64", "/nix/store", "/etc/ld.so.cache"];
 const READ_ATTEMPTS = 3;
 const CHANGED_DURING_READ = /Unable to process path|short read|unstable object source/i;
-const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
+const NOT_CONVERTIBLE =
+  /^fatal: (?:BOM is (?:required|prohibited) in|failed to encode|encoding) '(.*)' (?:if|from) .*/m;
+/** Among more ignored files than this, only new ones are noticed, and not those that changed. */
+const MAX_TIMED_FILES = 5000;
 
 export interface WorkingFilesOptions {
   store: ObjectStore;
@@ -57,6 +60,8 @@ export async function openWorkingFiles(options: WorkingFilesOptions): Promise<Wo
  * of the host's, and none of them can write to both the folder and the objects. Use one method at a time.
  */
 export class WorkingFiles {
+  /** By path, the files that are not in their `working-tree-encoding` and were stored as they are, with git's words. */
+  readonly unconverted = new Map<string, string>();
   readonly #options: WorkingFilesOptions;
   readonly #jail: readonly string[] | undefined;
   readonly #listing: string[];
@@ -82,6 +87,13 @@ export class WorkingFiles {
     }
   }
 
+  /** Reads the changed files again, as `git add` would on top of what they were before. */
+  async readAgain(changes: readonly EntryChange[]): Promise<string> {
+    await this.#setEntries(changes.map(({ before }) => before));
+    this.#indexed = undefined;
+    return this.read();
+  }
+
   /** `git add` is avoided because it starts git inside submodules, under their settings. */
   async #readOnce(): Promise<string> {
     const { git } = this.#options.store;
@@ -100,7 +112,7 @@ export class WorkingFiles {
     const present = changed.filter((entry) => !isGone(entry)).map(({ path }) => path);
     // A deleted file may have been replaced by a folder of the same name, so untracked files are listed again.
     const added = await this.#newFiles(changed.some(isGone) ? await this.#others() : others);
-    await this.#update(["--add", "--remove", "--replace"], [...present, ...added]);
+    await this.#add([...present, ...added]);
     this.#indexed = await git.text(["write-tree"], access);
     return this.#indexed;
   }
@@ -116,13 +128,27 @@ export class WorkingFiles {
   }
 
   async fill(commit: string): Promise<void> {
-    await this.write(EMPTY_TREE, await this.#options.store.compare(EMPTY_TREE, commit));
+    const { store } = this.#options;
+    await this.write(store.emptyTree, await store.compare(store.emptyTree, commit));
   }
 
   /** Files that `read` has seen and that an ignore rule now covers. */
   async ignored(): Promise<Set<string>> {
     const args = [...this.#listing, "--cached", "--ignored"];
     return new Set(await this.#options.store.git.records(args, this.#access("objects")));
+  }
+
+  /** The time at which each ignored file last changed, installed packages and tools' caches aside. Call `read` first. */
+  async ignoredTimes(): Promise<Map<string, number>> {
+    const { store, dir } = this.#options;
+    // `read` has put every other file into the index.
+    const args = ["ls-files", "-z", "--others", ...TOOL_FILES.map((glob) => `--exclude=${glob}`)];
+    const paths = await store.git.records(args, this.#access("objects"));
+    const timeOf = async (path: string): Promise<number> =>
+      paths.length > MAX_TIMED_FILES
+        ? 0
+        : ((await lstat(join(dir, decodePath(path))).catch(() => undefined))?.mtimeMs ?? 0);
+    return new Map(await Promise.all(paths.map(async (path) => [path, await timeOf(path)] as const)));
   }
 
   /** Writes an index of that commit, with the file times that spare `git status` from reading every file. */
@@ -140,8 +166,6 @@ export class WorkingFiles {
    * makes it list the files, so that a project scaffolded in a subfolder is committed like any other.
    */
   async #newFiles(others: string[]): Promise<string[]> {
-    const { git } = this.#options.store;
-    const access = this.#access("objects");
     const placeholders = new Set<string>();
     for (let paths = others; ; paths = await this.#others()) {
       const nested = paths.filter((path) => path.endsWith("/")).map((path) => `${path}.orchestrate-placeholder`);
@@ -149,14 +173,39 @@ export class WorkingFiles {
         await this.#update(["--force-remove"], [...placeholders]);
         return paths.filter((path) => !path.endsWith("/"));
       }
-      const input = joinRecords(nested.map((path) => `100644 ${EMPTY_BLOB}\t${path}`));
-      await git.bytes(["update-index", "-z", "--index-info"], { ...access, input });
+      const id = await this.#options.store.putBlob("");
+      await this.#setEntries(nested.map((path) => ({ path, mode: "100644", id })));
       for (const path of nested) placeholders.add(path);
     }
   }
 
   #others(): Promise<string[]> {
     return this.#options.store.git.records([...this.#listing, "--others"], this.#access("objects"));
+  }
+
+  /** Git gives up at a file that is not in its declared encoding, which must not keep the others from being read. */
+  async #add(paths: string[]): Promise<void> {
+    const { git } = this.#options.store;
+    const access = this.#access("objects");
+    for (const path of paths) this.unconverted.delete(path);
+    for (let left = paths; left.length > 0; ) {
+      const args = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+      const result = await git.attempt(args, { ...access, input: joinRecords(left) });
+      if (result.status === 0) return;
+      const [complaint = "", name = ""] = NOT_CONVERTIBLE.exec(result.stderr) ?? [];
+      const path = left.find((candidate) => decodePath(candidate) === name);
+      if (!path) throw gitFault("update-index", result);
+      const id = await git.text(["hash-object", "-w", "--no-filters", "--", name], access);
+      const { mode } = await lstat(join(this.#options.dir, name));
+      await this.#setEntries([{ path, mode: mode & 0o100 ? "100755" : "100644", id }]);
+      this.unconverted.set(path, complaint.replace("fatal: ", ""));
+      left = left.filter((other) => other !== path);
+    }
+  }
+
+  async #setEntries(entries: readonly Entry[]): Promise<void> {
+    const input = joinRecords(entries.map(({ mode, id, path }) => `${mode} ${id}\t${path}`));
+    await this.#options.store.git.bytes(["update-index", "-z", "--index-info"], { ...this.#access("objects"), input });
   }
 
   async #update(flags: string[], paths: string[]): Promise<void> {

@@ -2,6 +2,7 @@ import type { Environment } from "../core/environment.ts";
 import type { FileSource } from "../core/file-source.ts";
 import type { Redact } from "../core/redact.ts";
 import type { FileChange } from "../core/run-record.ts";
+import type { LeftOutKind } from "../core/stage-record.ts";
 import type { Sandbox, SandboxPolicy, ScratchTree, Tree } from "../sandbox/sandbox.ts";
 
 export const MEMORY_FOLDER = ".agent-memory";
@@ -11,6 +12,8 @@ export interface Remote {
   url: string;
   /** Called before each fetch and push, since tokens expire. With a name, it reads that repository of the same owner. */
   token?: (sibling?: string) => Promise<string>;
+  /** How long an outage of the host is waited out. The default is a minute. */
+  outageMs?: number;
 }
 
 export interface Identity {
@@ -34,10 +37,15 @@ export interface RepositoryOptions {
 }
 
 export interface FileDiff extends FileChange {
+  /** The patch cannot show the content: binary data, a submodule or an LFS file. Text in any encoding is not binary. */
   binary: boolean;
-  /** A lock file, minified or built code, or marked `linguist-generated`. */
+  /** The patch is over the limit, so it has only its header. The counts of lines are still true. */
+  tooLarge?: boolean;
+  /** It looks like a lock file or built code, which is a hint for prompts and no proof. */
   generated: boolean;
-  /** The unified diff with its header. */
+  /** Set when the file certainly is of a kind that needs no review. */
+  leftOutAs?: LeftOutKind;
+  /** The unified diff with its header, decoded to text. */
   patch: string;
 }
 
@@ -63,6 +71,13 @@ export interface Repository {
   listFiles(commit: string): Promise<string[]>;
   /** Reads a file of a commit or a snapshot. Follows symlinks that stay inside the repository. */
   readFile(commit: string, path: string): Promise<Buffer | undefined>;
+  /** The same file as text, in the encoding that its byte-order mark or that commit's attributes name. */
+  readText(commit: string, path: string): Promise<string | undefined>;
+  /** Makes a commit with the files of `tip` that has `commit` in its history, to get `commit` past a rule on files. */
+  enclose(commit: string, tip: string): Promise<string>;
+  /** The objects of the commits after `base`, to be kept outside git until `unpack` reads them in. */
+  pack(head: string, base: string): Promise<Buffer>;
+  unpack(pack: Buffer): Promise<void>;
   /** Lists commit subjects, newest first, without merges. */
   subjects(commit: string, count: number): Promise<string[]>;
   /** A working tree at that commit, with a sandbox of its own. */
@@ -91,6 +106,18 @@ export interface Changes {
   withheld: FileDiff[];
 }
 
+/** A file that was written and that no commit will hold. `output` is a command's log or a file like it. */
+export interface UnheldFile {
+  path: string;
+  reason: "ignored" | "protected" | "lfs" | "output";
+}
+
+/**
+ * Call it after each tool call, with the file that a tool wrote, or with a test for the files that are only the output
+ * of a command. It returns each unheld file once.
+ */
+export type WriteWatcher = (call: { written?: string; isOutput?(path: string): boolean }) => Promise<UnheldFile[]>;
+
 export type ReplayResult = { kind: "replayed"; rewritten: Map<string, string> } | { kind: "conflict"; files: string[] };
 
 export interface Workspace {
@@ -104,19 +131,25 @@ export interface Workspace {
   snapshot(): Promise<string>;
   /** What changed since that snapshot, and nothing that an install or an earlier command left behind. */
   changesSince(snapshot: string): Promise<Changes>;
+  /** Starts to watch a writer that began at that snapshot. */
+  watchWrites(snapshot: string): Promise<WriteWatcher>;
+  /** The changes since that snapshot as a patch, to be kept outside git. */
+  exportChanges(snapshot: string, changes: Changes): Promise<Buffer>;
+  /** Applies such a patch to the tree, and returns the part of it that no longer applies. */
+  importChanges(patch: Buffer): Promise<string>;
   /** Runs tests in the real tree. New files that only such runs have written are no change, unless they are wanted. */
   asTestRun<T>(work: () => Promise<T>, isWanted: (path: string) => boolean): Promise<T>;
   /** Undoes what changed since that snapshot, or only at those paths. */
   restore(snapshot: string, paths?: readonly string[]): Promise<void>;
-  /** Throws what `commit` would throw for the size of these changes or for a secret in them, and commits nothing. */
+  /** Throws an `Uncommittable` if these changes are too large, hold a secret or break a declared encoding. */
   vet(changes: Changes): Promise<void>;
-  /** Commits the changes, which completes a merge in progress. Throws `secret-in-commit` or `commit-too-large`. */
+  /** Commits the changes, which completes a merge in progress. Throws what `vet` throws. */
   commit(changes: Changes, message: string): Promise<string>;
   /** Moves the head and the tracked files to that commit. Installed packages stay. */
   moveTo(commit: string): Promise<void>;
   /** Puts the commits after `since` on top of `onto`. A conflict changes nothing. */
   replayOnto(onto: string, since: string): Promise<ReplayResult>;
-  /** Merges a commit in. With conflicts, the files hold markers and the next `commit` completes the merge. */
+  /** Merges a commit in. After conflicts the next `commit` completes it. One without markers is an `unmarked-conflict`. */
   merge(commit: string, message: string): Promise<{ conflicts: string[] }>;
   /** The agents' notes in `.agent-memory/`, by relative path. */
   readMemory(): Promise<Record<string, string>>;

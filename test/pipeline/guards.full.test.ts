@@ -155,7 +155,7 @@ describe("a suite", () => {
 test("a commit with a secret is not pushed to any ref, and the secret is not repeated", async () => {
   // Put together here, so that no scanner takes this file for a leak.
   const token = ["npm", "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kL6"].join("_");
-  const repo = await build({ builds: [write("publish.mjs", `const token = "${token}";\n`), done] });
+  const repo = await build({ builds: [write("publish.mjs", `const token = "${token}";\n`), done, done, done] });
 
   expect([seen.endings(), repo.pulls, Object.keys(repo.refs())]).toEqual([["failed"], [], ["refs/heads/main"]]);
   expect(statusOf(repo)).toContain("seems to hold a secret: publish.mjs:1");

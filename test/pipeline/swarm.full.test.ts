@@ -174,7 +174,8 @@ test("30,000 lines, far from the base: generated files are left out, unread ones
   expect([...read].sort()).toEqual([SHIPPING.file, ...modules.map(([path]) => path), "table.js", TAX.file]);
   expect(Math.max(...seen.calls("scanner").map(({ prompt }) => prompt.length))).toBeLessThan(DIFF_CHARACTERS + 5000);
   expect(debateOf(repo)).toContain("**Nobody read:** `table.js`\n");
-  expect(debateOf(repo)).toContain("Left out as generated: `api/client.js`, `package-lock.json`");
+  expect(debateOf(repo)).toContain("Left out as generated: `api/client.js`\n");
+  expect(debateOf(repo)).toContain("Left out as lock files: `package-lock.json`");
   expect(seen.endings()).toEqual(["partial"]);
 
   // A person mends the finding, and adds a file with that.

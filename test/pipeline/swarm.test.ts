@@ -127,6 +127,7 @@ test("a failed fix is listed with its cause while the others go on, and agents f
   expect(repo.file("prices", SHIPPING.file)).toBe(SHIPPING.cured[SHIPPING.file]);
   expect([rowOf(repo, "F001"), rowOf(repo, "F002")]).toEqual(["agreed: open, fix failed", "agreed: fixed"]);
   expect(debateOf(repo)).toMatch(/#### Failed fixes\s+- \*\*F001\*\* `fix_status: failed` .*changed nothing/);
+  expect(seen.calls("fixer").at(-1).prompt).toMatch(/not in the tree[\s\S]*half-done\.mjs/);
   // Scan and debate happen once. The lead is resumed for the fixes.
   expect(["scanner", "prosecutor", "defender"].map((agent) => seen.calls(agent).length)).toEqual([2, 1, 1]);
   expect(seen.calls("team-lead").map(({ ask }) => ask)).toEqual([0, 0, 1]);

@@ -1,4 +1,5 @@
 import { expect, test } from "@jest/globals";
+import { outputOf } from "../../src/pipeline/git/write-warnings.ts";
 import { onlyRunsTests } from "../../src/toolchain/test-commands.ts";
 
 const OWN = ["sh build.sh && sh verify.sh"];
@@ -22,3 +23,16 @@ test.each([
   "npm run testdata",
   "ls",
 ])("what %j writes may be the work", (command) => expect(onlyRunsTests(command, OWN)).toBe(false));
+
+test.each([
+  ["nohup npm run dev > out.txt &", "out.txt", true],
+  ["npm run dev >> web/out.txt 2>&1 & sleep 2; curl localhost > page.html", "web/out.txt", true],
+  ["npm run dev >> web/out.txt 2>&1 & sleep 2; curl localhost > page.html", "page.html", false],
+  ["npm run build 2>&1 | tee build.txt", "build.txt", true],
+  ["node seed.js > data.json 2> errors.txt", "errors.txt", true],
+  ["node seed.js > data.json 2> errors.txt", "data.json", false],
+  ["sed -i.bak s/a/b/ app.js", "app.js.bak", true],
+  ["echo line > test/fixtures/access.log", "test/fixtures/access.log", false],
+])("after `%s`, %s is only output: %s", (command, path, wanted) => {
+  expect(outputOf(command)(path)).toBe(wanted);
+});

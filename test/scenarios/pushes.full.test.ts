@@ -193,7 +193,7 @@ test("a thread is not told of a change until the branch has it", async () => {
   expect(repo.reviewComments(1).slice(1)).toMatchObject([{ body: expect.stringContaining(repo.head(BRANCH)) }]);
 });
 
-test("work that no push could save is done again once the repository takes pushes", async () => {
+test("work that no push could save is pushed once the repository takes it, and is not paid for again", async () => {
   const repo = s.repository();
   const { planner, implementer } = changesReadme();
   let refusing = true;
@@ -209,4 +209,5 @@ test("work that no push could save is done again once the repository takes pushe
   refusing = false;
   await command(s, repo, 1, "resume");
   expect([seen.endings(), subjectsOf(repo)]).toEqual([["failed", "success"], ["Change the greeting"]]);
+  expect(seen.calls("implementer")).toHaveLength(2);
 });

@@ -26,6 +26,8 @@ test.each([
   ["one of the run's secrets", `echo ${GRANTED} >> fixture.js`, "fixture.js:12"],
   ["an encoded secret", `printf ${GRANTED} | base64 > new.txt`, "new.txt:1"],
   ["a secret in a binary file", `printf '\\0${GRANTED}' > new.bin`, "new.bin:1"],
+  ["a token in UTF-16", `echo 'key = "${NPM_TOKEN}"' | iconv -t UTF-16 > new.ps1`, "new.ps1:1"],
+  ["a token deep in a large file", `(seq 100000; echo 'key = "${NPM_TOKEN}"') > new.csv`, "new.csv:100001"],
   ["a secret in a name", `touch ${GRANTED}.txt`, "[redacted].txt"],
   ["a password for a real host", `echo postgres://app:${"k8Zq2LmX9vTr"}@db.internal.test/app > new.env`, "new.env:1"],
 ])("%s stops the commit, and is not repeated", async (_, script, place) => {

@@ -1,11 +1,13 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "@jest/globals";
+import { Clone } from "../../src/cli/local/clone.ts";
 import { findLocalRepository, listUncommitted, listWorkingFiles } from "../../src/workspace/local.ts";
 import { writeFiles } from "../support/folders.ts";
 import { git, type TemporaryRemote, temporaryRemote } from "../support/git.ts";
 import { testPolicy } from "../support/sandbox.ts";
-import { commit } from "./writer.ts";
+import { commit, sh } from "./writer.ts";
 
 let origin: TemporaryRemote;
 let root: string;
@@ -65,4 +67,64 @@ test("a shallow clone serves as the remote, and keeps its files, its head and it
   git(root, "switch", "--force", "develop");
   expect((await repository.push(head, "refs/heads/develop")).kind).toBe("refused");
   expect(existsSync(ran)).toBe(false);
+});
+
+/** Makes git treat every repository as another user's, which needs no second account. */
+function disown(folder) {
+  const realGit = execFileSync("sh", ["-c", "command -v git"]).toString().trim();
+  writeFiles(origin.dir, {
+    "bin/git": { executable: `#!/bin/sh\nGIT_TEST_ASSUME_DIFFERENT_OWNER=1 exec ${realGit} "$@"\n` },
+  });
+  env.PATH = `${origin.dir}/bin:${env.PATH}`;
+  return folder;
+}
+
+const cloneWith = (...flags) => git(origin.dir, "clone", ...flags, `file://${origin.url}`, "other");
+
+test.each([
+  ["a linked working tree", (other) => git(root, "worktree", "add", other)],
+  ["a sparse clone with its git directory elsewhere", () => cloneWith("--sparse", "--separate-git-dir=apart")],
+  ["a clone that borrows its objects", () => cloneWith("--reference", origin.url)],
+  [
+    "a partial clone",
+    () => {
+      git(origin.url, "config", "uploadpack.allowFilter", "true");
+      cloneWith("--filter=blob:none");
+    },
+  ],
+  [
+    "a SHA-256 repository",
+    (other) => {
+      git(origin.dir, "init", "--object-format=sha256", other);
+      writeFiles(other, { "src/a.txt": "b\n" });
+      git(other, "add", ".");
+      git(other, "commit", "-m", "Start");
+    },
+  ],
+  [
+    "another user's clone that safe.directory allows",
+    (other) => {
+      cloneWith();
+      writeFiles(origin.dir, { ".gitconfig": `[safe]\ndirectory = ${disown(other)}\n` });
+    },
+  ],
+])("a run can work in %s", async (_, make) => {
+  const other = join(origin.dir, "other");
+  make(other);
+  const { head } = await findLocalRepository(other, env);
+  expect(await new Clone(other, env).resolve("HEAD")).toBe(head);
+  const repository = await origin.open({ remote: { url: other }, hostEnv: env });
+  const options = { policy: testPolicy(), protectedPaths: [], packageCacheDir: join(origin.dir, "packages") };
+  const workspace = await repository.checkout(await repository.fetch("HEAD"), options);
+  const made = await commit(workspace, "echo c >> src/a.txt");
+  expect(await sh(workspace.tree, "git status --porcelain; git rev-parse HEAD")).toBe(made);
+  expect(await repository.push(made, "refs/heads/work")).toEqual({ kind: "pushed" });
+  expect(git(other, "show", "work:src/a.txt")).toBe("b\nc");
+});
+
+test("another user's clone is refused with the cure until safe.directory allows it", async () => {
+  const remedy = expect.stringContaining("git config --global --add safe.directory");
+  await expect(findLocalRepository(disown(root), env)).rejects.toMatchObject({ remedy });
+  const allowed = { ...env, GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "safe.directory", GIT_CONFIG_VALUE_0: root };
+  expect(await findLocalRepository(root, allowed)).toMatchObject({ root });
 });

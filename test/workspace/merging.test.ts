@@ -80,3 +80,34 @@ test("moving to the head abandons a merge", async () => {
   expect(await sh(workspace.tree, "git status --porcelain")).toBe("");
   expect(await commit(workspace, "true")).toBe(ours);
 });
+
+test.each([
+  [
+    "a binary file that both changed",
+    String.raw`printf '\0ours' > a.txt`,
+    { "a.txt": "\0theirs" },
+    "both sides changed the binary file a.txt",
+  ],
+  [
+    "a file that we deleted",
+    "rm a.txt",
+    { "a.txt": "theirs\n" },
+    "a.txt deleted in this branch and modified in the base",
+  ],
+  [
+    "a file that they deleted",
+    "echo ours > a.txt",
+    { "a.txt": null },
+    "a.txt deleted in the base and modified in this branch",
+  ],
+  ["two renames", "mv a.txt c.txt", { "a.txt": null, "d.txt": "a\n" }, "renamed to c.txt in this branch and to d.txt"],
+  ["a file and a folder", "echo 1 > new", { "new/x": "1\n" }, "file/directory"],
+  ["two symlinks", "ln -s a.txt link", { link: { symlink: "b.txt" } }, "both sides changed link"],
+])("a conflict over %s goes to a person, and changes nothing", async (_, script, theirs, words) => {
+  const ours = await commit(workspace, script);
+  await expect(workspace.merge(await personPushes(theirs), "Merge main")).rejects.toMatchObject({
+    code: "unmarked-conflict",
+    message: expect.stringContaining(words),
+  });
+  expect([workspace.head(), await sh(workspace.tree, "git status --porcelain")]).toEqual([ours, ""]);
+});

@@ -4,6 +4,7 @@ import { createServer, type Server } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { afterEach, beforeEach, expect, jest, test } from "@jest/globals";
+import { Fault } from "../../src/core/fault.ts";
 import * as time from "../../src/core/time.ts";
 import { writeFiles } from "../support/folders.ts";
 import type { TemporaryRemote } from "../support/git.ts";
@@ -124,6 +125,22 @@ test("a 403 without a reason is a refusal once every attempt has had it", async 
   let requests = 0;
   intercept = ({ method }, response) => method === "POST" && ++requests && response.writeHead(403).end();
   expect([(await repository.push(head, "refs/heads/x")).kind, requests]).toEqual(["refused", 8]);
+});
+
+test("an outage is waited out for as long as the remote says, also when no token can be had", async () => {
+  let failures = 1;
+  intercept = (request) => failures-- > 0 && request.socket.destroy();
+  let tokens = 0;
+  const token = async () => {
+    if (++tokens === 1) throw new Fault("github-unavailable", "GitHub is down.", "Wait.");
+    return "token";
+  };
+  const patient = await origin.open({ remote: { url, token, outageMs: 600_000 } });
+  expect(await patient.fetch("refs/heads/main")).toBe(origin.tip());
+  failures = 99;
+  const hasty = await origin.open({ remote: { url, token, outageMs: 1 } });
+  await expect(hasty.fetch("refs/heads/main")).rejects.toMatchObject({ code: "remote-unreachable" });
+  expect(failures).toBe(97);
 });
 
 test("a stopped run's push gets over a hiccup, but does not wait out an outage", async () => {

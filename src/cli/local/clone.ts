@@ -1,5 +1,6 @@
 import type { Environment } from "../../core/environment.ts";
-import { Git } from "../../workspace/git.ts";
+import type { Git } from "../../workspace/git.ts";
+import { usersGit } from "../../workspace/local.ts";
 
 /** Reads and changes the refs of the user's own clone, for local mode. */
 export class Clone {
@@ -7,7 +8,7 @@ export class Clone {
   readonly #root: string;
 
   constructor(root: string, hostEnv: Environment) {
-    this.#git = new Git(hostEnv);
+    this.#git = usersGit(hostEnv);
     this.#root = root;
   }
 
@@ -32,7 +33,7 @@ export class Clone {
   /** The messages of the commits after `base`, oldest first. */
   async messages(base: string, head: string, most: number): Promise<string> {
     const format = ["--no-merges", "--reverse", `--max-count=${most}`, "--format=%B"];
-    return (await this.#ask("log", ...format, `${base}..${head}`, "--")) ?? "";
+    return (await this.#ask("log", "--no-show-signature", ...format, `${base}..${head}`, "--")) ?? "";
   }
 
   async differs(a: string, b: string, paths: readonly string[]): Promise<boolean> {

@@ -78,6 +78,7 @@ export class Agents {
           if (!question.lease && question.verify) await lease.release();
           return question.verify?.(given);
         },
+        afterChange: await question.writer?.watch(),
         changedFiles: async () => (await tree.diff()).map((file) => file.path),
         rules: { ...book, rules: book.rules.filter(({ audience = role }) => audience === role) },
         about: question.about ?? (role === "reviewers" ? run.record.files.map(({ path }) => path) : []),

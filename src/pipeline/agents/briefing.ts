@@ -113,7 +113,7 @@ export function describeDiff(files: readonly FileDiff[], room = DIFF_CHARACTERS)
   const shown: string[] = [];
   const omitted: string[] = [];
   for (const file of files) {
-    if (file.generated || file.binary || file.patch.length > left) omitted.push(file.path);
+    if (file.generated || file.binary || file.tooLarge || file.patch.length > left) omitted.push(file.path);
     else {
       shown.push(file.patch.trimEnd());
       left -= file.patch.length;

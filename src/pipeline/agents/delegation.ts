@@ -11,6 +11,7 @@ import { runGraph } from "../../core/run-graph.ts";
 import { factsOf } from "../../core/stage-kinds.ts";
 import { TreeLock } from "../../core/tree-lock.ts";
 import type { AppLease } from "../../testbed/apps.ts";
+import { MEMORY_FOLDER } from "../../workspace/workspace.ts";
 import type { Writer } from "../git/writer.ts";
 import type { RunState } from "../run/state.ts";
 import { reportAnswer } from "./answers.ts";
@@ -93,12 +94,15 @@ async function runSubagents({ run, parent, ask }: Delegator, graph: z.infer<type
       const question = { profile, label, prompt, answer: reportAnswer, writer, depth: (parent.depth ?? 0) + 1 };
       try {
         const work = (): Promise<z.infer<typeof reportAnswer>> => ask(question);
-        const { summary } = await (writer ? lock.write(() => wholeOrNothing(writer, work)) : lock.read(work));
+        const { summary } = await (writer
+          ? lock.write(() => wholeOrNothing(writer, node.name, work))
+          : lock.read(work));
         outcomes.set(node.name, summary);
         return "continue";
       } catch (error) {
         if (!isAgentFault(error)) throw error;
-        outcomes.set(node.name, `Failed: ${error.message}${writer ? " Its changes were taken back." : ""}`);
+        const saved = ` Its changes were taken back. If it made any, \`git apply ${patchOf(node.name)}\` restores them.`;
+        outcomes.set(node.name, `Failed: ${error.message}${writer ? saved : ""}`);
         return "block";
       }
     },
@@ -106,13 +110,20 @@ async function runSubagents({ run, parent, ask }: Delegator, graph: z.infer<type
   return { content: nodes.map((node) => `## ${node.name}\n${outcomes.get(node.name)}`).join("\n\n") };
 }
 
-/** Takes a failed subagent's edits back, or half of its work would go into its parent's commit unseen. */
-async function wholeOrNothing<T>(writer: Writer, work: () => Promise<T>): Promise<T> {
+function patchOf(stage: string): string {
+  return `${MEMORY_FOLDER}/unfinished/${stage.replace(/\W/g, "-")}.patch`;
+}
+
+/** Moves a failed subagent's edits to the notes, or half of its work would go into its parent's commit unseen. */
+async function wholeOrNothing<T>(writer: Writer, stage: string, work: () => Promise<T>): Promise<T> {
   const before = await writer.snapshot();
   try {
     return await work();
   } catch (error) {
-    if (isAgentFault(error)) await writer.restore(before);
+    if (!isAgentFault(error)) throw error;
+    const patch = await writer.exportChanges(before, (await writer.collectCommittable(before)).changes);
+    if (patch.length > 0) await writer.files().writeFile(patchOf(stage), patch);
+    await writer.restore(before);
     throw error;
   }
 }

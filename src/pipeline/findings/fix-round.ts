@@ -1,3 +1,4 @@
+import type { z } from "zod";
 import { Fault } from "../../core/fault.ts";
 import type { Finding, FixAttempt } from "../../core/finding.ts";
 import { fixLoop } from "../../core/fix-loop.ts";
@@ -6,9 +7,10 @@ import type { Round } from "../../core/stage-record.ts";
 import { isUncommittable } from "../../workspace/commit-checks.ts";
 import { debugAnswer, fixAnswer } from "../agents/answers.ts";
 import { describeFinding } from "../agents/briefing.ts";
-import { isAgentFault } from "../agents/question.ts";
+import { isAgentFault, type Question } from "../agents/question.ts";
 import type { Fix, StageContext, Uses } from "../context.ts";
-import { type Edit, guardedEdit } from "../git/guarded-edit.ts";
+import { guardedEdit } from "../git/guarded-edit.ts";
+import { setAside } from "../git/unfinished.ts";
 import type { Writer } from "../git/writer.ts";
 import { advise } from "./review.ts";
 
@@ -18,7 +20,7 @@ const FIXER_DIFF_CHARACTERS = 40_000;
 /** Tries a fix in the tree before it is committed, and returns the reason if it has to be taken back. */
 export type Confirm = (finding: Finding, changedTests: boolean) => Promise<string | undefined>;
 
-type Context = Uses<"definition" | "run" | "report" | "briefing" | "agents">;
+type Context = Uses<"definition" | "run" | "report" | "briefing" | "agents" | "blobs">;
 
 interface Outcome {
   attempts: Map<Finding, FixAttempt>;
@@ -77,8 +79,8 @@ export async function fixRound(
   try {
     for (const group of groups) outcomes.push(await fixGroup(context, writer, group, round, confirm));
   } finally {
-    // When the money runs out half-way, the fixes that were paid for are still kept.
-    if (!context.run.signal.aborted) await commitRound(context, writer, before, round, outcomes);
+    // However the round ends, the fixes that were finished and tried are committed.
+    await commitRound(context, writer, before, round, outcomes);
   }
 }
 
@@ -116,7 +118,7 @@ async function fixGroup(
     `round ${report.stage.roundsUsed} of ${report.stage.maxRounds}: fixing ${group.map(({ id }) => id).join(", ")}`,
   );
   const diff = await briefing.diff(FIXER_DIFF_CHARACTERS);
-  const edit = await guardedEdit(context, writer, {
+  const question: Question<z.infer<typeof fixAnswer>> & { prompt: string } = {
     profile: run.profile(agent),
     prompt: await briefing.prompt("fix", { findings: group.map(describeFinding), diff }),
     pictures: await briefing.findingPictures(group),
@@ -125,10 +127,16 @@ async function fixGroup(
       const missing = group.filter((finding) => !results.some(({ id }) => id === finding.id));
       return missing.length > 0 ? `There is no result for ${missing.map(({ id }) => id).join(", ")}.` : undefined;
     },
-  }).catch((error: unknown) => {
-    if (isAgentFault(error)) return error;
-    throw error;
-  });
+  };
+  const startsClean =
+    report.stage.roundsUsed > 1 && group.some(({ attempts }) => attempts.at(-1)?.round === round.number - 1);
+  const [first = agent, ...others] = group.map(({ id }) => id);
+  const edit = await guardedEdit(context, writer, question, { jobs: [first, ...others], startsClean }).catch(
+    (error: unknown) => {
+      if (isAgentFault(error)) return error;
+      throw error;
+    },
+  );
   if (edit instanceof Fault) return failed(edit.message);
 
   const attempts = outcomeOf((finding) => {
@@ -137,36 +145,26 @@ async function fixGroup(
     return { outcome: "failed", note: `It said it was fixed, but changed nothing: ${result?.note}` };
   });
   const fixed = group.filter((finding) => attempts.get(finding)?.outcome === "fixed");
-  const objection = fixed[0] && (await objectionTo(run.signal, writer, fixed[0], edit, confirm));
+  const objection =
+    fixed[0] &&
+    (await confirm?.(fixed[0], edit.testChanges.length > 0).catch(async (error: unknown) => {
+      // The round is committed whatever happens, and must not hold a fix that was never tried.
+      await edit.setAside();
+      throw error;
+    }));
   if (fixed.length > 0 && !objection) return { attempts, testChanges: edit.testChanges };
   await edit.undo();
   return objection ? failed(`The fix was taken back: ${objection}`) : { attempts, testChanges: [] };
 }
 
-/** Each agent's work is vetted apart, so that a secret in one fix does not cost the round its others. */
-async function objectionTo(
-  signal: AbortSignal,
-  writer: Writer,
-  finding: Finding,
-  { changes, testChanges, undo }: Edit<unknown>,
-  confirm?: Confirm,
-): Promise<string | undefined> {
-  try {
-    return (changes && (await writer.whyUncommittable(changes))) ?? (await confirm?.(finding, testChanges.length > 0));
-  } catch (error) {
-    // The round is committed whatever happens, and must not hold a fix that was never tried.
-    if (!signal.aborted) await undo();
-    throw error;
-  }
-}
-
 async function commitRound(
-  { run, report }: Uses<"run" | "report">,
+  context: Uses<"run" | "report" | "blobs">,
   writer: Writer,
   before: string,
   round: Round,
   outcomes: readonly Outcome[],
 ): Promise<void> {
+  const { run, report } = context;
   const attempts = outcomes.flatMap((outcome) => [...outcome.attempts]);
   const fixed = attempts.filter(([, attempt]) => attempt.outcome === "fixed");
   const ids = fixed.map(([finding]) => finding.id);
@@ -181,8 +179,8 @@ async function commitRound(
     for (const [, attempt] of fixed) attempt.commit = commit;
     run.addTestChanges(outcomes.flatMap((outcome) => outcome.testChanges));
   } catch (error) {
+    await setAside(context, writer, ids[0] ?? "fix", before);
     if (!isUncommittable(error)) throw error;
-    await writer.restore(before);
     for (const [, attempt] of fixed) Object.assign(attempt, { outcome: "failed", note: error.message });
   }
   for (const [finding, attempt] of attempts) finding.attempts.push(attempt);

@@ -1,8 +1,10 @@
-import { Fault, Stop } from "../../core/fault.ts";
+import { codeOf, Fault, Stop } from "../../core/fault.ts";
 import { addNote, hasUnpushedWork, type RunRecord } from "../../core/run-record.ts";
 import type { Round, StageRecord } from "../../core/stage-record.ts";
 import type { FileDiff, Repository, Workspace } from "../../workspace/workspace.ts";
+import { commitMessage } from "./commit-message.ts";
 import { forgetCommits, tipOf } from "./find-head.ts";
+import { isStaleWorkflow, refusalFault } from "./refusals.ts";
 
 const PUSH_ATTEMPTS = 3;
 
@@ -93,14 +95,11 @@ export class Branch {
       const result = await this.#repository.push(head, `refs/heads/${git.branch}`);
       if (result.kind === "pushed") git.pushed = head;
       else if (result.kind === "refused") {
+        if (isStaleWorkflow(result.message) && (await this.#mergeBase())) continue;
         await this.#saveOnSideBranch();
-        const remedy =
-          "Let the App push to this branch, or give it a signing key if signatures are required, then resume.";
-        throw new Fault("push-refused", `The push to ${git.branch} was refused.`, remedy, {
-          reach: "run",
-          log: result.message,
-        });
-      } else if (attempt === PUSH_ATTEMPTS) {
+        const remedy = "Let the App push to this branch, or give it a signing key if signatures are required";
+        throw refusalFault("push-refused", `The push to ${git.branch} was refused.`, result.message, remedy);
+      } else if (attempt >= PUSH_ATTEMPTS) {
         await this.#saveOnSideBranch();
         throw tooManyPushes(`Someone else's push to ${git.branch} came before ours ${attempt} times.`);
       }
@@ -122,6 +121,32 @@ export class Branch {
       if (error instanceof Stop && error.kind === "handed-back") throw error;
       git.rescue ??= git.checkpointRef;
     }
+  }
+
+  /** Merges the base branch in. Returns false, and changes nothing, if it has nothing new or conflicts. */
+  async #mergeBase(): Promise<boolean> {
+    const [record, workspace] = [this.#record, this.#workspace];
+    const { baseBranch, branch } = record.git;
+    const [ours, tip] = [workspace.head(), await tipOf(this.#repository, baseBranch)];
+    if (!tip) return false;
+    await workspace
+      .merge(tip, commitMessage(record.task.requester, `Merge ${baseBranch} into ${branch}`))
+      .catch((error: unknown) => {
+        if (codeOf(error) !== "unmarked-conflict") throw error;
+      });
+    if (workspace.head() === ours) {
+      await workspace.moveTo(ours);
+      return false;
+    }
+    // What the base brought is not this run's work.
+    if (record.git.start === record.git.base) record.git.start = tip;
+    record.git.base = tip;
+    await this.#recordHead();
+    addNote(
+      record,
+      `${baseBranch} was merged in, because its workflow files had changed and GitHub refused the older ones.`,
+    );
+    return true;
   }
 
   async #recordHead(): Promise<void> {

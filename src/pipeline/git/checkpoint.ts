@@ -1,9 +1,10 @@
 import pLimit from "p-limit";
 import type { Ledger } from "../../core/budget.ts";
-import { Fault } from "../../core/fault.ts";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { Repository, Workspace } from "../../workspace/workspace.ts";
 import type { RunHost } from "../host.ts";
+import { requireBranch } from "./find-head.ts";
+import { isStaleWorkflow, refusalFault } from "./refusals.ts";
 
 export interface CheckpointParts {
   record: RunRecord;
@@ -32,12 +33,17 @@ export function checkpointer({ record, host, ledger, repository, workspace }: Ch
     ];
     let refusal = "";
     for (const ref of refs.filter((candidate) => candidate !== undefined)) {
-      const result = await repository.push(head, ref);
+      let result = await repository.push(head, ref);
+      if (result.kind === "refused" && isStaleWorkflow(result.message)) {
+        // The tree may be in use, so the real merge waits for the push to the branch.
+        const tip = await requireBranch(repository, record.git.baseBranch);
+        result = await repository.push(await repository.enclose(head, tip), ref);
+      }
       if (result.kind === "pushed") return ref;
       if (result.kind === "refused") refusal = result.message;
     }
-    const remedy = "Give the App write access to the repository's contents, then resume.";
-    throw new Fault("checkpoint-refused", "The repository refuses every push.", remedy, { reach: "run", log: refusal });
+    const remedy = "Give the App write access to the repository's contents";
+    throw refusalFault("checkpoint-refused", "The repository refuses every push.", refusal, remedy);
   };
 
   return () =>

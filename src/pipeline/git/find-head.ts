@@ -1,5 +1,7 @@
 import { readText } from "../../config/parsing/text-file.ts";
+import type { Blobs } from "../../core/blobs.ts";
 import { Fault } from "../../core/fault.ts";
+import { LIMITS } from "../../core/limits.ts";
 import { addNote, type RunRecord } from "../../core/run-record.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
 import { isObjectId } from "../../workspace/object-store.ts";
@@ -21,14 +23,25 @@ export async function requireBranch(repository: Repository, branch: string): Pro
   throw new Fault("no-branch", message, "Push a first commit to it, then ask again.", { reach: "run" });
 }
 
+/** Saves the commits that no push has taken, and returns their blob. Past the limit on blobs, they are made again. */
+export async function packCommits(
+  { git }: RunRecord,
+  repository: Repository,
+  blobs: Blobs,
+): Promise<string | undefined> {
+  const pack = git.head && git.base ? await repository.pack(git.head, git.base) : undefined;
+  return pack && pack.length <= LIMITS.blobBytes ? blobs.put(pack) : undefined;
+}
+
 /** The commit to go on from: the last checkpoint, or for a run with no work to keep, the branch as it is now. */
-export async function findHead(record: RunRecord, repository: Repository): Promise<string> {
+export async function findHead(record: RunRecord, repository: Repository, blobs: Blobs): Promise<string> {
   const { git } = record;
   const onBranch = await repository.fetch(git.sourceRef ?? `refs/heads/${git.branch}`);
   const hasWork = record.commits.length > 0 || record.stages.some(({ checks, swarm }) => checks.length > 0 || swarm);
   if (git.head && hasWork) {
     const kept = git.checkpointRef ?? git.rescue;
     if (kept) await repository.fetch(kept.startsWith("refs/") ? kept : `refs/heads/${kept}`);
+    if (git.pack) await repository.unpack(await blobs.get(git.pack));
     if (await repository.has(git.head)) return git.head;
     // A force-push removed our head. If we had pushed it, people chose to rewrite it, and it is not redone.
     const rewritten = onBranch !== undefined && git.head === (git.pushed ?? git.start);

@@ -2,11 +2,14 @@ import { posix } from "node:path";
 import { renderPrompt } from "../../config/prompts.ts";
 import { Fault } from "../../core/fault.ts";
 import type { RunRecord } from "../../core/run-record.ts";
+import { isTestFile } from "../../toolchain/files.ts";
+import type { Uncommittable } from "../../workspace/commit-checks.ts";
 import type { Changes } from "../../workspace/workspace.ts";
 import { upholdAnswer } from "../agents/answers.ts";
 import { describeDiff } from "../agents/briefing.ts";
 import { isAgentFault, type Question } from "../agents/question.ts";
 import type { Uses } from "../context.ts";
+import { describeUnfinished, forgetUnfinished, restoreUnfinished, setAside } from "./unfinished.ts";
 import { findWeakenings, type Weakening } from "./weakening.ts";
 import type { Writer } from "./writer.ts";
 
@@ -14,7 +17,7 @@ import type { Writer } from "./writer.ts";
 const LIMIT_FAULTS = ["agent-turn-limit", "agent-timeout", "context-full"];
 const PLANNED = "The plan calls for it.";
 
-type Context = Uses<"run" | "report" | "briefing" | "agents">;
+type Context = Uses<"run" | "report" | "briefing" | "agents" | "blobs">;
 
 export interface Edit<Answer> {
   answer: Answer;
@@ -24,43 +27,65 @@ export interface Edit<Answer> {
   testChanges: RunRecord["testChanges"];
   /** Takes the work back. */
   undo(): Promise<void>;
+  /** Takes the work out of the tree and saves it for the next attempt, when it could not be checked or committed. */
+  setAside(): Promise<void>;
 }
 
-interface Consent {
+export interface Consent {
   testChanges: RunRecord["testChanges"];
   refusal?: string;
 }
 
+interface EditOptions {
+  /** Names the work, so that an agent that has it next gets the edits of one that did not finish. */
+  jobs: [string, ...string[]];
+  /** The last agent with this job has only just failed, so its edits are shown and not put back. */
+  startsClean?: boolean;
+  /** When a limit ends the agent, its edits are committed, so that people can see what they paid for. */
+  commitsAtLimit?: boolean;
+  /** Replaces the usual consent to weakened checks. */
+  consent?(changes: Changes): Consent;
+}
+
 /**
- * Lets one agent edit, and leaves its work uncommitted in the tree. A change that weakens a check needs the plan's or
- * a reviewer's consent. If the agent fails, its work is taken back, unless `keepsUnfinished` is set and only a limit
- * ended it.
+ * Lets one agent edit, and leaves its work uncommitted in the tree. What cannot be committed is sent back to the agent,
+ * and so is a weakened check without the plan's or a reviewer's consent. However the agent fails, its work is set aside.
  */
 export async function guardedEdit<Answer extends { test_change_reason?: string }>(
   context: Context,
   writer: Writer,
-  question: Question<Answer>,
-  { keepsUnfinished = false } = {},
+  question: Question<Answer> & { prompt: string },
+  { jobs, startsClean, commitsAtLimit, consent: ownConsent }: EditOptions,
 ): Promise<Edit<Answer>> {
   const before = await writer.snapshot();
-  const undo = (): Promise<void> => writer.restore(before);
+  const earlier = startsClean ? describeUnfinished(context, jobs) : restoreUnfinished(context, writer, jobs, before);
+  const prompt = question.prompt + (await earlier);
   let changed: Changes | undefined;
+  let objection: Uncommittable | undefined;
   let consent: Consent = { testChanges: [] };
   const verify = async (answer: Answer): Promise<string | undefined> => {
     const changes = await writer.collect(before);
     changed = changes.files.length > 0 ? changes : undefined;
-    consent = await seekConsent(context, changes, answer.test_change_reason);
-    return consent.refusal ? renderPrompt("weakening-refused", consent) : question.verify?.(answer);
+    objection = await writer.whyUncommittable(changes);
+    if (objection) return `${objection.message} ${objection.remedy}`;
+    consent = ownConsent?.(changes) ?? (await seekConsent(context, changes, answer.test_change_reason));
+    if (!consent.refusal) return question.verify?.(answer);
+    return ownConsent ? consent.refusal : renderPrompt("weakening-refused", consent);
   };
+  const edit = { undo: () => writer.restore(before), setAside: () => setAside(context, writer, jobs[0], before) };
   try {
-    const answer = await context.agents.ask({ ...question, writer, verify });
-    return { answer, changes: changed, testChanges: consent.testChanges, undo };
+    const answer = await context.agents.ask({ ...question, prompt, writer, verify });
+    if (changed || !startsClean) forgetUnfinished(context, jobs);
+    return { ...edit, answer, changes: changed, testChanges: consent.testChanges };
   } catch (error) {
-    if (context.run.signal.aborted) throw error;
     const hitLimit = error instanceof Fault && (error.reach === "budget" || LIMIT_FAULTS.includes(error.code));
-    if (keepsUnfinished && hitLimit && (await commitUnfinished(context, writer, before, error))) throw error;
-    await undo();
-    if (!consent.refusal || !isAgentFault(error)) throw error;
+    const refused = isAgentFault(error) && !hitLimit;
+    if (refused && consent.refusal) await dropWeakenings(context, writer, before);
+    if (!startsClean) forgetUnfinished(context, jobs);
+    await edit.setAside();
+    if (commitsAtLimit && hitLimit) await commitUnfinished(context, writer, jobs[0], error);
+    if (refused && objection) throw new Fault(objection.code, objection.message, objection.remedy, { reach: "agent" });
+    if (!refused || !consent.refusal) throw error;
     const remedy = "If that change is right, say so in the task and resume.";
     throw new Fault("checks-weakened", `The work was taken back. ${consent.refusal}`, remedy, { reach: "agent" });
   }
@@ -93,39 +118,40 @@ async function seekConsent(context: Context, changes: Changes, reason: string | 
   return { testChanges, refusal: ruling.upheld ? undefined : `${charge} The reviewer refused it: ${ruling.reason}` };
 }
 
-/**
- * Commits what a builder had done when a limit ended it, so that a resume goes on from there. Returns whether it did.
- * No reviewer can be asked any more, so a file in which a check was weakened without the plan's consent is left out.
- */
-async function commitUnfinished(
-  context: Uses<"run" | "report">,
-  writer: Writer,
-  before: string,
-  limit: Fault,
-): Promise<boolean> {
-  const { run, report } = context;
+/** Undoes the files in which a check was weakened without the plan's consent, and returns those weakenings. */
+async function dropWeakenings(context: Uses<"run" | "report">, writer: Writer, before: string): Promise<Weakening[]> {
   const { files } = await writer.collect(before);
-  const weakenings = findWeakenings(files);
-  const unplanned = weakenings.filter((found) => !isPlanned(context, found));
-  const leftOut = files.filter(({ path }) => unplanned.some(({ file }) => file === path));
-  await writer.restore(
-    before,
-    leftOut.flatMap(({ path, oldPath }) => [path, oldPath ?? path]),
-  );
+  const unplanned = findWeakenings(files).filter((found) => !isPlanned(context, found));
+  const dropped = files.filter(({ path }) => unplanned.some(({ file }) => file === path));
+  const paths = dropped.flatMap(({ path, oldPath }) => [path, oldPath ?? path]);
+  await writer.restore(before, paths);
+  return unplanned;
+}
+
+/**
+ * Commits the edits that were just set aside, without counting the stage as built. No reviewer can be asked any more,
+ * so a file in which a check was weakened without the plan's consent stays set aside. A test that was switched off is
+ * dropped.
+ */
+async function commitUnfinished(context: Context, writer: Writer, job: string, limit: Fault): Promise<void> {
+  const { run, report } = context;
+  const before = await writer.snapshot();
+  if (!(await restoreUnfinished(context, writer, [job], before))) return;
+  const whole = await writer.snapshot();
+  const unplanned = await dropWeakenings(context, writer, before);
   for (const { file, change } of unplanned)
     report.note(`An unfinished change was taken back: in ${file} it ${change}.`);
-
-  const objection = await writer.whyUncommittable(await writer.collect(before));
-  if (objection) {
-    report.note(`The unfinished work was taken back. ${objection}`);
-    return false;
-  }
+  const committed = await writer.snapshot();
+  const planned = findWeakenings((await writer.collect(before)).files);
   const subject = `Save unfinished work from ${report.stage.name}`;
-  if (!(await writer.commit(report.stage, before, { subject, type: "chore", details: [limit.message] }))) return false;
+  const commit = await writer.commit(report.stage, before, { subject, type: "chore", details: [limit.message] });
+  if (!commit) return;
   report.stage.built = false;
-  const planned = weakenings.filter((found) => !unplanned.includes(found));
   run.addTestChanges(planned.map(({ file, change }) => ({ file, change, reason: PLANNED })));
+  forgetUnfinished(context, [job]);
+  const kept = unplanned.filter(({ file, switchesOff }) => !(switchesOff && isTestFile(file))).map(({ file }) => file);
+  await writer.restore(whole, kept);
+  await setAside(context, writer, job, committed);
   report.note(`The agent was stopped before it had finished. What it had done by then is in "${subject}".`);
   await run.checkpoint();
-  return true;
 }

@@ -9,7 +9,7 @@ import { Writer, type WriterParts } from "./writer.ts";
 /** The run's checkout. Anyone can read it. Only a `Writer` can change it, and one exists only inside `write`. */
 export class WorkTree {
   /** Questions about commits, which need no lock. */
-  readonly history: Pick<Repository, "has" | "isAncestor" | "diff" | "listFiles" | "readFile">;
+  readonly history: Pick<Repository, "has" | "isAncestor" | "diff" | "listFiles" | "readFile" | "readText">;
   readonly #parts: WriterParts;
   /** The checkout that verdicts come from. It follows the head, and nothing else writes to it. */
   readonly #clean: Workspace;
@@ -33,6 +33,10 @@ export class WorkTree {
       const writer = new Writer(this.#parts);
       try {
         return await work(writer);
+      } catch (error) {
+        // A run that is handed back at shutdown is not saved again, and would forget the edits that were set aside.
+        if (this.#parts.run.signal.aborted) await this.#parts.run.checkpoint().catch(() => undefined);
+        throw error;
       } finally {
         writer.close();
         const moved = this.#clean.head() !== this.head();

@@ -1,13 +1,14 @@
+import type { CallEffect } from "../../agent/agent.ts";
 import type { Round, StageRecord } from "../../core/stage-record.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
 import type { Installer } from "../../testbed/installer.ts";
-import { isSnapshot } from "../../toolchain/files.ts";
 import { onlyRunsTests } from "../../toolchain/test-commands.ts";
-import { isUncommittable } from "../../workspace/commit-checks.ts";
+import { isUncommittable, type Uncommittable } from "../../workspace/commit-checks.ts";
 import type { Changes, Repository, Workspace } from "../../workspace/workspace.ts";
 import type { RunState } from "../run/state.ts";
 import type { Branch } from "./branch.ts";
 import { commitMessage, inStyle, plainSubject } from "./commit-message.ts";
+import { isTestData, warningsFor } from "./write-warnings.ts";
 
 export interface WriterParts {
   run: RunState;
@@ -23,11 +24,6 @@ export interface CommitText {
   type: string;
   details?: string[];
   round?: Round;
-}
-
-/** Test runs write these files for later runs to compare with, so they belong in the commit. */
-function isKeptFromTestRun(path: string): boolean {
-  return isSnapshot(path) || /(?:^|\/)(?:testdata|_*fixtures_*|cassettes)\//.test(path);
 }
 
 /** Changes the checkout and the branch. `WorkTree.write` makes one while it holds the lock, and closes it afterwards. */
@@ -58,12 +54,20 @@ export class Writer {
       readFile: (...args) => real().readFile(...args),
       writeFile: (...args) => real().writeFile(...args),
       run: async (command, options) => {
-        const { workspace, installer } = this.#parts;
-        const isTestRun = typeof command === "string" && onlyRunsTests(command, (await installer.commands()).test);
         const run = (): ReturnType<Tree["run"]> => real().run(command, options);
-        return isTestRun ? workspace.asTestRun(run, isKeptFromTestRun) : run();
+        return (await this.#isTestRun(command)) ? this.#parts.workspace.asTestRun(run, isTestData) : run();
       },
     };
+  }
+
+  /** Returns an agent's `afterChange`, which warns it of each file that the commit will not hold. */
+  async watch(): Promise<(effect: CallEffect) => Promise<string[]>> {
+    const watch = await this.#parts.workspace.watchWrites(await this.#parts.workspace.snapshot());
+    return async (effect) => warningsFor(watch, effect, await this.#isTestRun(effect.command));
+  }
+
+  async #isTestRun(command: unknown): Promise<boolean> {
+    return typeof command === "string" && onlyRunsTests(command, (await this.#parts.installer.commands()).test);
   }
 
   /** Marks the state that later changes are measured from. It installs first, so that no install counts as a change. */
@@ -91,15 +95,36 @@ export class Writer {
     return changes;
   }
 
-  /** Returns the reason when these changes cannot be committed: they hold a secret, or are too large. */
-  async whyUncommittable(changes: Changes): Promise<string | undefined> {
+  /** Returns the fault when these changes cannot be committed, for example because they hold a secret. */
+  async whyUncommittable(changes: Changes): Promise<Uncommittable | undefined> {
     try {
       await this.#parts.workspace.vet(changes);
       return undefined;
     } catch (error) {
-      if (isUncommittable(error)) return error.message;
+      if (isUncommittable(error)) return error;
       throw error;
     }
+  }
+
+  /** As `collect`, after undoing the changes that can never be committed. `objections` has the reasons. */
+  async collectCommittable(snapshot: string): Promise<{ changes: Changes; objections: string[] }> {
+    const objections: string[] = [];
+    for (;;) {
+      const changes = await this.collect(snapshot);
+      const fault = await this.whyUncommittable(changes);
+      if (!fault) return { changes, objections };
+      // A file whose name is not UTF-8 cannot be undone alone, so an objection that comes again undoes everything.
+      await this.restore(snapshot, objections.includes(fault.message) ? undefined : fault.paths);
+      objections.push(fault.message);
+    }
+  }
+
+  exportChanges(snapshot: string, changes: Changes): Promise<Buffer> {
+    return this.#parts.workspace.exportChanges(snapshot, changes);
+  }
+
+  importChanges(patch: Buffer): Promise<string> {
+    return this.#parts.workspace.importChanges(patch);
   }
 
   /** Commits what changed since the snapshot as that stage's work. Returns undefined when nothing changed. */
@@ -121,13 +146,13 @@ export class Writer {
   }
 
   /**
-   * Merges the base branch's tip in as that stage's work. `resolve` is called if there are conflicts, and returns the
-   * changes that resolve them. If it fails, the merge is abandoned.
+   * Merges the base branch's tip in as that stage's work. `resolve` is called if there are conflicts, and is given
+   * the function that commits the resolution. If it fails, the merge is abandoned.
    */
   async merge(
     stage: StageRecord,
     tip: string,
-    resolve: (conflicts: string[], snapshot: string) => Promise<Changes>,
+    resolve: (conflicts: string[], commit: (changes: Changes) => Promise<unknown>) => Promise<void>,
   ): Promise<void> {
     const { run, workspace, branch } = this.#parts;
     const subject = `Merge ${run.record.git.baseBranch} into ${run.record.git.branch}`;
@@ -136,9 +161,10 @@ export class Writer {
     if (conflicts.length > 0) {
       const before = await workspace.snapshot();
       try {
-        await workspace.commit(await resolve(conflicts, before), message);
+        await resolve(conflicts, (changes) => workspace.commit(changes, message));
       } catch (error) {
-        if (!run.signal.aborted) await workspace.restore(before).then(() => workspace.moveTo(workspace.head()));
+        await workspace.restore(before);
+        await workspace.moveTo(workspace.head());
         throw error;
       }
     }

@@ -50,7 +50,10 @@ export async function openRun(opening: Opening): Promise<OpenRun> {
   // Resolving a model throws if it has no price, which should happen before anything is spent.
   for (const profile of config.profiles.values()) if (profile.source === "built-in") model.resolve(profile.model);
 
-  const { workspace, clean, testbeds, closeTestbeds } = await openTestbeds(opening, await findHead(record, repository));
+  const { workspace, clean, testbeds, closeTestbeds } = await openTestbeds(
+    opening,
+    await findHead(record, repository, blobs),
+  );
   if (record.memory) {
     const notes: unknown = JSON.parse(String(await blobs.get(record.memory)));
     await workspace.writeMemory(z.record(z.string(), z.string()).parse(notes));

@@ -11,6 +11,7 @@ import {
   findingCommit,
   hasBegun,
   judgedCommit,
+  leftOutGroups,
   roundResult,
   screenshotSetName,
 } from "../stage-facts.ts";
@@ -106,7 +107,7 @@ function coverage(swarm: Swarm, view: RunView): Content {
     paragraph(["Scanned at ", commitLink(swarm.commit, view), ". ", describeConsensus(swarm)]),
     list(scopes),
     swarm.unreadFiles.length > 0 && paragraph([badge("partial", "Nobody read: "), files(swarm.unreadFiles)]),
-    swarm.generatedFiles.length > 0 && paragraph(["Left out as generated: ", files(swarm.generatedFiles)]),
+    ...leftOutGroups(swarm).map(([label, paths]) => paragraph([`${label}: `, files(paths)])),
     muted([
       swarm.unfounded > 0 && `${count(swarm.unfounded, "claim")} dropped because the quoted code does not exist`,
       swarm.merged > 0 && `${count(swarm.merged, "duplicate")} merged`,

@@ -3,7 +3,7 @@ import type { RunRecord } from "../../core/run-record.ts";
 import type { StageRecord, Swarm } from "../../core/stage-record.ts";
 import { byUrgency, failedFix, findingState, reproductionState } from "../finding-facts.ts";
 import { count, present } from "../format.ts";
-import { describeConsensus } from "../stage-facts.ts";
+import { describeConsensus, leftOutGroups } from "../stage-facts.ts";
 import type { RunView } from "../view.ts";
 import { type Block, commitLink, fileLink, fold, paragraphs, section } from "./elements.ts";
 import { attemptLine, findingOutcome, findingPlace } from "./finding.ts";
@@ -121,7 +121,7 @@ function coverageFold(stage: StageRecord, swarm: Swarm, write: Writer): string {
       files(scope.files) + (scope.part ? ` (one of ${scope.part.of} parts)` : ""),
       scope.status === "answered" ? String(scope.found) : "no answer",
     ]),
-    swarm.generatedFiles.length && `Left out as generated: ${files(swarm.generatedFiles)}`,
+    ...leftOutGroups(swarm).map(([label, paths]) => `${label}: ${files(paths)}`),
     swarm.unfounded && `Dropped because the quoted code does not exist: ${count(swarm.unfounded, "claim")}.`,
     swarm.merged && `Merged as duplicates: ${count(swarm.merged, "claim")}.`,
     write.list(stage.notes, (note) => write.line(note)),

@@ -7,7 +7,7 @@ import { pictureType } from "../../core/picture-type.ts";
 import type { Redact } from "../../core/redact.ts";
 import { parseRunRecord } from "../../core/run-record.ts";
 import { wait } from "../../core/time.ts";
-import { EMPTY_TREE, type Entry, type ObjectStore } from "../../workspace/object-store.ts";
+import type { Entry, ObjectStore } from "../../workspace/object-store.ts";
 import { fetchRef, pushRef } from "../../workspace/transport.ts";
 import type { Remote } from "../../workspace/workspace.ts";
 import { originSchema } from "../sql/runs.ts";
@@ -123,7 +123,7 @@ export class ThreadRef implements Blobs {
   async #push(state: ThreadState): Promise<boolean> {
     const { objects, remote } = this.#access;
     const file = await this.#store(STATE_FILE, Buffer.from(this.#redactedJson(state)));
-    const before = this.#tip ? await objects.treeOf(this.#tip) : EMPTY_TREE;
+    const before = this.#tip ? await objects.treeOf(this.#tip) : objects.emptyTree;
     const tree = await objects.edit(before, [file, ...this.#blobs.values()]);
     const commit = await objects.commit(tree, this.#tip ? [this.#tip] : [], "Save the thread");
     const result = await pushRef(objects.git, remote, commit, this.#ref);

@@ -38,6 +38,11 @@ case "$1" in refs/heads/*)
 esac
 [ -n "$MAY_WRITE_WORKFLOWS" ] && exit 0
 file=$(git log -c --format= --name-only "$3" --not --all -- .github/workflows | grep . | head -n 1)
+# A new ref creates all of its files, and a workflow file passes only if some branch has the very same one.
+case "$2" in *[!0]*) ;; *)
+  known=$(git for-each-ref --format='%(objectname)' refs/heads | xargs -I TIP git ls-tree -r TIP -- .github/workflows)
+  [ -n "$file" ] || file=$(git ls-tree -r "$3" -- .github/workflows | grep -vxF -e "$known" | cut -f 2 | head -n 1)
+esac
 [ -z "$file" ] && exit 0
 echo "refusing to allow a GitHub App to create or update workflow \\\`$file\\\` without \\\`workflows\\\` permission"
 exit 1

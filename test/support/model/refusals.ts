@@ -30,23 +30,9 @@ function* settingProblems(body, rules) {
   }
 }
 
-const ajv = new Ajv2020();
-const validSchemas = new Set();
-
-function* schemaProblems(schema, at) {
-  const text = JSON.stringify(schema ?? {});
-  if (validSchemas.has(text)) return;
-  if (!ajv.validateSchema(schema ?? {})) {
-    yield `tools.${at}.custom.input_schema: JSON schema is invalid. It must match JSON Schema draft 2020-12`;
-  } else if (Object.keys(schema?.properties ?? {}).some((key) => !/^[a-zA-Z0-9_.-]{1,64}$/.test(key))) {
-    yield `tools.${at}.custom.input_schema.properties: Property keys should match pattern '^[a-zA-Z0-9_.-]{1,64}$'`;
-  } else validSchemas.add(text);
-}
-
 function* toolProblems(tools) {
   if (new Set(tools.map((tool) => tool.name)).size < tools.length) yield "tools: Tool names must be unique";
-  for (const [at, { name, input_schema: schema }] of tools.entries()) {
-    yield* schemaProblems(schema, at);
+  for (const { name, input_schema: schema } of tools) {
     if (!/^[a-zA-Z0-9_-]{1,64}$/.test(name)) yield `tools: the name ${name} does not match the pattern`;
     if (schema?.type !== "object") yield `tools: the input_schema of ${name} must have type object`;
     if (schema?.anyOf || schema?.oneOf || schema?.allOf) yield `tools: ${name} has alternatives at the top level`;

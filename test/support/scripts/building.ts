@@ -29,10 +29,11 @@ export const declines =
   (note: string): Script =>
   ({ prompt }) => [results(prompt, "declined", note)];
 
-/** Makes the change that is listed for the finding, and says that it is fixed. */
+/** Makes the change that is listed for the finding, and says that it is fixed, however often it is asked. */
 export const fixer =
   (changes: Record<string, Reply>): Script =>
-  ({ prompt }) => [changes[idsIn(prompt)[0]], results(prompt)];
+  ({ prompt, turn }) =>
+    turn === 0 ? changes[idsIn(prompt)[0]] : results(prompt);
 
 /** An agent that builds, and then has a script for each attempt at a finding. The last serves all later ones. */
 export const builder =

@@ -24,7 +24,7 @@ export interface Assignment<Answer extends Built> {
 
 /** Has a writer do a piece of work that is not a fix, and commits it. */
 export function build<Answer extends Built>(
-  context: Uses<"definition" | "run" | "report" | "briefing" | "agents" | "tree">,
+  context: Uses<"definition" | "run" | "report" | "briefing" | "agents" | "tree" | "blobs">,
   { profile, template, values, answer: schema, onAnswer, activity, type, pictures }: Assignment<Answer>,
 ): Promise<void> {
   const { definition, run, report, briefing, tree } = context;
@@ -43,10 +43,13 @@ export function build<Answer extends Built>(
       ...values,
     });
     const question = { profile, prompt, pictures, answer: schema };
-    const { answer, testChanges, undo } = await guardedEdit(context, writer, question, { keepsUnfinished: true });
+    const { answer, testChanges, setAside } = await guardedEdit(context, writer, question, {
+      jobs: [template],
+      commitsAtLimit: true,
+    });
     const subject = answer.commit_subject.trim() || record.plan?.title || record.task.title;
     const commit = await writer.commit(stage, before, { subject, type }).catch(async (error: unknown) => {
-      await undo();
+      await setAside();
       throw error;
     });
     stage.built = true;

@@ -63,7 +63,7 @@ async function compareSize({ run, tree }: Uses<"run" | "tree">): Promise<void> {
   const change = await Change.since(tree, git.start);
   const { files } = change;
   const lines = files.reduce((sum, file) => sum + file.additions + file.deletions, 0);
-  if (files.length > TRIVIAL.files || lines > TRIVIAL.lines || files.some((file) => file.binary)) {
+  if (files.length > TRIVIAL.files || lines > TRIVIAL.lines || files.some((file) => file.binary || file.tooLarge)) {
     return run.treatAsNormal(`it changes ${lines} lines in ${files.length} files`);
   }
   for (const { path, text, before = "" } of await change.sources()) {

@@ -6,7 +6,8 @@ import { buildAnswer } from "../../agents/answers.ts";
 import { adoptEarlierChecks, checkAsBefore } from "../../checks/earlier-checks.ts";
 import type { StageContext, StageWork } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
-import { findWeakenings, type Weakening } from "../../git/weakening.ts";
+import { type Consent, type Edit, guardedEdit } from "../../git/guarded-edit.ts";
+import { findWeakenings } from "../../git/weakening.ts";
 import type { WorkTree } from "../../git/work-tree.ts";
 import type { Writer } from "../../git/writer.ts";
 import type { RunState } from "../../run/state.ts";
@@ -40,33 +41,32 @@ async function merge(context: StageContext, writer: Writer): Promise<void> {
   }
   report.activity(`merging ${baseBranch}`);
   let summary = `Merged ${baseBranch} without conflicts.`;
-  let weakenings: Weakening[] = [];
-  await writer.merge(report.stage, tip, async (conflicts, before) => {
-    summary = `Merged ${baseBranch}, with conflicts in ${conflicts.join(", ")}. ${await resolve(context, writer, conflicts, before)}`;
-    const changes = await writer.collect(before);
-    weakenings = findWeakenings(changes.files);
-    return changes;
+  await writer.merge(report.stage, tip, async (conflicts, commit) => {
+    const before = await writer.snapshot();
+    const { answer, testChanges, setAside } = await resolve(context, writer, conflicts);
+    await commit(await writer.collect(before)).catch(async (error: unknown) => {
+      await setAside();
+      throw error;
+    });
+    summary = `Merged ${baseBranch}, with conflicts in ${conflicts.join(", ")}. ${answer.summary}`;
+    run.addTestChanges(testChanges);
   });
   report.stage.summary = summary;
-  run.addTestChanges(
-    weakenings.map(({ file, change }) => ({ file, change, reason: "Decided while resolving a conflict." })),
-  );
   await run.checkpoint();
 }
 
-/** Has an agent resolve the conflicts in the tree, and returns its account of that. */
-async function resolve(context: StageContext, writer: Writer, conflicts: string[], before: string): Promise<string> {
-  const { definition, run, report, briefing, agents, tree } = context;
+/** Has an agent resolve the conflicts in the tree. */
+async function resolve(context: StageContext, writer: Writer, conflicts: string[]): Promise<Edit<{ summary: string }>> {
+  const { definition, run, report, briefing, tree } = context;
   report.activity(`resolving conflicts in ${conflicts.length === 1 ? conflicts[0] : `${conflicts.length} files`}`);
   requireUnprotected(run, conflicts);
-  const { summary } = await agents.ask({
+  const question = {
     profile: run.profile(definition.role ?? "implementer"),
     prompt: await briefing.prompt("merge", { conflicts, baseBranch: run.record.git.baseBranch }),
     answer: buildAnswer,
-    writer,
-    verify: async () => (await unresolved(tree, conflicts)) ?? switchedOff(await writer.collect(before)),
-  });
-  return summary;
+    verify: () => unresolved(tree, conflicts),
+  };
+  return guardedEdit(context, writer, question, { jobs: ["merge"], consent });
 }
 
 /** An agent's resolution of a protected file could not be committed, so no agent is paid to try. */
@@ -86,7 +86,12 @@ async function unresolved(tree: WorkTree, conflicts: readonly string[]): Promise
 }
 
 /** Choosing a side may change what a test expects, and that is listed. Switching a check off is never a resolution. */
-function switchedOff({ files }: Changes): string | undefined {
-  const found = findWeakenings(files).find(({ switchesOff }) => switchesOff);
-  return found && `In ${found.file} your resolution ${found.change}. Undo that.`;
+function consent({ files }: Changes): Consent {
+  const weakenings = findWeakenings(files);
+  const found = weakenings.find(({ switchesOff }) => switchesOff);
+  const reason = "Decided while resolving a conflict.";
+  return {
+    testChanges: weakenings.map(({ file, change }) => ({ file, change, reason })),
+    refusal: found && `In ${found.file} your resolution ${found.change}. Undo that.`,
+  };
 }

@@ -1,5 +1,6 @@
 import { type FindingDraft, isAtLeast, keyOf } from "../../../core/finding.ts";
 import type { ReadonlyDeep } from "../../../core/run-record.ts";
+import { INVALID, plainTypography } from "../../../core/text.ts";
 import type { WorkTree } from "../../git/work-tree.ts";
 import type { Charge, Citation } from "./answers.ts";
 
@@ -11,16 +12,19 @@ export interface Quoted {
   endLine: number;
   /** The whole lines that hold the quote. */
   code: string;
-  /** The quote is all of those lines. */
+  /** The quote is all of those lines, and they show every byte, so a suggestion may replace them. */
   whole: boolean;
 }
 
-const squeeze = (text: string): string => text.replace(/\s+/g, "");
+const squeeze = (text: string): string => plainTypography(text).replace(/[\s\0␀]+/g, "");
 
 /** Finds a quote whatever its spacing. Of several places, the one nearest to the claimed line is taken. */
 export function findQuote(content: string, quote: string, nearLine: number): Quoted | undefined {
   const lines = content.split(/\r?\n/);
-  const squeezed = lines.map(squeeze);
+  // Where a file has invalid bytes, a model may copy their placeholder, or write the letters that it takes them for.
+  const isLossy = content.includes(INVALID);
+  const reduce = (text: string): string => squeeze(isLossy ? text.replace(/\P{ASCII}/gu, "") : text);
+  const squeezed = lines.map(reduce);
   const whole = squeezed.join("");
   let offset = 0;
   const ends = squeezed.map((line) => {
@@ -29,7 +33,7 @@ export function findQuote(content: string, quote: string, nearLine: number): Quo
   });
   // Models copy the diff's signs, or the line numbers of the read tool, along with the code.
   for (const form of [quote, quote.replace(/^\+/gm, ""), quote.replace(/^\s*\d+[\t|:→]/gm, "")]) {
-    const needle = squeeze(form);
+    const needle = reduce(form);
     if (needle.length < SHORTEST_QUOTE) continue;
     let best: { first: number; at: number } | undefined;
     let first = 0;
@@ -41,7 +45,7 @@ export function findQuote(content: string, quote: string, nearLine: number): Quo
     const stop = best.at + needle.length;
     const last = ends.findIndex((end) => end >= stop);
     const code = lines.slice(best.first, last + 1).join("\n");
-    return { line: best.first + 1, endLine: last + 1, code, whole: squeeze(code) === needle };
+    return { line: best.first + 1, endLine: last + 1, code, whole: reduce(code) === needle && !/[\uFFFD␀]/.test(code) };
   }
   return undefined;
 }
@@ -54,8 +58,8 @@ export async function locate(
   const given = tree.relative(file);
   // A diff's header puts `b/` before the path.
   for (const path of new Set([given, given.replace(/^[ab]\//, "")])) {
-    const content = await tree.history.readFile(tree.head(), path);
-    const found = content && findQuote(content.toString(), quote, line);
+    const content = await tree.history.readText(tree.head(), path);
+    const found = content && findQuote(content, quote, line);
     if (found) return { ...found, file: path };
   }
   return undefined;

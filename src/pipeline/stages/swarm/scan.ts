@@ -43,8 +43,8 @@ export async function scan(
   await runScanners(context, swarm, again, files);
 
   // After a resume, the diff also holds the files of the fixes, which the lead has ruled on.
-  const awaited = new Set(swarm.unreadFiles);
-  swarm.unreadFiles = unreadFiles(swarm.scopes, files).filter((path) => awaited.has(path));
+  const stillUnread = new Set([...unreadFiles(swarm.scopes, files), ...(swarm.unreadableFiles ?? [])]);
+  swarm.unreadFiles = swarm.unreadFiles.filter((path) => stillUnread.has(path));
   if (!swarm.scopes.some(({ status }) => status === "answered")) {
     const message = `No scanner answered. The last one: ${swarm.scopes.at(-1)?.reason}`;
     throw new Fault("no-scanner-answered", message, "Resume, or raise `swarm.scanner_timeout_seconds`.");

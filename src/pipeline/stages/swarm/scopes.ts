@@ -42,7 +42,7 @@ export function completeScopes(
       scope.files.flatMap((path) => byPath.get(path) ?? []),
     ),
   );
-  // When not all can run, a first reading of every file comes before a second lens on any.
+  // When not all can run, a first reading of every file comes before a second lens on any, and small files first.
   const seen = piecesRead(before);
   const readsSomethingNew = assignments.map((assignment) => {
     const known = seen.size;
@@ -50,7 +50,9 @@ export function completeScopes(
     return seen.size > known;
   });
   const ordered =
-    assignments.length > MOST_SCOPES ? assignments.filter((_, index) => readsSomethingNew[index]) : assignments;
+    assignments.length > MOST_SCOPES
+      ? assignments.filter((_, index) => readsSomethingNew[index]).sort((a, b) => (a.part?.of ?? 0) - (b.part?.of ?? 0))
+      : assignments;
   return ordered.slice(0, MOST_SCOPES).map((assignment, index) => newScope(assignment, before.length + index + 1));
 }
 

@@ -6,6 +6,7 @@ import type { StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
 import { nothingToReview } from "../../run/skip.ts";
 import { fixAndConfirm } from "./confirm.ts";
+import { accountFor, accountForFixes, diffToReview, filesToRead, whyUnread } from "./coverage.ts";
 import { debate, debated } from "./debate.ts";
 import { ruleOnFixes, takeOverEarlier, writeConsensus } from "./lead.ts";
 import { memoryFiles } from "./memory.ts";
@@ -25,6 +26,7 @@ export const work: StageWork = {
         const moved = report.stage.judgedCommit !== tree.head();
         if (moved && report.stage.findings.some(({ status, debate }) => debate && status === "open"))
           await ruleOnFixes(context, swarm);
+        await accountForFixes(context);
         await saveNotes(context);
       };
       await checkAndFix(context, check, fixAndConfirm);
@@ -33,52 +35,31 @@ export const work: StageWork = {
     }
   },
 
-  measure,
+  async measure(context) {
+    await measure(context);
+    await accountForFixes(context);
+  },
   fix: fixAndConfirm,
 
-  whyPartial({ swarm }) {
-    const unread = swarm?.unreadFiles.length;
-    if (!unread) return undefined;
-    return {
-      code: "files-unread",
-      message: `Nobody read ${unread} of the changed files.`,
-      remedy: "Resume to have them read.",
-    };
-  },
+  whyPartial: whyUnread,
 };
 
 function saveNotes({ report, tree }: Uses<"report" | "tree">): Promise<void> {
   return tree.writeNotes(memoryFiles(report.stage, report.stage.swarm));
 }
 
-/** What has not been reviewed yet: the whole change, or its files as they changed since an earlier review. */
-async function diffToReview({ run, tree }: Uses<"run" | "tree">): Promise<FileDiff[]> {
-  const whole = await tree.diff();
-  const { reviewedCommit } = run.record.git;
-  if (!reviewedCommit || !(await tree.history.has(reviewedCommit))) return whole;
-  const paths = new Set(whole.map(({ path }) => path));
-  return (await tree.history.diff(reviewedCommit, tree.head())).filter(({ path }) => paths.has(path));
-}
-
 /** The swarm's record: a new one, unless scanners have read something or are about to read this commit. */
-function openSwarm(
-  { report, tree }: Uses<"report" | "tree">,
-  diff: readonly FileDiff[],
-  files: readonly FileDiff[],
-): Swarm {
+function openSwarm({ report, tree }: Uses<"report" | "tree">, files: readonly FileDiff[]): Swarm {
   const commit = tree.head();
-  const paths = new Set(files.map(({ path }) => path));
   const { swarm } = report.stage;
-  if (swarm && (swarm.commit === commit || swarm.phase !== "assigned" || report.stage.findings.length > 0)) {
-    swarm.unreadFiles = swarm.unreadFiles.filter((path) => paths.has(path));
+  if (swarm && (swarm.commit === commit || swarm.phase !== "assigned" || report.stage.findings.length > 0))
     return swarm;
-  }
   report.stage.swarm = {
     phase: "assigned",
     commit,
     scopes: [],
-    generatedFiles: diff.map(({ path }) => path).filter((path) => !paths.has(path)),
-    unreadFiles: [...paths],
+    generatedFiles: [],
+    unreadFiles: files.map(({ path }) => path),
     unfounded: 0,
     merged: 0,
     debateRounds: 0,
@@ -92,8 +73,9 @@ async function deliberate(
 ): Promise<Swarm> {
   const { run, report, tree } = context;
   const diff = await diffToReview(context);
-  const files = diff.filter((file) => !file.generated && !file.binary);
-  const swarm = openSwarm(context, diff, files);
+  const files = filesToRead(diff);
+  const swarm = openSwarm(context, files);
+  accountFor(swarm, diff);
   const reach = async (phase: Swarm["phase"]): Promise<void> => {
     swarm.phase = phase;
     await saveNotes(context);
@@ -101,9 +83,8 @@ async function deliberate(
   };
 
   // On a resume, the files that nobody read are assigned again.
-  const unread = new Set(swarm.unreadFiles);
-  if (unread.size > 0 && !swarm.scopes.some(({ status }) => status === "pending")) {
-    const unassigned = files.filter(({ path }) => unread.has(path));
+  const unassigned = files.filter(({ path }) => swarm.unreadFiles.includes(path));
+  if (unassigned.length > 0 && !swarm.scopes.some(({ status }) => status === "pending")) {
     swarm.scopes.push(...(await assignScopes(context, unassigned, swarm.scopes)));
     await reach("assigned");
   }
