@@ -120,7 +120,6 @@ section .timeline { background: none; }
   nav div { justify-content: space-between; gap: 0 0.5rem; font-size: 0.875rem; }
   nav .stat { display: none; }
   .columns { grid-template-columns: minmax(0, 1fr); }
-  aside { order: -1; }
   .markdown, .inside { padding: 0.75rem; }
   .markdown table { font-size: 0.8125rem; }
   .markdown :is(th, td) { padding: 0.25rem 0.375rem; }

@@ -50,6 +50,7 @@ export const serverVariables = z.object({
     .optional(),
   ORCHESTRATE_LINK_SECRET: token,
   ORCHESTRATE_ADMIN_TOKEN: token,
+  ORCHESTRATE_PUBLIC_TRANSCRIPTS: z.stringbool({ error: "true or false" }).default(false),
   ORCHESTRATE_METRICS_TOKEN: token,
   ORCHESTRATE_MCP_TOKEN: token,
   ORCHESTRATE_OWNERS: z.string().default(""),
@@ -77,6 +78,8 @@ const settingsSchema = serverVariables.transform((variables) => ({
   /** Signs the addresses of run pages. */
   linkSecret: variables.ORCHESTRATE_LINK_SECRET ?? variables.WEBHOOK_SECRET,
   adminToken: variables.ORCHESTRATE_ADMIN_TOKEN,
+  /** Whether a run's link opens its transcripts on a public repository too. */
+  publicTranscripts: variables.ORCHESTRATE_PUBLIC_TRANSCRIPTS,
   metricsToken: variables.ORCHESTRATE_METRICS_TOKEN,
   mcpToken: variables.ORCHESTRATE_MCP_TOKEN,
   /** The accounts to serve, in lower case. When empty, every account that installed the App is served. */

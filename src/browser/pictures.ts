@@ -12,6 +12,8 @@ const PATCH = 28;
 const MAX_BYTES = 3_500_000;
 const MARK = "#e6007e";
 const JOIN_GAP = 48;
+/** A new element pushes down all that follows it, so a tall change is shown from its top. */
+const TALLEST_CROP = 700;
 
 /** Slices a page from the top into PNGs that the model takes unscaled. `cutPx` is the height that was left off. */
 export async function tilesForModel(png: Buffer, maxTiles: number): Promise<{ tiles: Buffer[]; cutPx: number }> {
@@ -56,7 +58,28 @@ async function withinBytes(png: Buffer): Promise<Buffer> {
 
 /** `after` with a frame round each area that differs from `before`. Undefined when they look alike. */
 export async function markChanges(before: Buffer, after: Buffer): Promise<Buffer | undefined> {
-  if (before.equals(after)) return undefined;
+  const areas = await differences(before, after);
+  return areas.length === 0 ? undefined : drawFrames(after, joinNear(areas));
+}
+
+/** As `markChanges`, and also both pictures cut down to the changed area and its surroundings. */
+export async function showChanges(
+  before: Buffer,
+  after: Buffer,
+): Promise<{ marked: Buffer; crop: { before: Buffer; after: Buffer; width: number } } | undefined> {
+  const areas = await differences(before, after);
+  if (areas.length === 0) return undefined;
+  const marked = await drawFrames(after, joinNear(areas));
+  // A page that grew differs across its whole width at the end, which says nothing about where the change is.
+  const rows = areas.filter(({ top, bottom }) => bottom - top === 1);
+  const { top, bottom } = enclose(areas);
+  const place = { ...enclose(rows.length > 0 ? rows : areas), top, bottom: Math.min(bottom, top + TALLEST_CROP) };
+  const [old, next] = await Promise.all([cropAround(before, place, false), cropAround(marked, place, false)]);
+  return { marked, crop: { before: old, after: next, width: (await sharp(next).metadata()).width } };
+}
+
+async function differences(before: Buffer, after: Buffer): Promise<Rect[]> {
+  if (before.equals(after)) return [];
   const [old, next] = await Promise.all([sharp(before).metadata(), sharp(after).metadata()]);
   const [width, height] = [Math.min(old.width, next.width), Math.min(old.height, next.height)];
   const shared = (png: Buffer): Promise<Buffer> =>
@@ -70,7 +93,7 @@ export async function markChanges(before: Buffer, after: Buffer): Promise<Buffer
   if (old.width !== next.width) {
     areas.push({ left: Math.min(width, next.width - 4), top: 0, right: next.width, bottom: next.height });
   }
-  return areas.length === 0 ? undefined : drawFrames(after, joinNear(areas));
+  return areas;
 }
 
 /** One rectangle for each band of rows that holds a difference. */

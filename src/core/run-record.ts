@@ -29,6 +29,17 @@ const fileChangeSchema = z.object({
 });
 export type FileChange = z.infer<typeof fileChangeSchema>;
 
+/** What the diff holds that the list of files cannot tell. */
+const changeFactsSchema = z.object({
+  commit: z.string(),
+  /** A blob that holds a JSON object of patches by path. */
+  patches: z.string(),
+  dependencies: z.array(z.object({ file: z.string(), name: z.string(), installScript: z.string().optional() })),
+  /** The scripts of a `package.json` that differ from the base's. One without a command was removed. */
+  scripts: z.array(z.object({ file: z.string(), name: z.string(), command: z.string().optional() })),
+});
+export type ChangeFacts = z.infer<typeof changeFactsSchema>;
+
 export const waiverSchema = z.object({
   key: z.string(),
   by: z.string(),
@@ -105,6 +116,7 @@ const runRecordSchema = z.object({
     .default([]),
   /** From `git.base` to `git.head`. */
   files: z.array(fileChangeSchema).default([]),
+  change: changeFactsSchema.optional(),
   /** Changes to protected paths, which are shown and not pushed. */
   withheld: z.array(z.object({ paths: z.array(z.string()), patch: z.string() })).default([]),
   /** Accepted changes that weaken or rewrite existing tests and checks. */

@@ -55,6 +55,8 @@ const agentRunSchema = z.object({
   label: z.string(),
   model: z.string(),
   status: z.enum(["running", "answered", "failed"]),
+  /** The number of the stage's last fix round when the agent began. */
+  round: z.number().optional(),
   usage: usageSchema,
   /** A blob that holds a JSON list of `TranscriptEntry`. */
   transcript: z.string().optional(),
@@ -71,6 +73,8 @@ const shotSchema = z.object({
   before: z.string().optional(),
   after: z.string(),
   changed: z.string().optional(),
+  /** `before` and `changed`, both cut down to the area that differs. */
+  crop: z.object({ before: z.string(), after: z.string(), width: z.number() }).optional(),
 });
 export type Shot = z.infer<typeof shotSchema>;
 

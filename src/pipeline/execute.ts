@@ -7,6 +7,7 @@ import { filesAt, type Repository } from "../workspace/workspace.ts";
 import { PushConflict } from "./git/branch.ts";
 import { packCommits, tipOf } from "./git/find-head.ts";
 import type { RunHost } from "./host.ts";
+import { changeFacts } from "./run/change-facts.ts";
 import { configFor } from "./run/config.ts";
 import { type OpenRun, openRun } from "./run/open.ts";
 import { answerEveryThread, clearPreviousAnswer, conclude, endingOf } from "./run/outcome.ts";
@@ -65,6 +66,12 @@ export async function executeRun(stored: RunRecord, given: RunHost): Promise<Run
       Object.assign(record, ending);
     }
     if (open && repository) {
+      if (!host.signal.aborted) {
+        record.change = await changeFacts(open, host.blobs).catch((error: unknown) => {
+          addNote(record, `The diff could not be read for new dependencies and scripts. ${redact(messageOf(error))}`);
+          return undefined;
+        });
+      }
       await open.close();
       record.reviewers.owners = await ownersOfOpenFindings(record, repository, host.signal).catch((error: unknown) => {
         addNote(record, `The code owners could not be read. ${redact(messageOf(error))}`);

@@ -37,6 +37,10 @@ export function shortSha(sha: string): string {
   return sha.slice(0, 7);
 }
 
+export function dateTime(iso: string): string {
+  return `${iso.slice(0, 16).replace("T", " ")} UTC`;
+}
+
 export function duration(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
   if (seconds < 60) return `${seconds} s`;

@@ -1,11 +1,14 @@
 import { allFindings, type RunRecord } from "../core/run-record.ts";
 import { present } from "./format.ts";
+import { isIdentical } from "./stage-facts.ts";
 
 /** The blobs of the pictures that comments show. */
 export function commentPictures(record: RunRecord): string[] {
   const shots = record.stages.flatMap((stage) => stage.screenshots).flatMap((check) => check.shots);
   const hashes = [
-    ...shots.flatMap((shot) => [shot.before, shot.changed ?? shot.after, shot.after]),
+    ...shots
+      .filter((shot) => !isIdentical(shot))
+      .flatMap((shot) => [shot.before, shot.changed, shot.after, shot.crop?.before, shot.crop?.after]),
     ...allFindings(record).flatMap((finding) => [finding.picture, finding.pictureAfter]),
     ...record.stages.flatMap((stage) => stage.criteria).flatMap((result) => [result.picture, result.film]),
   ];

@@ -2,7 +2,15 @@ import type { Usage } from "../core/budget.ts";
 import type { Finding } from "../core/finding.ts";
 import { type RunRecord, stageUsage } from "../core/run-record.ts";
 import { factsOf } from "../core/stage-kinds.ts";
-import type { CommandRun, CriterionResult, Round, StageRecord, StageStatus, Swarm } from "../core/stage-record.ts";
+import type {
+  CommandRun,
+  CriterionResult,
+  Round,
+  Shot,
+  StageRecord,
+  StageStatus,
+  Swarm,
+} from "../core/stage-record.ts";
 import type { Step } from "../core/step.ts";
 import type { Plan } from "../core/task.ts";
 import { findingTally } from "./finding-facts.ts";
@@ -18,11 +26,11 @@ export const STAGE_MARKS: Readonly<Record<StageStatus, string>> = {
   blocked: "–",
 };
 
-export const CRITERION_STATES: Readonly<Record<CriterionResult["status"], string>> = {
+export const CRITERION_STATES = {
   passed: "passed",
   failed: "failed",
   "not-checked": "not checked",
-};
+} as const;
 
 export function hasBegun(stage: StageRecord): boolean {
   return !["pending", "skipped", "blocked"].includes(stage.status);
@@ -93,7 +101,7 @@ export function latestCommands(record: RunRecord): CommandRun[] {
   return [...latest.values()];
 }
 
-export function commandResult({ outcome, counts }: CommandRun): string {
+export function commandResult({ outcome, counts, unfinished }: CommandRun): string {
   const numbers = counts && tally({ failed: counts.failed, passed: counts.passed, skipped: counts.skipped }, "test");
   const words = {
     passed: "passed",
@@ -102,6 +110,7 @@ export function commandResult({ outcome, counts }: CommandRun): string {
     preexisting: "fails, as it does on the base",
     "no-tests": "ran no tests",
   }[outcome];
+  if (unfinished) return `did not finish${numbers ? ` (${numbers})` : ""}`;
   if (!numbers) return words;
   return `${words} (${outcome === "passed" && !counts.failed ? numbers.replace(" passed", "") : numbers})`;
 }
@@ -149,6 +158,16 @@ export function describeStep(step: Step): string {
     case "command":
       return `run ${step.command}, expect exit status ${step.exitCode}${step.outputIncludes && ` and "${step.outputIncludes}"`}`;
   }
+}
+
+/** The route, and for a view with steps the name of its state. */
+export function viewName({ route, view }: Shot): string {
+  return view ? `${route}, ${view}` : route;
+}
+
+/** True if the base and the head look the same in it, so that its pictures would show nothing. */
+export function isIdentical({ before, changed }: Shot): boolean {
+  return before !== undefined && changed === undefined;
 }
 
 /** Names a set of screenshots by the fix round after which it was taken. */

@@ -1,32 +1,40 @@
 import type { Finding } from "../core/finding.ts";
 import { allFindings, type RunRecord } from "../core/run-record.ts";
 import type { StageRecord } from "../core/stage-record.ts";
-import { attemptOutcome, byUrgency, findingState, findingTally, place } from "./finding-facts.ts";
-import { count, type Falsy, oneLine, present, printable, shorten, shortSha } from "./format.ts";
-import { commandResult, criteriaTally, latestCommands, skippedChecks } from "./stage-facts.ts";
-import { nextSteps, type Problem, problems, reservations, verdict } from "./verdict.ts";
+import { attemptOutcome, byUrgency, findingState, place } from "./finding-facts.ts";
+import { count, type Falsy, oneLine, present, printable, shorten } from "./format.ts";
+import type { CriterionRow } from "./summary/criteria.ts";
+import { notices } from "./summary/gaps.ts";
+import { type Line, plainText } from "./summary/line.ts";
+import { summaryOf } from "./summary/summary.ts";
+import { nextSteps, type Problem, problems, verdict } from "./verdict.ts";
 import type { RunView } from "./view.ts";
 
 const LOG_LINES = 15;
-const LONGEST_LINE = 400;
+const LONGEST_LINE = 1000;
 
 /** How the run ended and what is left, as plain text. */
 export function terminalSummary(record: RunRecord, view: RunView): string {
-  const caveats = reservations(record);
+  const { headline, toTry, rows, sections: results } = summaryOf(record);
   const open = byUrgency(allFindings(record).filter((finding) => finding.status === "open"));
-  const commands = latestCommands(record).map((it) => `${it.command} ${commandResult(it)} on ${shortSha(it.commit)}`);
-  const notes = [...record.notes, ...record.stages.flatMap((stage) => stage.notes)];
+  const titled = (title: string, items: readonly Line[]): string =>
+    items.length > 0 ? withDetail(`${title}:`, items.map(plainText).map(oneLine)) : "";
   const sections = [
-    lines([verdict(record), caveats.length && `Take note: ${caveats.join(", ")}.`]),
+    lines([verdict(record), record.status !== "waiting" && headline]),
     ...problems(record, view).map(problemText),
     record.answer,
-    record.status === "waiting" && request(record),
-    lines([...commands, ...record.stages.map(stageResult), ...skippedChecks(record)]),
+    record.status === "waiting" ? request(record) : rows.map(rowText).join("\n"),
+    ...results.map(({ title, lines: items }) => titled(title, items)),
+    lines(record.stages.map(droppedClaims)),
+    titled("Left for a person", toTry),
     ...open.map((finding) => findingText(finding, record)),
     lines(record.withheld.map(({ paths }) => `Not committed, and shown as a patch in the report: ${paths.join(", ")}`)),
     record.proposedSettings &&
       `This run used these settings. To keep them, add them to .github/orchestrate.yml:\n${record.proposedSettings.trimEnd()}`,
-    lines([record.git.rescue && `The work is saved on ${record.git.rescue}.`, ...notes.map((note) => `Note: ${note}`)]),
+    lines([
+      record.git.rescue && `The work is saved on ${record.git.rescue}.`,
+      ...notices(record).map((note) => `Note: ${note}`),
+    ]),
     lines(nextSteps(record, view).map((step) => `\`${step.command}\` ${step.does}.`)),
   ];
   return printable(present(sections).join("\n\n"));
@@ -50,17 +58,15 @@ function request({ questions, plan }: RunRecord): string {
   return lines([plan.title, plan.summary, ...plan.criteria.map((criterion) => `- ${criterion}`)]);
 }
 
-function stageResult({ name, kind, summary, criteria, findings, swarm }: StageRecord): string {
-  const skipped = swarm?.scopes.filter((scope) => scope.status === "scanner_skipped").length;
-  const results = present([
-    kind === "reproduce" && summary,
-    criteriaTally(criteria),
-    findingTally(findings),
-    swarm?.unfounded && `${count(swarm.unfounded, "claim")} dropped because the quoted code was not found`,
-    skipped && `${count(skipped, "scanner")} skipped`,
-    swarm?.unreadFiles.length && `nobody read ${shorten(swarm.unreadFiles.join(", "), LONGEST_LINE)}`,
-  ]);
-  return results.length > 0 ? `${name}: ${results.join("; ")}` : "";
+function rowText({ id, text, state, outcomes, detail }: CriterionRow): string {
+  const result = present([outcomes.map((outcome) => outcome.join(": ")).join(", "), detail]).join(". ");
+  return withDetail(present([id, `${state}:`, text]).join(" "), present([oneLine(result)]));
+}
+
+function droppedClaims({ name, swarm }: StageRecord): string {
+  return swarm?.unfounded
+    ? `${name}: ${count(swarm.unfounded, "claim")} dropped because the quoted code was not found`
+    : "";
 }
 
 function findingText(finding: Finding, record: RunRecord): string {

@@ -1,9 +1,10 @@
-import { blockingFindings, type Finding, isAtLeast } from "../core/finding.ts";
+import { blockingFindings, type Finding } from "../core/finding.ts";
 import { allFindings, hasEnded, type RunRecord } from "../core/run-record.ts";
 import type { Reason } from "../core/stage-record.ts";
+import { CRITERIA_UNPROVED, openCriteria, verdictOf } from "../core/verdict.ts";
 import { byUrgency } from "./finding-facts.ts";
 import { count, present } from "./format.ts";
-import { latestCommands } from "./stage-facts.ts";
+import { criteriaToTry } from "./summary/criteria.ts";
 import type { RunView } from "./view.ts";
 
 /** The open blocking findings, most severe first, including an earlier review's that are still there. */
@@ -34,35 +35,19 @@ export function verdict(record: RunRecord): string {
       return "Unchanged: nothing was committed";
     case "partial": {
       const open = blockers(record).length;
-      return open > 0 ? `Partial: ${count(open, "finding is", "findings are")} open` : "Partial: the work is not done";
+      if (open > 0) return `Partial: ${count(open, "finding is", "findings are")} open`;
+      const reasons = verdictOf(record).reasons.concat(record.reason ?? []);
+      const isBuilt = reasons.length > 0 && reasons.every(({ code }) => code === CRITERIA_UNPROVED);
+      if (!isBuilt || openCriteria(record).some(({ status }) => status === "failed"))
+        return "Partial: the work is not done";
+      const toTry = criteriaToTry(record).length;
+      return `Partial: built; a person has to check ${toTry > 0 ? count(toTry, "criterion", "criteria") : "it"}`;
     }
     case "failed":
       return named("failed") ? `Failed in ${named("failed")}` : "Failed";
     case "cancelled":
       return "Cancelled";
   }
-}
-
-/** Caveats that did not block the run, in a few words each. */
-export function reservations(record: RunRecord): string[] {
-  const findings = allFindings(record);
-  const having = (status: string): number => findings.filter((finding) => finding.status === status).length;
-  const commands = (outcome: string): number => latestCommands(record).filter((run) => run.outcome === outcome).length;
-  const lesser = findings.filter((it) => it.status === "open" && !isAtLeast(it.severity, record.blockingSeverity));
-  const unchecked = record.stages.flatMap((stage) => stage.criteria).filter((it) => it.status === "not-checked");
-  const withheld = new Set(record.withheld.flatMap((change) => change.paths)).size;
-  const preexisting = having("preexisting") || commands("preexisting");
-  const flaky = having("flaky") || commands("flaky");
-  return present([
-    lesser.length && `${count(lesser.length, "finding")} open but not blocking`,
-    preexisting && `${count(preexisting, "fault")} already on the base`,
-    flaky && count(flaky, "flaky check"),
-    commands("no-tests") && "a suite that ran no tests",
-    unchecked.length && `${count(unchecked.length, "criterion", "criteria")} not checked`,
-    having("waived") && `${count(having("waived"), "finding")} waived`,
-    record.testChanges.length && `${count(record.testChanges.length, "change")} to existing tests`,
-    withheld && `${count(withheld, "protected file")} not pushed`,
-  ]);
 }
 
 export interface Problem extends Reason {
@@ -75,11 +60,21 @@ export function problems(record: RunRecord, view: RunView): Problem[] {
     const explainedByFindings = stage.status === "partial" && !stage.reason?.log && !stage.reason?.remedy;
     const open = blockingFindings(stage.findings, record.blockingSeverity).length > 0;
     const stopped = stage.status === "failed" || (stage.status === "partial" && !(explainedByFindings && open));
-    return stage.reason && stopped ? [{ ...stage.reason, stage: stage.name }] : [];
+    return stage.reason && stopped && stage.reason.code !== CRITERIA_UNPROVED
+      ? [{ ...stage.reason, stage: stage.name }]
+      : [];
   });
-  const own = record.reason;
+  // Open criteria have rows of their own.
+  const isListed = ({ code }: Reason): boolean => code === CRITERIA_UNPROVED && openCriteria(record).length > 0;
+  const own = record.reason && !isListed(record.reason) ? record.reason : undefined;
   const repeats = own && ofStages.some((it) => own.message.includes(it.message) && it.remedy === own.remedy);
   const all = own && !repeats ? [own, ...ofStages.filter((it) => it.message !== own.message)] : ofStages;
+  const further = record.status === "partial" && record.comparesWithBase ? verdictOf(record).reasons : [];
+  const stoppedEarly = record.stages.some(({ status }) => status === "blocked");
+  for (const reason of further) {
+    const isKnown = reason.code === "findings-open" || all.some(({ code }) => code === reason.code);
+    if (!isKnown && !isListed(reason) && !(stoppedEarly && reason.code === CRITERIA_UNPROVED)) all.push(reason);
+  }
   return all.map((problem) => ({ ...problem, remedy: problem.remedy && inCommandsOf(view, problem.remedy) }));
 }
 
@@ -115,6 +110,14 @@ export function nextSteps(record: RunRecord, view: RunView): NextStep[] {
   // Resuming alone does not fix these reasons, and each has its own remedy.
   if (/budget|withheld|earlier-unfinished/.test(record.reason?.code ?? "")) return [];
   const [open] = blockers(record);
+  const [toTry] = criteriaToTry(record);
+  if (toTry && !open) {
+    return present([
+      !local && step(`dismiss ${toTry.id} <what you saw>`, "records that you have tried it, under your name"),
+      !local && step("resume", "then finishes the run"),
+      step(resumeWith("how to check it"), "lets the agents try again for a proof"),
+    ]);
+  }
   if (record.status !== "partial" || !open) return [step("resume", "goes on from the first unfinished stage")];
   const dismiss = !local && step(`dismiss ${open.id} <reason>`, "waives a finding, under your name");
   if (!record.mayCommit) {

@@ -6,7 +6,13 @@ export interface Links {
   /** Undefined when the picture with that blob hash could not be published. */
   picture?(hash: string): string | undefined;
   runPage?: string;
+  /** The run page with its transcripts, for a reader who has the admin token. */
+  transcripts?: string;
   pullRequest?: string;
+  /** The run's status comment. */
+  statusComment?: string;
+  /** The pull request's description, when it holds this run's summary. */
+  description?: string;
   uiReviewComment?: string;
   swarmComment?: string;
 }
@@ -16,6 +22,8 @@ export interface RunView {
   /** Whether a person's next step is a `/orchestrate` comment or a command in a terminal. */
   commands: "github" | "local";
   links: Links;
+  /** The repository as `owner/name`, or a local folder's name, and the issue or pull request that asked for the run. */
+  origin?: { repository: string; url?: string; number?: number; numberUrl?: string };
   /** The issue that the pull request closes. */
   issueNumber?: number;
   /** The login of whoever asked for the run. */

@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
 import sharp from "sharp";
-import { fitForModel, markChanges, tilesForModel } from "../../src/browser/pictures.ts";
+import { fitForModel, markChanges, showChanges, tilesForModel } from "../../src/browser/pictures.ts";
 import { colourAt, markedArea } from "./browsing.ts";
 
 const plain = (width, height, background = "#fff") =>
@@ -57,4 +57,23 @@ test("a page that only grew or shrank has changed at its end", async () => {
 
   expect((await markedArea(await markChanges(short, long))).top).toBeGreaterThan(580);
   expect((await markedArea(await markChanges(long, short))).top).toBeGreaterThan(580);
+});
+
+test("a pair is cropped to the changed area at its own scale, also when the page has grown", async () => {
+  const sizes = async (before: Buffer, after: Buffer) => {
+    const { crop } = await showChanges(before, after);
+    expect(await markedArea(crop.after)).toBeDefined();
+    const each = await Promise.all([crop.before, crop.after].map((png) => sharp(png).metadata()));
+    return each.map(({ width, height }) => [width, height]);
+  };
+  const before = await plain(1280, 900).png().toBuffer();
+  expect(await sizes(before, await withSpot(1280, 900, 700, 500))).toEqual([
+    [480, 220],
+    [480, 220],
+  ]);
+  expect(await sizes(before, await withSpot(1280, 3000, 700, 100))).toEqual([
+    [480, 820],
+    [480, 820],
+  ]);
+  expect(await showChanges(before, before)).toBeUndefined();
 });

@@ -17,7 +17,7 @@ test("the report has its pictures beside it, and is still written when a saved p
   ];
   const findings = [finding({ picture: await blobs.put("found"), pictureAfter: "0".repeat(64) })];
   const run = record({ status: "partial", stages: [stage("ui-review", "ui-review", { agents, findings })] });
-  const path = await writeReport(run, blobs, join(dir, "report"));
+  const path = await writeReport(run, blobs, join(dir, "report"), { commands: "local" });
   const page = readFileSync(path, "utf8");
   const shown = [...page.matchAll(/<img src="([^"]+)"/g)].map(([, name]) =>
     readFileSync(join(dirname(path), name), "utf8"),

@@ -9,7 +9,7 @@ test("the demo finds and fixes its layout fault and its bug, and ends with the p
   const { stdout } = await promisify(execFile)("npm", ["run", "-s", "demo"], { cwd: projectPath(""), env });
   const page = readFileSync(projectPath("demo-output/scripted/index.html"), "utf8");
 
-  expect(stdout).toMatch(/scripted[\s\S]*from ui-review, round 1[\s\S]*from swarm, round 1[\s\S]*Verdict +success/);
+  expect(stdout).toMatch(/scripted[\s\S]*Fix: viewport-overflow[\s\S]*Fix: [\s\S]*Verdict +success/);
   for (const words of ["scripted", "viewport-overflow", "proved", "kept as a regression test"]) {
     expect(page).toContain(words);
   }

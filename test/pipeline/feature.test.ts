@@ -51,7 +51,7 @@ test("a plan that calls a large change trivial gets every stage, but for the UI 
   expect(run.status).toContain("Skipped ui-review: The repository has no UI.");
   expect(run.uiReview).toBe("");
   expect(seen.calls("qa")[0].tools).not.toContain("browser_open");
-  expect(run.status).toContain("QA: 1 criterion not checked, 1 passed");
+  expect(run.status).toMatch(/1 criterion proved · [\s\S]*qa did not check “The empty, error and loading states/);
 });
 
 test("a failing check goes to the debug agent, whose root cause reaches the builder's fix", async () => {
@@ -64,11 +64,7 @@ test("a failing check goes to the debug agent, whose root cause reaches the buil
 
   expect(seen.prompt("debug")).toContain("SyntaxError");
   expect(seen.prompt("backend")).toContain("There is a stray > in the condition.");
-  expect(run.subjects).toEqual([
-    "Add the delivery charge",
-    "Address F001 from backend, round 1",
-    "Test the delivery charge",
-  ]);
+  expect(run.history).toEqual(["Add the delivery charge", "F001 from backend, round 1", "Test the delivery charge"]);
   expect(run.verdict).toMatch(/^Success/);
   expect(run.status).toContain(`sh check.sh passed on ${run.pull.headSha.slice(0, 7)}`);
   expect(run.status).toContain("Skipped ui-review: The change has nothing to see.");

@@ -52,7 +52,7 @@ describe("a fix that weakens a test", () => {
 
     expect(refusals()).toMatchObject([{ text: expect.stringMatching(/it skips a test\. No reason was given/) }]);
     expect([seen.endings(), repo.file(repo.pull().branch, TESTS)]).toEqual([["success"], SHOP[TESTS]]);
-    expect(repo.pull().body).not.toContain("Changes to existing tests");
+    expect(repo.pull().body).not.toContain("Changed existing test");
     expect(statusOf(repo)).toContain("`node --test` passed (2 tests)");
   });
 
@@ -81,8 +81,8 @@ describe("a fix that weakens a test", () => {
 
     expect(seen.endings()).toEqual(["success"]);
     expect(seen.calls("reviewer")).toHaveLength(Object.keys(reason).length);
-    const section = plain(repo.pull().body).split("## Changes to existing tests")[1];
-    expect(section).toMatch(new RegExp(`${TESTS}.*changes an assertion\\s+Reason: ${listed}`));
+    const section = plain(repo.pull().body).split("## Look here first")[1];
+    expect(section).toMatch(new RegExp(`${TESTS}.*changes an assertion\\. Reason: ${listed}`));
   });
 });
 

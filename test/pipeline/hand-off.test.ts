@@ -44,7 +44,7 @@ test("a finding that three attempts do not cure is handed over, and a resume goe
   const partial = await orchestrate(s, repo);
 
   expect(partial.verdict).toBe("Partial: 1 finding is open");
-  expect(partial.subjects.slice(2)).toEqual([1, 2, 3].map((round) => `Address F001 from tests, round ${round}`));
+  expect(partial.history.slice(2)).toEqual([1, 2, 3].map((round) => `F001 from tests, round ${round}`));
   expect(partial.stages).toMatchObject({ tests: "partial", qa: "blocked", swarm: "blocked", "final-gate": "blocked" });
   expect(partial.check).toMatchObject({ conclusion: "action_required" });
   expect(partial.pull).toMatchObject({ draft: true, requestedReviewers: ["maintainer"] });
@@ -90,7 +90,7 @@ test("a resume gives fresh rounds and passes guidance on, and a fix that changes
   const resumed = await orchestrate(s, repo, "resume Compare the total with 50.");
 
   expect(seen.prompt("backend")).toContain("Compare the total with 50.");
-  expect(resumed.subjects).toEqual(["Add the charge", "Address F001 from backend, round 2"]);
+  expect(resumed.history).toEqual(["Add the charge", "F001 from backend, round 2"]);
   expect(resumed.verdict).toMatch(/^Success/);
 });
 

@@ -4,7 +4,7 @@ import { idsIn, submit, write } from "../support/model/index.ts";
 import { usePipeline } from "../support/pipeline/index.ts";
 import { DISCOUNT, SHIPPING, SHOP, suite } from "../support/projects/index.ts";
 import { results, swarmFinding } from "../support/scripts/index.ts";
-import { debateOf } from "../support/shown.ts";
+import { debateOf, statusOf } from "../support/shown.ts";
 
 const { s, seen, runPipeline } = usePipeline();
 
@@ -34,5 +34,5 @@ test("a conflict cannot be resolved by skipping a test, and the side that was dr
 
   expect(seen.calls("implementer")[2].results[0].text).toContain("skips a test");
   expect([seen.endings(), repo.file("prices", path)]).toEqual([["success"], expecting(3)]);
-  expect(repo.botComments(1).at(-1).body).toContain("Decided while resolving a conflict.");
+  expect(statusOf(repo)).toContain("Decided while resolving a conflict.");
 });

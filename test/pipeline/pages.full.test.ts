@@ -96,7 +96,7 @@ describe("the UI review", () => {
 
     expect(run.verdict).toMatch(/^Success/);
     expect(run.commits).toHaveLength(1);
-    expect(run.status).toContain("Take note: 1 fault already on the base.");
+    expect(run.status).toContain("; 1 finding already on the base");
     expect(run.uiReview).toMatch(/viewport-overflow on .*\nalready on the base · measured/);
     expect(run.uiReview).not.toContain("placeholder-text");
     expect(run.uiReview).toContain("After, with the changed area marked");
@@ -277,10 +277,10 @@ describe("QA", () => {
     expect(seen.calls("qa")[0].images).toHaveLength(1);
     expect(seen.calls("qa")[2].results[0].text).toContain("by its assertions it is not-checked");
     expect(seen.prompt("frontend")).toMatch(/Not met: The page tells of free delivery[\s\S]*role=button/);
-    expect(run.subjects.at(-1)).toBe("Address F001 from qa, round 1");
+    expect(run.history.at(-1)).toBe("F001 from qa, round 1");
     expect(run.verdict).toMatch(/^Success/);
     expect(run.status).toContain(`The page tells of free delivery · passed on ${run.pull.headSha.slice(0, 7)}`);
-    expect(run.status).toContain("Take note: 1 criterion not checked.");
+    expect(run.status).toContain("qa did not check “The empty, error and loading states");
   });
 
   test("has no `probe` when its profile has no shell", async () => {
@@ -352,10 +352,7 @@ describe("the final gate", () => {
     });
     const run = await orchestrate(s, shopWith([UI_REVIEW, QA, CODE_REVIEW]), "run pages");
 
-    expect(run.subjects.slice(1)).toEqual([
-      "Address F001 from code-review, round 1",
-      "Address F002 from ui-review, round 1",
-    ]);
+    expect(run.history.slice(1)).toEqual(["F001 from code-review, round 1", "F002 from ui-review, round 1"]);
     expect(run.stages).toMatchObject({ "ui-review": "passed", qa: "partial", "final-gate": "partial" });
     expect(run.status).toContain("[ ] F003 (major) Not met: The page tells of free delivery");
     expect(run.check.conclusion).toBe("action_required");

@@ -4,7 +4,7 @@ import { asks, call, edit, hang, idsIn, type Script, shell, together, write } fr
 import { usePipeline } from "../support/pipeline/index.ts";
 import { pipelineFile, profileFile, README } from "../support/projects/index.ts";
 import { builds, done, findsCause, fixes, plansGreeting, writes } from "../support/scripts/index.ts";
-import { statusOf, subjectsOf } from "../support/shown.ts";
+import { historyOf, statusOf } from "../support/shown.ts";
 
 const { s, seen } = usePipeline();
 
@@ -71,7 +71,7 @@ test("a committed pipeline runs its readers together, hands on results and notes
   expect([repo.pulls, Object.keys(repo.refs())]).toEqual([[], ["refs/heads/main"]]);
   expect(repo.botComments(1)).toHaveLength(1);
   const status = statusOf(repo, 1);
-  expect(status).toMatch(/Replace the GPL package.\s+```mermaid[\s\S]*s0 --> s2\s+s1 --> s2/);
+  expect(status).toMatch(/Replace the GPL package.[\s\S]*```mermaid[\s\S]*s0 --> s2\s+s1 --> s2/);
   expect(status).toMatch(/MCP server "tracker" is down/);
   expect(status).toContain(".kiro/agents/unused.json");
 
@@ -122,10 +122,7 @@ test("writers work alone, a role and a command are gates with fix loops, and a g
     "researcher",
   ]);
   for (const index of [0, 2, 4]) expect(turns[index]).toBe(turns[index + 1]);
-  expect(subjectsOf(repo).slice(2)).toEqual([
-    "Address F001 from stamped, round 1",
-    "Address F002 from meddle, round 1",
-  ]);
+  expect(historyOf(repo).slice(2)).toEqual(["F001 from stamped, round 1", "F002 from meddle, round 1"]);
   const { branch, headSha } = repo.pull();
   expect(seen.calls("You meddle")[1].results[0].isError).toBe(true);
   expect(["a.txt", "b.txt", "c.txt"].map((path) => repo.file(branch, path))).toEqual(['"$a"', "b", undefined]);

@@ -47,7 +47,7 @@ test("when mending a broken check is the task, the base is no excuse for it", as
   const run = await orchestrate(s, repo);
 
   expect(run.verdict).toMatch(/^Success/);
-  expect(run.subjects).toContain("Address F001 from backend, round 1");
+  expect(run.history).toContain("F001 from backend, round 1");
 });
 
 test("a trivial change that grows in a fix round gets every stage", async () => {
@@ -90,7 +90,7 @@ test("a final gate that is stopped while it mends a failure takes it up again on
   await orchestrate(s, repo, "resume");
 
   expect(seen.endings()).toEqual(["cancelled", "success"]);
-  expect(shown(repo).subjects.at(-1)).toBe("Address F002 from tests, round 2");
+  expect(shown(repo).history.at(-1)).toBe("F002 from tests, round 2");
 });
 
 test("a withheld patch stops holding the run back once a person has applied it", async () => {

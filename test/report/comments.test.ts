@@ -10,13 +10,14 @@ import { everyBody, reads, readsUnfolded, render, runFullOf } from "./rendered.t
 const view = githubView();
 
 describe("the pull request", () => {
-  test("has the plan, ticks only the criteria that passed, and closes its issue", () => {
+  test("of a run that compared nothing with the base says so, keeps its verdict, and closes its issue", () => {
     const run = successfulRun();
     run.stages[5].criteria.pop();
     const body = pullRequestBody(run, view);
     expect(pullRequestTitle(run)).toBe("Add discount codes to the cart");
-    expect(body).toMatch(/^Customers can enter a code/);
-    expect(body).toContain("- [x] A valid code lowers the total\n- [ ] An unknown code shows an error *(not checked)*");
+    expect(body).toMatch(/^### Success.*\n\n1 criterion passed, 1 not checked.*\n\nCustomers can enter a code/);
+    expect(reads(body)).toContain("A valid code lowers the total\npassed\nbase: not run\nhead: passes");
+    expect(reads(body)).toContain("An unknown code shows an error\nnot checked");
     expect(body).toContain("\nCloses #7\n");
     expect(pullRequestBody(run, githubView({ issueNumber: undefined }))).not.toContain("Closes");
   });
@@ -27,7 +28,9 @@ describe("the pull request", () => {
     const text = reads(
       pullRequestBody({ ...successfulRun(), testChanges, withheld: [{ paths: ["ci.yml"], patch }] }, view),
     );
-    expect(text).toMatch(/Changes to existing tests\s+a.test.ts: removes an assertion\nReason: The limit is gone./);
+    expect(text).toMatch(
+      /Look here first\s+Changed existing test a.test.ts: removes an assertion. Reason: The limit is gone./,
+    );
     expect(text).toContain(patch);
   });
 
@@ -46,10 +49,11 @@ describe("the pull request", () => {
       "## Type of change",
       "## How was this tested?",
       "## Checklist",
-      "## Acceptance criteria",
     ]);
     expect(body).toContain("## Description\n\nCustomers can enter a code");
-    expect(body).toMatch(/tested\?\n\n- `npm test` passed[\s\S]*- \[ \] By hand/);
+    expect(body).toMatch(/tested\?\n\nOrchestrate ran `npm test`.*\n\n- \[ \] By hand/);
+    expect(body).toMatch(/^### Success[\s\S]*`npm test` passed[\s\S]*## Description/);
+    expect(body).not.toContain("[x]");
     expect(body).toContain("- [ ] Bug fix");
     expect(body).toContain("- [ ] I read the [guide](https://acme.example/guide)");
     expect(body).not.toMatch(/Say what changed|Describe your|Fixes/);
@@ -71,6 +75,20 @@ describe("the UI review", () => {
     expect(body).toMatch(/<summary>First look, at 2222222: F001 open<\/summary>[\s\S]*first-marked-phone/);
     expect(readsUnfolded(body)).toContain("/cart form.discount at 320 to 438 px\nfixed in 3333333 · measured");
     expect(body.match(/<img /g)).toHaveLength(body.match(/<a href="([^"]+)"><img src="\1"/g).length);
+  });
+
+  test("shows the cropped pair where there is one, each view apart, and no pair that is identical", () => {
+    const run = successfulRun();
+    const { shots } = run.stages[3].screenshots[1];
+    const same = { label: "desktop", width: 1280, before: "same-before", after: "same-after" };
+    const crop = { before: "cut-before", after: "cut-after", width: 500 };
+    shots.splice(0, 2, { ...same, route: "/" }, { ...shots[1], view: "code dialog", crop });
+    const body = uiReviewComment(run, view);
+    expect(body).toMatch(/Route `\/cart, code dialog`[\s\S]*cut-before[^\n]*width="500"[^\n]*cut-after/);
+    expect(body).toContain("No visible change: `/`.");
+    expect(body).toMatch(/<a href="[^"]*second-marked-desktop[^"]*"><img src="[^"]*cut-after/);
+    expect(body).not.toMatch(/same-before|same-after/);
+    expect(commentPictures(run)).not.toContain("same-before");
   });
 
   test("says when a picture could not be published", () => {

@@ -5,7 +5,7 @@ import { feedbackReply, inlineComment, reviewBody } from "../../src/report/markd
 import { statusComment } from "../../src/report/markdown/status.ts";
 import { swarmComment } from "../../src/report/markdown/swarm.ts";
 import { uiReviewComment } from "../../src/report/markdown/ui-review.ts";
-import { githubView, partialRun } from "../support/records.ts";
+import { githubView, partialRun, provedRun } from "../support/records.ts";
 
 const parser = markdownIt({ html: true, breaks: true });
 
@@ -64,12 +64,23 @@ const FREE_TEXT = new Set(
   `title text summary problem evidence fix note argument ruling quote reason output outputBefore outputAfter command
   criterion criteria file files path paths content route selector label lens scanner scanners agent backend frontend
   subject message remedy log notes questions answer patch change target rule resolution activity generatedFiles
-  unreadFiles missing pullRequestTemplate oldPath branch rescue`.split(/\s+/),
+  unreadFiles original replacement installScript view missing pullRequestTemplate oldPath branch rescue`.split(/\s+/),
 );
 
 /** A run that has something in every section, with `text` wherever a person, a model or a page could have written. */
 export function runFullOf(text: string) {
   const run = partialRun();
+  const { plan, stages, change } = provedRun();
+  const commit = run.git.head;
+  const scripts = [{ file: "f", name: text, command: "c" }];
+  const dependencies = change.dependencies.map((it) => ({ ...it, name: text }));
+  Object.assign(run, { comparesWithBase: true, plan, change: { ...change, commit, scripts, dependencies } });
+  run.stages[4].tests = {
+    ...stages[4].tests,
+    commit,
+    tests: stages[4].tests.tests.map((it) => ({ ...it, name: text })),
+  };
+  run.stages[5].criteria = stages[5].criteria.map((it) => ({ ...it, commit }));
   const reason = { code: "x", message: "m", remedy: "r", log: "l" };
   Object.assign(run, {
     reason,
@@ -98,6 +109,7 @@ export function everyBody(run, view = githubView({ issueNumber: undefined })): R
   const findings = run.stages.flatMap((stage) => stage.findings);
   return {
     status: statusComment(run, view),
+    history: statusComment(run, { ...view, links: { ...view.links, description: view.links.runPage } }),
     approval: statusComment({ ...run, status: "waiting", questions: [] }, view),
     questions: statusComment({ ...run, status: "waiting" }, view),
     description: pullRequestBody(run, view),

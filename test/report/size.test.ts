@@ -32,7 +32,7 @@ test("of very many findings the gravest are listed, and the rest are counted", (
   const listed = body.match(/^- \[ \] /gm).length;
   expect(Buffer.byteLength(body)).toBeLessThanOrEqual(ROOM);
   expect(body).toMatch(/^### Partial: 901 findings are open\n/);
-  expect(body).toContain("#### Open\n\n- [ ] **F9999**");
+  expect(body).toContain("#### Left for a person\n\n- [ ] **F9999**");
   expect(listed).toBeGreaterThanOrEqual(50);
   expect(body).toContain(`… and ${901 - listed} more`);
 });

@@ -11,10 +11,10 @@ const inFull = (run, seen = view) => reads(statusComment(run, seen));
 describe("the status comment", () => {
   test("of a success has the verdict, the chain, the results and each fix round in view", () => {
     const text = atAGlance(successfulRun());
-    expect(text).toMatch(/^Success: nothing blocking is open\nplan ✓ → backend ✓ → .* → final-gate ✓\n/);
+    expect(text).toMatch(/^Success: nothing blocking is open\n[\s\S]*\nplan ✓ → backend ✓ → .* → final-gate ✓\n/);
     expect(text).toContain("npm test passed (12 tests) on 5555555");
     expect(text).toMatch(/ui-review 1\nF001 The code field runs off the screen\n3333333\ncleared/);
-    expect(text).not.toMatch(/Take note|Next steps|Tokens in/);
+    expect(text).not.toMatch(/Not checked|Left for a person|Tokens in/);
   });
 
   test("names the commit that a model judged when the head has moved on", () => {
@@ -91,13 +91,14 @@ describe("the status comment", () => {
     Object.assign(backend, { status: "skipped", reason: { code: "skipped", message: "No backend work." } });
     const text = atAGlance(run);
     expect(text).toContain(
-      "Take note: 1 finding open but not blocking, 1 fault already on the base, 1 flaky check, a suite that ran no tests, 1 criterion not checked, 1 finding waived.",
+      "1 criterion passed, 1 not checked · 12 tests passed · 1 major fault found and fixed · 1 finding waived · 1 gap in the checks",
     );
+    expect(text).toContain("UI review: 1 finding open, 1 waived");
     for (const line of [
       "lint fails, as it does on the base",
       "e2e is flaky",
       "unit ran no tests",
-      "1 criterion not checked, 1 passed",
+      "An unknown code shows an error\nThe message appears under the field.\nnot checked",
     ]) {
       expect(text).toContain(line);
     }

@@ -83,15 +83,21 @@ test("a label leads to a draft pull request that closes the issue and becomes re
 });
 
 test("each builder and each fix round makes one commit, which the status names", () => {
-  expect(run.subjects).toEqual([
+  expect(run.history).toEqual([
     "Add the delivery charge",
     "Show the delivery notice",
-    "Address F001 from ui-review, round 1",
+    "F001 from ui-review, round 1",
     "Test the delivery charge",
-    "Address F002 from qa, round 1",
-    "Address F003 from swarm, round 1",
+    "F002 from qa, round 1",
+    "F003 from swarm, round 1",
   ]);
-  for (const { sha } of run.commits.filter(({ subject }) => subject.startsWith("Address"))) {
+  const fixes = run.commits.filter(({ subject }) => subject.startsWith("Fix: "));
+  expect(fixes.map(({ subject }) => subject)).toEqual([
+    "Fix: viewport-overflow on /",
+    "Fix: Not met: Delivery is free at a total of 50",
+    `Fix: ${CHARGE.title}`,
+  ]);
+  for (const { sha } of fixes) {
     expect(run.status).toMatch(new RegExp(`${sha.slice(0, 7)}\\s+cleared`));
   }
   expect(repo.file(run.pull.branch, "delivery.js")).toContain("total === 0 || total >= 50");

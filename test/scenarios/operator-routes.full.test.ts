@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import sharp from "sharp";
+import { orchestrate } from "../support/commands.ts";
 import { faultsOn, startChromium } from "../support/pages.ts";
 import { changesReadme, held, neverPlans } from "../support/scripts/index.ts";
 import { useScenario } from "../support/use-scenario.ts";
@@ -95,6 +96,11 @@ describe("the pages", () => {
     expect(errors).toEqual([]);
   });
 
+  test("the root and the list's address with a slash lead to the list", async () => {
+    expect(await (await get("/")).text()).toContain('<a href="runs">');
+    expect((await get("/runs/", ADMIN)).url).toBe(`${s.server.url}/runs`);
+  });
+
   test("the metrics show that run's outcome, stages and cost", async () => {
     for (const token of [undefined, MCP]) expect((await get("/metrics", token)).status).toBe(401);
     const lines = (await (await get("/metrics", METRICS)).text()).split("\n");
@@ -110,6 +116,27 @@ describe("the pages", () => {
     const spend = Number(lines.find((line) => line.startsWith("orchestrate_spend_usd_total ")).split(" ")[1]);
     expect(spend).toBeGreaterThan(0);
     expect(spend).toBeCloseTo(Number((await s.server.logged("Run ended")).costUsd), 5);
+  });
+
+  test("on a public repository the link shows the evidence, and only the admin token opens the transcripts", async () => {
+    s.model.script(changesReadme());
+    const repo = s.repository({ private: false });
+    await orchestrate(s, repo);
+    const address = local(/\[Run page\]\(([^)]+)\)/.exec(repo.pull().body)[1]);
+    const open = await (await fetch(address)).text();
+    expect(open).toMatch(/Success[\s\S]*Transcripts are for the server[\s\S]*class="added">\+.*Welcome/);
+    expect(open).not.toContain(">Prompt ");
+    for (const token of [undefined, METRICS]) {
+      expect((await get(`${address.slice(s.server.url.length)}&transcripts`, token)).status).toBe(401);
+    }
+    const { page } = await browser.open({ httpCredentials: { username: "me", password: ADMIN } });
+    await page.goto(address);
+    await page.getByRole("link", { name: "Sign in" }).first().click();
+    await page.locator("summary", { hasText: "Prompt" }).first().waitFor({ state: "attached" });
+
+    const path = address.slice(s.server.url.length);
+    await s.restart({ ORCHESTRATE_PUBLIC_TRANSCRIPTS: "true" });
+    expect(await (await get(path)).text()).toContain(">Prompt ");
   });
 });
 

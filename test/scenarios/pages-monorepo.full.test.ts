@@ -54,7 +54,7 @@ test("a run on a pnpm monorepo with Next.js, PostgreSQL and a login sees a fault
   const run = await orchestrate(s, repo, "run pages");
 
   expect(run.status).toMatch(/^Success/);
-  expect(run.subjects).toEqual(["Show prices", expect.stringMatching(/^Address F\d+ from ui-review, round 1$/)]);
+  expect(run.history).toEqual(["Show prices", expect.stringMatching(/^F\d+ from ui-review, round 1$/)]);
   expect(run.uiReview).toMatch(/placeholder-text on \/.*\nfixed in/);
   expect(run.status).toContain(`An order shows its price · passed on ${run.pull.headSha.slice(0, 7)}`);
   expect(run.status).not.toContain("blocked");

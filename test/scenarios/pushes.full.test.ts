@@ -11,7 +11,7 @@ import {
   plansGreeting,
   writes,
 } from "../support/scripts/index.ts";
-import { statusOf, subjectsOf } from "../support/shown.ts";
+import { historyOf, statusOf, subjectsOf } from "../support/shown.ts";
 import { useScenario } from "../support/use-scenario.ts";
 
 const { s, seen } = useScenario();
@@ -55,12 +55,7 @@ test("a push during a run is kept, ours goes on top, and what the two break toge
   await command(s, repo, 1, "fix the greeting");
 
   expect(seen.endings()).toEqual(["success"]);
-  expect(subjectsOf(repo)).toEqual([
-    "Add a list",
-    "Their push",
-    "Change the greeting",
-    "Address F001 from implement, round 1",
-  ]);
+  expect(historyOf(repo)).toEqual(["Add a list", "Their push", "Change the greeting", "F001 from implement, round 1"]);
   expect(repo.commits(BRANCH)[1].sha).toBe(theirs);
   expect(statusOf(repo, 1)).toContain(`passed on [\`${repo.head(BRANCH).slice(0, 7)}\`]`);
   expect(checkpoints(repo)).toEqual([]);

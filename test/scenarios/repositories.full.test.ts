@@ -218,7 +218,9 @@ test("commits and the description follow the repository's habits, and reviewers 
     author: s.hub.botLogin,
     message: expect.stringMatching(/\n\nCo-authored-by: maintainer <\d+\+maintainer@users\.noreply\.[^>]+>$/),
   });
-  expect(repo.pull().body).toMatch(/^## What and why\s+The greeting is misspelt\.\s+## Release\s+- \[ \] Told support/);
+  expect(repo.pull().body).toMatch(
+    /^### Success[\s\S]*\n## What and why\s+The greeting is misspelt\.\s+## Release\s+- \[ \] Told support/,
+  );
   expect(repo.pull()).toMatchObject({ draft: false, requestedReviewers: ["colleague"], requestedTeams: ["web"] });
   expect(statusOf(repo, 2)).toContain("@stranger, @acme/unknown: please take a look");
 });

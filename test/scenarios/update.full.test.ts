@@ -12,7 +12,7 @@ import {
   plansGreeting,
   writes,
 } from "../support/scripts/index.ts";
-import { statusOf, subjectsOf } from "../support/shown.ts";
+import { historyOf, statusOf, subjectsOf } from "../support/shown.ts";
 import { useScenario } from "../support/use-scenario.ts";
 
 const { s, seen } = useScenario();
@@ -102,7 +102,7 @@ test("a clean merge goes through the pipeline's commands and the QA steps that s
   expect(seen.endings()).toEqual(["success", "success"]);
   expect(seen.prompt("fixer")).toMatch(/litter\.txt` fails[\s\S]*Not met: It greets the shop/);
   expect(seen.prompt("fixer")).not.toContain("It is red");
-  expect(subjectsOf(repo).slice(-2)).toEqual([`Merge main into ${branch}`, "Address F001, F002 from merge, round 1"]);
+  expect(historyOf(repo).slice(-2)).toEqual([`Merge main into ${branch}`, "F001, F002 from merge, round 1"]);
   expect(statusOf(repo, 2)).toContain('"It is red" no longer passed before this run');
 
   s.model.script({
@@ -114,7 +114,7 @@ test("a clean merge goes through the pipeline's commands and the QA steps that s
   });
   await command(s, repo, 2, "tidy the greeting");
   expect(seen.prompt("implementer")).toContain("Not met: It greets the shop");
-  expect(subjectsOf(repo).at(-1)).toBe("Address F003 from implement, round 1");
+  expect(historyOf(repo).at(-1)).toBe("F003 from implement, round 1");
 
   s.model.script({
     debug: findsCause,
@@ -123,7 +123,7 @@ test("a clean merge goes through the pipeline's commands and the QA steps that s
   });
   await repo.failCheck(branch);
   await s.idle();
-  expect(subjectsOf(repo).slice(-2)).toEqual(["Address F004 from ci, round 1", "Address F005 from ci, round 2"]);
+  expect(historyOf(repo).slice(-2)).toEqual(["F004 from ci, round 1", "F005 from ci, round 2"]);
 
   s.model.script({
     planner: ({ prompt }) =>
@@ -189,7 +189,7 @@ test("a mock-up reaches the planner, the frontend agent and the UI reviewer, and
   });
   await repo.failCheck(repo.pull().branch);
   await s.idle();
-  expect(subjectsOf(repo).at(-1)).toMatch(/from ci, round 2$/);
+  expect(historyOf(repo).at(-1)).toMatch(/from ci, round 2$/);
   expect([seen.endings(), seen.calls("ui-review").length]).toEqual([["partial", ...Array(4).fill("success")], 1]);
 }, 900_000);
 
@@ -236,7 +236,7 @@ test("a fix for CI has to pass the checks here too, and all its rounds count tow
   await repo.failCheck(branch, { name: "lint", annotations, log: "Setting up\n##[error]Lint found 1 problem" });
   await s.idle();
   expect(seen.calls("debug")[0].prompt).toMatch(/README\.md:3.*A line is too short[\s\S]*Lint found 1 problem/);
-  expect(subjectsOf(repo).slice(1)).toEqual(["Address F001 from ci, round 1", "Address F002 from ci, round 2"]);
+  expect(historyOf(repo).slice(1)).toEqual(["F001 from ci, round 1", "F002 from ci, round 2"]);
 
   s.model.script({ debug: findsCause, fixer: fixes("Mended.", write("fix.txt", "Again")) });
   for (const _ of [1, 2]) {

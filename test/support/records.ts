@@ -286,3 +286,86 @@ export function partialRun(): RunRecord {
   run.status = "partial";
   return run;
 }
+
+/** The successful run as it is recorded with comparisons against the base, mutants and facts about the diff. */
+export function provedRun(): RunRecord {
+  const run = successfulRun();
+  const [, , , , tests, qa] = run.stages;
+  const onBase = (outcome, note = "") => ({ commit: sha(0), outcome, note });
+  const stays = "The total without a code stays as it is";
+  const test = (name, outcome, caught, criteria = []) => ({
+    name,
+    added: true,
+    criteria,
+    onHead: "passed" as const,
+    onBase: onBase(outcome),
+    caught,
+  });
+  run.comparesWithBase = true;
+  Object.assign(run.plan, { criteria: [...CRITERIA, stays], stays: [stays] });
+  for (const [index, walk] of qa.criteria.entries()) {
+    walk.onBase = onBase("fails", 'Step 2 of 3: nothing matches role=textbox[name="Code"].');
+    walk.film = `film-${index}`;
+  }
+  tests.tests = {
+    commit: sha(5),
+    tests: [
+      test("takes the discount off", "fails", 2),
+      test("looks a code up", "cannot-load", 1),
+      test("adds up the items", "passes", 1, [stays]),
+      test("exports a cart", "passes", 0),
+    ],
+    mutants: [true, true, true, false].map((caught, index) => ({
+      file: "src/cart.ts",
+      line: 11 + index,
+      original: "amount > 0",
+      replacement: "amount >= 0",
+      caught,
+    })),
+    uncovered: [{ file: "src/codes.ts", lines: [31, 32, 33, 38] }],
+  };
+  run.files.push({ path: "db/migrations/002-codes.sql", status: "added", additions: 5, deletions: 0 });
+  run.change = {
+    commit: sha(5),
+    patches: "patches",
+    dependencies: [{ file: "package.json", name: "better-sqlite3", installScript: "`node-gyp rebuild`" }],
+    scripts: [],
+  };
+  return run;
+}
+
+/** That run in each of the states in which a reviewer meets it. */
+export function runsInEachState(): Record<string, RunRecord> {
+  const stoppedAt = (index: number, status, ofStage: Partial<StageRecord>): RunRecord => {
+    const run = provedRun();
+    const later = status === "failed" ? "blocked" : "pending";
+    run.stages = run.stages.map((it, at) =>
+      at < index
+        ? it
+        : stage(it.name, it.kind, { dependsOn: it.dependsOn, status: later, ...(at === index && ofStage) }),
+    );
+    const head = index > 1 ? run.stages[index - 1].commit : undefined;
+    Object.assign(run.git, { head, pushed: head });
+    const ended = status === "running" ? { endedAt: undefined } : { reason: ofStage.reason };
+    return { ...run, status, ...ended, change: undefined, ...(!head && { commits: [], files: [] }) };
+  };
+  const reason = {
+    code: "app-exited",
+    message: "The app exited before it answered.",
+    remedy: "Set `commands.dev` in .github/orchestrate.yml.",
+    log: "Error: listen EADDRINUSE",
+  };
+  const partial = { ...provedRun(), status: "partial" as const };
+  const qa = partial.stages[5];
+  qa.criteria[1].onBase.outcome = "passes";
+  Object.assign(qa, { status: "partial", reason: { code: "criteria-unproved", message: "C2 is unproved." } });
+  partial.reason = qa.reason;
+  partial.stages[1].summary = "Added `POST /api/codes`. I could not test it against PostgreSQL.";
+  return {
+    running: stoppedAt(5, "running", { status: "running", activity: "walking criterion 2" }),
+    waiting: stoppedAt(1, "waiting", {}),
+    success: provedRun(),
+    partial,
+    failed: stoppedAt(3, "failed", { status: "failed", reason }),
+  };
+}

@@ -34,6 +34,11 @@ function presentedToken(request: IncomingMessage, scheme: "Basic" | "Bearer"): s
   return pair.slice(pair.indexOf(":") + 1);
 }
 
+/** True if the request has the token, as a browser's password or as a bearer token. */
+export function hasToken(request: IncomingMessage, token: string | undefined): boolean {
+  return token !== undefined && sameSecret(presentedToken(request, "Basic"), token);
+}
+
 /**
  * Requires one of the tokens. If none is set, the route does not exist. `Basic` also accepts a token
  * as the password of any user, which is how a browser can send one.

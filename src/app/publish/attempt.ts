@@ -89,10 +89,28 @@ export interface PublishAttempt {
   save(): Promise<void>;
   signal: AbortSignal;
   failures: Failure[];
+  /** The pull request's description is this run's, and says what this record does. */
+  isDescribed?: boolean;
+}
+
+/** Where the status is shown in full: on the pull request, except that questions and answers stay where the run was asked for. */
+export function statusThread({ record, state, options }: PublishAttempt): number {
+  const isConversation = record.status === "waiting" || (record.answer !== undefined && record.commits.length === 0);
+  return isConversation ? options.thread : (state.pull?.number ?? options.thread);
+}
+
+export function statusKey({ id }: RunRecord): string {
+  return `status:${id}`;
+}
+
+export function statusCommentUrl(attempt: PublishAttempt): string | undefined {
+  const isStatus = (key: string): boolean => key === statusKey(attempt.record);
+  return attempt.state.comments.find(({ thread, key }) => thread === statusThread(attempt) && isStatus(key))?.url;
 }
 
 /** The view for rendering a text on that issue or pull request. */
-export function viewOn({ record, state, options, extras, repo }: PublishAttempt, thread: number): RunView {
+export function viewOn(attempt: PublishAttempt, thread: number): RunView {
+  const { record, state, options, extras, repo } = attempt;
   const home = repo.webUrl;
   const elsewhere = state.pull !== undefined && state.pull.number !== thread;
   return {
@@ -109,6 +127,8 @@ export function viewOn({ record, state, options, extras, repo }: PublishAttempt,
         state.pictures[hash] && `${home}/blob/${state.pictures[hash]}/${pictureFileName(record, hash)}?raw=true`,
       runPage: extras.runPage,
       pullRequest: elsewhere ? state.pull?.url : undefined,
+      description: attempt.isDescribed ? state.pull?.url : undefined,
+      statusComment: statusCommentUrl(attempt),
       uiReviewComment: state.comments.findLast(({ key }) => key === "ui-review")?.url,
       swarmComment: state.comments.findLast(({ key }) => key === "swarm")?.url,
     },

@@ -1,15 +1,16 @@
 import { Fault } from "../../core/fault.ts";
-import { hasEnded, type RunRecord } from "../../core/run-record.ts";
+import { hasEnded } from "../../core/run-record.ts";
 import { withoutMarker } from "../../github/marker.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import { inline } from "../../report/markdown/escape.ts";
 import { feedbackReply } from "../../report/markdown/review.ts";
-import { statusComment } from "../../report/markdown/status.ts";
+import { statusComment, statusPointer } from "../../report/markdown/status.ts";
+import { verdictHeading } from "../../report/markdown/summary.ts";
 import { swarmComment } from "../../report/markdown/swarm.ts";
 import { uiReviewComment } from "../../report/markdown/ui-review.ts";
 import { commentPictures, pictureFileName } from "../../report/pictures.ts";
 import { pushFiles } from "../../workspace/side-ref.ts";
-import { digest, type PublishAttempt, viewOn } from "./attempt.ts";
+import { digest, type PublishAttempt, statusCommentUrl, statusKey, statusThread, viewOn } from "./attempt.ts";
 
 /** GitHub's limit, less the room for a marker. */
 export const BODY_CHARACTERS = 65_536 - 150;
@@ -21,24 +22,28 @@ interface WantedComment {
 }
 
 export async function ensureStatusComment(attempt: PublishAttempt): Promise<void> {
-  const { record, options } = attempt;
-  const body = statusText(attempt, record, options.thread);
-  return ensureComment(attempt, { thread: options.thread, key: `status:${record.id}`, body });
+  const thread = statusThread(attempt);
+  const body = withFailures(attempt, statusComment(attempt.record, viewOn(attempt, thread)));
+  return ensureComment(attempt, { thread, key: statusKey(attempt.record), body });
 }
 
-/** The pull request shows the status too, and so does a thread where the run was asked for before a resume. */
-export async function ensureStatusCopies(attempt: PublishAttempt): Promise<void> {
-  const { state, options } = attempt;
-  const key = `status:${attempt.record.id}`;
-  // A copy changes only between stages, so it leaves out what they are doing.
-  const record = {
-    ...attempt.record,
-    stages: attempt.record.stages.map((stage) => ({ ...stage, activity: undefined })),
-  };
+/** Makes sure that the status comment exists, so that a text that is written before it can link to it. */
+export async function reserveStatusComment(attempt: PublishAttempt): Promise<void> {
+  if (statusCommentUrl(attempt)) return;
+  const [thread, key] = [statusThread(attempt), statusKey(attempt.record)];
+  const { id, url } = await attempt.repo.issues.commentOnce(thread, key, verdictHeading(attempt.record));
+  attempt.state.comments.push({ thread, key, id, url });
+}
+
+/** The run's other threads point to the status comment. If that could not be posted, they show the status themselves. */
+export async function ensureStatusPointers(attempt: PublishAttempt): Promise<void> {
+  const { record, state, options } = attempt;
+  const key = statusKey(record);
+  const render = statusCommentUrl(attempt) ? statusPointer : statusComment;
   const earlier = state.comments.filter((comment) => comment.key === key).map((comment) => comment.thread);
-  for (const thread of new Set([state.pull?.number, ...earlier])) {
-    if (thread === undefined || thread === options.thread) continue;
-    await ensureComment(attempt, { thread, key, body: statusText(attempt, record, thread) });
+  for (const thread of new Set([options.thread, ...earlier])) {
+    if (thread === statusThread(attempt)) continue;
+    await ensureComment(attempt, { thread, key, body: withFailures(attempt, render(record, viewOn(attempt, thread))) });
   }
 }
 
@@ -65,9 +70,8 @@ async function ensureComment({ repo, state }: PublishAttempt, { thread, key, bod
 }
 
 /** The verdict must not hide that part of the result never reached GitHub. */
-function statusText(attempt: PublishAttempt, record: RunRecord, thread: number): string {
-  const status = statusComment(record, viewOn(attempt, thread));
-  if (!hasEnded(record.status) || attempt.failures.length === 0) return status;
+function withFailures(attempt: PublishAttempt, status: string): string {
+  if (!hasEnded(attempt.record.status) || attempt.failures.length === 0) return status;
   const lines = attempt.failures.map(({ what, error }) => {
     const cause = error instanceof Fault ? attempt.options.redact(`${error.message} ${error.remedy}`) : "";
     return `> Orchestrate could not ${what}. ${inline(cause.slice(0, 600)) || "The server's log has the cause."}`;

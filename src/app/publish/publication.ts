@@ -8,7 +8,8 @@ import {
   ensurePictures,
   ensureReplies,
   ensureStatusComment,
-  ensureStatusCopies,
+  ensureStatusPointers,
+  reserveStatusComment,
 } from "./comments.ts";
 import {
   ensureDescription,
@@ -30,6 +31,9 @@ const ONCE = {
   markReady: "mark the pull request ready",
   reviewers: "request a review",
 } as const;
+
+const DESCRIBE = "update the description";
+const POST_STATUS = "post the status";
 
 /** Gives the function that publishes one run's pull request, comments and check run, in the right order. */
 export function createPublication(
@@ -71,12 +75,13 @@ export function createPublication(
     const showsProgress = occasion !== "push" || !hadPull;
     if (showsProgress) await publishEvidence(attempt, pull);
     if (hasEnded(record.status)) await publishEnding(attempt, pull);
+    else if (pull?.state === "open") await step(attempt, DESCRIBE, () => ensureDescription(attempt, pull));
+    // A run that begins and ends between two attempts has no status comment yet for its check to link to.
+    if (pull && hasEnded(record.status) && !attempt.isDescribed) await step(attempt, POST_STATUS, reserveStatusComment);
     if (pull) await step(attempt, "set the check run", () => ensureCheckRun(attempt, pull));
     // The status comment goes last, so that everything it links to already exists.
-    if (occasion === "milestone" || (pull && !hadPull)) {
-      await step(attempt, "post the status on the pull request", ensureStatusCopies);
-    }
-    if (showsProgress) await step(attempt, "post the status", ensureStatusComment);
+    if (showsProgress) await step(attempt, POST_STATUS, ensureStatusComment);
+    if (occasion === "milestone" || (pull && !hadPull)) await step(attempt, "link to the status", ensureStatusPointers);
     await save();
     // Throw a transient error first, so that the caller retries.
     const failure = attempt.failures.find(({ error }) => isTransient(error)) ?? attempt.failures[0];
@@ -123,7 +128,7 @@ async function publishEnding(attempt: PublishAttempt, pull: PullRequest | undefi
   if (pull || attempt.options.pullNumber === undefined)
     await stepOnce(attempt, ONCE.replies, () => ensureReplies(attempt, pull));
   if (pull?.state !== "open") return;
-  await step(attempt, "update the description", () => ensureDescription(attempt, pull));
+  await step(attempt, DESCRIBE, () => ensureDescription(attempt, pull));
   await stepOnce(attempt, ONCE.review, () => ensureReview(attempt, pull));
   await stepOnce(attempt, ONCE.resolveThreads, () => resolveFixedThreads(attempt, pull));
   await stepOnce(attempt, ONCE.markReady, () => ensureReady(attempt, pull));

@@ -1,8 +1,9 @@
-import type { RunRecord } from "../../core/run-record.ts";
+import { canResume, hasEnded, type RunRecord, wasReviewed } from "../../core/run-record.ts";
 import { withoutMarker } from "../../github/marker.ts";
 import type { PullRequest, PullRequestText } from "../../github/pulls.ts";
-import { pullRequestBody, pullRequestTitle } from "../../report/markdown/pull-request.ts";
+import { pullRequestBody, pullRequestTitle, withLaterVerdict } from "../../report/markdown/pull-request.ts";
 import { digest, type PublishAttempt, viewOn } from "./attempt.ts";
+import { reserveStatusComment } from "./comments.ts";
 
 /** The success of these pipelines says nothing about whether the work itself is finished. */
 const MAINTENANCE_PIPELINES = ["review", "update", "ci"];
@@ -31,11 +32,35 @@ async function findOrOpen(attempt: PublishAttempt): Promise<PullRequest> {
   return existing ?? repo.pulls.openOnce(branch, baseBranch, description(attempt));
 }
 
-/** Only the run that wrote a description updates it, and only while no person has edited it. */
+/** A description is only updated while no person has edited it, and a later run only adds its verdict on top. */
 export async function ensureDescription(attempt: PublishAttempt, pull: PullRequest): Promise<void> {
-  const untouched = pull.key === keyOf(attempt.record, pull.body);
-  const { key, body } = description(attempt);
-  if (untouched && pull.key !== key) await attempt.repo.pulls.describe(pull.number, key, body);
+  const { record, repo } = attempt;
+  const [, author, written] = /^description:(.*):(\w+)$/.exec(pull.key ?? "") ?? [];
+  const text = withoutMarker(pull.body);
+  // Descriptions of the first release have ticks of their own.
+  if (author === undefined || ![digest(unticked(text)), digest(text)].includes(written ?? "")) return;
+  const isOwn = author === record.id;
+  const outdatesIt = record.commits.length > 0 || wasReviewed(record) || record.status === "partial";
+  if (!isOwn && !(hasEnded(record.status) && outdatesIt)) return;
+  if (canResume(record) || !isOwn) await reserveStatusComment(attempt);
+  const body = isOwn ? description(attempt).body : withLaterVerdict(text, record, viewOn(attempt, pull.number));
+  const key = keyOf(author, body);
+  if (pull.key !== key) await repo.pulls.describe(pull.number, key, withTicksOf(text, body));
+  attempt.isDescribed = isOwn;
+}
+
+const TICK = /^(\s*- )\[[xX]\]/gm;
+
+/** The template's boxes are for a person, so ticking one does not count as an edit. */
+function unticked(body: string): string {
+  return body.replaceAll(TICK, "$1[ ]");
+}
+
+function withTicksOf(current: string, body: string): string {
+  const ticked = new Map(
+    current.split("\n").flatMap((line) => (unticked(line) === line ? [] : [[unticked(line), line] as const])),
+  );
+  return body.replaceAll(/^.*$/gm, (line) => ticked.get(line) ?? line);
 }
 
 export async function ensureReady({ repo, record, state, options }: PublishAttempt, pull: PullRequest): Promise<void> {
@@ -47,14 +72,13 @@ export async function ensureReady({ repo, record, state, options }: PublishAttem
 }
 
 function description(attempt: PublishAttempt): PullRequestText {
-  const view = viewOn(attempt, attempt.options.thread);
-  const body = pullRequestBody(attempt.record, { ...view, links: { ...view.links, pullRequest: undefined } });
-  return { key: keyOf(attempt.record, body), title: pullRequestTitle(attempt.record), body };
+  const body = pullRequestBody(attempt.record, viewOn(attempt, attempt.options.thread));
+  return { key: keyOf(attempt.record.id, body), title: pullRequestTitle(attempt.record), body };
 }
 
 /** The description's key holds a digest of its text, which reveals a person's edit. */
-function keyOf(record: RunRecord, body: string): string {
-  return `description:${record.id}:${digest(withoutMarker(body))}`;
+function keyOf(runId: string, body: string): string {
+  return `description:${runId}:${digest(unticked(withoutMarker(body)))}`;
 }
 
 function isDescribedBy(pull: PullRequest, record: RunRecord): boolean {

@@ -79,9 +79,11 @@ async function work(job: Job, event: AppEvent | "task" | undefined, options: Act
 async function report(job: Job, { run }: EndedRun, env: Environment): Promise<void> {
   const record = redacted(run.record, job.redact);
   const { repository, pullRequest } = await runAddresses(job, run);
-  const view: RunView = { commands: "github", links: { ...repositoryLinks(repository), pullRequest } };
+  const { place, number } = run.origin;
+  const origin = { repository: `${place.owner}/${place.repo}`, url: repository, number };
+  const view: RunView = { commands: "github", origin, links: { ...repositoryLinks(repository), pullRequest } };
   const folder = join(job.operator.dataDir, "reports");
-  await writeReport(record, job.threads.blobs(run.threadId), join(folder, run.id), "github");
+  await writeReport(record, job.threads.blobs(run.threadId), join(folder, run.id), view);
   if (env.GITHUB_STEP_SUMMARY) await appendFile(env.GITHUB_STEP_SUMMARY, `${statusComment(record, view)}\n\n`);
   await setOutputs(env, {
     status: record.status,

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { Fault } from "../../core/fault.ts";
 import { openBlockingFindings, type RunRecord } from "../../core/run-record.ts";
 import { count, present, usd } from "../../report/format.ts";
@@ -36,7 +36,10 @@ export async function reportResult(
   folder: RunFolder,
   options: LocalOptions,
 ): Promise<number> {
-  const report = await writeReport(record, folder.blobs, join(folder.path, "report"));
+  const report = await writeReport(record, folder.blobs, join(folder.path, "report"), {
+    ...VIEW,
+    origin: { repository: basename(project.root) },
+  });
   const branch = (await project.clone.tip(record.git.branch)) ? record.git.branch : null;
   if (options.json) printJson({ ...runJson(record), branch, report });
   else {

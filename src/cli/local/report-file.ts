@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Blobs } from "../../core/blobs.ts";
 import { pictureType } from "../../core/picture-type.ts";
 import type { RunRecord } from "../../core/run-record.ts";
+import { loadPatches } from "../../report/html/diff.ts";
 import { runPage } from "../../report/html/run-page.ts";
 import { loadTranscripts, transcriptPictures } from "../../report/html/transcripts.ts";
 import { recordBlobs } from "../../report/pictures.ts";
@@ -13,7 +14,7 @@ export async function writeReport(
   record: RunRecord,
   blobs: Blobs,
   folder: string,
-  commands: RunView["commands"] = "local",
+  view: Omit<RunView, "links">,
 ): Promise<string> {
   await mkdir(folder, { recursive: true });
   const transcripts = await loadTranscripts(record, blobs);
@@ -28,6 +29,9 @@ export async function writeReport(
   }
   const links = { picture: (hash: string): string | undefined => names.get(hash) };
   const path = join(folder, "index.html");
-  await writeFile(path, runPage(record, { commands, links }, { transcripts, now: new Date() }));
+  await writeFile(
+    path,
+    runPage(record, { ...view, links }, { transcripts, patches: await loadPatches(record, blobs), now: new Date() }),
+  );
   return path;
 }

@@ -107,7 +107,8 @@ export class Agents {
   #startLog(label: string, profile: Profile): AgentLog {
     const { runtime, run, report } = this.#parts;
     const model = runtime.model.resolve(profile.model);
-    const agent: AgentRun = { label, model, status: "running", usage: sumUsage([]) };
+    const round = report.stage.rounds.length;
+    const agent: AgentRun = { label, model, status: "running", round, usage: sumUsage([]) };
     report.stage.agents.push(agent);
     run.showProgress();
 

@@ -9,6 +9,7 @@ import { debugAnswer, fixAnswer } from "../agents/answers.ts";
 import { describeFinding } from "../agents/briefing.ts";
 import { isAgentFault, type Question } from "../agents/question.ts";
 import type { Fix, StageContext, Uses } from "../context.ts";
+import { fixSubject } from "../git/commit-message.ts";
 import { guardedEdit } from "../git/guarded-edit.ts";
 import { setAside } from "../git/unfinished.ts";
 import type { Writer } from "../git/writer.ts";
@@ -167,19 +168,21 @@ async function commitRound(
   const { run, report } = context;
   const attempts = outcomes.flatMap((outcome) => [...outcome.attempts]);
   const fixed = attempts.filter(([, attempt]) => attempt.outcome === "fixed");
-  const ids = fixed.map(([finding]) => finding.id);
-  const what = ids.length > 3 ? `${ids.length} findings` : ids.join(", ");
+  const findings = fixed.map(([finding]) => finding);
   try {
     const commit = await writer.commit(report.stage, before, {
-      subject: `Address ${what} from ${report.stage.name}, round ${round.number}`,
+      subject: fixSubject(findings),
       type: "fix",
-      details: fixed.map(([finding]) => `${finding.id}: ${finding.title}`),
+      details: [
+        `From ${report.stage.name}, round ${round.number}`,
+        ...findings.map(({ id, title }) => `${id}: ${title}`),
+      ],
       round,
     });
     for (const [, attempt] of fixed) attempt.commit = commit;
     run.addTestChanges(outcomes.flatMap((outcome) => outcome.testChanges));
   } catch (error) {
-    await setAside(context, writer, ids[0] ?? "fix", before);
+    await setAside(context, writer, findings[0]?.id ?? "fix", before);
     if (!isUncommittable(error)) throw error;
     for (const [, attempt] of fixed) Object.assign(attempt, { outcome: "failed", note: error.message });
   }

@@ -133,7 +133,7 @@ export class Writer {
     const changes = await this.collect(snapshot);
     if (changes.files.length === 0) return undefined;
     const subject = run.redact(plainSubject(inStyle(text.subject.trim(), text.type, await this.recentSubjects())));
-    const details = run.redact((text.details ?? []).map(plainSubject).join("\n"));
+    const details = run.redact((text.details ?? []).map((line) => plainSubject(line)).join("\n"));
     const sha = await workspace.commit(changes, commitMessage(run.record.task.requester, subject, details));
     await branch.recordCommit(stage, subject, text.round);
     return sha;

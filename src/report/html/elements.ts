@@ -9,6 +9,10 @@ const TONES: Readonly<Record<string, string>> = {
   success: "good",
   passed: "good",
   fixed: "good",
+  proved: "good",
+  held: "good",
+  unproved: "warn",
+  "not checked": "warn",
   running: "busy",
   waiting: "warn",
   partial: "warn",
@@ -83,12 +87,12 @@ export function list(items: readonly Content[], tag: "ul" | "ol" = "ul"): Conten
   return kept.length > 0 && html`<${tag}>${kept.map((item) => html`<li>${item}</li>`)}</${tag}>`;
 }
 
-/** A table whose columns after the first hold figures. It scrolls sideways on a narrow screen. */
+/** A table whose columns after the first hold figures. A narrow screen shows the first and the last, and the others under them. */
 export function figureTable(label: string, head: readonly string[], rows: readonly (readonly Content[])[]): Content {
   if (rows.length === 0) return undefined;
   return html`<div class="scroll" role="group" aria-label="${label}" tabindex="0"><table class="figures">
 <thead><tr>${head.map((title) => html`<th scope="col">${title}</th>`)}</tr></thead>
-<tbody>${rows.map((cells) => html`<tr>${cells.map((cell) => html`<td>${cell}</td>`)}</tr>`)}</tbody>
+<tbody>${rows.map((cells) => html`<tr>${cells.map((cell, column) => html`<td data-label="${head[column]}">${cell}</td>`)}</tr>`)}</tbody>
 </table></div>`;
 }
 

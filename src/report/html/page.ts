@@ -2,7 +2,10 @@ import { createHash } from "node:crypto";
 import { html, Markup } from "./markup.ts";
 import { STYLE } from "./style.ts";
 
-/** Moves the divider of a comparison, and keeps a live page current without closing what the reader has opened. */
+/**
+ * Moves the divider of a comparison, brings a reader who comes back from a picture to the same place, and keeps a live
+ * page current without closing what the reader has opened.
+ */
 const SCRIPT = `
 const slide = (input) => input.closest(".comparison").style.setProperty("--split", input.value + "%");
 addEventListener("input", ({ target }) => target.type === "range" && slide(target));
@@ -10,6 +13,28 @@ addEventListener("input", ({ target }) => target.type === "range" && slide(targe
 const regions = (root) => [...root.querySelectorAll("[data-region]")];
 const sources = (root) => new Map(regions(root).map((region) => [region.id, region.outerHTML]));
 let shown = sources(document);
+
+const pictureLinks = () => [...document.querySelectorAll("a:has(> img)")];
+addEventListener("click", ({ target }) => {
+  const link = target.closest("a");
+  const linked = link?.hash && document.getElementById(link.hash.slice(1));
+  if (linked?.tagName === "DETAILS") linked.open = true;
+  if (!pictureLinks().includes(link)) return;
+  const open = [...document.querySelectorAll("details[open]")].map(({ id }) => id);
+  history.replaceState({ open, link: pictureLinks().indexOf(link), top: link.getBoundingClientRect().top }, "");
+});
+addEventListener("pageshow", async () => {
+  const place = history.state;
+  const link = pictureLinks()[place?.link];
+  if (!link) return;
+  history.replaceState(null, "");
+  for (const fold of document.querySelectorAll("details")) fold.open = place.open.includes(fold.id);
+  // The pictures above the link have to have their height first.
+  const images = [...document.images].filter((image) => !image.closest("details:not([open])"));
+  await Promise.allSettled(images.map((image) => Object.assign(image, { loading: "eager" }).decode()));
+  scrollBy(0, link.getBoundingClientRect().top - place.top);
+  link.focus({ preventScroll: true });
+});
 
 function patch(next) {
   const fresh = sources(next);

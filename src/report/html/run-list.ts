@@ -1,5 +1,5 @@
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
-import { count, usd } from "../format.ts";
+import { count, dateTime, usd } from "../format.ts";
 import { workTime } from "../stage-facts.ts";
 import { runTitle, verdict } from "../verdict.ts";
 import { badge, link, muted } from "./elements.ts";
@@ -29,7 +29,7 @@ function item({ record, url, repository, number }: ListedRun, now: Date): Markup
   const facts = muted([
     number ? `${repository}#${number}` : repository,
     record.pipeline,
-    `${record.createdAt.slice(0, 16).replace("T", " ")} UTC`,
+    dateTime(record.createdAt),
     workTime(record, now),
     usd(record.costUsd),
   ]);

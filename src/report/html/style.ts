@@ -2,12 +2,12 @@ export const STYLE = `
 :root {
   color-scheme: light dark;
   --page: #f6f7f9; --card: #fff; --well: #f1f3f6; --line: #d5dae1; --text: #1b2028; --muted: #535d6b;
-  --link: #0a58c0; --good: #136c34; --warn: #845400; --bad: #b81f2d;
+  --link: #0a58c0; --good: #136c34; --warn: #845400; --bad: #b81f2d; --added: #e0f5e6; --removed: #fde9e9;
 }
 @media (prefers-color-scheme: dark) {
   :root {
     --page: #0e1116; --card: #171b22; --well: #20252e; --line: #363e4a; --text: #e5e9ef; --muted: #a2acba;
-    --link: #7ab6ff; --good: #5fd081; --warn: #e8b750; --bad: #ff8f8f;
+    --link: #7ab6ff; --good: #5fd081; --warn: #e8b750; --bad: #ff8f8f; --added: #152d1f; --removed: #371c20;
   }
 }
 * { box-sizing: border-box; }
@@ -26,6 +26,7 @@ li + li { margin-top: 0.25rem; }
 blockquote { padding-left: 0.75rem; border-left: 3px solid var(--line); }
 a { color: var(--link); }
 img { display: block; max-width: 100%; }
+a:has(> img) { display: block; width: fit-content; max-width: 100%; }
 code, pre { font: 0.8125rem/1.5 ui-monospace, SFMono-Regular, Menlo, Consolas, monospace; }
 code { padding: 0.05rem 0.25rem; border-radius: 4px; background: var(--well); }
 pre { padding: 0.625rem 0.75rem; border-radius: 6px; background: var(--well); white-space: pre-wrap; }
@@ -40,6 +41,21 @@ h2 .badge { margin-left: 0.375rem; }
 .card > :last-child, details > :last-child { margin-bottom: 0; }
 .verdict { border-left: 4px solid var(--tone); }
 .verdict h2 { color: var(--tone); }
+.verdict h3 { margin-top: 0.875rem; }
+.verdict ul { margin: 0.25rem 0; padding-left: 1.125rem; }
+.headline { margin-top: 0.25rem; font-weight: 600; }
+.steps p { margin: 0.25rem 0; }
+.verdict .criteria { margin-top: 0.75rem; padding: 0; border-top: 1px solid var(--line); list-style: none; }
+.criteria li {
+  display: grid; grid-template-columns: minmax(0, 1fr) 9.5rem 7.5rem; gap: 0.25rem 1rem;
+  margin: 0; padding: 0.5rem 0; border-bottom: 1px solid var(--line);
+}
+.criteria :is(p, figure) { margin: 0; }
+.criteria .badge { display: block; font-size: inherit; }
+.criteria img { width: 7.5rem; height: 4.25rem; object-fit: cover; object-position: top; }
+.diff { padding-inline: 0; }
+.diff span { display: block; padding-inline: 0.75rem; }
+.added { background: var(--added); } .removed { background: var(--removed); } .hunk { color: var(--muted); }
 details { margin-top: 0.5rem; padding: 0.375rem 0.625rem; border: 1px solid var(--line); border-radius: 6px; }
 details[open] { padding-bottom: 0.625rem; }
 details details { padding-inline: 0; border-width: 1px 0 0; border-radius: 0; }
@@ -72,17 +88,16 @@ figure img { border: 1px solid var(--line); border-radius: 4px; }
 .comparison.narrow { max-width: 42rem; }
 .comparison label { display: block; padding: 0.125rem 0; font-size: 0.8125rem; }
 .comparison [type="range"] { display: none; width: 100%; margin: 0.5rem 0; }
-.comparison .plain { display: none; }
-.comparison:has(:checked) [type="range"], .comparison:has(:checked) .plain { display: block; }
-.comparison:has(:checked) :is(.marked, figcaption) { display: none; }
-.comparison:has(:checked) .pair { grid-template-columns: 1fr; }
+.pair.wide { grid-template-columns: 1fr; }
+.overlay, .comparison:has(:checked) .pair { display: none; }
+.comparison:has(:checked) [type="range"] { display: block; }
+.comparison:has(:checked) .overlay { display: grid; }
 .comparison.narrow:has(:checked) { max-width: 24rem; }
-.comparison:has(:checked) figure { grid-area: 1 / 1; }
-.comparison:has(:checked) img { width: 100%; }
-.comparison:has(:checked) figure + figure {
-  clip-path: inset(0 0 0 var(--split)); position: relative;
-}
-.comparison:has(:checked) figure + figure::after {
+.overlay figure { grid-area: 1 / 1; }
+.overlay :is(a:has(> img), img) { width: 100%; }
+.overlay figure + figure figcaption { float: right; }
+.overlay figure + figure a { position: relative; clear: right; clip-path: inset(-4px -4px -4px var(--split)); }
+.overlay figure + figure a::after {
   content: ""; position: absolute; inset: 0 auto 0 var(--split); border-left: 2px solid var(--link);
 }
 .argument { margin-top: 0.5rem; padding-left: 0.75rem; border-left: 3px solid var(--tone); }
@@ -90,6 +105,22 @@ figure img { border: 1px solid var(--line); border-radius: 4px; }
 .runs p { margin: 0.125rem 0 0; }
 .runs li { margin-top: 0.5rem; padding-block: 0.75rem; }
 
+@media (max-width: 40rem) {
+  body { padding: 0.75rem 0.625rem 2rem; }
+  h1 { font-size: 1.25rem; }
+  .card { padding: 0.75rem; }
+  .pair { grid-template-columns: 1fr; }
+  .criteria li { grid-template-columns: minmax(0, 1fr) auto; }
+  .criteria .claim { grid-column: 1 / -1; }
+  .criteria li:not(:has(figure)) .result { display: flex; flex-wrap: wrap; align-items: baseline; gap: 0 0.625rem; }
+  .figures thead { display: none; }
+  .figures tr { display: flex; flex-wrap: wrap; gap: 0 0.75rem; padding: 0.375rem 0; border-bottom: 1px solid var(--line); }
+  .figures tr td:nth-child(n) { order: 2; padding: 0; border: 0; }
+  .figures tr td:first-child { order: 0; flex: 1 0 calc(100% - 7rem); overflow-wrap: anywhere; }
+  .figures tr td:last-child { order: 1; width: 6rem; }
+  .figures td:not(:first-child, :last-child) { color: var(--muted); font-size: 0.8125rem; }
+  .figures td:not(:first-child, :last-child)::before { content: attr(data-label) " "; }
+}
 @media (min-width: 60rem) {
   body { padding-inline: 2rem; }
   .columns { display: grid; grid-template-columns: 17rem minmax(0, 1fr); column-gap: 1rem; align-items: start; }

@@ -7,7 +7,7 @@ import { type TranscriptEntry, transcriptEntrySchema } from "../../core/transcri
 import { count, oneLine, present, shorten, usd } from "../format.ts";
 import { recordBlobs } from "../pictures.ts";
 import type { RunView } from "../view.ts";
-import { badge, code, codeBlock, fold, muted, picture, prose } from "./elements.ts";
+import { badge, code, codeBlock, fold, link, list, muted, picture, prose, titled } from "./elements.ts";
 import { type Content, html } from "./markup.ts";
 
 export type Transcripts = ReadonlyMap<string, readonly TranscriptEntry[]>;
@@ -30,16 +30,46 @@ export function transcriptPictures(transcripts: Transcripts): string[] {
   return [...new Set(entries.flatMap((entry) => (entry.type === "text" ? [] : entry.pictures)))];
 }
 
-export function agentFold(agent: AgentRun, id: string, transcripts: Transcripts, view: RunView): Content {
-  const entries = transcripts.get(agent.transcript ?? "");
-  const facts = [agent.model, count(agent.usage.calls, "call"), usd(agent.usage.costUsd)].join(" · ");
+/** One fold for each conversation. Without `transcripts`, the reader is told who can see them. */
+export function agentFolds(
+  agents: readonly AgentRun[],
+  id: string,
+  transcripts: Transcripts | undefined,
+  view: RunView,
+): Content {
+  if (agents.length === 0) return undefined;
+  if (!transcripts) {
+    const rows = list(agents.map((agent) => agentHeading(agent, agents)));
+    return [
+      rows,
+      muted([
+        "Transcripts are for the server's operator",
+        view.links.transcripts && link("Sign in", view.links.transcripts),
+      ]),
+    ];
+  }
+  return agents.map((agent, number) => {
+    const entries = transcripts.get(agent.transcript ?? "");
+    const missing = agent.status === "running" ? "The transcript has not been saved yet." : "There is no transcript.";
+    const body = entries?.length
+      ? entries.map((it, index) => entry(it, `${id}-${number}-${index}`, view))
+      : muted([missing]);
+    return fold(`${id}-${number}`, agentHeading(agent, agents, entries), body);
+  });
+}
+
+function agentHeading(agent: AgentRun, all: readonly AgentRun[], entries?: readonly TranscriptEntry[]): Content {
+  const turns = all.filter(({ label }) => label === agent.label);
+  const facts = present([
+    turns.length > 1 && `${turns.indexOf(agent) + 1} of ${turns.length}`,
+    agent.round && `fix round ${agent.round}`,
+    agent.model,
+    count(agent.usage.calls, "model reply", "model replies"),
+    entries && count(entries.filter(({ type }) => type === "tool").length, "tool call"),
+    usd(agent.usage.costUsd),
+  ]);
   const state = agent.status !== "answered" && [" ", badge(agent.status)];
-  const missing = agent.status === "running" ? "The transcript has not been saved yet." : "There is no transcript.";
-  return fold(
-    id,
-    html`<strong>${agent.label}</strong>${state} <span class="muted">${facts}</span>`,
-    entries?.length ? entries.map((it, index) => entry(it, `${id}-${index}`, view)) : muted([missing]),
-  );
+  return html`<strong>${agent.label}</strong>${state} <span class="muted">${facts.join(" · ")}</span>`;
 }
 
 function entry(item: TranscriptEntry, id: string, view: RunView): Content {
@@ -53,19 +83,22 @@ function entry(item: TranscriptEntry, id: string, view: RunView): Content {
   const input = isRecord(parsed) ? parsed : { input: item.input };
   const summary = [
     html`<strong>${item.name}</strong> `,
-    code(shorten(oneLine(mainArgument(input).slice(0, 300)), 100)),
+    code(mainArguments(input)),
     item.isError && [" ", badge("failed", "error")],
   ];
   return fold(id, summary, [
-    codeBlock(describeInput(input)),
-    codeBlock(item.output) || muted(["No output."]),
-    pictures,
+    titled(4, "Input", codeBlock(describeInput(input))),
+    titled(4, "Output", [codeBlock(item.output) || muted(["No text."]), pictures]),
   ]);
 }
 
-/** The first text among a call's arguments, which is its path, pattern or command. */
-function mainArgument(input: Record<string, unknown>): string {
-  return Object.values(input).find((value) => typeof value === "string") ?? "";
+/** A call's short arguments, such as its path, target and value. A file's content or an edit is left for the fold. */
+function mainArguments(input: Record<string, unknown>): string {
+  const short = Object.entries(input).flatMap(([name, value], index) => {
+    if (typeof value === "number") return `${name} ${value}`;
+    return typeof value === "string" && (index === 0 || !/\n|.{100}/.test(value)) ? value.slice(0, 300) : [];
+  });
+  return shorten(oneLine(short.join(" · ")), 120);
 }
 
 /** Text is shown with its own line breaks, since a file is unreadable as a JSON string. */

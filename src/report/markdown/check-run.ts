@@ -1,12 +1,13 @@
 import type { RunRecord, RunStatus } from "../../core/run-record.ts";
 import { shorten } from "../format.ts";
-import { verdict } from "../verdict.ts";
+import { criteriaToTry } from "../summary/criteria.ts";
+import { summaryOf } from "../summary/summary.ts";
+import { blockers, verdict } from "../verdict.ts";
 import type { RunView } from "../view.ts";
 import { link } from "./elements.ts";
 import { inline, plainTitle } from "./escape.ts";
-import { evidenceList } from "./evidence.ts";
 import { fit } from "./fit.ts";
-import { outcome, request } from "./status.ts";
+import { causes } from "./summary.ts";
 
 export interface CheckRun {
   status: "queued" | "in_progress" | "completed";
@@ -30,15 +31,18 @@ export function checkRun(record: RunRecord, view: RunView): CheckRun {
   const state = STATES[record.status];
   const timedOut = state.conclusion && record.reason?.code === "time-limit";
   const headline = shorten(verdict(record), 200);
+  const { description, statusComment, runPage } = view.links;
+  const left = [...blockers(record), ...criteriaToTry(record)].map(({ id }) => id);
   const summary = fit(
-    { ...view, mentions: [], links: { ...view.links, pullRequest: undefined } },
+    view,
     (write) => [
       `**${inline(headline)}**`,
-      ...outcome(record, write),
-      evidenceList(record, write),
-      ...request(record, write),
+      inline(summaryOf(record).headline),
+      ...causes(record, write),
+      left.length && `Left for a person: ${write.each(left, (id) => write.line(id)).join(", ")}.`,
+      `The ${description ? link("description", description) : link("status comment", statusComment)} has the evidence.`,
     ],
-    view.links.runPage && link("Run page", view.links.runPage),
+    runPage && link("Run page", runPage),
   );
   return { ...state, ...(timedOut && { conclusion: "timed_out" }), title: shorten(plainTitle(headline), 255), summary };
 }

@@ -71,12 +71,23 @@ export function placeLink(location: Location, commit: string | undefined, view: 
   return present([fileLink(location, commit, view), ...onPage, widthRange(location)]).join(" ");
 }
 
-/** An image wrapped in a link, because a private repository's image may fail to show inline but open on a click. */
-export function image(hash: string | undefined, description: string, view: RunView, width?: number): string {
+/**
+ * An image wrapped in a link, because a private repository's image may fail to show inline but open on a click.
+ * A crop links to the `whole` picture.
+ */
+export function image(
+  hash: string | undefined,
+  description: string,
+  view: RunView,
+  width?: number,
+  whole = hash,
+): string {
   if (!hash) return "";
   const url = view.links.picture?.(hash);
   if (!url) return "*Picture not published*";
-  const source = address(url).replaceAll("&", "&amp;");
+  const [source, target] = [url, (whole && view.links.picture?.(whole)) || url].map((it) =>
+    address(it).replaceAll("&", "&amp;"),
+  );
   const alt = htmlAttribute(shorten(description, LONGEST_LABEL));
-  return `<a href="${source}"><img src="${source}" alt="${alt}"${width ? ` width="${width}"` : ""}></a>`;
+  return `<a href="${target}"><img src="${source}" alt="${alt}"${width ? ` width="${width}"` : ""}></a>`;
 }

@@ -1,14 +1,14 @@
-import type { RunRecord } from "../../core/run-record.ts";
-import { present, printable, shorten } from "../format.ts";
-import { proseParser } from "../prose-parser.ts";
-import { CRITERION_STATES, plannedWork } from "../stage-facts.ts";
-import { runTitle } from "../verdict.ts";
+import { hasEnded, type RunRecord } from "../../core/run-record.ts";
+import { present, shorten } from "../format.ts";
+import { latestCommands, plannedWork } from "../stage-facts.ts";
+import { blockers, nextSteps, runTitle, verdict } from "../verdict.ts";
 import type { RunView } from "../view.ts";
 import { type Block, fold, link, paragraphs, section } from "./elements.ts";
 import { inline, plainTitle } from "./escape.ts";
-import { evidenceList, proposedSettingsSection, testChangesSection, withheldSection } from "./evidence.ts";
+import { findingHeadline } from "./finding.ts";
 import { fit, type Writer } from "./fit.ts";
-import { templateProse } from "./prose.ts";
+import { summaryBlocks, verdictHeading } from "./summary.ts";
+import { fillTemplate, type Part } from "./template.ts";
 
 const LONGEST_TITLE = 256;
 
@@ -21,106 +21,59 @@ export function pullRequestBody(record: RunRecord, view: RunView): string {
     `Written by Orchestrate${view.requester ? ` for ${inline(shorten(view.requester, 100))}` : ""}`,
     view.parent && `as part of ${link(inline(shorten(view.parent.title, 100)), view.parent.url)}`,
   ]).join(" ");
+  const footer = present([origin, view.links.runPage && link("Run page", view.links.runPage)]);
   return fit(
     view,
-    (write): Block[] => [
-      ...fillTemplate(record.pullRequestTemplate ?? "", parts(record, write), write),
-      testChangesSection("##", record, write),
-      withheldSection("##", record, write),
-      proposedSettingsSection("##", record, write),
-    ],
-    paragraphs([view.issueNumber && `Closes #${view.issueNumber}`, `<sub>${origin}.</sub>`]),
+    (write): Block[] => {
+      const { lead, blocks } = fillTemplate(record.pullRequestTemplate ?? "", parts(record, write), write);
+      return [...(hasEnded(record.status) ? result(record, lead, write) : promise(record, lead, write)), ...blocks];
+    },
+    paragraphs([view.issueNumber && `Closes #${view.issueNumber}`, `<sub>${footer.join(" · ")}</sub>`]),
   );
+}
+
+function result(record: RunRecord, built: Block, write: Writer): Block[] {
+  const open = blockers(record);
+  const [first, ...others] = nextSteps(record, write.view);
+  const more = present([open.length && "what was tried", others.length && "the other commands"]).join(", and ");
+  const asks = [
+    write.list(open, (finding) => findingHeadline(finding, record, write)),
+    present([
+      first && `\`${first.command}\` ${first.does}.`,
+      more && `The ${link("status comment", write.view.links.statusComment)} has ${more}.`,
+    ]).join(" "),
+  ];
+  return [verdictHeading(record), ...summaryBlocks(record, write, { built, asks })];
+}
+
+/** This text stays the same while the run goes on, and stays true if a person's edit keeps it from being replaced. */
+function promise({ plan }: RunRecord, built: Block, write: Writer): Block[] {
+  return [
+    built,
+    section("#### To be proved", [write.list(plan?.criteria ?? [], (criterion) => write.line(criterion))]),
+    "*Written while the run was under way. The status comment below has the latest.*",
+  ];
 }
 
 function parts(record: RunRecord, write: Writer): Part[] {
   const { plan } = record;
   const { issueNumber } = write.view;
   const steps = plannedWork(plan).map(([title, text]) => section(`**${title}**`, [write.prose(text)]));
+  const commands = hasEnded(record.status) ? latestCommands(record) : [];
+  const ran = write.each(commands, ({ command }) => write.code(command)).join(", ");
   return [
     { topic: "summary", body: write.prose(plan?.summary) || write.line(record.task.title) },
-    { topic: "criteria", heading: "Acceptance criteria", body: criteria(record, write) },
-    { topic: "testing", heading: "Checks", body: evidenceList(record, write) },
+    { topic: "criteria", body: plan?.criteria.length ? "They are listed at the top." : "", onlyInTemplate: true },
+    { topic: "testing", body: ran && `Orchestrate ran ${ran}. All results are at the top.`, onlyInTemplate: true },
     { topic: "changes", body: fold("The plan", steps) },
     { topic: "issue", body: issueNumber ? `#${issueNumber}` : "", onlyInTemplate: true },
   ];
 }
 
-/** A box is ticked only for a criterion that QA has seen pass. */
-function criteria(record: RunRecord, write: Writer): string {
-  const results = record.stages.flatMap((stage) => stage.criteria);
-  return write.list(record.plan?.criteria ?? [], (criterion) => {
-    const status = results.findLast((result) => result.criterion.trim() === criterion.trim())?.status ?? "not-checked";
-    if (status === "passed") return `[x] ${write.line(criterion)}`;
-    return `[ ] ${write.line(criterion)} *(${CRITERION_STATES[status]})*`;
-  });
-}
+const LATER_RUN = /^> \[!NOTE\]\n> A later run .*\n\n/;
 
-/** The words by which a template's heading asks for each topic. The first match wins. */
-const TOPICS = [
-  ["criteria", /acceptance|criteria/i],
-  ["testing", /\btest|verif|validat|\bQA\b/i],
-  ["issue", /issue|ticket|related|^(?:fixes|closes)/i],
-  ["summary", /summary|descri|overview|purpose|motivation|context|^(?:what|why)\b/i],
-  ["changes", /^(?:proposed |key |main )?changes|implementation|approach|solution|^how\b/i],
-] as const;
-
-/** A piece of the description. */
-interface Part {
-  topic: (typeof TOPICS)[number][0];
-  body: string;
-  /** The part's own heading, used when the template has no section for it. */
-  heading?: string;
-  onlyInTemplate?: boolean;
-}
-
-interface TemplateSection {
-  level: number;
-  heading: string;
-  body: string;
-}
-
-/** The template's sections in their order, with each part under the heading that asks for it, and the rest after. */
-function fillTemplate(template: string, parts: readonly Part[], write: Writer): Block[] {
-  const left = new Set(parts.filter((part) => part.body));
-  const take = (topic: Part["topic"] | undefined): Part | undefined => {
-    const part = [...left].find((it) => it.topic === topic);
-    if (part) left.delete(part);
-    return part;
-  };
-  const filled = write.each(sections(template), ({ level, heading, body }) => {
-    const part = take(TOPICS.find(([, words]) => words.test(heading))?.[0]);
-    // An answer replaces the template's prompt, but the boxes are for a person to tick.
-    const own = part ? (body.match(/^[ \t]*[-*+] \[[ xX]?\].*$/gm) ?? []).join("\n") : body;
-    const title = heading && `${"#".repeat(level)} ${write.line(heading.replaceAll("**", ""))}`;
-    return paragraphs([title, part?.body, templateProse(write.clip(own))]);
-  });
-  const lead = take("summary");
-  const rest = [...left].filter((part) => !part.onlyInTemplate);
-  return [
-    lead?.body,
-    ...filled,
-    ...rest.map(({ heading, body }) => (heading ? section(`## ${heading}`, [body]) : body)),
-  ];
-}
-
-function sections(template: string): TemplateSection[] {
-  const text = printable(template)
-    .replace(/^\ufeff?(?:---\n[\s\S]*?\n---\n)?/, "")
-    .replaceAll(/<!--[\s\S]*?(?:-->|$)|<\/?(?:details|summary|br|sub|b|p|div)\b[^>]*>/g, "");
-  const lines = text.split("\n");
-  const tokens = proseParser().enable("lheading").parse(text, {});
-  const headings = tokens.flatMap(({ type, level, tag, map }, index) =>
-    type === "heading_open" && level === 0 && map
-      ? [{ level: Number(tag.slice(1)), heading: tokens[index + 1]?.content ?? "", map }]
-      : [],
-  );
-  return [{ level: 0, heading: "", map: [0, 0] }, ...headings].map(({ level, heading, map }, index) => ({
-    level,
-    heading,
-    body: lines
-      .slice(map[1], headings[index]?.map[0])
-      .filter((line) => !/^\s*(?:-{3,}|[-*]\s*|(?:fixes|closes|resolves):? #(?!\d).*)$/i.test(line))
-      .join("\n"),
-  }));
+/** An earlier run's description, under a notice that this run has a newer verdict. */
+export function withLaterVerdict(body: string, record: RunRecord, view: RunView): string {
+  const latest = link(inline(shorten(verdict(record), 100)), view.links.statusComment);
+  return `> [!NOTE]\n> A later run has the newest verdict: ${latest}. What follows is from before it.\n\n${body.replace(LATER_RUN, "")}`;
 }

@@ -43,7 +43,7 @@ function diagram(stages: readonly StageRecord[], graph: StageGraph): string {
 }
 
 /** The commit that a result is about, and whether the head has moved on since. */
-export function checkedCommit(commit: string, { git }: RunRecord, write: Writer): string {
+function checkedCommit(commit: string, { git }: RunRecord, write: Writer): string {
   return commitLink(commit, write.view) + (git.head && commit !== git.head ? ", before the latest commit" : "");
 }
 

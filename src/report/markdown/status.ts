@@ -3,86 +3,101 @@ import type { Finding } from "../../core/finding.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { count, number, present, shorten, USAGE_COLUMNS, usageCells, usd } from "../format.ts";
 import { plannedWork, usageByStage, workTime } from "../stage-facts.ts";
-import { blockers, nextSteps, problems, reservations, verdict } from "../verdict.ts";
+import { notices } from "../summary/gaps.ts";
+import { blockers, nextSteps, problems } from "../verdict.ts";
 import type { RunView } from "../view.ts";
 import { type Block, bullets, commitLink, fileLink, fold, link, numbered, paragraphs, section } from "./elements.ts";
-import { code, inline } from "./escape.ts";
-import {
-  commandLogs,
-  evidenceList,
-  lesserFindingsFold,
-  qaFold,
-  testChangesSection,
-  withheldSection,
-} from "./evidence.ts";
+import { code, inline, phrase } from "./escape.ts";
+import { commandLogs, lesserFindingsFold, qaFold } from "./evidence.ts";
 import { attemptLine, findingHeadline, problemBeyondTitle } from "./finding.ts";
 import { fit, type Writer } from "./fit.ts";
 import { fixRoundTable, stageChain, stageTable } from "./stages.ts";
+import { summaryBlocks, verdictHeading } from "./summary.ts";
 
+/** The run's progress and history. It opens with the summary too, unless the pull request's description has that. */
 export function statusComment(record: RunRecord, view: RunView): string {
+  const { description, pullRequest } = view.links;
+  const ended = hasEnded(record.status);
+  const active = record.stages.filter((stage) => stage.status === "running" && stage.activity);
   return fit(
     view,
-    (write) => [
-      `### ${inline(shorten(verdict(record), 200))}`,
-      ...outcome(record, write),
-      ...request(record, write),
-      section("#### Evidence", [evidenceList(record, write), fixRoundTable(record, write)]),
-      testChangesSection("####", record, write),
-      withheldSection("####", record, write),
-      section("#### Delegated", [write.list(record.children, (child) => link(write.line(child.title), child.url))]),
-      lesserFindingsFold(record, write),
-      ...commandLogs(record, write),
-      qaFold(record, write),
-      notesFold(record, write),
-      stageTable(record, write),
-      filesFold(record, write),
-      costFold(record, write),
-    ],
+    (write) => {
+      const progress = [
+        stageChain(record, write),
+        write.list(active, (stage) => `${write.line(stage.name)}: ${write.line(stage.activity ?? "")}`),
+      ];
+      const built =
+        write.prose(record.answer) ||
+        (!description && record.status !== "waiting" && write.prose(record.plan?.summary));
+      const summary =
+        description && ended
+          ? [
+              `The ${link("description", description)} has the evidence.`,
+              built,
+              section("#### What was tried", open(record, write)),
+              section("#### Next steps", steps(record, write)),
+            ]
+          : [
+              waitingFor(record, write),
+              ...summaryBlocks(record, write, { built, asks: [...open(record, write), ...steps(record, write)] }),
+            ];
+      return [
+        verdictHeading(record),
+        ...(ended ? [...summary, ...progress] : [...progress, ...summary]),
+        pullRequest && `The work is in ${link("this pull request", pullRequest)}.`,
+        fixRoundTable(record, write),
+        section("#### Delegated", [write.list(record.children, (child) => link(write.line(child.title), child.url))]),
+        lesserFindingsFold(record, write),
+        ...commandLogs(record, write),
+        qaFold(record, write),
+        fold(count(notices(record).length, "note"), [write.list(notices(record), (note) => write.line(note))]),
+        stageTable(record, write),
+        filesFold(record, write),
+        costFold(record, write),
+      ];
+    },
     footer(record, view),
   );
 }
 
-/** The status comment's opening lines, for a reader who goes no further. */
-export function outcome(record: RunRecord, write: Writer): Block[] {
-  const caveats = hasEnded(record.status) ? reservations(record) : [];
-  const active = record.stages.filter((stage) => stage.status === "running" && stage.activity);
-  const { rescue } = record.git;
+/** What a thread gets when the status is on another: the verdict and a link. It does not change while the run goes on. */
+export function statusPointer(record: RunRecord, view: RunView): string {
+  const { pullRequest, description, statusComment: comment, runPage } = view.links;
+  const ended = hasEnded(record.status);
+  const [cause] = problems(record, view);
+  const status = link(ended ? "result" : "progress", ended ? (description ?? comment) : comment);
+  return paragraphs([
+    ended ? verdictHeading(record) : "### Running",
+    ended && cause && phrase(shorten(cause.message, 300)),
+    pullRequest
+      ? `The work is in ${link("this pull request", pullRequest)}, with its ${status}.`
+      : `The ${status} is on the issue.`,
+    `<sub>${present([pipelineOf(record, view), runPage && link("Run page", runPage)]).join(" · ")}</sub>`,
+  ]);
+}
+
+function waitingFor(record: RunRecord, write: Writer): Block {
+  const questions = write.each(record.questions, (question) => write.line(question));
+  return (
+    record.status === "waiting" && (section("#### Questions", [numbered(questions)]) || planSection(record, write))
+  );
+}
+
+/** The checklist of the findings that block, each with what was tried. */
+function open(record: RunRecord, write: Writer): Block[] {
+  const findings = hasEnded(record.status) ? blockers(record) : [];
   return [
-    write.view.links.pullRequest && `The work is in ${link("this pull request", write.view.links.pullRequest)}.`,
-    caveats.length && `Take note: ${caveats.join(", ")}.`,
-    ...write.each(problems(record, write.view), ({ stage, message, remedy, log }) =>
-      paragraphs([
-        present([stage && `**${write.line(stage)}:**`, write.line(message), remedy && write.line(remedy)]).join(" "),
-        fold("Log", [write.block(log)]),
-      ]),
+    write.list(findings, (finding) => checklistItem(finding, record, write)),
+    ...write.each(
+      findings.filter(({ remedy, evidence }) => remedy && evidence.trim()),
+      ({ id, evidence }) => fold(`Log of ${id}`, [write.block(evidence)]),
     ),
-    rescue && `The work could not go on ${write.code(record.git.branch)}, and is saved on ${write.code(rescue)}.`,
-    write.prose(record.answer),
-    stageChain(record, write),
-    write.list(active, (stage) => `${write.line(stage.name)}: ${write.line(stage.activity ?? "")}`),
   ];
 }
 
-/** What the run needs from a person. */
-export function request(record: RunRecord, write: Writer): Block[] {
-  if (!hasEnded(record.status)) return [];
-  const waiting = record.status === "waiting";
-  const questions = write.each(record.questions, (question) => write.line(question));
-  const open = blockers(record);
-  return [
-    waiting && (section("#### Questions", [numbered(questions)]) || planSection(record, write)),
-    section("#### Open", [
-      write.list(open, (finding) => checklistItem(finding, record, write)),
-      ...write.each(
-        open.filter(({ remedy, evidence }) => remedy && evidence.trim()),
-        ({ id, evidence }) => fold(`Log of ${id}`, [write.block(evidence)]),
-      ),
-    ]),
-    section("#### Next steps", [
-      reviewers(write.view),
-      bullets(nextSteps(record, write.view).map((step) => `\`${step.command}\` ${step.does}.`)),
-    ]),
-  ];
+function steps(record: RunRecord, { view }: Writer): Block[] {
+  const each = nextSteps(record, view).map((step) => `\`${step.command}\` ${step.does}.`);
+  return [hasEnded(record.status) && reviewers(view), each.join("\n")];
 }
 
 function checklistItem(finding: Finding, record: RunRecord, write: Writer): string {
@@ -120,20 +135,6 @@ function reviewers({ reviewRequested = [], mentions = [] }: RunView): string {
   ]).join(" ");
 }
 
-function notesFold(record: RunRecord, write: Writer): string {
-  const notes = [
-    ...record.notes,
-    ...record.task.images.flatMap(({ name, missing }) =>
-      missing ? [`The agents did not see ${name}: ${missing}`] : [],
-    ),
-    ...(record.task.files ?? []).flatMap(({ name, text, missing }) =>
-      missing ? [`The agents did not read ${text ? "all of " : ""}${name}: ${missing}`] : [],
-    ),
-    ...record.stages.flatMap((stage) => stage.notes.map((note) => `${stage.name}: ${note}`)),
-  ];
-  return fold(count(notes.length, "note"), [write.list(notes, (note) => write.line(note))]);
-}
-
 function filesFold({ files, git }: RunRecord, write: Writer): string {
   const total = (key: "additions" | "deletions"): string => number(files.reduce((sum, file) => sum + file[key], 0));
   return fold(`${count(files.length, "file")} changed, +${total("additions")} −${total("deletions")}`, [
@@ -167,11 +168,15 @@ function costFold(record: RunRecord, write: Writer): string {
   ]);
 }
 
+function pipelineOf({ pipeline }: RunRecord, { requester }: RunView): string {
+  return `${code(shorten(pipeline, 100))} pipeline${requester ? ` for ${inline(shorten(requester, 100))}` : ""}`;
+}
+
 function footer(record: RunRecord, view: RunView): string {
   const { head } = record.git;
   const total = view.totalCostUsd ?? 0;
   const parts = present([
-    `${code(shorten(record.pipeline, 100))} pipeline${view.requester ? ` for ${inline(shorten(view.requester, 100))}` : ""}`,
+    pipelineOf(record, view),
     view.parent && `part of ${link(inline(shorten(view.parent.title, 100)), view.parent.url)}`,
     head && `head ${commitLink(head, view)}`,
     hasEnded(record.status) && workTime(record),

@@ -42,7 +42,7 @@ function review(stage: StageRecord, swarm: Swarm, record: RunRecord, write: Writ
         debateFold(finding, swarm, record, write),
       ),
     ]),
-    coverageFold(stage, swarm, write),
+    coverageFold(swarm, write),
     section("#### Failed fixes", [
       write.list(failed, (finding) => {
         const cause = write.line(failedFix(finding)?.note ?? "");
@@ -111,7 +111,7 @@ function reproduction(run: Reproduction, write: Writer): string {
   ]);
 }
 
-function coverageFold(stage: StageRecord, swarm: Swarm, write: Writer): string {
+function coverageFold(swarm: Swarm, write: Writer): string {
   const answered = swarm.scopes.filter((scope) => scope.status === "answered");
   const files = (paths: readonly string[]): string => write.each(paths, (path) => write.code(path)).join(", ");
   return fold(`Coverage: ${answered.length} of ${count(swarm.scopes.length, "scanner")} answered`, [
@@ -124,6 +124,5 @@ function coverageFold(stage: StageRecord, swarm: Swarm, write: Writer): string {
     ...leftOutGroups(swarm).map(([label, paths]) => `${label}: ${files(paths)}`),
     swarm.unfounded && `Dropped because the quoted code does not exist: ${count(swarm.unfounded, "claim")}.`,
     swarm.merged && `Merged as duplicates: ${count(swarm.merged, "claim")}.`,
-    write.list(stage.notes, (note) => write.line(note)),
   ]);
 }

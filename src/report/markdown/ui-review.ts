@@ -4,7 +4,7 @@ import { factsOf } from "../../core/stage-kinds.ts";
 import type { Shot, StageRecord } from "../../core/stage-record.ts";
 import { byUrgency, findingState, findingTally } from "../finding-facts.ts";
 import { count, present, shortSha } from "../format.ts";
-import { hasBegun, screenshotSetName } from "../stage-facts.ts";
+import { hasBegun, isIdentical, screenshotSetName, viewName } from "../stage-facts.ts";
 import type { RunView } from "../view.ts";
 import { type Block, commitLink, fold, image, paragraphs, section, table } from "./elements.ts";
 import { attemptLine, findingHeadline, findingOutcome, problemBeyondTitle } from "./finding.ts";
@@ -45,7 +45,7 @@ function review(stage: StageRecord, record: RunRecord, write: Writer, named: boo
     `### UI review${named ? ` (${write.line(stage.name)})` : ""}: ${reviewVerdict(stage, record)}`,
     facts.join(" · "),
     stage.status === "failed" && stage.reason && write.line(stage.reason.message),
-    ...routes(latest?.shots ?? [], write),
+    ...views(latest?.shots ?? [], write),
     section(
       "#### Findings",
       write.each(findings.filter(isMain), (finding) => findingBlock(finding, record, write)),
@@ -55,36 +55,49 @@ function review(stage: StageRecord, record: RunRecord, write: Writer, named: boo
       write.each(others, (finding) => findingBlock(finding, record, write)),
     ),
     fold("The reviewer's summary", [write.prose(stage.summary)]),
-    fold(count(stage.notes.length, "note"), [write.list(stage.notes, (note) => write.line(note))]),
     ...write.each(stage.screenshots.slice(0, -1).toReversed(), (check) => earlierCheck(stage, check, write)),
   ];
 }
 
-/** For each route the widest light picture that changed is open, and the other sizes are folded. */
-function routes(shots: readonly Shot[], write: Writer): string[] {
-  return write.each([...new Set(shots.map((shot) => shot.route))], (route) => {
-    const [main, ...others] = shots
-      .filter((shot) => shot.route === route)
-      .sort((a, b) => Number(Boolean(b.changed)) - Number(Boolean(a.changed)) || b.width - a.width);
-    return section(`#### Route ${write.code(route)}`, [
-      main && comparison(main, write),
-      fold(
-        `Other views: ${others.map((shot) => shot.label).join("; ")}`,
-        write.each(others, (shot) => comparison(shot, write)),
-      ),
-    ]);
-  });
+/** For each view, the widest picture that changed is open and the other sizes are folded. Identical pairs are only named. */
+function views(shots: readonly Shot[], write: Writer): Block[] {
+  const names = [...new Set(shots.map(viewName))];
+  const differing = (name: string): Shot[] => shots.filter((shot) => viewName(shot) === name && !isIdentical(shot));
+  const same = names.filter((name) => differing(name).length === 0);
+  const shown = write.each(
+    names.filter((name) => !same.includes(name)),
+    (name) => {
+      const [main, ...others] = differing(name).sort((a, b) => b.width - a.width);
+      return section(`#### Route ${write.code(name)}`, [
+        main && comparison(main, write),
+        fold(
+          `Other sizes: ${others.map((shot) => shot.label).join("; ")}`,
+          write.each(others, (shot) => comparison(shot, write)),
+        ),
+      ]);
+    },
+  );
+  return [...shown, same.length && `No visible change: ${write.each(same, (name) => write.code(name)).join(", ")}.`];
 }
 
+/** A wider picture would be too small to read in half of a comment's width. */
+const WIDEST_IN_A_PAIR = 700;
+
 function comparison(shot: Shot, write: Writer): string {
+  const { before, after, width } = shot.crop ?? { ...shot, after: shot.changed ?? shot.after };
   const label = write.line(shot.label);
-  const picture = (hash: string, when: string): string =>
-    image(hash, `${shot.route}, ${shot.label}, ${when}`, write.view, shot.width < 600 ? 240 : 400);
-  if (!shot.before) return table([`After (${label}), with no picture of the base`], [[picture(shot.after, "after")]]);
-  return table(
-    [`Before (${label})`, shot.changed ? "After, with the changed area marked" : "After: no visible change"],
-    [[picture(shot.before, "before"), picture(shot.changed ?? shot.after, "after")]],
-  );
+  const picture = (hash: string, when: "before" | "after"): string =>
+    image(
+      hash,
+      `${viewName(shot)}, ${shot.label}, ${when}`,
+      write.view,
+      Math.min(width, 800),
+      when === "after" ? shot.changed : shot.before,
+    );
+  if (!before) return table([`After (${label}), with no picture of the base`], [[picture(after, "after")]]);
+  const [first, second] = [`Before (${label})`, "After, with the changed area marked"];
+  if (width <= WIDEST_IN_A_PAIR) return table([first, second], [[picture(before, "before"), picture(after, "after")]]);
+  return table([first], [[picture(before, "before")], [`**${second}**`], [picture(after, "after")]]);
 }
 
 function findingBlock(finding: Finding, record: RunRecord, write: Writer): string {
@@ -110,10 +123,19 @@ function earlierCheck(stage: StageRecord, check: StageRecord["screenshots"][numb
   const open = result?.open.length ? `: ${result.open.join(", ")} open` : "";
   return fold(`${when}, at ${shortSha(check.commit)}${open}`, [
     write.prose(result?.summary),
-    write.table(["Route", "View", "Picture"], check.shots, (shot) => [
-      write.code(shot.route),
-      write.line(shot.label),
-      image(shot.changed ?? shot.after, `${shot.route}, ${shot.label}`, write.view, shot.width < 600 ? 160 : 320),
-    ]),
+    write.table(
+      ["Route", "View", "Picture"],
+      check.shots.filter((shot) => !isIdentical(shot)),
+      (shot) => [
+        write.code(viewName(shot)),
+        write.line(shot.label),
+        image(
+          shot.crop?.after ?? shot.changed ?? shot.after,
+          `${viewName(shot)}, ${shot.label}`,
+          write.view,
+          shot.width < 600 ? 160 : 320,
+        ),
+      ],
+    ),
   ]);
 }

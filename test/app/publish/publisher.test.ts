@@ -4,7 +4,7 @@ import { resumeRun } from "../../../src/core/resume.ts";
 import { newStageRecord } from "../../../src/core/stage-record.ts";
 import { GitHubApp } from "../../../src/github/app.ts";
 import { isTransient } from "../../../src/github/fault.ts";
-import { markerOf, withMarker } from "../../../src/github/marker.ts";
+import { markerOf, withMarker, withoutMarker } from "../../../src/github/marker.ts";
 import { type Publishing, publishing } from "../../support/github/publishing.ts";
 import { type GitHubStandIn, startGitHub } from "../../support/github/stand-in.ts";
 import { partialRun, record, stage, successfulRun } from "../../support/records.ts";
@@ -54,9 +54,13 @@ test("a whole run with three fix rounds is published in at most 40 writes", asyn
   // One more is the reaction to the command, which is not the publisher's.
   expect(hub.writes.length + 1).toBeLessThanOrEqual(40);
   expect(repo.pull()).toMatchObject({ draft: false, title: final.plan.title, requestedReviewers: ["lead"] });
-  expect(repo.pull().body).toMatch(/\[x\] A valid code lowers the total[\s\S]*Closes #1/);
+  expect(repo.pull().body).toMatch(/^### Success[\s\S]*A valid code lowers the total \| \*\*passed[\s\S]*Closes #1/);
   expect([keys(1), keys(2), at.store.pulls]).toEqual([["status:run-1"], ["status:run-1", "ui-review", "swarm"], [2]]);
   expect(status().body).toContain(`${repo.url}/pull/2`);
+  const everywhere = [repo.pull().body, status(1).body, status(2).body, repo.checkRuns.at(-1).summary];
+  expect(everywhere.map((body) => body.includes("`npm test` passed"))).toEqual([true, false, false, false]);
+  expect(everywhere.slice(1).map((body) => body.includes(`](${repo.url}/pull/2)`))).toEqual([true, true, true]);
+  expect(status(1).body.split("\n\n")).toHaveLength(4);
   expect(status(2).body.split("\n")[0]).toBe(status().body.split("\n")[0]);
   expect(repo.checkRuns.map(({ conclusion }) => conclusion)).toEqual([...Array(5).fill("neutral"), "success"]);
   expect(repo.checkRuns.at(-1)).toMatchObject({ headSha: repo.pull().headSha, externalId: "run-1" });
@@ -225,9 +229,34 @@ describe("the pull request", () => {
     await at.repo.editIssue(2, { body });
     await at.publisher().flush({ ...run, status: "success", plan: successfulRun().plan });
     expect(at.repo.pull()).toMatchObject({ body, draft: false });
+    expect(status(2).body).toContain("| A valid code lowers the total | **not checked** |");
+    expect(status(1).body).toContain(`#issuecomment-${status(2).id})`);
   });
 
-  test("keeps its description and stays a draft through a small follow-up, and a question leaves its check", async () => {
+  test("keeps a person's tick in its template, and still gets the verdict", async () => {
+    const run = await plain({ status: "running", pullRequestTemplate: "## Checklist\n- [ ] Signed\n- [ ] Read" });
+    await at.publisher().flush(run);
+    await at.repo.editIssue(2, { body: at.repo.pull().body.replace("[ ] Read", "[x] Read").replaceAll("\n", "\r\n") });
+    await at.publisher().flush({ ...run, status: "partial" });
+    await at.publisher().flush({ ...run, status: "success" });
+    expect(at.repo.pull().body).toMatch(/^### Success[\s\S]*- \[ \] Signed\n- \[x\] Read/);
+  });
+
+  test("loses its verdict while a resumed run goes on", async () => {
+    const ended = await plain({ status: "partial" });
+    await at.publisher().flush(ended);
+    await at.publisher().flush({ ...resumeRun(ended, {}), status: "running" });
+    expect(at.repo.pull().body).not.toContain("Partial");
+  });
+
+  test("leaves an answer on the issue where the question was asked", async () => {
+    await at.publisher().flush(await plain());
+    const question = record({ id: "run-2", status: "unchanged", answer: "It rounds down." });
+    await at.publisher({ pullNumber: 2, loadState: async () => undefined }).flush(question);
+    expect(at.repo.botComments(1).at(-1).body).toContain("It rounds down.");
+  });
+
+  test("keeps its description under the newer verdict and stays a draft through a small follow-up, and a question leaves its check", async () => {
     await at.publisher().flush(await plain({ status: "partial" }));
     const { body } = at.repo.pull();
     const later = () => at.publisher({ thread: 2, pullNumber: 2, loadState: async () => undefined });
@@ -236,7 +265,10 @@ describe("the pull request", () => {
     await later().flush(
       record({ id: "run-3", status: "unchanged", git: followUp.git, stages: [stage("plan", "plan")] }),
     );
-    expect(at.repo.pulls).toMatchObject([{ body, draft: true }]);
+    expect(at.repo.pulls).toMatchObject([{ draft: true }]);
+    const [notice, ...rest] = withoutMarker(at.repo.pull().body).split("\n\n");
+    expect(notice).toMatch(/A later run has the newest verdict: \[Success.*#issuecomment-\d+\)/);
+    expect(rest.join("\n\n")).toBe(withoutMarker(body));
     expect(at.repo.checkRuns.map(({ externalId }) => externalId)).toEqual(["run-1", "run-2"]);
   });
 

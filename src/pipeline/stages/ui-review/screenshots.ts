@@ -1,6 +1,7 @@
 import type { Part } from "../../../agent/agent.ts";
 import { type Capture, DESKTOP, PHONE, type Screenshot, type Viewport } from "../../../browser/browser.ts";
-import { markChanges, tilesForModel } from "../../../browser/pictures.ts";
+import { markChanges, showChanges, tilesForModel } from "../../../browser/pictures.ts";
+import type { Blobs } from "../../../core/blobs.ts";
 import type { Finding } from "../../../core/finding.ts";
 import type { Shot } from "../../../core/stage-record.ts";
 import { stateName, type View, viewName } from "../../../core/step.ts";
@@ -101,9 +102,9 @@ export async function recordScreenshots(
     const before = base?.png;
     const pictures = { before: await put(before), after: await blobs.put(after.png) };
     const same = earlier.find((shot) => shot.before === pictures.before && shot.after === pictures.after);
-    const changed = same ? same.changed : await put(before && (await markChanges(before, after.png)));
+    const { changed, crop } = same ?? (await storeChanges(blobs, before, after.png));
     const name = view.steps.length > 0 ? stateName(view) : undefined;
-    return { route: view.route, view: name, label: after.label, width: after.width, ...pictures, changed };
+    return { route: view.route, view: name, label: after.label, width: after.width, ...pictures, changed, crop };
   };
   const shots: Shot[] = [];
   for (const { view, pairs } of views) shots.push(...(await Promise.all(pairs.map((pair) => shotOf(view, pair)))));
@@ -112,6 +113,17 @@ export async function recordScreenshots(
   const sameRound = last?.afterRound === report.stage.rounds.length;
   if (sameRound) report.stage.screenshots.pop();
   report.stage.screenshots.push({ afterRound: report.stage.rounds.length, commit: tree.head(), shots });
+}
+
+async function storeChanges(
+  blobs: Blobs,
+  before: Buffer | undefined,
+  after: Buffer,
+): Promise<Pick<Shot, "changed" | "crop">> {
+  const shown = before && (await showChanges(before, after));
+  if (!shown) return {};
+  const crop = { ...shown.crop, before: await blobs.put(shown.crop.before), after: await blobs.put(shown.crop.after) };
+  return { changed: await blobs.put(shown.marked), crop };
 }
 
 /** Gives each finding on a page its picture, and each fixed one the picture after the fix. */
