@@ -19,8 +19,10 @@ test("beside a running server, with the settings in .env, every check passes", a
   await writeFile(join(cwd, ".env"), lines.join(""));
   const { status, stdout } = await orchestrate(["doctor", "--json"], cwd);
   const { ok, checks } = JSON.parse(stdout);
-  // A small disk is a warning.
-  expect(checks.filter((check) => check.status !== "ok" && check.name !== "data folder")).toEqual([]);
+  // A small disk is a warning, and so is a machine without micromamba.
+  expect(
+    checks.filter((check) => check.status !== "ok" && !["data folder", "toolchains"].includes(check.name)),
+  ).toEqual([]);
   expect(Object.fromEntries(checks.map(({ name, detail }) => [name, detail]))).toMatchObject({
     browser: expect.stringContaining("in the sandbox"),
     database: expect.stringContaining("running server"),

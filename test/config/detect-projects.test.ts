@@ -92,7 +92,11 @@ describe("languages", () => {
       { "go.mod": "", Makefile: "test:\n", "cmd/server/main.go": "", "a_test.go": "", ...ci("[{ run: make test }]") },
       { check: ["go vet ./..."], test: ["make test"], dev: [expect.stringMatching(/ go run \.\/cmd\/server$/)] },
     ],
-    ["a Go library", { "go.mod": "", "client.go": 'package client\nimport "net/http"' }, { dev: [], test: [] }],
+    [
+      "a Go library",
+      { "go.mod": "", "client.go": 'package client\nimport "net/http"' },
+      { dev: [], test: ["go test -count=1 ./..."] },
+    ],
     [
       "Rails",
       { Gemfile: "", "bin/rails": "", "config/database.yml": "default:\n  adapter: postgresql" },

@@ -44,7 +44,7 @@ async function detect([app]: Folders, stated: readonly string[]): Promise<Detect
   return {
     install: app.has("vendor/modules.txt") ? [] : ["go mod download"],
     check: ["go vet ./..."],
-    test: app.files.some((file) => file.endsWith("_test.go")) ? [target("test") ?? "go test -count=1 ./..."] : [],
+    test: [target("test") ?? "go test -count=1 ./..."],
     dev: main ? [`PORT=\${PORT:-8080} go run ${main}`] : [],
     tools: { go: `>=${/^go (\d+(?:\.\d+)*)/m.exec(module)?.[1] ?? "1"}` },
   };

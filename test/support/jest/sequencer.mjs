@@ -6,6 +6,7 @@ const SLOW = [
   "demo.full",
   "pages-monorepo",
   "frameworks.full",
+  "stacks.full",
   "chaos.full",
   "packaging/",
   "recovery.full",
