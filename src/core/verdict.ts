@@ -60,7 +60,7 @@ export function whyUnproved(record: ReadonlyRun): Reason | undefined {
 
 function tryAndDismiss(open: readonly { id: string }[]): string {
   const example = `\`/orchestrate dismiss ${open[0]?.id}\``;
-  return `Try ${open.length === 1 ? "it" : "each"} yourself. If it holds, dismiss it by its id, as in ${example}, and resume.`;
+  return `Try ${open.length === 1 ? "it" : "each"} yourself. On a pull request, ${example} and a resume then record that it holds.`;
 }
 
 function whyFindingsBlock({ stages, blockingSeverity }: ReadonlyRun): Reason | undefined {

@@ -8,6 +8,7 @@ import {
   builds,
   buildsDelivery,
   changesReadme,
+  FREE_AT_50,
   fixes,
   goesWell,
   plans,
@@ -94,7 +95,7 @@ test("nothing that the planner, the debug agent, QA or a scanner writes reaches 
     planner: [scribble, plans()],
     backend: builder(buildsDelivery("total >=> 50"), fixes("Mended.", shell("cat cart.js"), writeDelivery())),
     debug: [together(scribble, shell("echo '// scribble' | tee -a cart.js")), usual.debug],
-    qa: walks([[scribble, probe]], ["passed", "not-checked"]),
+    qa: walks([[FREE_AT_50, scribble, probe]], ["passed", "not-checked"]),
     scanner: [together(scribble, call("read", { path: "cart.js" })), usual.scanner],
   });
   const run = await orchestrate(s, repo);

@@ -103,11 +103,11 @@ export class Change {
   async #read({ path, oldPath = path, patch }: FileDiff): Promise<ChangedFile> {
     const { history } = this.#tree;
     const [text, before] = await Promise.all([
-      history.readFile(this.#head, path),
-      history.readFile(this.since, oldPath),
+      history.readText(this.#head, path),
+      history.readText(this.since, oldPath),
     ]);
     const changes = parseDiff(patch).flatMap(({ chunks }) => chunks.flatMap((chunk) => chunk.changes));
     const lines = new Set(changes.flatMap((change) => (change.type === "add" ? change.ln : [])));
-    return { path, text: text?.toString() ?? "", before: before?.toString(), lines };
+    return { path, text: text ?? "", before, lines };
   }
 }

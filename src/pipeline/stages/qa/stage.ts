@@ -1,20 +1,19 @@
 import type { Part } from "../../../agent/agent.ts";
 import { DESKTOP } from "../../../browser/browser.ts";
-import { failedKey } from "../../../core/criteria.ts";
-import { blockingFindings, type FindingDraft, keyOf } from "../../../core/finding.ts";
+import { blockingFindings } from "../../../core/finding.ts";
 import type { CriterionResult } from "../../../core/stage-record.ts";
 import { whyUnproved } from "../../../core/verdict.ts";
 import { type AppLease, isStartFault } from "../../../testbed/apps.ts";
-import { type QaAnswer, qaAnswer } from "../../agents/answers.ts";
+import { qaAnswer } from "../../agents/answers.ts";
 import { describeUnproved } from "../../agents/briefing.ts";
 import { isAgentFault } from "../../agents/question.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
-import { advise, applyReview } from "../../findings/review.ts";
 import { nothingToReview } from "../../run/skip.ts";
 import { routesOf, showsOnPages } from "../ui-review/routes.ts";
 import { shownToModel } from "../ui-review/screenshots.ts";
 import { compareWithBase } from "./compare.ts";
+import { applyAnswer, disagreement, discloseNewSteps, reportFailures } from "./results.ts";
 import { measureStates } from "./states.ts";
 import { Walk } from "./walk.ts";
 
@@ -56,8 +55,6 @@ export const work: StageWork = {
     return { code: "nothing-checked", message: "QA could not exercise any of the criteria.", remedy };
   },
 };
-
-const keyFor = ({ criterion }: CriterionResult): string => failedKey(criterion);
 
 /** Code replays what was recorded. Then the agent has its turn, if it gets one. */
 export function replayCriteria(context: StageContext, agentsTurn?: typeof judge): Promise<void> {
@@ -165,17 +162,6 @@ async function judge(
   applyAnswer(context, answer);
 }
 
-/** When QA replaces failing steps with others that pass, that is the agent's judgement, and is not shown as a fix. */
-function discloseNewSteps({ report }: Uses<"report">, criterion: CriterionResult): void {
-  const resolution = "Its steps still failed. QA replaced them with others, which pass.";
-  for (const finding of report.openFindings().filter(({ key }) => key === keyFor(criterion))) {
-    Object.assign(finding, { status: "dismissed", resolution });
-    report.note(`${finding.id}: ${resolution}`);
-    // The new steps may fail later, and that is a finding of its own.
-    finding.key = keyOf("replaced", finding.id);
-  }
-}
-
 async function freshScreenshots(context: Uses<"run" | "report">, lease: AppLease): Promise<Part[]> {
   const { run } = context;
   const parts: Part[] = [];
@@ -186,67 +172,6 @@ async function freshScreenshots(context: Uses<"run" | "report">, lease: AppLease
     for (const { png } of screenshots) parts.push(...(await shownToModel(context, `${route}, now`, png)));
   }
   return parts;
-}
-
-function disagreement(criteria: readonly CriterionResult[], answer: QaAnswer): string | undefined {
-  const lines = criteria.flatMap(({ status }, index) => {
-    const claim = answer.criteria.find(({ number }) => number === index + 1);
-    if (!claim) return status === "not-checked" ? [`Criterion ${index + 1} has no assertion and no report.`] : [];
-    // An agent that says "failed" is believed, so it is not asked to think again.
-    return claim.status === status || claim.status === "failed"
-      ? []
-      : [`You report criterion ${index + 1} as ${claim.status}, but by its assertions it is ${status}.`];
-  });
-  return lines.join("\n") || undefined;
-}
-
-function applyAnswer(context: Uses<"report" | "tree">, answer: QaAnswer): void {
-  const { report } = context;
-  for (const [index, criterion] of report.stage.criteria.entries()) {
-    const { status, note = "" } = answer.criteria.findLast(({ number }) => number === index + 1) ?? {};
-    const finding = report.openFindings().find(({ key }) => key === keyFor(criterion));
-    const isRuledFixed = answer.rulings.some(({ id, verdict }) => id === finding?.id && verdict === "fixed");
-    if (status && status !== "passed" && criterion.status !== "failed") {
-      // A failure is not taken back by saying that it can no longer be checked.
-      if (status === "failed" || criterion.reported?.status !== "failed") criterion.reported = { status, note };
-    } else if (status || isRuledFixed) criterion.reported = undefined;
-  }
-  reportFailures(context);
-  applyReview(context, answer);
-  for (const claim of answer.criteria) {
-    const criterion = report.stage.criteria[claim.number - 1];
-    if (!criterion || (criterion.status !== claim.status && claim.status !== "failed")) continue;
-    const finding = report.stage.findings.find(({ key, status }) => key === keyFor(criterion) && status === "open");
-    if (finding) advise(Object.assign(finding, { problem: claim.note }), claim);
-    criterion.note = claim.note;
-  }
-}
-
-/** One finding for each criterion that an assertion or the agent says has failed. It is fixed only by passing, not by going unchecked. */
-function reportFailures({ report }: Uses<"report">): void {
-  const withStatus = (wanted: CriterionResult["status"]): CriterionResult[] =>
-    report.stage.criteria.filter(
-      ({ status, reported }) => (reported?.status === "failed" ? "failed" : status) === wanted,
-    );
-  const noteOf = ({ status, note, reported }: CriterionResult): string =>
-    status === "failed" ? note : (reported?.note ?? note);
-  const drafts = withStatus("failed").map(
-    (criterion): FindingDraft => ({
-      key: keyFor(criterion),
-      source: "measurement",
-      severity: "major",
-      title: `Not met: ${criterion.criterion}`,
-      problem: noteOf(criterion),
-      evidence: `${noteOf(criterion)}\nSteps:\n${criterion.steps.map((step) => JSON.stringify(step)).join("\n")}`,
-      fix: "Make the app meet the criterion. These steps are replayed after the fix.",
-      location: {},
-      fixAgent: report.defaultFixer(),
-      picture: criterion.picture,
-    }),
-  );
-  const passed = new Map(withStatus("passed").map((criterion) => [keyFor(criterion), criterion]));
-  report.reconcile(drafts, ({ key }) => passed.has(key));
-  for (const finding of report.stage.findings) finding.pictureAfter ??= passed.get(finding.key)?.picture;
 }
 
 /** For a bug that no test reproduced, an assertion that fails on the base and passes now is evidence of the same kind. */
