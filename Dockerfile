@@ -28,6 +28,7 @@ COPY package.json app.yml LICENSE ./
 COPY agents ./agents
 COPY runner-hooks ./runner-hooks
 COPY schemas ./schemas
+COPY examples/workflow.yml ./examples/
 RUN chmod +x dist/cli/main.js && ln -s /opt/orchestrate/dist/cli/main.js /usr/local/bin/orchestrate
 
 ENV HOST=0.0.0.0 PORT=3000 ORCHESTRATE_DATA_DIR=/data

@@ -93,7 +93,9 @@ test("a dismissal and the budget reach later jobs", async () => {
 test("a plan is approved in a later job, and a review leads to a follow-up", async () => {
   const repo = s.repository({ files: { ...README, ...settings("approve_plan: true") } });
   await repo.openIssue();
-  expect((await say(repo, 1, "")).outputs.status).toBe("waiting");
+  // A secret can be an ordinary word, which the saved state also uses.
+  await say(repo, 1, "", { env: { GH_TOKEN: "waiting" } });
+  expect(stateOf(repo).runs[0].record.status).toBe("waiting");
   expect((await say(repo, 1, "approve")).outputs.status).toBe("success");
 
   s.model.script(answers("It greets."));
@@ -137,11 +139,20 @@ test("where workflows may not open pull requests, the cure is named, and the wor
   expect(stateOf(repo).runs[0].record.budgetUsd).toBe(3);
   expect(shown(repo).status).toMatch(/could not open the pull request.*Allow GitHub Actions to create/);
 
+  await repo.comment(1, "/orchestrate run feature Add a title");
+  expect(await s.job(repo, {}, "--no-run")).toMatchObject({ status: 0, outputs: { thread: "1" } });
+  await say(repo, 1, "cancel");
+
   repo.state.workflowsMayOpenPulls = true;
   seen.reset();
   expect((await say(repo, 1, "status")).status).toBe(0);
   expect(repo.pulls).toMatchObject([{ draft: false }]);
-  expect(shown(repo).status).not.toContain("could not open");
+  expect(
+    repo
+      .botComments(1)
+      .map(({ body }) => body)
+      .join(),
+  ).not.toContain("could not open");
   expect(seen.calls()).toEqual([]);
 });
 
@@ -201,7 +212,7 @@ test("while a job holds a run, other jobs queue behind it and can cancel it", as
   await s.send(repo, 1);
   await seen.asked();
 
-  expect((await say(repo, 1, "and add a title")).outputs).toEqual({ thread: "1" });
+  expect((await say(repo, 1, "run feature Add a title")).outputs).toEqual({ thread: "1" });
   expect(repo.botComments(1).at(-1).body).toContain("Queued");
   await say(repo, 1, "cancel");
   await s.idle();

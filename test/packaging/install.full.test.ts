@@ -106,9 +106,12 @@ async function buildWithoutDocker(): Promise<string> {
     if (instruction !== "COPY") continue;
     const target = words.pop();
     const fromBuild = words[0] === "--from=build";
+    // A program from another image is no part of the package.
+    if (words[0].startsWith("--from=") && !fromBuild) continue;
     for (const source of words.slice(fromBuild ? 1 : 0)) {
       if (!fromBuild) expect(inContext).toContain(source);
       const from = fromBuild ? source.replace("/opt/orchestrate", stages[0]) : join(clone, source);
+      if (target.endsWith("/")) await mkdir(join(stages.at(-1), target), { recursive: true });
       await run(stages.at(-1), "cp", "-a", from, target);
     }
   }

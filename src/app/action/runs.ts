@@ -23,6 +23,8 @@ const JOB_ENDED = {
 export interface EndedRun {
   run: RefRun;
   publishError?: unknown;
+  /** False when the job only published the ending. */
+  wasExecuted?: boolean;
 }
 
 export function nextQueued({ runs }: ThreadState): RefRun | undefined {
@@ -74,7 +76,7 @@ export async function executeQueuedRuns(job: Job, threadId: string): Promise<End
       return next && Object.assign(next, { lease: next.lease + 1, holder: { workflowRun: job.settings.workflowRun } });
     });
     if (!run) break;
-    ended.push(await execute(job, run));
+    ended.push({ ...(await execute(job, run)), wasExecuted: true });
   }
   return ended;
 }

@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import MarkdownIt from "markdown-it";
 import { LIMITS } from "../../core/limits.ts";
 import { pictureType } from "../../core/picture-type.ts";
 import type { Task } from "../../core/task.ts";
+import { decodeText, isBinary } from "../../core/text.ts";
 import { type Attachment, isUpload } from "../../github/attachments.ts";
 import type { EventContext } from "../events/context.ts";
 import { withoutInvisibles } from "../text/visible.ts";
@@ -65,9 +65,8 @@ export async function addAttachments(
 
 function readText(fetched: Attachment, redact: (text: string) => string): Omit<AttachedFile, "name"> {
   if ("missing" in fetched) return { missing: `${fetched.missing} Paste the part that matters in a comment.` };
-  const decoded = legacyHookDecode(fetched.bytes);
-  if (decoded.includes("\0")) return { missing: "It is not a text file." };
-  const text = redact(withoutInvisibles(stripVTControlCharacters(decoded))).trimEnd();
+  if (isBinary(fetched.bytes)) return { missing: "It is not a text file." };
+  const text = redact(withoutInvisibles(stripVTControlCharacters(decodeText(fetched.bytes)))).trimEnd();
   const excess = text.length - LIMITS.taskFileCharacters;
   if (excess <= 0) return { text };
   const start = LIMITS.taskFileCharacters * SHARE_OF_START;

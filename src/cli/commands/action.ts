@@ -53,9 +53,10 @@ export async function run(options: ActionOptions, env: Environment): Promise<num
     for (const run of ended) await report(job, run, env);
     const waiting = job.threads.opened().find(nextQueued);
     if (waiting) await setOutputs(env, { thread: waiting.thread.number });
-    const failure = ended.find(({ publishError }) => publishError);
-    if (failure) throw failure.publishError;
-    return options.run && ended.some(({ run }) => ["failed", "cancelled"].includes(run.record.status)) ? 1 : 0;
+    // Failing over an earlier run's ending would keep the workflow from going on to the run that waits.
+    const last = waiting ? undefined : ended.at(-1);
+    if (last?.publishError) throw last.publishError;
+    return last?.wasExecuted && ["failed", "cancelled"].includes(last.run.record.status) ? 1 : 0;
   } finally {
     await removeFolder(workDir);
   }

@@ -1,3 +1,4 @@
+import { sideBranchName } from "../../core/branch-name.ts";
 import { codeOf, Fault, Stop } from "../../core/fault.ts";
 import { addNote, hasUnpushedWork, type RunRecord } from "../../core/run-record.ts";
 import type { Round, StageRecord } from "../../core/stage-record.ts";
@@ -221,7 +222,7 @@ export class Branch {
   async #saveOnSideBranch(): Promise<string | undefined> {
     const { git } = this.#record;
     const head = this.#workspace.head();
-    const name = `orchestrate/saved-${head.slice(0, 8)}`;
+    const name = sideBranchName(git.branch, `saved-${head.slice(0, 8)}`);
     await this.#checkpoint();
     git.rescue = (await this.#repository.push(head, `refs/heads/${name}`)).kind === "pushed" ? name : git.checkpointRef;
     return git.rescue;

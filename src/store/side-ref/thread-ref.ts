@@ -15,6 +15,10 @@ import { threadStateSchema } from "../sql/threads.ts";
 
 const STATE_FILE = "thread.json";
 const ATTEMPTS = 10;
+/** Code writes these fields, and a later job must read them as they were, even if a secret is an ordinary word. */
+const STRUCTURAL_FIELDS = "id key runId pipeline status kind cause branch baseBranch defaultBranch checkpointRef".split(
+  " ",
+);
 
 const runSchema = z.object({
   id: z.string(),
@@ -122,7 +126,7 @@ export class ThreadRef implements Blobs {
   /** False when the ref has moved on. */
   async #push(state: ThreadState): Promise<boolean> {
     const { objects, remote } = this.#access;
-    const file = await this.#store(STATE_FILE, Buffer.from(this.#redactedJson(state)));
+    const file = await this.#store(STATE_FILE, Buffer.from(this.#redactedJson(state, STRUCTURAL_FIELDS)));
     const before = this.#tip ? await objects.treeOf(this.#tip) : objects.emptyTree;
     const tree = await objects.edit(before, [file, ...this.#blobs.values()]);
     const commit = await objects.commit(tree, this.#tip ? [this.#tip] : [], "Save the thread");
@@ -146,9 +150,9 @@ export class ThreadRef implements Blobs {
   }
 
   /** Whoever can read the repository can read the ref. Each string is redacted alone, so that the JSON stays valid. */
-  #redactedJson(value: unknown): string {
-    return JSON.stringify(value, (_, field: unknown) =>
-      typeof field === "string" ? this.#access.redact(field) : field,
+  #redactedJson(value: unknown, except: readonly string[] = []): string {
+    return JSON.stringify(value, (name, field: unknown) =>
+      typeof field === "string" && !except.includes(name) ? this.#access.redact(field) : field,
     );
   }
 }
