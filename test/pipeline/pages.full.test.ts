@@ -45,6 +45,12 @@ function shopWith(later: { name: string }[], options: ShopOptions = {}, earlier:
   return openShop(s, { ...options, files });
 }
 
+/** A pipeline without QA or tests proves no criterion, so that is all that may be left for a person. */
+function expectAllStagesPassed({ verdict, stages }) {
+  expect(verdict).toBe("Partial: built; a person has to check 1 criterion");
+  expect(new Set(Object.values(stages))).toEqual(new Set(["passed"]));
+}
+
 const rulings = (ids: string[], verdict: string, reason: string) => ids.map((id) => ({ id, verdict, reason }));
 const judged = (title: string, extra = {}) => ({
   title,
@@ -94,7 +100,7 @@ describe("the UI review", () => {
     s.model.script({ frontend: buildsNotice(PLACEHOLDER) });
     const run = await orchestrate(s, repo, "run pages");
 
-    expect(run.verdict).toMatch(/^Success/);
+    expectAllStagesPassed(run);
     expect(run.commits).toHaveLength(1);
     expect(run.status).toContain("; 1 finding already on the base");
     expect(run.uiReview).toMatch(/viewport-overflow on .*\nalready on the base · measured/);
@@ -194,7 +200,7 @@ describe("the UI review", () => {
     });
     const run = await orchestrate(s, repo, "run pages");
 
-    expect(run.verdict).toMatch(/^Success/);
+    expectAllStagesPassed(run);
     expect(run.uiReview).toMatch(/viewport-overflow on .*\nfixed in/);
     expect(run.uiReview).not.toContain("too tall");
     const [first, second] = seen.calls("ui-review");
@@ -257,7 +263,7 @@ describe("the UI review", () => {
     await repo.push("main", { [settings]: shopFiles({ settings: { app: { login } } })[settings] });
     const resumed = await orchestrate(s, repo, "resume");
 
-    expect(resumed.verdict).toMatch(/^Success/);
+    expectAllStagesPassed(resumed);
     expect(seen.prompt("ui-review")).toMatch(/<accessibility-tree[\s\S]*Delivery is free from 50/);
     expect(resumed.uiReview).toContain("After, with the changed area marked");
   });
@@ -371,7 +377,7 @@ describe("the final gate", () => {
       });
       const run = await orchestrate(s, shopWith([UI_REVIEW, CODE_REVIEW]), "run pages");
 
-      expect(run.verdict).toMatch(/^Success/);
+      expectAllStagesPassed(run);
       const sawOffers = seen.calls("ui-review").map(({ prompt }) => prompt.includes("Route /offers at"));
       expect([sawOffers.at(-1), sawOffers.filter(Boolean).length]).toEqual([true, 1]);
       expect(run.uiReview).toContain("with no picture of the base");

@@ -1,7 +1,7 @@
 import type { Part } from "../../../agent/agent.ts";
 import { DESKTOP } from "../../../browser/browser.ts";
 import { blockingFindings } from "../../../core/finding.ts";
-import type { CriterionResult } from "../../../core/stage-record.ts";
+import type { CriterionResult, StageRecord } from "../../../core/stage-record.ts";
 import { whyUnproved } from "../../../core/verdict.ts";
 import { type AppLease, isStartFault } from "../../../testbed/apps.ts";
 import { qaAnswer } from "../../agents/answers.ts";
@@ -18,6 +18,9 @@ import { measureStates } from "./states.ts";
 import { Walk } from "./walk.ts";
 
 const STATES = "The empty, error and loading states of what changed are handled.";
+const NOTHING_CHECKED = "QA could not exercise any of the criteria.";
+
+const checkedNothing = ({ criteria }: StageRecord): boolean => criteria.every(({ status }) => status === "not-checked");
 
 /** What the agent uses the app through. */
 interface Session {
@@ -43,16 +46,17 @@ export const work: StageWork = {
     );
     await checkAndFix(context, () => replayCriteria(context, judge));
     noteReproduction(context);
+    if (run.record.plan && checkedNothing(stage)) report.note(NOTHING_CHECKED);
   },
 
   // If the app only started after a later fix, the agent has not had its turn yet, and gets it now.
   measure: (context) => replayCriteria(context, context.report.stage.judgedCommit ? undefined : judge),
 
-  whyPartial({ criteria }, record) {
+  whyPartial(stage, record) {
     if (record.plan) return whyUnproved(record);
-    if (criteria.some(({ status }) => status !== "not-checked")) return undefined;
+    if (!checkedNothing(stage)) return undefined;
     const remedy = "Check the criteria yourself, or give the app what it needs in .github/orchestrate.yml.";
-    return { code: "nothing-checked", message: "QA could not exercise any of the criteria.", remedy };
+    return { code: "nothing-checked", message: NOTHING_CHECKED, remedy };
   },
 };
 
