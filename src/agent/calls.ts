@@ -95,7 +95,7 @@ export async function answerCalls(session: Session, calls: CallBlock[], signal: 
       const block = await resultBlock(session, call, await result, toBlock);
       const warnings = (changed && (await session.afterChange?.(changed))) || [];
       for (const text of warnings) block.content.push(await toBlock({ type: "text", text }));
-      warned ||= warnings.length > 0;
+      warned ||= warnings.length > 0 || (block.is_error === true && ["write", "edit"].includes(call.name));
       if (!block.is_error) succeeded.push(call);
       session.conversation.pending.push(block);
       await session.transcript.tool(call, block);

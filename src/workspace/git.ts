@@ -49,6 +49,7 @@ const FIXED_CONFIG = {
   "core.fsmonitor": "false",
   "core.quotePath": "false",
   "core.bigFileThreshold": "20m",
+  "fetch.fsckObjects": "false",
   "maintenance.auto": "false",
   "gc.autoDetach": "false",
 };

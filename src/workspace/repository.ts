@@ -92,7 +92,9 @@ class GitRepository implements Repository {
   }
 
   deleteRef(ref: string): Promise<void> {
-    return this.#contact((remote, signal) => deleteRemoteRef(this.#store.git, remote, ref, signal));
+    // A leftover ref does no harm, so an outage is not waited out for it.
+    const { remote, signal } = this.#options;
+    return deleteRemoteRef(this.#store.git, { ...remote, outageMs: 0 }, ref, signal);
   }
 
   async has(commit: string): Promise<boolean> {

@@ -318,6 +318,15 @@ describe("limits", () => {
     expect(last().results).toMatchObject([{ text: expect.stringContaining("a is ignored.") }, { isError: true }]);
   });
 
+  test("an answer does not count in the turn in which an edit failed", async () => {
+    const { run, last } = await agentWith([together(edit("a", "2", "3"), done), done], { files: { a: "1" } });
+    await run();
+    expect(last().results.map(({ text }) => text)).toEqual([
+      expect.stringMatching(/^No match/),
+      expect.stringMatching(/^Not run/),
+    ]);
+  });
+
   test("a reader is warned before its last turns, then fails", async () => {
     const { run, model } = await agentWith(counting(-1));
     await expect(run({ access: "read", extraTools: [tool("idle", () => "ok")] })).rejects.toMatchObject({

@@ -128,7 +128,8 @@ test("a 403 without a reason is a refusal once every attempt has had it", async 
 });
 
 test("an outage is waited out for as long as the remote says, also when no token can be had", async () => {
-  let failures = 1;
+  // The pauses after these failures add up to three and a half minutes.
+  let failures = 11;
   intercept = (request) => failures-- > 0 && request.socket.destroy();
   let tokens = 0;
   const token = async () => {

@@ -23,13 +23,13 @@ export async function requireBranch(repository: Repository, branch: string): Pro
   throw new Fault("no-branch", message, "Push a first commit to it, then ask again.", { reach: "run" });
 }
 
-/** Saves the commits that no push has taken, and returns their blob. Past the limit on blobs, they are made again. */
+/** Saves the commits that no push has taken, and returns their blob. If they cannot be packed, a resume redoes them. */
 export async function packCommits(
   { git }: RunRecord,
   repository: Repository,
   blobs: Blobs,
 ): Promise<string | undefined> {
-  const pack = git.head && git.base ? await repository.pack(git.head, git.base) : undefined;
+  const pack = git.head && git.base ? await repository.pack(git.head, git.base).catch(() => undefined) : undefined;
   return pack && pack.length <= LIMITS.blobBytes ? blobs.put(pack) : undefined;
 }
 
