@@ -35,6 +35,7 @@ button { margin-left: 0.375rem; padding: 0.125rem 0.625rem; border: 1px solid va
 .branch { padding: 0.15rem 0.4rem; border-radius: 6px; background: var(--hunk); color: var(--link); }
 .pill { padding: 0 0.45rem; border: 1px solid var(--line); border-radius: 1rem; color: var(--muted); font-size: 0.75rem; }
 .stat { float: right; margin-left: auto; padding-left: 0.5rem; font-size: 0.8125rem; font-weight: 600; white-space: nowrap; }
+summary .stat { float: none; }
 .mark { margin-right: 0.25rem; font-weight: 600; white-space: nowrap; }
 nav { position: sticky; top: 0; z-index: 1; border-bottom: 1px solid var(--line); background: var(--page); }
 nav div { display: flex; flex-wrap: wrap; align-items: center; gap: 0 1.75rem; }
@@ -117,7 +118,7 @@ section .timeline { background: none; }
 
 @media (max-width: 56rem) {
   header, main, nav div { padding-inline: 0.75rem; }
-  nav div { justify-content: space-between; gap: 0 0.5rem; font-size: 0.875rem; }
+  nav div { justify-content: space-between; gap: 0 0.25rem; font-size: min(0.875rem, 3.75vw); }
   nav .stat { display: none; }
   .columns { grid-template-columns: minmax(0, 1fr); }
   .markdown, .inside { padding: 0.75rem; }

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { afterAll, beforeAll, expect, test } from "@jest/globals";
 import type { Browser } from "playwright";
@@ -69,7 +70,7 @@ async function visit(path: string, html: string, options = {}) {
   return page;
 }
 
-test("the inspector finds nothing on the run page, every fold open, or on the list", async () => {
+test("the inspector finds nothing on the run page, on the pull request or on the list, every fold open", async () => {
   const run = runsInEachState().partial;
   run.stages[6] = partialRun().stages[6];
   run.stages[2].dependsOn = ["plan"];
@@ -78,10 +79,16 @@ test("the inspector finds nothing on the run page, every fold open, or on the li
   run.files[0].path = `src/${"deep/".repeat(30)}cart.ts`;
   const listed = [run, successfulRun()].map((record) => ({ record, url: "/run", repository: "acme/shop", number: 7 }));
   pages.set("/run", show(run).replaceAll(/<details id="([^"]*)">/g, '<details id="$1" open>'));
+  const hub = await startGitHub();
+  const pullRequest = await readFile(
+    await publishedPage(hub, runsInEachState().partial).finally(() => hub.close()),
+    "utf8",
+  );
+  pages.set("/pull", pullRequest.replaceAll(/<details(?![^>]* open)/g, "<details open"));
   pages.set("/list", runListPage(listed, now));
   const browser = await openBrowser({ executable: process.env.ORCHESTRATE_BROWSER, hostEnv: process.env });
   try {
-    for (const path of ["/run", "/list"]) {
+    for (const path of ["/run", "/pull", "/list"]) {
       const { measurements } = await browser.inspect(address(path), { signal: new AbortController().signal });
       expect(measurements.map(({ rule, selector, message }) => `${rule} ${selector}: ${message}`)).toEqual([]);
     }

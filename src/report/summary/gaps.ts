@@ -14,6 +14,7 @@ const HARMLESS = [
   /minor findings .* are not listed/,
   /of which \d+ are shown whole/,
   /were not raised again/,
+  /^An agent did not finish|^The agent was stopped before it had finished/,
   /The debug agent found no root cause/,
   /^The lead took \w+ for fixed/,
   /^Skipped .*: (?:The repository has no UI|The change has nothing to see|Nothing was changed)\.$/,

@@ -17,6 +17,7 @@ const SLOW = [
   "toolchains.full",
   "enterprise",
   "check-run.test",
+  "run-page.full",
   "hand-off",
   "feature-whole",
 ];
