@@ -9,7 +9,7 @@ import { inline } from "./escape.ts";
 import type { Writer } from "./fit.ts";
 
 const THUMBNAIL_PX = 120;
-const LONGEST_DETAIL = 240;
+const LONGEST_DETAIL = 160;
 const MARKS: Partial<Record<CriterionRow["state"], string>> = { proved: "✓", held: "✓", failed: "✗" };
 
 export function verdictHeading(record: RunRecord): string {
@@ -69,16 +69,19 @@ function spell(line: Line, write: Writer): string {
   return line.map(piece).join("");
 }
 
-/** Three columns are as many as a phone shows without scrolling sideways. */
 function criteriaTable(rows: readonly CriterionRow[], write: Writer): string {
   const isPictured = rows.some(({ film, picture }) => film ?? picture);
-  const head = present(["Criterion", "Result", isPictured && (rows.some(({ film }) => film) ? "Film" : "Picture")]);
+  // A picture shrinks to its column, which a heading without a break keeps wide enough.
+  const head = present(["Criterion", "Result", isPictured && "Film&nbsp;or&nbsp;picture"]);
   return write.table(head, rows, ({ id, text, state, outcomes, detail, film, picture }) => {
     const note = detail && `<br><sub>${write.line(shorten(detail, LONGEST_DETAIL))}</sub>`;
     const result = `**${present([MARKS[state], state]).join("&nbsp;")}**`;
     const cells = [
       `${id ? `**${id}** ` : ""}${write.line(text)}${note}`,
-      [result, ...outcomes.map(([where, outcome]) => `<sub>${where}:&nbsp;${outcome}</sub>`)].join("<br>"),
+      [
+        result,
+        ...outcomes.map(([where, outcome]) => `<sub>${where}:&nbsp;${outcome.replace(" ", "&nbsp;")}</sub>`),
+      ].join("<br>"),
     ];
     return isPictured ? [...cells, image(film ?? picture, text, write.view, THUMBNAIL_PX)] : cells;
   });

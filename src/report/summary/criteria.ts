@@ -77,7 +77,9 @@ function judgedRow(criterion: Criterion, record: RunRecord): CriterionRow {
 function describeCheck({ kind, name, onBase, baseNote }: CriterionCheck): string {
   const subject = { steps: `A walk of ${name}.`, probe: "A probe.", test: `The test "${name}".` }[kind];
   const failed = onBase === "fails" || onBase === "cannot-load";
-  return failed && baseNote ? `${subject} On the base: ${baseNote}` : subject;
+  if (!failed || !baseNote) return subject;
+  // The note of a walk or a probe names its step, which says enough about the check.
+  return `${kind === "test" ? `${subject} ` : ""}On the base: ${baseNote}`;
 }
 
 function walkRow(text: string, walk: CriterionResult | undefined, record: RunRecord): CriterionRow {

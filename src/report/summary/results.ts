@@ -13,12 +13,12 @@ const REVIEWS: Partial<Record<StageRecord["kind"], string>> = {
 };
 const LONGEST_OPINION = 400;
 
-/** What code ran and measured: one line each for the tests, the other commands, the mutants and the layout. */
+/** What code ran and measured: one line each for the checks, the tests, the mutants and the layout. */
 export function resultsOfCode(record: RunRecord): Line[] {
   const others = latestCommands(record).filter(({ purpose }) => purpose !== "test");
   return present([
-    testsLine(record),
     others.length && line`Checks: ${commands(others, record)}`,
+    testsLine(record),
     mutantsLine(record),
     layoutLine(record),
     ...record.stages.map(reproductionLine),
