@@ -138,7 +138,7 @@ test("a fix is taken back if it fails its reproduction, breaks or cuts short the
   const failures = debateOf(repo).split("#### Failed fixes")[1];
   expect(failures).toMatch(/F001.*taken back: the reproduction still fails/);
   expect(failures).toMatch(/F002.*taken back: it breaks `node --test`/);
-  expect(failures).toMatch(/F003.*passed 2 tests before it, and only 1 with it/);
+  expect(failures).toMatch(/F003.*passed 2 tests before it, and only 0 with it/);
   expect(failures).toMatch(/F004.*seems to hold a secret: c\.mjs:1/);
   // The lead called the first one fixed too.
   expect([rowOf(repo, "F001"), rowOf(repo, "F005")]).toEqual(["proved: open, fix failed", "agreed: fixed"]);
