@@ -2,7 +2,7 @@ import { expect, test } from "@jest/globals";
 import { weakerThanDetected } from "../../src/config/settings/setup.ts";
 import { submit } from "../support/model/index.ts";
 import { usePipeline } from "../support/pipeline/index.ts";
-import { changesReadme, plansGreeting } from "../support/scripts/index.ts";
+import { answers, changesReadme, plansGreeting } from "../support/scripts/index.ts";
 
 const { s, seen, runPipeline } = usePipeline();
 
@@ -40,13 +40,13 @@ test("when the detected install stops the run, the agent reads its log, and the 
   expect(run.status).toContain("npm test passed");
 });
 
-test("an agent that gives up leaves the run as it would have been, and a pull request is never asked about", async () => {
+test("an agent that gave up is not asked again, and a pull request is never asked about", async () => {
   const run = await runPipeline(UNKNOWN, {
-    ...changesReadme(),
+    ...answers(),
     setup: submit({ explanation: "It needs a mainframe." }),
   });
   expect(run.record.notes).toContain("The set-up agent found no settings that work. It needs a mainframe.");
-  expect(run.pull.body).not.toContain("Settings to commit");
+  expect((await run.next("Greet", changesReadme())).record.proposedSettings).toBeUndefined();
 
   s.model.script({ setup: proposes(WORKS) });
   const onPull = await runPipeline(UNKNOWN, changesReadme(), { pull: { "note.md": "A note" }, words: "Greet" });

@@ -1,15 +1,17 @@
 import { existsSync } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import type { Config } from "../../config/config.ts";
+import { dirname, join } from "node:path";
+import type { Config, Profile } from "../../config/config.ts";
 import { resolveCommands } from "../../config/detect.ts";
 import { hasOwnSetup, withSetup } from "../../config/settings/setup.ts";
 import { addNote, type RunRecord } from "../../core/run-record.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
 import { START_FAULTS } from "../../testbed/apps.ts";
 import { manifestsHash } from "../../testbed/installer.ts";
+import type { TrialStep } from "../../testbed/trial-start.ts";
 import { filesAt, type Repository } from "../../workspace/workspace.ts";
 import { isAgentFault } from "../agents/question.ts";
+import type { Uses } from "../context.ts";
 import { requireBranch } from "../git/find-head.ts";
 import type { RunHost } from "../host.ts";
 import type { Opening, OpenRun } from "../run/open.ts";
@@ -65,40 +67,51 @@ export async function findSetup(opening: Opening, open: OpenRun): Promise<boolea
     host.trusted && record.git.baseBranch === record.git.defaultBranch && commit === record.git.base;
   if (!onDefaultBranch || !mayPropose(config) || record.proposedSettings || !profile) return false;
   const stopped = stoppedByStart(record);
-  const isNew = record.stages.every(({ startedAt }) => !startedAt);
+  const isNew = open.run.hasStage("tests") && record.stages.every(({ startedAt }) => !startedAt);
   const definition = open.run.definitions().find(({ name }) => !stopped || name === stopped.name);
   if (!definition || !(stopped || (isNew && (await foundNothing(opening, commit))))) return false;
+  // An empty file means that the agent gave up. A run that can go on without settings does not pay for that again.
+  const file = await memoryFile(host, repository, commit);
+  if (!stopped && existsSync(file)) return false;
 
-  const { agents, report } = open.contextOf(definition);
-  const { message = "No command was found.", remedy = "", log = "" } = stopped?.reason ?? {};
-  const trial = {
-    ...host,
-    repository,
-    commit,
-    settings: config.settings,
-    onStep: ({ detail }: { detail: string }) => report.activity(`trying ${detail}`),
-  };
+  const text = await open.tree.read(() => propose(opening, open.contextOf(definition), { commit, profile }));
+  if (text === undefined) return false;
+  await mkdir(dirname(file), { recursive: true });
+  await writeFile(file, text);
+  if (text === "") return false;
+  record.proposedSettings = text;
+  for (const stage of record.stages.filter(({ status }) => status === "failed" || status === "blocked")) {
+    Object.assign(stage, { status: "pending", reason: undefined, endedAt: undefined });
+  }
+  return true;
+}
+
+/** The verified settings. Empty if the agent gave up, and undefined if it failed. */
+async function propose(
+  { record, host, config, repository, redact }: Opening,
+  { agents, report }: Uses<"agents" | "report">,
+  { commit, profile }: { commit: string; profile: Profile },
+): Promise<string | undefined> {
+  const { message = "No command was found.", remedy = "", log = "" } = report.stage.reason ?? {};
+  const onStep = ({ detail }: TrialStep): void => report.activity(`trying ${detail}`);
+  const trial = { ...host, repository, commit, settings: config.settings, onStep };
+  const explain = (why: string): void =>
+    addNote(record, `The set-up agent found no settings that work. ${redact(why).slice(0, 500)}`);
   try {
     const question = await setupQuestion(trial, {
       failures: [{ code: "", message, remedy }],
       log,
       notes: record.notes,
     });
-    const { settings, explanation } = await open.tree.read(() => agents.ask({ ...question, profile }));
-    record.proposedSettings = settings?.trim() ? `${opening.redact(settings.trim())}\n` : undefined;
-    if (!record.proposedSettings)
-      addNote(record, `The set-up agent found no settings that work. ${opening.redact(explanation)}`);
+    const { settings, explanation } = await agents.ask({ ...question, profile });
+    if (settings?.trim()) return `${redact(settings.trim())}\n`;
+    explain(explanation);
+    return "";
   } catch (error) {
     if (!isAgentFault(error)) throw error;
-    addNote(record, `The set-up agent found no settings that work. ${opening.redact(error.message).slice(0, 500)}`);
+    explain(error.message);
+    return undefined;
   } finally {
     report.stage.activity = undefined;
   }
-  if (!record.proposedSettings) return false;
-  await mkdir(join(host.cacheDir, "setups"), { recursive: true });
-  await writeFile(await memoryFile(host, repository, commit), record.proposedSettings);
-  for (const stage of record.stages.filter(({ status }) => status === "failed" || status === "blocked")) {
-    Object.assign(stage, { status: "pending", reason: undefined, endedAt: undefined });
-  }
-  return true;
 }
