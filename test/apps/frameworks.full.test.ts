@@ -28,14 +28,25 @@ async function expectContent(screenshot: string): Promise<void> {
 }
 
 test.each([
-  ["npm", {}, "npm install --no-package-lock", "> vite"],
-  ["yarn", { packageManager: "yarn@1.22.22" }, "yarn install --no-lockfile", "yarn run v1.22.22"],
+  ["npm", {}, "npm install --no-package-lock", "> vite", ["check: npm run lint", "check: npm run build"]],
+  [
+    "yarn",
+    { packageManager: "yarn@1.22.22", scripts: { dev: "vite" } },
+    "yarn install --no-lockfile",
+    "yarn run v1.22.22",
+    [],
+  ],
 ])(
   "a fresh Vite app needs no settings under %s",
-  async (manager, fields, install, logged) => {
+  async (manager, fields, install, logged, checks) => {
     scaffold("create-vite@9.4.1", ["--template", "react-ts", "--no-interactive", "--no-immediate"], fields);
     const run = await project.passing();
-    expect(stepsOf(run)).toEqual([`install: ${install}`, `dev: ${manager} run dev`, "open: http://localhost:5173/"]);
+    expect(stepsOf(run)).toEqual([
+      `install: ${install}`,
+      `dev: ${manager} run dev`,
+      "open: http://localhost:5173/",
+      ...checks,
+    ]);
     expect(run).toMatchObject({ notes: [], blockedHosts: [], log: expect.stringContaining(logged) });
     await expectContent(run.screenshot);
   },
@@ -49,6 +60,8 @@ test(
     const choices = ["--empty", "--js", "--app", "--no-tailwind", "--no-linter", "--use-pnpm", "--yes"];
     scaffold("create-next-app@16.4.3", [...choices, "--skip-install", "--disable-git"], {
       packageManager: "pnpm@10.34.10",
+      // The check would run a production build too, which is slow, and which the Vite app already shows.
+      scripts: { dev: "next dev" },
     });
     const run = await project.passing();
     expect(stepsOf(run).slice(1)).toEqual(["dev: pnpm run dev", "open: http://localhost:3000/"]);

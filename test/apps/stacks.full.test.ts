@@ -154,7 +154,8 @@ func main() {
   });
 
   expect([run.verdict, run.record.notes]).toEqual([expect.stringMatching(/^Success/), []]);
-  expect(run.status).toMatch(/go vet \S+ passed[\s\S]*go test .* passed/);
+  expect(run.status).toContain("go vet ./... passed");
+  expect(run.status).toContain("go test -count=1 ./... passed (1 test)");
   expect(downloads.filter((url) => url.endsWith(".zip"))).toHaveLength(1);
 });
 
