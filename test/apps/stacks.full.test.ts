@@ -59,10 +59,14 @@ const { runPipeline } = usePipeline(async () => {
   return { env: { ORCHESTRATE_TOOLS_DIR: TOOLS, PIP_INDEX_URL: `${address}/simple`, GOPROXY: address } };
 });
 
+/** Each mutant is one more run of the tests, and says nothing about how the app is started. */
+const NO_MUTANTS = { ".github/orchestrate.yml": "tests: { mutants: 0 }" };
+
 const reviewOf = (file: string) => submit({ scopes: [{ lens: "correctness", focus: "The charge.", files: [file] }] });
 
-test("a Python app with PostgreSQL goes through a whole run with no settings", async () => {
+test("a Python app with PostgreSQL goes through a whole run with everything detected", async () => {
   const files = {
+    ...NO_MUTANTS,
     "requirements.txt": "tinydb==1.0\n",
     ".env.example": "POSTGRES_URL=postgres://shop:secret@db/orders\n",
     "delivery.py": 'from tinydb import query\n\ndef cost(total):\n    return int(query("select 5"))\n',
@@ -98,7 +102,7 @@ class Delivery(unittest.TestCase):
   expect(downloads.filter((url) => url.endsWith(".whl"))).toHaveLength(1);
 });
 
-test("a Go app goes through a whole run with no settings", async () => {
+test("a Go app goes through a whole run with everything detected", async () => {
   const main = `package main
 
 import (
@@ -130,6 +134,7 @@ func main() {
     return `h1:${createHash("sha256").update(lines.join("")).digest("base64")}`;
   };
   const files = {
+    ...NO_MUTANTS,
     "go.mod": "module shop\n\ngo 1.19\n\nrequire example.test/money v1.0.0\n",
     "go.sum": `example.test/money v1.0.0 ${sum(GO_FILES)}\nexample.test/money v1.0.0/go.mod ${sum({ "go.mod": GO_MODULE })}\n`,
     "cmd/server/main.go": main,
