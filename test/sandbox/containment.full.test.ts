@@ -165,7 +165,8 @@ test("a repository's cache is its own, and a fork's code neither fills it nor ge
   await command(s, shop, 2, "review");
   expect(usersSeenBy("prosecutor")).toEqual(["fork"]);
   await request(s, shop);
-  expect(usersSeenBy("implementer")).toEqual(["shop with grants", "shop with grants"]);
+  // The first install was kept, so the second run adds no line either.
+  expect(usersSeenBy("implementer")).toEqual(["shop with grants"]);
 });
 
 test("a known secret reaches no model, log, transcript, comment or commit", async () => {
