@@ -49,7 +49,7 @@ test("auto: the orchestrator is told what is wrong with a graph, runs a right on
   expect(valid.text).toMatch(/## half\nFailed.*taken back[\s\S]*## after\nNot run, because half failed/);
   expect(repo.files(repo.pull().branch)).toEqual(["README.md"]);
   expect(repo.commits(repo.pull().branch)).toMatchObject([{ subject: "Greet warmly" }]);
-  expect(statusOf(repo, 1)).toMatch(/1 criterion proved[\s\S]*QA: [\s\S]*Swarm review/);
+  expect(statusOf(repo, 1)).toMatch(/1 criterion passed[\s\S]*QA: [\s\S]*Swarm review/);
 });
 
 test("subagents have no right that their parent or its stage lacks", async () => {

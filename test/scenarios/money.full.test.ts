@@ -23,7 +23,7 @@ const billed = (requests = seen.calls()) => billedUsd({ title: "" }, requests);
 test("a run stops at its budget with its work pushed, is resumed with more, and shows what each stage cost", async () => {
   const scripts = {
     ...goesWell(),
-    ...passesReviews("true", ["delivery.js"]),
+    ...passesReviews(`node -e "process.exit(require('./delivery.js').delivery(50))"`, ["delivery.js"]),
     backend: builds("Add the delivery charge", writeDelivery()),
   };
   s.model.script({ ...scripts, test: spendthrift });
