@@ -35,7 +35,7 @@ async function runAction(repo, given: object = {}, { during = undefined, hosted 
     executable: `#!/bin/sh\necho "${name} $*" >> ${job.disk}/calls\n${rest}`,
   });
   const bin = tempDir({
-    npm: noting("npm", `[ "$*" != "run build" ] || ln -s ${dirname(dirname(CLI_ENTRY[0]))} dist`),
+    npm: noting("npm", `[ "$*" != "run build" ] || ln -s ${dirname(dirname(CLI_ENTRY.at(-1)))} dist`),
     sudo: noting("sudo"),
     "apt-get": noting("apt-get"),
   });
