@@ -84,7 +84,7 @@ test("a small follow-up does not turn unfinished work green, and a reviewed one 
   const verdict = ({ stages }, ...before) =>
     verdictOf({ ...carryOver(record({ stages: [] }), thread, before), commits, stages });
 
-  expect(verdict(small, stopped)).toMatchObject({ status: "partial", reason: { code: "earlier-unfinished" } });
+  expect(verdict(small, stopped)).toMatchObject({ status: "partial", reasons: [{ code: "earlier-unfinished" }] });
   expect(verdict(small, stopped, small).status).toBe("partial");
   expect(verdict(whole, stopped).status).toBe("success");
   expect(verdict(small, stopped, whole).status).toBe("success");
