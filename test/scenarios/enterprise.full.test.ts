@@ -36,9 +36,9 @@ test("on Enterprise Server, a run outlives its tokens, signs its commits, and li
   const sketch = await sharp({ create: { width: 8, height: 8, channels: 3, background: "red" } })
     .png()
     .toBuffer();
-  const tester = held(builds("Test it", writes({ "greeting.test.sh": "grep Welcome greeting.txt\n" })));
+  const tester = held(builds("Test it", writes({ "test.sh": "true\ngrep Welcome greeting.txt\n" })));
   s.model.script({
-    ...passesReviews("grep Welcome greeting.txt", ["greeting.txt", "greeting.test.sh", "theirs.txt"]),
+    ...passesReviews("grep Welcome greeting.txt", ["greeting.txt", "test.sh", "theirs.txt"]),
     planner: plansGreeting({ size: "normal" }),
     implementer: builds("Greet", writes({ "greeting.txt": "Welcome\n" })),
     test: tester.script,

@@ -14,6 +14,7 @@ import {
   builder,
   builds,
   changesReadme,
+  done,
   fixes,
   goesWell,
   passesReviews,
@@ -21,6 +22,7 @@ import {
   swarmFinding,
   testsDelivery,
   writeDelivery,
+  writes,
 } from "../support/scripts/index.ts";
 import { shown, statusOf } from "../support/shown.ts";
 import { useScenario } from "../support/use-scenario.ts";
@@ -118,7 +120,7 @@ describe("a server that is killed", () => {
     const hangsOnce = () => (isFirst ? hang() : mends);
     s.model.script({
       ...goesWell(),
-      ...passesReviews("true", ["delivery.js"]),
+      ...passesReviews(`node -e "process.exit(require('./delivery.js').delivery(50))"`, ["delivery.js"]),
       backend: builder(builds("Add the delivery charge", writeDelivery("total > 50")), hangsOnce),
       test: testsDelivery(50),
     });
@@ -172,6 +174,23 @@ describe("a server that is killed", () => {
 
     expect(seen.logged("Run taken").map(({ crashes }) => crashes)).toEqual([0, 1, 1, 1, 1]);
     expect([seen.endings(), hostProcesses(sleep)]).toEqual([["cancelled"], []]);
+  });
+
+  test("by SIGTERM hands its builder's edits to the next server", async () => {
+    s.model.script({
+      planner: plansGreeting(),
+      implementer: ({ prompt }) =>
+        prompt.includes("cut short") ? done() : [writes({ "README.md": "Welcome\n" }), hang()],
+    });
+    const repo = s.repository();
+    await repo.openIssue();
+    await repo.comment(1, "/orchestrate");
+    await s.until(() => seen.calls("implementer")[1]);
+    await s.kill("SIGTERM");
+    await s.restart();
+    await s.idle();
+
+    expect([seen.endings(), repo.file(repo.pull().branch, "README.md")]).toEqual([["success"], "Welcome\n"]);
   });
 });
 

@@ -35,7 +35,8 @@ export class WorkTree {
         return await work(writer);
       } catch (error) {
         // A run that is handed back at shutdown is not saved again, and would forget the edits that were set aside.
-        if (this.#parts.run.signal.aborted) await this.#parts.run.checkpoint().catch(() => undefined);
+        if (this.#parts.run.signal.aborted && writer.hasKeptWork)
+          await this.#parts.run.checkpoint().catch(() => undefined);
         throw error;
       } finally {
         writer.close();

@@ -28,6 +28,8 @@ export interface CommitText {
 
 /** Changes the checkout and the branch. `WorkTree.write` makes one while it holds the lock, and closes it afterwards. */
 export class Writer {
+  /** True once it has committed or exported changes, which the next checkpoint has to record. */
+  hasKeptWork = false;
   #whileOpen: WriterParts | undefined;
 
   constructor(parts: WriterParts) {
@@ -120,6 +122,7 @@ export class Writer {
   }
 
   exportChanges(snapshot: string, changes: Changes): Promise<Buffer> {
+    this.hasKeptWork = true;
     return this.#parts.workspace.exportChanges(snapshot, changes);
   }
 
@@ -136,6 +139,7 @@ export class Writer {
     const details = run.redact((text.details ?? []).map((line) => plainSubject(line)).join("\n"));
     const sha = await workspace.commit(changes, commitMessage(run.record.task.requester, subject, details));
     await branch.recordCommit(stage, subject, text.round);
+    this.hasKeptWork = true;
     return sha;
   }
 
