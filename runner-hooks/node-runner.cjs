@@ -2,7 +2,7 @@
 // parent process takes a file that calls process.exit(0) for a passed test.
 const { readFileSync } = require("node:fs");
 const { resolve } = require("node:path");
-const { begin, isRunning, onFirstEvent, OUTSIDE_TESTS, settings } = require("./events.cjs");
+const { begin, isRunning, newId, onFirstEvent, OUTSIDE_TESTS, settings, write } = require("./events.cjs");
 
 /** @type {ReturnType<typeof begin> | undefined} */
 let run;
@@ -29,6 +29,20 @@ function follow(stream, /** @type {string} */ main) {
   });
 }
 
+/** The parent of the files' processes lists each file as a test. */
+const isWholeFile = ({ line = 1, name, file }) => line === 1 && typeof name === "string" && resolve(name) === file;
+
+/** A parent that is stopped between two files leaves no unfinished file behind, so it has a start and an end too. */
+function followParent(stream) {
+  const id = newId();
+  let wasStopped = false;
+  write({ type: "start", run: id });
+  stream.on("test:fail", (test) => {
+    wasStopped ||= isWholeFile(test) && /^(cancelledByParent|testAborted)$/.test(test.details?.error?.failureType);
+  });
+  stream.on("test:plan", ({ nesting }) => nesting === 0 && !wasStopped && write({ type: "end", run: id }));
+}
+
 /** Accounts for what no event told: a file that did not load, an error outside the tests, or a plain script. */
 function finish(/** @type {string} */ main, /** @type {number} */ code) {
   const isOwnFile = main.startsWith(settings.root) && !main.includes("/node_modules/");
@@ -36,7 +50,7 @@ function finish(/** @type {string} */ main, /** @type {number} */ code) {
   const usesRunner = /(from|require\()\s*["']node:test["']/.test(source);
   if (!run && usesRunner && !isRunning() && !seen.drained) run = begin();
   if (!run) return;
-  const isScript = !seen.stream && !usesRunner && /\bassert\b/.test(source);
+  const isScript = !seen.stream && !usesRunner && /\b(assert|expect)\b/.test(source);
   const error = seen.error ?? `The process exited with status ${code}.`;
   const failedToLoad = seen.tests === 0 && seen.error && !(isScript && seen.error.code === "ERR_ASSERTION");
   if (code !== 0 && failedToLoad) run.loadFailure(main, error);
@@ -64,9 +78,8 @@ module.exports = (/** @type {string} */ main) => {
 
   return (stream, /** @type {string} */ type, test) => {
     if (isRunning() || seen.parent || !String(type).startsWith("test:")) return;
-    // The parent of the files' processes lists each file as a test.
-    seen.parent = (test.line ?? 1) === 1 && typeof test.name === "string" && resolve(test.name) === test.file;
-    if (seen.parent) return;
+    seen.parent = isWholeFile(test);
+    if (seen.parent) return followParent(stream);
     run = begin();
     follow(stream, main);
   };

@@ -63,6 +63,15 @@ describe("node:test", () => {
     expect([result.ok, report.complete]).toEqual([true, false]);
   });
 
+  test("is incomplete when the parent is stopped before the next file starts", async () => {
+    const files = {
+      "a.test.js": `${passing}process.on("exit", () => process.kill(process.ppid));`,
+      "b.test.js": passing,
+    };
+    const { report } = await reported(files, "node --test --test-concurrency=1 || true");
+    expect(report.complete).toBe(false);
+  });
+
   test("a failed hook and an error after the last test are failures", async () => {
     const files = {
       "a.test.js": file('describe("db", () => { before(() => assert.fail("down")); it("reads", () => {}); });'),
