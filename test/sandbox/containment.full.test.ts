@@ -187,7 +187,7 @@ test("a known secret reaches no model, log, transcript, comment or commit", asyn
   const leaky = s.repository();
   s.model.script({
     planner: plansGreeting(),
-    implementer: [shell("echo $TEST_PASSWORD > login.txt"), submit({ summary: "Done." })],
+    implementer: [shell("echo $TEST_PASSWORD > login.txt"), ...Array(3).fill(submit({ summary: "Done." }))],
   });
   await request(s, leaky);
   expect(statusOf(leaky, 1)).toMatch(/^### Failed[\s\S]*secret[\s\S]*login\.txt/);
