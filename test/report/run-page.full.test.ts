@@ -39,6 +39,9 @@ const pages = new Map<string, string>();
 const server = createServer(async (request, response) => {
   if (request.url.startsWith("/pictures/")) {
     response.writeHead(200, { "content-type": "image/png" }).end(await pictureFor(request.url));
+  } else if (request.url === "/pull") {
+    // The demo's page is a file, with a content policy of its own.
+    response.writeHead(200, { "content-type": "text/html" }).end(pages.get(request.url));
   } else {
     const headers = {
       "content-type": "text/html",
