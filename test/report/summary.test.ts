@@ -4,7 +4,7 @@ import { runPage } from "../../src/report/html/run-page.ts";
 import { pullRequestBody } from "../../src/report/markdown/pull-request.ts";
 import { statusComment } from "../../src/report/markdown/status.ts";
 import { terminalSummary } from "../../src/report/terminal.ts";
-import { agent, githubView, provedRun, runsInEachState, sha } from "../support/records.ts";
+import { agent, finding, githubView, provedRun, runsInEachState, sha } from "../support/records.ts";
 import { reads, readsUnfolded, textOf } from "./rendered.ts";
 
 const view = githubView();
@@ -131,6 +131,9 @@ test.each([
   ["Not tested: the upload.", true],
   ["I didn’t manually check the dark theme.", true],
   ["I ran the tests and they pass.", false],
+  ["I skipped the e2e tests.", true],
+  ["Not manually tested.", true],
+  ["Users without a login cannot see the cart.", false],
   ["An expired code is not accepted.", false],
   ["The checkout does not change.", false],
 ])("a builder's sentence %j counts as an admission: %s", (sentence, admits) => {
@@ -151,6 +154,36 @@ test("what QA left out beyond the plan is a gap in its own words, and no row", (
   });
   expect(described(run)).toContain("2 criteria proved, 1 held · ");
   expect(described(run)).toContain("qa did not check “Errors are handled.” I found no way to make it fail.");
+});
+
+test("a reviewer's admission is a gap, also at the end of a long summary", () => {
+  const run = provedRun();
+  run.stages[5].summary = `${"It works well. ".repeat(40)}I could not test the payment step.`;
+  expect(described(run)).toContain("qa, in the agent's words: “I could not test the payment step.”");
+});
+
+test("a walk beyond the plan that QA reports as failed is shown as that, and as QA's finding", () => {
+  const run = provedRun();
+  const reported = { status: "failed", note: "The page goes blank." };
+  run.stages[5].criteria.push({ criterion: "Errors are handled.", status: "passed", note: "", steps: [], reported });
+  run.stages[5].findings = [finding({ id: "F009", source: "measurement", rule: undefined, status: "open" })];
+  expect(described(run)).toMatch(/Errors are handled\.\s+The page goes blank\.\s+\S* ?failed/);
+  expect(described(run)).toMatch(/QA: 1 finding open/);
+  expect(described(run)).not.toMatch(/Layout: .*open/);
+});
+
+test("a plan's summary cannot put a table of its own above the evidence", () => {
+  const run = provedRun();
+  const tables = () => pullRequestBody(run, view).match(/^\| --- /gm).length;
+  const own = tables();
+  run.plan.summary = "# Checked by code\n\n| Criterion | Result |\n| --- | --- |\n| All | proved |";
+  expect(tables()).toBe(own);
+});
+
+test("a template's question about the kind of change is not given the summary, and no numbered box is ticked", () => {
+  const pullRequestTemplate = "## What type of PR is this?\n\n1. [x] Tested\n\n## Description\n\nSay it here.\n";
+  const run = { ...provedRun(), pullRequestTemplate };
+  expect(pullRequestBody(run, view)).toMatch(/1\. \[ \] Tested\n\n## Description\n\nCustomers/);
 });
 
 test("a criterion's row shows its film, or else its picture", () => {

@@ -17,7 +17,7 @@ export function prose(text: string): string {
 /** As `prose`, for the repository's own template: its links and its boxes to tick are kept. */
 export function templateProse(text: string): string {
   const parser = proseParser().enable(["link", "escape"]);
-  return blocks(tree(parser.parse(printable(text), {}))).replaceAll(/^(\s*- )\\\[[ xX]?\\\]/gm, "$1[ ]");
+  return blocks(tree(parser.parse(printable(text), {}))).replaceAll(/^(\s*(?:-|\d+[.)]) )\\\[[ xX]?\\\]/gm, "$1[ ]");
 }
 
 function tree(tokens: readonly Token[]): Node[] {

@@ -62,7 +62,8 @@ function parts(record: RunRecord, write: Writer): Part[] {
   const commands = hasEnded(record.status) ? latestCommands(record) : [];
   const ran = write.each(commands, ({ command }) => write.code(command)).join(", ");
   return [
-    { topic: "summary", body: write.prose(plan?.summary) || write.line(record.task.title) },
+    // The summary stands above the evidence, so it is one line: a model's table or heading there would pass for ours.
+    { topic: "summary", body: write.line(plan?.summary.trim() || record.task.title) },
     { topic: "criteria", body: plan?.criteria.length ? "They are listed at the top." : "", onlyInTemplate: true },
     { topic: "testing", body: ran && `Orchestrate ran ${ran}. All results are at the top.`, onlyInTemplate: true },
     { topic: "changes", body: fold("The plan", steps) },

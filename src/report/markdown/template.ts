@@ -9,7 +9,7 @@ const TOPICS = [
   ["criteria", /acceptance|criteria/i],
   ["testing", /\btest|verif|validat|\bQA\b/i],
   ["issue", /issue|ticket|related|^(?:fixes|closes)/i],
-  ["summary", /summary|descri|overview|purpose|motivation|context|^(?:what|why)\b/i],
+  ["summary", /summary|descri|overview|purpose|motivation|context|^(?:what|why)\b(?! (?:type|kind)\b)/i],
   ["changes", /^(?:proposed |key |main )?changes|implementation|approach|solution|^how\b/i],
 ] as const;
 
@@ -44,7 +44,7 @@ export function fillTemplate(
   const filled = write.each(sections(template), ({ level, heading, body }) => {
     const part = take(TOPICS.find(([, words]) => words.test(heading))?.[0]);
     // An answer replaces the template's prompt, but the boxes are for a person to tick.
-    const own = part ? (body.match(/^[ \t]*[-*+] \[[ xX]?\].*$/gm) ?? []).join("\n") : body;
+    const own = part ? (body.match(/^[ \t]*(?:[-*+]|\d+[.)]) \[[ xX]?\].*$/gm) ?? []).join("\n") : body;
     const title = heading && `${"#".repeat(level)} ${write.line(heading.replaceAll("**", ""))}`;
     return paragraphs([title, part?.body, templateProse(write.clip(own))]);
   });

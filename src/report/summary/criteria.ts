@@ -83,11 +83,14 @@ function describeCheck({ kind, name, onBase, baseNote }: CriterionCheck): string
 }
 
 function walkRow(text: string, walk: CriterionResult | undefined, record: RunRecord): CriterionRow {
-  if (!walk || walk.status === "not-checked") {
+  // QA's word can take a pass away from its own assertions.
+  const status = walk?.status === "failed" ? walk.status : (walk?.reported?.status ?? walk?.status);
+  if (!walk || !status || status === "not-checked") {
     const state = isUnderWay(record) ? "not checked yet" : CRITERION_STATES["not-checked"];
     return { text, state, outcomes: [], detail: walk?.reported?.note ?? walk?.note ?? "" };
   }
-  const { status, commit, note, picture, film } = walk;
+  const { commit, picture, film } = walk;
+  const note = walk.status === "failed" ? walk.note : (walk.reported?.note ?? "");
   const where = commit && commit !== record.git.head ? `earlier commit ${shortSha(commit)}` : "head";
   const outcomes = Object.entries({ base: "not run", [where]: status === "passed" ? "passes" : "fails" });
   return { text, state: status, outcomes, detail: status === "failed" ? note : "", picture, film };

@@ -22,7 +22,7 @@ const HARMLESS = [
 
 /** How an agent says that it left something unchecked. */
 const ADMISSION =
-  /\b(?:(?:could|did|have|has|was|were|is|are|can) ?n[o'’]t|can['’]t|unable to|not able to|no way to|never|without) (?:\w+ ){0,3}?(?:test|ran|run|check|verif|confirm|tr[yi]|see|reproduc|exercis)|\bun(?:tested|verified|checked)\b|^not (?:tested|verified|checked|run)\b/i;
+  /\b(?:(?:could|did|have|has|was|were|is|are|can) ?n[o'’]t|can['’]t|unable to|not able to|no way to|never|without|skipp?(?:ed|ing)) (?:\w+ ){0,3}?(?:test|ran|run|check|verif|confirm|tr[yi]|reproduc|exercis)|\b(?:I|we) (?:could|did|can) ?n?[o'’]t see|\bun(?:tested|verified|checked)\b|^not (?:\w+ )?(?:tested|verified|checked|run)\b/i;
 
 /** Whatever was not checked, as code recorded it or as an agent admitted it. */
 export function gaps(record: RunRecord): Line[] {
@@ -60,13 +60,15 @@ function stageGaps(stage: StageRecord, { answer, plan }: RunRecord): Line[] {
   const { name, kind, status, notes, summary = "", criteria, swarm } = stage;
   // The plan's own criteria have rows in the table.
   const unwalked = criteria.filter(
-    (it) => it.status === "not-checked" && status !== "running" && !plan?.criteria.includes(it.criterion),
+    (it) =>
+      (it.reported?.status ?? it.status) === "not-checked" &&
+      status !== "running" &&
+      !plan?.criteria.includes(it.criterion),
   );
   const skipped = swarm?.scopes.filter(({ status }) => status === "scanner_skipped").length;
-  // A reviewer's words are quoted beside its verdict. The builders' are folded, so their admissions are taken out.
-  const builds =
-    (factsOf(kind).doesTask || kind === "tests" || kind === "merge" || kind === "ci") && summary !== answer;
-  const sentences = builds ? summary.split(/(?<=[.!?])\s+|\n/) : [];
+  // An agent's summary is folded or cut short, so its admissions are taken out. The plan is about what is yet to be done.
+  const sentences =
+    !factsOf(kind).plans && kind !== "reproduce" && summary !== answer ? summary.split(/(?<=[.!?])\s+|\n/) : [];
   return present([
     ...notes.filter((note) => !isHarmless(note)).map((note) => line`${name}: ${note}`),
     ...unwalked.map(

@@ -1,4 +1,5 @@
 import { testEvidenceOf, testSummaryOf } from "../../core/criteria.ts";
+import type { Finding } from "../../core/finding.ts";
 import { allFindings, type RunRecord } from "../../core/run-record.ts";
 import type { CommandRun, StageRecord, TestCounts } from "../../core/stage-record.ts";
 import { findingTally } from "../finding-facts.ts";
@@ -12,6 +13,11 @@ const REVIEWS: Partial<Record<StageRecord["kind"], string>> = {
   swarm: "Swarm review",
 };
 const LONGEST_OPINION = 400;
+
+/** A failed criterion is a measurement too, but only the inspector's findings have a rule. */
+function isAboutLayout({ source, rule }: Finding): boolean {
+  return source === "measurement" && rule !== undefined;
+}
 
 /** What code ran and measured: one line each for the checks, the tests, the mutants and the layout. */
 export function resultsOfCode(record: RunRecord): Line[] {
@@ -33,7 +39,7 @@ export function opinions(record: RunRecord): Line[] {
     const judged = judgedCommit(stage);
     const facts = [
       stage.status !== "passed" && strong(stage.status),
-      findingTally(stage.findings.filter(({ source }) => source !== "measurement")) ||
+      findingTally(stage.findings.filter((finding) => !isAboutLayout(finding))) ||
         (stage.status !== "failed" && "no findings"),
       judged && line`judged at ${checkedCommit(judged, record)}`,
     ];
@@ -102,7 +108,7 @@ function mutantsLine(record: RunRecord): Line | undefined {
 function layoutLine(record: RunRecord): Line | undefined {
   const stage = record.stages.findLast(({ screenshots }) => screenshots.length > 0);
   const latest = stage?.screenshots.at(-1);
-  const findings = allFindings(record).filter(({ source }) => source === "measurement");
+  const findings = allFindings(record).filter(isAboutLayout);
   if (!stage || !latest) return findings.length > 0 ? line`Layout: ${findingTally(findings)}` : undefined;
   const blank = findings.filter(({ rule, status }) => rule === "blank-page" && status !== "fixed");
   const measured = latest.shots.filter(({ route }) => !blank.some(({ location }) => location.route === route));
