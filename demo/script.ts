@@ -1,11 +1,13 @@
 import { asks, call, edit, idsIn, type Script, shell, submit, together, write } from "../test/support/model/index.ts";
+import { buildDialog, fixDialog, OPEN_DIALOG } from "./clear-done.ts";
 
-// The model's part in the demo. Its first attempt has two real faults: a toolbar too wide for a phone, and a search
-// that treats what is typed as a regular expression. Finding them, proving them and checking the fixes is the product's.
+// The model's part in the demo. Its first attempt has three real faults: a toolbar and a dialog that are too wide for a
+// phone, and a search that treats what is typed as a regular expression. Finding them, proving them and checking the
+// fixes is the product's.
 
 export const issue = {
   title: "Search and filter the task list",
-  body: "Long lists are hard to scan. I'd like to search tasks by title, and to show only the open or the done ones.",
+  body: "Long lists are hard to scan. I'd like to search tasks by title, to show only the open or the done ones, and to clear the done ones.",
 };
 
 const read = (path: string) => call("read", { path });
@@ -17,16 +19,19 @@ const planner = [
     title: "Add search and a status filter to the task list",
     summary:
       "Adds a toolbar above the list, with a search box and All, Open and Done buttons. The server filters, through " +
-      "`q` and `status` on `GET /api/tasks`. The progress bar keeps counting all tasks.",
+      "`q` and `status` on `GET /api/tasks`. The progress bar keeps counting all tasks. Clear done asks before it deletes.",
     criteria: [
       "Searching for `RELEASE` shows only “Draft the release notes”.",
       "Choosing Done shows the two finished tasks, and the progress still reads “2 of 5 done”.",
       "`GET /api/tasks?status=later` is refused with a message that names the valid values.",
+      "Clear done asks “Clear the finished tasks?”, and confirming leaves the three open tasks.",
     ],
     backend:
       "In server/api.js, let GET /api/tasks take `q` (part of the title, any case) and `status` (all, open, done).",
-    frontend: "Add src/task-filter.tsx above the list, and load the matching tasks in src/app.tsx.",
+    frontend:
+      "Add src/task-filter.tsx above the list, and load the matching tasks in src/app.tsx. Below it, add a button Clear done with a dialog.",
     routes: ["/"],
+    views: [{ name: "asking before it clears", route: "/", steps: [OPEN_DIALOG] }],
   }),
 ];
 
@@ -186,9 +191,11 @@ const buildFrontend = [
         "      {tasks && !noMatch && (\n        <TaskList\n          tasks={matches ?? tasks}",
     ),
   ),
+  together(...buildDialog),
   submit({
-    summary: "A toolbar above the list searches and filters it, and says so when no task matches.",
-    commit_subject: "Add a search box and a status filter",
+    summary:
+      "A toolbar above the list searches and filters it, and says so when no task matches. Clear done asks first.",
+    commit_subject: "Add a search box, a status filter and Clear done",
   }),
 ];
 
@@ -196,20 +203,26 @@ const buildFrontend = [
 const idOf = (prompt: string, words: string) =>
   new RegExp(`<finding id="(F\\d+)"[^\\n]*\\n[^\\n]*${words}`).exec(prompt)?.[1];
 
+const isAboutDialog = (prompt: string, id: string) => id === idOf(prompt, "asking before it clears");
+
 const frontend: Script = ({ prompt }) => {
   const results = idsIn(prompt).map((id) => ({
     id,
     outcome: "fixed",
-    note: "The search box now shrinks with the page.",
+    note: `The ${isAboutDialog(prompt, id) ? "dialog" : "search box"} now shrinks with the page.`,
   }));
   if (results.length === 0) return buildFrontend;
-  return [edit("src/styles.css", FIXED_WIDTH, "  flex: 1;\n  min-width: 0;\n"), submit({ results })];
+  return [
+    together(edit("src/styles.css", FIXED_WIDTH, "  flex: 1;\n  min-width: 0;\n"), fixDialog),
+    submit({ results }),
+  ];
 };
 
 const uiReview = asks(
   ({ prompt }) =>
     submit({
-      summary: "The toolbar fits in on a desktop, but on a phone the status buttons are pushed off the screen.",
+      summary:
+        "It fits in on a desktop, but on a phone the status buttons and the dialog's buttons are off the screen.",
       rulings: idsIn(prompt).map((id) => ({
         id,
         verdict: "open",
@@ -217,9 +230,14 @@ const uiReview = asks(
         fix: "In `.toolbar input`, replace the fixed width with `flex: 1` and `min-width: 0`.",
         file: "src/styles.css",
         line: 158,
+        ...(isAboutDialog(prompt, id) && {
+          reason: "The dialog cannot shrink below 26rem.",
+          fix: "In `.confirm`, use `width` in place of `min-width`.",
+          line: 206,
+        }),
       })),
     }),
-  submit({ summary: "The toolbar now fits at every width, and matches the form above it in light and dark." }),
+  submit({ summary: "The toolbar and the dialog now fit at every width, and match the form in light and dark." }),
 );
 
 const NEW_TESTS = `test("searches titles in any case, and filters by status", async (t) => {
@@ -250,7 +268,7 @@ const test = [
     shell("npm test"),
   ),
   submit({
-    summary: "The API's side of all three criteria has tests. The page is left to QA.",
+    summary: "The API's side of the search and the filter has tests. The page is left to QA.",
     commit_subject: "Test the search and the status filter",
   }),
 ];
@@ -285,6 +303,14 @@ const qa = [
   ),
   together(
     criterion(4),
+    open(),
+    call("browser_click", { target: OPEN_DIALOG.target }),
+    expectThat("in-viewport", "text=Clear the finished tasks?"),
+    call("browser_click", { target: 'role=button[name="Clear"]' }),
+    expectThat("count", "role=listitem", "3"),
+  ),
+  together(
+    criterion(5),
     open({ match: "/api/tasks", mode: "hang" }),
     expectThat("visible", "text=Loading"),
     open({ match: "/api/tasks", mode: "fail" }),
@@ -299,7 +325,8 @@ const qa = [
       { number: 1, status: "passed", note: "One task is left." },
       { number: 2, status: "passed", note: "Two tasks are left, and the progress is unchanged." },
       { number: 3, status: "passed", note: "400, with the three valid values." },
-      { number: 4, status: "passed", note: "Loading, an unreachable server and no match each get a message." },
+      { number: 4, status: "passed", note: "It asks first, and three tasks are left." },
+      { number: 5, status: "passed", note: "Loading, an unreachable server and no match each get a message." },
     ],
   }),
 ];
@@ -406,7 +433,7 @@ const scopes = [
   {
     lens: "data and concurrency",
     focus: "Requests that overlap while someone types.",
-    files: ["src/app.tsx", "src/task-filter.tsx", "src/styles.css"],
+    files: ["src/app.tsx", "src/task-filter.tsx", "src/clear-done.tsx", "src/styles.css"],
   },
 ];
 

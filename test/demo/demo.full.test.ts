@@ -10,7 +10,13 @@ test("the demo finds and fixes its layout fault and its bug, and ends with the p
   const page = readFileSync(projectPath("demo-output/scripted/index.html"), "utf8");
 
   expect(stdout).toMatch(/scripted[\s\S]*Fix: viewport-overflow[\s\S]*Fix: [\s\S]*Verdict +success/);
-  for (const words of ["scripted", "viewport-overflow", "proved", "kept as a regression test"]) {
+  for (const words of [
+    "scripted",
+    "viewport-overflow",
+    "dialog.confirm does not fit the screen",
+    "proved",
+    "kept as a regression test",
+  ]) {
     expect(page).toContain(words);
   }
 }, 900_000);
