@@ -5,7 +5,7 @@ on:
     types: [labeled, unlabeled, closed]
   issue_comment:
     types: [created]
-  # For `review.auto`, add opened and ready_for_review.
+  # For `review.auto`, add opened and ready_for_review. For `review.on_push`, add synchronize.
   pull_request:
     types: [labeled, unlabeled, closed]
   pull_request_review:

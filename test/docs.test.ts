@@ -52,7 +52,9 @@ test("every variable that the source names is documented", () => {
 
 test("every command and option of the command line is documented", () => {
   const main = read("src/cli/main.ts");
-  const commands = (main.match(/(?<=\.command\(")[a-z-]+/g) ?? []).map((name) => `orchestrate ${name}`);
+  // In one chain of calls, a second command is a subcommand of the first.
+  const chains = main.split(/^program\b/m).map((chain) => chain.match(/(?<=\.command\(")[a-z-]+/g) ?? []);
+  const commands = chains.filter(({ length }) => length > 0).map((names) => `orchestrate ${names.join(" ")}`);
   const options = main.match(/(?<=[oO]ption\(\s*"(-\w, )?)--[a-z-]+/g) ?? [];
   expect([...undocumented(commands), ...undocumented(options)]).toEqual([]);
 });

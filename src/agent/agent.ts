@@ -80,6 +80,8 @@ export interface AgentTask<Answer> {
   changedFiles?(): Promise<string[]>;
   /** Called after each `write`, `edit` or `shell` call. Returns warnings for the model. */
   afterChange?(change: CallEffect): Promise<string[]>;
+  /** Asked before each model call for what people have added to the task since. */
+  news?(): Promise<string[]>;
   /** Called when the first reply begins, which means that the shared prefix is in the cache. */
   onStreaming?(): void;
   /** Called after each model call, including a failed one that was charged. */

@@ -89,6 +89,7 @@ type NoticeName =
   | "unseenWarning"
   | "imageInError"
   | "cutOff"
+  | "steered"
   | "paused"
   | "resultDeferred"
   | "imageOverLimit"

@@ -46,6 +46,7 @@ export async function converse<Answer>(
   for (let left: number = task.access === "write" ? Infinity : LIMITS.turns; left > 0; left--) {
     await compactIfNeeded(session, task, progress);
     checkLimits(session, progress, left);
+    for (const text of (await task.news?.()) ?? []) session.tell(notice("steered", { text }));
     progress.idleTurns += 1;
 
     const reply = await session.deadline.timeReply(() => nextReply(session, progress));

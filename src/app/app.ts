@@ -4,6 +4,7 @@ import type { AppEvent } from "./events/event.ts";
 import { onChecks, onStatus } from "./events/on-checks.ts";
 import { onButton, onComment, onRerunAll } from "./events/on-command.ts";
 import { onClosed, onLabeled, onReady, onRemoved, onUnlabeled } from "./events/on-issue.ts";
+import { onPush } from "./events/on-push.ts";
 import { onReview } from "./events/on-review.ts";
 import type { EventServices } from "./services.ts";
 
@@ -29,6 +30,7 @@ export function orchestrate(app: Probot, services: EventServices): void {
   app.on("issue_comment.created", inContext(onComment));
   app.on(["pull_request_review.submitted", "pull_request_review_comment.created"], inContext(onReview));
   app.on(["pull_request.opened", "pull_request.ready_for_review"], inContext(onReady));
+  app.on("pull_request.synchronize", inContext(onPush));
   app.on(["issues.closed", "issues.deleted", "issues.transferred", "pull_request.closed"], inContext(onClosed));
   app.on(["check_run.requested_action", "check_run.rerequested"], handle(onButton));
   app.on("check_suite.rerequested", handle(onRerunAll));
@@ -44,6 +46,7 @@ const DEFAULT_WEBHOOKS: Record<AppEvent["kind"], string> = {
   comment: "issue_comment.created",
   review: "pull_request_review.submitted",
   ready: "pull_request.ready_for_review",
+  pushed: "pull_request.synchronize",
   closed: "issues.closed",
   button: "check_run.requested_action",
   rerun: "check_suite.rerequested",

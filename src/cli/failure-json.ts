@@ -15,8 +15,10 @@ function fieldsOf(command: string | undefined, reason: Reason): object {
     case "check": {
       const errors = [{ file: "orchestrate", message: [message, remedy].join(" ").trim() }];
       const commands = { install: null, check: null, test: null, dev: null };
-      return { commands, agents: [], pipelines: [], errors, warnings: [] };
+      return { commands, agents: [], pipelines: [], rules: [], skills: [], errors, warnings: [] };
     }
+    case "memory":
+      return { lessons: [], checks: [] };
     case "inspect":
       return { findings: [], notes: [], report: null };
     case "doctor":

@@ -62,6 +62,37 @@ program
   .action(async (options) => exitWith((await import("./commands/init.ts")).run(options, process.env)));
 
 program
+  .command("memory")
+  .description("list the lessons and standing checks of the repository here")
+  .option("--json", "print one JSON document")
+  .addHelpText("after", examples("orchestrate memory"))
+  .action(async (options) => exitWith((await import("./commands/memory.ts")).list(options, process.env)));
+
+program
+  .command("remember")
+  .description("add a lesson, which later runs here follow")
+  .argument("<text...>", "the lesson")
+  .addHelpText("after", examples('orchestrate remember "in src/billing/**: Money is in cents"'))
+  .action(async (text) => exitWith((await import("./commands/memory.ts")).remember(text, process.env)));
+
+program
+  .command("forget")
+  .description("remove a lesson or a standing check")
+  .argument("<id>", "its id, such as L1 or S2")
+  .addHelpText("after", examples("orchestrate forget L1"))
+  .action(async (id) => exitWith((await import("./commands/memory.ts")).forget(id, process.env)));
+
+program
+  .command("flows")
+  .description("use the standing checks outside Orchestrate")
+  .addHelpText("after", examples("orchestrate flows export"))
+  .command("export")
+  .description("write those that use only a browser as Playwright tests")
+  .option("--out <folder>", "where the file goes", "flows")
+  .addHelpText("after", examples("orchestrate flows export", "orchestrate flows export --out e2e"))
+  .action(async (options) => exitWith((await import("./commands/flows.ts")).exportFlows(options, process.env)));
+
+program
   .command("serve")
   .description("run the GitHub App: take its webhooks and work on its runs")
   .option("--role <role>", "web or worker, to be only that one; needs DATABASE_URL")

@@ -44,9 +44,9 @@ export interface Settings {
     startTimeoutSeconds: number;
   };
   ui: { ignore: { rule?: string; route?: string; selector?: string }[] };
-  tests: { junit?: string; mutants: number; mutationSeconds: number };
+  tests: { junit?: string; mutants: number; mutationSeconds: number; standingSeconds: number };
   swarm: { scanners: number; scannerTimeoutSeconds: number; debateRounds: number };
-  review: { auto: boolean; label: string };
+  review: { auto: boolean; label: string; onPush: boolean };
 }
 
 /** The commands, set or detected, which run in `app.directory`. An empty list means that there is none. */

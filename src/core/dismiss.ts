@@ -7,6 +7,7 @@ export interface Dismissable extends Pick<Waiver, "key" | "output"> {
   id: string;
   title: string;
   isOpen: boolean;
+  file?: string;
 }
 
 /** The open criteria of the last run that built a plan and checked it. A trivial follow-up settles none of them. */
@@ -21,8 +22,9 @@ export function criteriaLeftBy(runs: readonly RunRecord[]): Criterion[] {
 export function dismissables(runs: readonly RunRecord[]): Map<string, Dismissable> {
   const findings = runs.flatMap((record) => [...record.earlierFindings, ...allFindings(record)]);
   const all: Dismissable[] = [
-    ...findings.map(({ id, key, title, status, evidence }) => {
-      return { id, key, title, isOpen: status === "open", output: key.startsWith("command:") ? evidence : undefined };
+    ...findings.map(({ id, key, title, status, evidence, location: { file } }) => {
+      const output = key.startsWith("command:") ? evidence : undefined;
+      return { id, key, title, isOpen: status === "open", output, file };
     }),
     ...criteriaLeftBy(runs).map(({ id, text }) => ({
       id,

@@ -92,6 +92,8 @@ export const findingSchema = z.object({
   attempts: z.array(fixAttemptSchema),
   picture: z.string().optional(),
   pictureAfter: z.string().optional(),
+  /** A GIF blob of the steps that fail. */
+  film: z.string().optional(),
   debate: debateSchema.optional(),
 });
 export type Finding = z.infer<typeof findingSchema>;

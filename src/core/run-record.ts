@@ -49,6 +49,15 @@ export const waiverSchema = z.object({
 });
 export type Waiver = z.infer<typeof waiverSchema>;
 
+const standingResultSchema = z.object({
+  id: z.string(),
+  criterion: z.string(),
+  source: z.string(),
+  /** `set-aside`: it fails on the base too. */
+  outcome: z.enum(["holds", "broken", "set-aside", "flaky", "not-run"]),
+});
+export type StandingResult = z.infer<typeof standingResultSchema>;
+
 const gitSchema = z.object({
   /** Settings, profiles and pipelines are read from here. */
   defaultBranch: z.string(),
@@ -142,6 +151,14 @@ const runRecordSchema = z.object({
   earlierUnfinished: z.boolean().optional(),
   /** What earlier runs' swarms dismissed. The comment is edited in place, and has to keep them readable. */
   earlierDismissed: z.array(findingSchema).optional(),
+  /** The ids of the standing checks that earlier runs on the branch retired. */
+  earlierRetired: z.array(z.string()).optional(),
+  /** How the repository's standing checks fared when they were last replayed. */
+  standingChecks: z.array(standingResultSchema).optional(),
+  /** The lessons that this run stored, each with the id of the feedback that taught it, if it was feedback. */
+  learned: z.array(z.object({ id: z.string(), feedback: z.string().optional() })).optional(),
+  /** The messages that joined the task while the run worked, and whether the planner has seen each. */
+  steering: z.array(z.object({ key: z.string(), planned: z.boolean() })).optional(),
   /** Logins, and teams as `org/slug`. `owners` are the CODEOWNERS of the files with open findings. */
   reviewers: z
     .object({ configured: z.array(z.string()), owners: z.array(z.string()) })

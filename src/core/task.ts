@@ -61,5 +61,7 @@ export const planSchema = z.object({
   testChanges: z.array(z.string()),
   /** Earlier runs' criteria whose steps the task is meant to break. */
   outdatedCriteria: z.array(z.string()).optional(),
+  /** The standing checks that the task is meant to break. They leave the repository's memory at the merge. */
+  retiredChecks: z.array(z.object({ id: z.string(), reason: z.string() })).optional(),
 });
 export type Plan = z.infer<typeof planSchema>;

@@ -11,6 +11,7 @@ import type { StageReport } from "./findings/report.ts";
 import type { WorkTree } from "./git/work-tree.ts";
 import type { Writer } from "./git/writer.ts";
 import type { RunState } from "./run/state.ts";
+import type { Team } from "./run/team.ts";
 
 /** The services that one stage works with. Each owns its state, and offers only what a stage may do with it. */
 export interface StageContext {
@@ -29,6 +30,8 @@ export interface StageContext {
   checks: Checks;
   /** Installs and starts the head and the base. */
   testbeds: Testbeds;
+  /** The lessons, the standing checks, and what writers say during the run. */
+  team: Team;
   blobs: Blobs;
 }
 

@@ -72,6 +72,7 @@ export async function executeRun(stored: RunRecord, given: RunHost): Promise<Run
           return undefined;
         });
       }
+      await open.team.stopListening();
       await open.close();
       record.reviewers.owners = await ownersOfOpenFindings(record, repository, host.signal).catch((error: unknown) => {
         addNote(record, `The code owners could not be read. ${redact(messageOf(error))}`);

@@ -27,6 +27,10 @@ export interface RunHost {
   progress(record: RunRecord): void;
   /** What people have waived so far, also during the run. */
   waivers?(): Promise<Waiver[]>;
+  /** Where the run was asked for, such as `#12`, and whether that was a writer's command on a pull request. */
+  origin?: { source: string; isCorrection: boolean };
+  /** Gives all that writers have said to this run while it worked, and sets whether they may say more. */
+  steering?(isOpen: boolean): Promise<{ key: string; text: string }[]>;
   /** Starts an independent child run and returns at once. Throws a `Fault` when a cap forbids it. */
   implementTicket?(ticket: Ticket): Promise<RunRecord["children"][number]>;
   /** Aborts with a `Stop`. */

@@ -7,6 +7,7 @@ import {
   SEVERITIES,
   type Severity,
 } from "../core/finding.ts";
+import { isStandingFinding } from "../core/team-memory.ts";
 import { present, tally } from "./format.ts";
 
 /** `src/cart.ts:12-14`, if the finding is in a file. */
@@ -83,4 +84,9 @@ export function byUrgency(findings: readonly Finding[]): Finding[] {
       STATUS_ORDER.indexOf(a.status) - STATUS_ORDER.indexOf(b.status) ||
       SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity),
   );
+}
+
+/** The debate's label. A broken standing check needs no debate, since code has proved it. */
+export function findingLabel(finding: Finding): string | undefined {
+  return isStandingFinding(finding) ? "proved" : finding.debate?.label;
 }

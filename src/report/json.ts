@@ -1,7 +1,8 @@
 import { type Criterion, criteriaOf, type TestSummary, testSummaryOf } from "../core/criteria.ts";
 import type { Finding } from "../core/finding.ts";
-import type { RunRecord, RunStatus } from "../core/run-record.ts";
+import type { RunRecord, RunStatus, StandingResult } from "../core/run-record.ts";
 import type { Reason, StageStatus } from "../core/stage-record.ts";
+import { findingLabel } from "./finding-facts.ts";
 
 export type FindingJson = Pick<Finding, "id" | "severity" | "status" | "title" | "problem" | "fix" | "location"> & {
   label: string | null;
@@ -25,6 +26,7 @@ export interface RunJson {
   answer: string | null;
   criteria: CriterionJson[];
   tests: TestSummary;
+  standingChecks: StandingResult[];
 }
 
 export function runJson(record: RunRecord): RunJson {
@@ -48,6 +50,7 @@ export function runJson(record: RunRecord): RunJson {
       return { id, text, status, checks, reason: reason ?? null, dismissedBy: dismissed?.by ?? null };
     }),
     tests: testSummaryOf(record),
+    standingChecks: record.standingChecks ?? [],
   };
 }
 
@@ -55,9 +58,10 @@ export function runJson(record: RunRecord): RunJson {
 export function failureJson(reason: Omit<Reason, "log">): RunJson {
   const nothing = { branch: null, head: null, costUsd: 0, stages: [], id: null, questions: [], answer: null };
   const tests = { added: 0, failOnBase: 0, cannotLoadOnBase: 0, provingNothing: [], mutants: { tried: 0, caught: 0 } };
-  return { status: "failed", ...nothing, reason, criteria: [], tests };
+  return { status: "failed", ...nothing, reason, criteria: [], tests, standingChecks: [] };
 }
 
-function findingJson({ id, severity, status, title, problem, fix, location, debate }: Finding): FindingJson {
-  return { id, severity, status, title, problem, fix, location, label: debate?.label ?? null };
+function findingJson(finding: Finding): FindingJson {
+  const { id, severity, status, title, problem, fix, location } = finding;
+  return { id, severity, status, title, problem, fix, location, label: findingLabel(finding) ?? null };
 }

@@ -9,7 +9,7 @@ export function commentPictures(record: RunRecord): string[] {
     ...shots
       .filter((shot) => !isIdentical(shot))
       .flatMap((shot) => [shot.before, shot.changed, shot.after, shot.crop?.before, shot.crop?.after]),
-    ...allFindings(record).flatMap((finding) => [finding.picture, finding.pictureAfter]),
+    ...allFindings(record).flatMap((finding) => [finding.picture, finding.pictureAfter, finding.film]),
     ...record.stages.flatMap((stage) => stage.criteria).flatMap((result) => [result.picture, result.film]),
   ];
   return [...new Set(present(hashes))];
@@ -17,7 +17,7 @@ export function commentPictures(record: RunRecord): string[] {
 
 /** The name under which a picture is published. GitHub goes by the extension to tell its type. */
 export function pictureFileName({ stages }: RunRecord, hash: string): string {
-  const isFilm = stages.some(({ criteria }) => criteria.some(({ film }) => film === hash));
+  const isFilm = stages.some(({ criteria, findings }) => [...criteria, ...findings].some(({ film }) => film === hash));
   return `${hash}.${isFilm ? "gif" : "png"}`;
 }
 

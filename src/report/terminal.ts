@@ -1,7 +1,7 @@
 import type { Finding } from "../core/finding.ts";
 import { allFindings, type RunRecord } from "../core/run-record.ts";
 import type { StageRecord } from "../core/stage-record.ts";
-import { attemptOutcome, byUrgency, findingState, place } from "./finding-facts.ts";
+import { attemptOutcome, byUrgency, findingLabel, findingState, place } from "./finding-facts.ts";
 import { count, type Falsy, oneLine, present, printable, shorten } from "./format.ts";
 import type { CriterionRow } from "./summary/criteria.ts";
 import { notices } from "./summary/gaps.ts";
@@ -70,7 +70,7 @@ function droppedClaims({ name, swarm }: StageRecord): string {
 }
 
 function findingText(finding: Finding, record: RunRecord): string {
-  const labels = present([finding.severity, finding.debate?.label, findingState(finding, record.blockingSeverity)]);
+  const labels = present([finding.severity, findingLabel(finding), findingState(finding, record.blockingSeverity)]);
   const tried = finding.attempts.map((it) => `Round ${it.round}, ${it.agent} ${attemptOutcome(it)}: ${it.note}`);
   const detail = present([
     place(finding.location),

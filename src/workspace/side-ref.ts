@@ -4,19 +4,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
 import { removeFolder } from "../sandbox/programs.ts";
-import { encodePath } from "./git.ts";
+import { encodePath, Git } from "./git.ts";
 import { createObjectStore, type Entry, type ObjectStore } from "./object-store.ts";
-import { fetchRef, pushRef } from "./transport.ts";
+import { fetchRef, objectFormatOf, pushRef } from "./transport.ts";
 import type { Identity, Remote } from "./workspace.ts";
 
 const ATTEMPTS = 10;
 
-export interface PushFilesOptions {
+export interface SideRefAccess {
   remote: Remote;
   /** A full ref name. */
   ref: string;
-  /** By path in the ref's tree. */
-  files: Record<string, Buffer>;
   /** A temporary folder is made in it and removed again. */
   workDir: string;
   author: Identity;
@@ -24,20 +22,42 @@ export interface PushFilesOptions {
   signal?: AbortSignal;
 }
 
+/** By path in the ref's tree. */
+type Files = Record<string, Buffer>;
+type ReadFile = (path: string) => Promise<Buffer | undefined>;
+
 /** Adds files on top of a side ref, and gives a commit that holds them all. */
-export async function pushFiles(options: PushFilesOptions): Promise<string> {
+export async function pushFiles({ files, ...access }: SideRefAccess & { files: Files }): Promise<string> {
+  return (await updateSideRef(access, "Add files", async () => files)) as string;
+}
+
+/**
+ * Pushes the files that `change` gives, if it gives any, and returns the ref's tip. `read` is absent while there is no
+ * such ref. A push that does not build on the tip is refused, and `change` is then asked again, so no update is lost.
+ */
+export async function updateSideRef(
+  options: SideRefAccess,
+  message: string,
+  change: (read: ReadFile | undefined) => Promise<Files | undefined>,
+): Promise<string | undefined> {
   const { remote, ref, author, hostEnv, signal } = options;
   await mkdir(options.workDir, { recursive: true });
   const dir = await mkdtemp(resolve(options.workDir, "side-ref-"));
   try {
-    const store = await createObjectStore({ dir, hostEnv, author });
-    const entries = await storeFiles(store, options.files);
+    const format = await objectFormatOf(new Git(hostEnv), remote);
+    const store = await createObjectStore({ dir, hostEnv, author, format });
     for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
       const tip = await fetchRef(store.git, remote, ref, "refs/side/tip", signal);
+      const read: ReadFile = async (path) => {
+        const { status, stdout } = await store.git.attempt(["cat-file", "blob", `${tip}:${path}`]);
+        return status === 0 ? stdout : undefined;
+      };
+      const files = await change(tip ? read : undefined);
+      if (!files) return tip;
       const before = tip ? await store.treeOf(tip) : store.emptyTree;
-      const tree = await store.edit(before, entries);
+      const tree = await store.edit(before, await storeFiles(store, files));
       if (tip && tree === before) return tip;
-      const commit = await store.commit(tree, tip ? [tip] : [], "Add files");
+      const commit = await store.commit(tree, tip ? [tip] : [], message);
       const result = await pushRef(store.git, remote, commit, ref, signal);
       if (result.kind === "pushed") return commit;
       if (result.kind === "refused") {
@@ -52,7 +72,7 @@ export async function pushFiles(options: PushFilesOptions): Promise<string> {
   }
 }
 
-async function storeFiles(store: ObjectStore, files: Record<string, Buffer>): Promise<Entry[]> {
+async function storeFiles(store: ObjectStore, files: Files): Promise<Entry[]> {
   const entries: Entry[] = [];
   for (const [name, input] of Object.entries(files)) {
     // Git would skip such a name with no more than a warning.

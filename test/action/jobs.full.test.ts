@@ -205,13 +205,15 @@ test("a cancelled job keeps its work and says so, and a job that is gone is foun
   expect(seen.calls("planner")).toHaveLength(1);
 });
 
-test("while a job holds a run, other jobs queue behind it and can cancel it", async () => {
+test("while a job holds a run, other jobs steer it, queue behind it and can cancel it", async () => {
   const repo = s.repository();
   s.model.script(neverPlans());
   await repo.openIssue();
   await s.send(repo, 1);
   await seen.asked();
 
+  await say(repo, 1, "make it blue");
+  expect(stateOf(repo).thread.inbox.messages).toMatchObject([{ text: "make it blue" }]);
   expect((await say(repo, 1, "run feature Add a title")).outputs).toEqual({ thread: "1" });
   expect(repo.botComments(1).at(-1).body).toContain("Queued");
   await say(repo, 1, "cancel");

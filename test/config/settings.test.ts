@@ -18,7 +18,7 @@ test("a repository without settings gets the defaults, and the built-in files ar
     protectedPaths: [".github/workflows/**"],
     app: { directory: ".", login: [] },
     swarm: { scanners: 3, scannerTimeoutSeconds: 120, debateRounds: 3 },
-    review: { auto: false, label: "orchestrate-review" },
+    review: { auto: false, label: "orchestrate-review", onPush: false },
   });
 });
 
@@ -98,9 +98,9 @@ review: { auto: true, label: look }
       startTimeoutSeconds: 9,
     },
     ui: { ignore: [{ rule: "overlap", route: "/map", selector: "#pins" }] },
-    tests: { mutants: 10, mutationSeconds: 120 },
+    tests: { mutants: 10, mutationSeconds: 120, standingSeconds: 180 },
     swarm: { scanners: 5, scannerTimeoutSeconds: 60, debateRounds: 1 },
-    review: { auto: true, label: "look" },
+    review: { auto: true, label: "look", onPush: false },
   });
   expect(config.profiles.get("scanner")?.model).toBe("haiku");
 });

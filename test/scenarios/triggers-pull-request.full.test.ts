@@ -102,7 +102,7 @@ test("a review of ten comments is one run that answers each; talk between people
   await seen.asked();
   expect(seen.prompt()).toMatch(/The first wish[\s\S]*Remark 0[\s\S]*Remark 9/);
   expect(seen.prompt()).not.toContain("slipped in");
-  await repo.comment(2, "/orchestrate why so long?");
+  await repo.comment(2, "/orchestrate run feature why so long?");
   await s.eventsHandled();
   expect([replies(repo, 2).includes("Queued."), seen.logged("Run taken").length]).toEqual([true, 1]);
   first.release();
@@ -279,7 +279,7 @@ test("a thread gets ten runs an hour, and one reply about it", async () => {
   await repo.openIssue();
   await repo.comment(1, "/orchestrate first");
   await seen.asked();
-  for (let count = 0; count < 10; count++) await repo.comment(1, `/orchestrate wish ${count}`);
+  for (let count = 0; count < 10; count++) await repo.comment(1, `/orchestrate run feature wish ${count}`);
   await s.eventsHandled();
   await repo.close(1);
   await s.idle();

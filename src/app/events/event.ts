@@ -28,6 +28,7 @@ type EventDetails =
   | { kind: "comment"; sender: Person; subject: Subject; commentId: number; body: string }
   | { kind: "review"; sender: Person; subject: Subject; reviewId: number }
   | { kind: "ready"; sender: Person; subject: Subject }
+  | { kind: "pushed"; sender: Person; subject: Subject }
   | { kind: "closed"; subject: Subject; how: "closed" | "merged" | "deleted" | "transferred" }
   | { kind: "button"; sender: Person; runId: string; button: string }
   /** "Re-run all checks", which names a commit and no run. */
@@ -167,6 +168,7 @@ function readConversation(type: string, payload: Payload): EventDetails | undefi
     const reviewId = payload.review?.id ?? comment?.pull_request_review_id;
     return reviewId ? { kind: "review", sender, subject, reviewId } : undefined;
   }
+  if (type === "pull_request.synchronize") return { kind: "pushed", sender, subject };
   const isReady = type === "pull_request.ready_for_review" || (type === "pull_request.opened" && !raw.draft);
   return isReady ? { kind: "ready", sender, subject } : undefined;
 }

@@ -1,14 +1,16 @@
-import { dismissables } from "../../core/dismiss.ts";
+import { type Dismissable, dismissables } from "../../core/dismiss.ts";
 import { canResume } from "../../core/run-record.ts";
 import { BUTTONS } from "../publish/check-run.ts";
 import { answerOutcome, isUnderWay, type Outcome } from "../runs/admit.ts";
 import { lastRun, resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";
+import { steer } from "../runs/steer.ts";
 import { addressOf, type EventServices } from "../services.ts";
 import { type Command, parseCommand, startsWork, type WorkCommand } from "../text/command.ts";
 import { type CommandLine, findCommandLine } from "../text/command-line.ts";
 import { acknowledge, authorise, type EventContext, openContext } from "./context.ts";
 import type { EventOf, Person } from "./event.ts";
+import { forgetOne, learnFromDismissal, listMemory, remember } from "./on-memory.ts";
 import { dismissedReply, helpReply, REPLIES, statusReply, unknownFindingReply, usageReply } from "./replies.ts";
 
 export async function onComment(context: EventContext, { sender, commentId, body }: EventOf<"comment">): Promise<void> {
@@ -27,6 +29,8 @@ export async function readCommand(context: EventContext, line: CommandLine): Pro
 
 /** Executes a command. The caller must have authorised the sender. */
 export async function executeCommand(context: EventContext, sender: Person, command: Command): Promise<void> {
+  const maySteer = command.kind === "task" && command.text !== "" && command.budgetUsd === undefined;
+  if (maySteer && (await steer(context, command.text))) return context.reply(REPLIES.steered);
   if (startsWork(command)) return answerOutcome(context, await startWork(context, sender, command));
   const { threads } = context.services;
   const thread = await context.thread();
@@ -47,8 +51,17 @@ export async function executeCommand(context: EventContext, sender: Person, comm
       });
       return context.reply(cancelled.length > 0 ? REPLIES.cancelled : REPLIES.nothingToCancel);
     }
-    case "dismiss":
-      return context.reply(await dismiss(context, thread.id, sender, command));
+    case "dismiss": {
+      const { reply, finding } = await dismiss(context, thread.id, sender, command);
+      const learned = finding && (await learnFromDismissal(context, sender, finding, command.reason));
+      return context.reply(learned ? `${reply} ${learned}` : reply);
+    }
+    case "remember":
+      return context.reply(await remember(context, sender, command));
+    case "memory":
+      return context.reply(await listMemory(context));
+    case "forget":
+      return context.reply(await forgetOne(context, command.id));
   }
 }
 
@@ -74,7 +87,7 @@ function dismiss(
   threadId: string,
   sender: Person,
   { id, reason }: { id: string; reason: string },
-): Promise<string> {
+): Promise<{ reply: string; finding?: Dismissable }> {
   return context.services.threads.change(threadId, async (thread, stored) => {
     const runs = await stored.list();
     const findings = dismissables(runs.map(({ record }) => record));
@@ -82,17 +95,16 @@ function dismiss(
     const isWaived = (key: string): boolean => thread.waivers.some((waiver) => waiver.key === key);
     if (!finding) {
       const open = [...findings.values()].filter(({ isOpen, key }) => isOpen && !isWaived(key));
-      return unknownFindingReply(
-        id,
-        open.map((other) => other.id),
-      );
+      const ids = open.map((other) => other.id);
+      return { reply: unknownFindingReply(id, ids) };
     }
     const { output } = finding;
     if (!thread.waivers.some((waiver) => waiver.key === finding.key && waiver.output === output)) {
       thread.waivers.push({ key: finding.key, by: sender.login, reason, output });
     }
     const last = lastRun(runs);
-    return dismissedReply(id, finding.title, sender.login, last !== undefined && canResume(last.record));
+    const resumable = last !== undefined && canResume(last.record);
+    return { reply: dismissedReply(id, finding.title, sender.login, resumable), finding };
   });
 }
 

@@ -6,6 +6,7 @@ import type { RunRequest } from "../runs/task.ts";
 import type { EventServices } from "../services.ts";
 import { acknowledge, authorise, type EventContext } from "./context.ts";
 import type { EventOf } from "./event.ts";
+import { guardMerged } from "./on-memory.ts";
 
 export async function onLabeled(context: EventContext, { sender, label, subject }: EventOf<"labeled">): Promise<void> {
   const name = label.trim().toLowerCase();
@@ -40,16 +41,16 @@ export async function onReady(context: EventContext, { sender, subject }: EventO
   );
 }
 
-export async function onClosed(
-  { services, repo, place }: EventContext,
-  { subject, how }: EventOf<"closed">,
-): Promise<void> {
+export async function onClosed(context: EventContext, { subject, how }: EventOf<"closed">): Promise<void> {
+  const { services, repo, place } = context;
   const thread = await services.threads.find(place.repositoryId, subject.number);
   if (!thread) return;
   // The delivery can be late, and the issue or pull request may have been reopened since.
   if (how === "closed" && (await repo.issues.get(subject.number))?.state === "open") return;
   const reason = `The ${subject.isPull ? "pull request" : "issue"} was ${how}.`;
   await services.threads.cancel({ scope: "thread", id: thread.id, reason, onlyUnfinished: true });
+  const reply = how === "merged" && (await guardMerged(context, thread));
+  if (reply) await context.reply(reply);
 }
 
 export async function onUnlabeled(

@@ -7,6 +7,8 @@ export const REPLIES = {
   notAWriter:
     "Orchestrate acts only for people with write access to this repository. One of them can comment `/orchestrate`.",
   queued: "Queued. This starts when the run that is under way here has ended.",
+  steered:
+    "Added to the task of the run that is under way. Its builder gets this before its next step, and the criteria will follow it.",
   underWay: "A run is already under way here. `/orchestrate status` shows how far it is.",
   tooMany: `This thread has had ${LIMITS.runsPerThreadHour} runs in the last hour, which is the limit. Ask again later.`,
   closed: "This is closed, so nothing was started. Reopen it and ask again.",
@@ -38,6 +40,9 @@ export function helpReply(label: string, pipelines: readonly string[]): string {
     "| `/orchestrate approve` | Approves a waiting plan |",
     "| `/orchestrate update` | Merges the base branch in |",
     "| `/orchestrate dismiss <id> [reason]` | Waives a finding, or a criterion that you have checked yourself |",
+    "| `/orchestrate remember: <text>` | Adds a lesson, which later runs in this repository follow |",
+    "| `/orchestrate memory` | Lists the lessons and the standing checks |",
+    "| `/orchestrate forget <id>` | Removes one of them |",
     "| `/orchestrate cancel` | Stops the work here, and keeps what was committed |",
     "| `/orchestrate status` | Says where the runs here stand |",
     "",

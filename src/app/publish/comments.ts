@@ -110,7 +110,7 @@ export async function ensureReplies(attempt: PublishAttempt, pull: PullRequest |
   // A reply would claim a change that the branch lacks. It goes out when a resume has pushed its commit.
   const heldBack = record.git.rescue !== undefined && record.git.head !== record.git.pushed;
   for (const reply of record.replies.filter(({ commit }) => !(heldBack && commit))) {
-    const body = feedbackReply(reply, viewOn(attempt, number));
+    const body = feedbackReply(reply, viewOn(attempt, number), record.learned);
     const target = inline.find(({ id }) => String(id) === reply.id);
     if (target) await repo.reviews.replyOnce(number, target.inReplyTo ?? target.id, keyOf(body), body);
     else if (reply.text !== record.answer) threadless.push(body);

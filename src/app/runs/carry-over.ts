@@ -22,7 +22,15 @@ export function carryOver(
 ): RunRecord {
   const nextFinding = Math.max(record.nextFinding, thread.nextFinding, ...others.map((other) => other.nextFinding));
   const earlierDismissed = others.flatMap(allFindings).filter(({ debate }) => debate?.label === "dismissed");
-  const carried = { ...record, nextFinding, earlierDismissed, waivers: mergeWaivers(record.waivers, thread.waivers) };
+  const onBranch = others.filter(({ git, commits }) => git.branch === record.git.branch && commits.length > 0);
+  const earlierRetired = onBranch.flatMap(({ plan }) => plan?.retiredChecks ?? []).map(({ id }) => id);
+  const carried = {
+    ...record,
+    nextFinding,
+    earlierDismissed,
+    earlierRetired,
+    waivers: mergeWaivers(record.waivers, thread.waivers),
+  };
   if (record.stages.length > 0) return carried;
   if (record.pipeline !== "review") {
     const before = others.filter(({ git, stages }) => git.branch === record.git.branch && stages.length > 0);

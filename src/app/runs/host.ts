@@ -13,6 +13,7 @@ import { resolvedByPeople } from "../publish/review.ts";
 import { addressOf, type EventServices } from "../services.ts";
 import { parentLink, pullNumberOf } from "./addresses.ts";
 import { carryOver, mergeWaivers } from "./carry-over.ts";
+import { readInbox } from "./steer.ts";
 
 /** A run whose lease this process holds, as a server's worker or as the Action's job, and where it is stored. */
 export interface HeldRun
@@ -37,7 +38,8 @@ export async function prepareRun(
 ): Promise<[RunRecord, RunHost]> {
   const { threads, github, operator, log } = services;
   const { run } = held;
-  const { place, trusted } = run.origin;
+  const { place, trusted, number, cause } = run.origin;
+  const { pullNumber } = await held.retry(() => threads.get(run.threadId));
   const { login, email } = await github.identity(place.installationId);
   let saved = run.record.status === "queued" ? await inheritFromThread(services, run) : run.record;
   // Stages that run together save together, and an older record must not land on a newer one.
@@ -66,6 +68,8 @@ export async function prepareRun(
       logStages(live);
       publisher.update(withActivity(saved, live));
     },
+    origin: { source: `#${number}`, isCorrection: cause === "command" && number === pullNumber },
+    steering: (isOpen) => held.retry(() => readInbox(threads, run, isOpen)),
     waivers: async () => (await held.retry(() => threads.get(run.threadId))).waivers,
   };
   return [saved, host];

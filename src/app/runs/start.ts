@@ -11,6 +11,8 @@ import { composeTask, type RunRequest } from "./task.ts";
 const NEED_A_PULL = ["review", "polish", "update", "ci"];
 /** A labelled run waits this long, since a comment often comes with the label, in a separate delivery. */
 const LABEL_DELAY_MS = 1500;
+/** The review of a push waits this long, so that a burst of pushes gets one review. */
+const PUSH_DELAY_MS = 5000;
 
 export async function startRun(context: EventContext, request: RunRequest): Promise<Outcome> {
   const seen = await context.thread();
@@ -38,7 +40,9 @@ export async function startRun(context: EventContext, request: RunRequest): Prom
   };
 
   return admit(context, seen.id, async (thread, runs, stored): Promise<Decision> => {
-    const duplicate = await mergeWithDuplicate(stored, runs, record, context.receivedAt);
+    // A run that has begun may be about the commit before a push.
+    const candidates = cause === "push" ? runs.filter(hasNotBegun) : runs;
+    const duplicate = await mergeWithDuplicate(stored, candidates, record, context.receivedAt);
     if (duplicate) return { kind: "merged", runId: duplicate };
     if ((cause === "ci" || cause === "ticket") && runs.some(isUnderWay)) return refused("underWay");
     const write = async (): Promise<void> => {
@@ -52,6 +56,7 @@ export async function startRun(context: EventContext, request: RunRequest): Prom
       thread.ciRounds = cause === "ci" ? thread.ciRounds + 1 : 0;
       await stored.insert(run);
     };
+    if (cause === "push") return { kind: "queue", run, write, delayMs: PUSH_DELAY_MS };
     return { kind: "queue", run, write, delayMs: cause === "label" && !runs.some(isUnderWay) ? LABEL_DELAY_MS : 0 };
   });
 }

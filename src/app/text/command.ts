@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import { readLesson } from "../../core/team-memory.ts";
 import type { CommandLine } from "./command-line.ts";
 
 type Work =
@@ -14,6 +15,9 @@ export type WorkCommand = Work & { budgetUsd?: number };
 export type Command =
   | WorkCommand
   | { kind: "dismiss"; id: string; reason: string }
+  | { kind: "remember"; text: string; paths: string[] }
+  | { kind: "forget"; id: string }
+  | { kind: "memory" }
   | { kind: "cancel" }
   | { kind: "status" }
   | { kind: "help" }
@@ -62,6 +66,10 @@ interface Options {
 type Usage = Extract<Command, { kind: "usage" }>;
 
 export function parseCommand({ line, below }: CommandLine, context: CommandContext): Command {
+  // The colon is what tells a lesson from a task such as "remember the last tab". A lesson has no options.
+  const lesson = /^remember\s*[:：](.*)$/is.exec(`${line}\n${below}`)?.[1]?.trim();
+  if (lesson === "") return usage("`remember:` needs the lesson after it");
+  if (lesson) return { kind: "remember", ...readLesson(lesson) };
   const words = [...line.matchAll(/\S+/g)].map(({ 0: text, index }) => ({
     text,
     start: index,
@@ -151,6 +159,10 @@ function readSubcommand(
   if (phrase === "approve" || phrase === "update" || phrase === "cancel" || phrase === "status" || phrase === "help") {
     return { kind: phrase };
   }
+  if (phrase === "memory") return { kind: phrase };
+  if (phrase === "forget") return usage("`forget` needs the id of a lesson or a standing check, as in `forget L1`");
+  const [, letter, entry] = /^forget `?([ls])(\d+)`?$/.exec(phrase) ?? [];
+  if (letter) return { kind: "forget", id: `${letter.toUpperCase()}${Number(entry)}` };
   if (phrase === "run") return usage("`run` needs the name of a pipeline");
   if (phrase === "dismiss") return usage("`dismiss` needs the id of a finding, as in `dismiss F001`");
   if (first === "resume" && (words.length === 1 || context.hasUnfinishedRun))

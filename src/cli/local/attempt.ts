@@ -1,10 +1,12 @@
 import { join } from "node:path";
+import { Fault } from "../../core/fault.ts";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { RunHost } from "../../pipeline/host.ts";
 import { createProgress, type Progress } from "../../report/progress.ts";
 import { removeFolder } from "../../sandbox/programs.ts";
 import type { RunFolder } from "../../store/folder/runs.ts";
 import { NAMELESS_AUTHOR } from "../../workspace/local.ts";
+import { guardMergedRuns } from "./memory.ts";
 import { failureToStart, type LocalOptions, reportResult } from "./outcome.ts";
 import { localName, type Project, unseenWork } from "./project.ts";
 import { watchForStop } from "./stop-signal.ts";
@@ -39,6 +41,10 @@ export async function attempt(
   const { clone } = project;
   const { branch } = record.git;
   for (const note of await unseenWork(project)) process.stderr.write(`${note}\n`);
+  await guardMergedRuns(project).catch((error: unknown) => {
+    if (!(error instanceof Fault)) throw error;
+    process.stderr.write(`The standing checks were not updated. ${error.message}\n`);
+  });
   if (branchFrom && !(await clone.tip(branch))) await clone.createBranch(branch, branchFrom);
   const ended = await execute(record, project, folder);
   // A branch that got no commit is clutter, unless a resumed run will need it as its starting point.

@@ -47,13 +47,18 @@ function toSettings(file: SettingsFile, maxBudgetUsd: number): Settings {
       startTimeoutSeconds: start_timeout_seconds,
     },
     ui: file.ui,
-    tests: { junit: file.tests.junit, mutants: file.tests.mutants, mutationSeconds: file.tests.mutation_seconds },
+    tests: {
+      junit: file.tests.junit,
+      mutants: file.tests.mutants,
+      mutationSeconds: file.tests.mutation_seconds,
+      standingSeconds: file.tests.standing_seconds,
+    },
     swarm: {
       scanners: file.swarm.scanners,
       scannerTimeoutSeconds: file.swarm.scanner_timeout_seconds,
       debateRounds: file.swarm.debate_rounds,
     },
-    review: file.review,
+    review: { auto: file.review.auto, label: file.review.label, onPush: file.review.on_push },
   };
 }
 

@@ -118,6 +118,7 @@ const tests = z.strictObject({
     .describe("A file, folder or glob of the JUnit XML that the test command writes, from app.directory."),
   mutants: count(0, 10).prefault(10).describe("The most mutants to try on the changed lines."),
   mutation_seconds: count(1, 7200).prefault(120).describe("How long all mutants together may take."),
+  standing_seconds: count(0, 7200).prefault(180).describe("How long the standing checks may take on each commit."),
 });
 
 const swarm = z.strictObject({
@@ -129,6 +130,7 @@ const swarm = z.strictObject({
 const review = z.strictObject({
   auto: flag.prefault(false).describe("Review a writer's pull request when it becomes ready or gets the review label."),
   label: text.default("orchestrate-review").describe("The label that asks for a review."),
+  on_push: flag.prefault(false).describe("Review what a writer pushes to a pull request that has been reviewed."),
 });
 
 /** `.github/orchestrate.yml`. */

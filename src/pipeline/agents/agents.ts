@@ -13,6 +13,7 @@ import type { Testbed } from "../../testbed/testbed.ts";
 import type { StageReport } from "../findings/report.ts";
 import type { WorkTree } from "../git/work-tree.ts";
 import type { RunState } from "../run/state.ts";
+import type { Team } from "../run/team.ts";
 import { delegationTools } from "./delegation.ts";
 import type { Question } from "./question.ts";
 
@@ -25,6 +26,7 @@ export interface AgentsParts {
   definition: StageDefinition;
   report: StageReport;
   tree: WorkTree;
+  team: Team;
   testbed: Testbed;
 }
 
@@ -53,11 +55,13 @@ export class Agents {
   }
 
   async #converse<Answer>(question: Question<Answer>, files: Tree, lease: AppLease): Promise<Answer> {
-    const { runtime, run, definition, report, tree, testbed } = this.#parts;
+    const { runtime, run, definition, report, tree, team, testbed } = this.#parts;
     const { profile, prompt } = question;
     const label = question.label ?? profile.name;
     const book = await tree.rules();
     const role = factsOf(definition.kind).givesVerdict && !question.writer ? "reviewers" : "builders";
+    // Lessons are advice on the work. An agent that rules on a guard or on a finding is not given them.
+    const lessons = question.writer || question.takesLessons ? team.lessons() : [];
     const log = this.#startLog(label, profile);
     const delegation = delegationTools({ run, definition, parent: question, lease, ask: (sub) => this.ask(sub) });
     try {
@@ -80,7 +84,7 @@ export class Agents {
         },
         afterChange: await question.writer?.watch(),
         changedFiles: async () => (await tree.diff()).map((file) => file.path),
-        rules: { ...book, rules: book.rules.filter(({ audience = role }) => audience === role) },
+        rules: { ...book, rules: [...lessons, ...book.rules.filter(({ audience = role }) => audience === role)] },
         about: question.about ?? (role === "reviewers" ? run.record.files.map(({ path }) => path) : []),
         signal: run.signal,
       });

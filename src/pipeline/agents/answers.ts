@@ -54,6 +54,14 @@ export const planAnswer = z.object({
     .array(z.number())
     .default([])
     .describe("Only when you were given earlier criteria: the numbers of those that this task changes on purpose"),
+  retired_checks: z
+    .array(z.object({ id: z.string(), reason: text }))
+    .default([])
+    .describe("Only when you were given standing checks: those that this task changes on purpose"),
+  lessons: z
+    .array(z.object({ quote: text, paths: texts.describe("Globs of the files it is about. None for all") }))
+    .default([])
+    .describe("Only for a person's correction that holds for later tasks too: their exact words"),
   questions: texts,
   answer: z.string().default(""),
   replies,

@@ -7,7 +7,7 @@ import type { Writer } from "../git/writer.ts";
 
 /** What a stage asks of one agent. */
 export interface Question<Answer>
-  extends Pick<AgentTask<Answer>, "verify" | "timeLimitMs" | "onStreaming" | "driver" | "about"> {
+  extends Pick<AgentTask<Answer>, "verify" | "timeLimitMs" | "onStreaming" | "driver" | "about" | "news"> {
   profile: Profile;
   /** The conversation's name in the record, when one profile has several. */
   label?: string;
@@ -20,6 +20,8 @@ export interface Question<Answer>
   lease?: AppLease;
   /** Continues the stage's earlier conversation of this label, if there is one, and keeps it for the next time. */
   resumable?: boolean;
+  /** It gets the team's lessons, as every agent with a writer does. */
+  takesLessons?: boolean;
   tools?: Tool[];
   /** How many agents have delegated on the way here. */
   depth?: number;

@@ -2,6 +2,7 @@ import type { StageContext, Uses } from "../context.ts";
 import { replayCriteria } from "../stages/qa/stage.ts";
 import { tryReplays } from "../stages/qa/walk.ts";
 import { measurePages } from "../stages/ui-review/stage.ts";
+import { replayStandingChecks } from "./standing.ts";
 
 // A follow-up that has no UI review or QA of its own repeats the checks of the branch's earlier runs.
 
@@ -34,6 +35,7 @@ export async function adoptEarlierChecks(context: Uses<"run" | "report" | "testb
 export async function checkAsBefore(context: StageContext): Promise<void> {
   const { run, checks } = context;
   await checks.all();
+  await replayStandingChecks(context);
   const earlier = run.record.earlierChecks;
   if (!earlier) return;
   const stages = [...run.config.pipelines.values()].flatMap((pipeline) => pipeline.stages);

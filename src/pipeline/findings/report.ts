@@ -110,5 +110,6 @@ function update(finding: Finding, draft: FindingDraft): void {
   finding.evidence = draft.evidence;
   finding.location = { ...finding.location, ...draft.location };
   finding.picture = draft.picture ?? finding.picture;
+  finding.film = draft.film ?? finding.film;
   finding.pictureAfter = undefined;
 }

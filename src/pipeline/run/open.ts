@@ -23,6 +23,7 @@ import { findHead } from "../git/find-head.ts";
 import { WorkTree } from "../git/work-tree.ts";
 import type { RunHost } from "../host.ts";
 import { RunState } from "./state.ts";
+import { openTeam, type Team } from "./team.ts";
 
 export interface Opening {
   record: RunRecord;
@@ -36,6 +37,7 @@ export interface OpenRun {
   run: RunState;
   tree: WorkTree;
   branch: Branch;
+  team: Team;
   stages: readonly StageRecord[];
   contextOf(definition: StageDefinition): StageContext;
   /** Closes the browsers, and records the hosts that the sandboxes blocked and the final cost. */
@@ -50,10 +52,12 @@ export async function openRun(opening: Opening): Promise<OpenRun> {
   // Resolving a model throws if it has no price, which should happen before anything is spent.
   for (const profile of config.profiles.values()) if (profile.source === "built-in") model.resolve(profile.model);
 
-  const { workspace, clean, testbeds, closeTestbeds } = await openTestbeds(
-    opening,
-    await findHead(record, repository, blobs),
-  );
+  const head = await findHead(record, repository, blobs);
+  // The memory is fetched while the commit is checked out.
+  const reading = openTeam(opening);
+  const read = Promise.allSettled([reading]);
+  const { workspace, clean, testbeds, closeTestbeds } = await openTestbeds(opening, head).finally(() => read);
+  const team = await reading;
   if (record.memory) {
     const notes: unknown = JSON.parse(String(await blobs.get(record.memory)));
     await workspace.writeMemory(z.record(z.string(), z.string()).parse(notes));
@@ -73,15 +77,15 @@ export async function openRun(opening: Opening): Promise<OpenRun> {
     warn: (text) => run.note(text),
   };
   return {
-    ...{ run, tree, branch, stages: record.stages },
+    ...{ run, tree, branch, team, stages: record.stages },
     contextOf(definition) {
       const stage = record.stages.find(({ name }) => name === definition.name);
       if (!stage) throw new Error(`The record has no stage named ${definition.name}.`);
       const report = new StageReport(stage, definition, run);
       const briefing = new Briefing({ run, definition, tree, installer, blobs });
-      const agents = new Agents({ runtime, run, definition, report, tree, testbed: testbeds.working });
+      const agents = new Agents({ runtime, run, definition, report, tree, team, testbed: testbeds.working });
       const checks = new Checks({ run, report, tree, testbeds });
-      return { definition, run, report, briefing, agents, tree, checks, testbeds, blobs };
+      return { definition, run, report, briefing, agents, tree, checks, testbeds, team, blobs };
     },
     close: onlyOnce(async () => {
       await closeTestbeds();

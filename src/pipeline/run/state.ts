@@ -4,6 +4,7 @@ import type { Finding, Reproduction } from "../../core/finding.ts";
 import type { Redact } from "../../core/redact.ts";
 import { addNote, type ReadonlyRun, type RunRecord, type Waiver } from "../../core/run-record.ts";
 import { factsOf, type StageKind } from "../../core/stage-kinds.ts";
+import type { Plan } from "../../core/task.ts";
 import { hasNewFailure } from "../../toolchain/runner-output.ts";
 import type { RunHost, Ticket } from "../host.ts";
 
@@ -72,6 +73,17 @@ export class RunState {
     return !builds && (this.record.plan || this.hasStage("tests")) ? base : start;
   }
 
+  /** True if a stage, other than the one named, has yet to build. The run takes writers' messages for that long. */
+  hasBuilderLeft(except?: string): boolean {
+    const { plan, stages } = this.record;
+    return this.definitions().some(({ name, kind, role = "", when }) => {
+      const stage = stages.find((one) => one.name === name);
+      const isDue = stage && !stage.built && (stage.status === "pending" || stage.status === "running");
+      const hasWork = !when || !plan || plan[when];
+      return name !== except && isDue && hasWork && factsOf(kind).doesTask && this.config.profiles.get(role)?.writer;
+    });
+  }
+
   /** True while the planner's questions are unanswered, or its plan needs approval. */
   awaitsPerson(): boolean {
     const { questions, plan, planApproved } = this.record;
@@ -98,6 +110,10 @@ export class RunState {
 
   setPlanningResult(result: PlanningResult): void {
     Object.assign(this.#record, result);
+  }
+
+  revisePlan(changes: Partial<Plan>): void {
+    if (this.#record.plan) Object.assign(this.#record.plan, changes);
   }
 
   /** Gives every stage to a change that the plan wrongly called trivial. */

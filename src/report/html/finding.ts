@@ -1,6 +1,6 @@
 import type { Argument, Debate, Finding, Reproduction } from "../../core/finding.ts";
 import type { RunRecord } from "../../core/run-record.ts";
-import { attemptOutcome, findingState, reproductionState } from "../finding-facts.ts";
+import { attemptOutcome, findingLabel, findingState, reproductionState } from "../finding-facts.ts";
 import { findingCommit } from "../stage-facts.ts";
 import type { RunView } from "../view.ts";
 import {
@@ -32,7 +32,7 @@ export function findingFold(finding: Finding, id: string, record: RunRecord, vie
     attempt.commit && [" in ", commitLink(attempt.commit, view)],
     attempt.note && [": ", phrase(attempt.note)],
   ]);
-  const origin = finding.debate?.label ?? ORIGINS[finding.source];
+  const origin = findingLabel(finding) ?? ORIGINS[finding.source];
   const body = [
     muted([finding.severity, origin, code(finding.rule), placeLink(finding.location, commit, view)]),
     prose(finding.problem),
@@ -50,7 +50,7 @@ export function findingFold(finding: Finding, id: string, record: RunRecord, vie
 function pictures(finding: Finding, view: RunView): Content {
   const later = finding.status === "fixed" ? "After the fix" : "After the last attempt";
   const both = [
-    picture(finding.picture, `The place of ${finding.id}`, view, "As found"),
+    picture(finding.film ?? finding.picture, `The place of ${finding.id}`, view, "As found"),
     picture(finding.pictureAfter, `The place of ${finding.id}, later`, view, later),
   ];
   return both.every(Boolean) ? html`<div class="pair">${both}</div>` : both;

@@ -3,8 +3,8 @@ import type { RunRecord } from "../../core/run-record.ts";
 import { byUrgency, reproductionState } from "../finding-facts.ts";
 import { count, present, printable } from "../format.ts";
 import type { RunView } from "../view.ts";
-import { commitLink, fold, link, paragraphs, section } from "./elements.ts";
-import { fence } from "./escape.ts";
+import { commitLink, fold, image, link, paragraphs, section } from "./elements.ts";
+import { code, fence } from "./escape.ts";
 import { findingHeadline, problemBeyondTitle } from "./finding.ts";
 import { fit, type Writer } from "./fit.ts";
 
@@ -61,6 +61,7 @@ export function reviewBody(
         paragraphs([
           findingHeadline(finding, record, write),
           write.prose(problemBeyondTitle(finding)),
+          image(finding.film ?? finding.picture, finding.title, view, 480),
           finding.fix.trim() && `**Fix:** ${write.line(finding.fix)}`,
           replacement(finding, write),
         ]),
@@ -70,7 +71,15 @@ export function reviewBody(
 }
 
 /** The reply to a review comment. Code states whether anything changed, whatever the agent's text claims. */
-export function feedbackReply(reply: RunRecord["replies"][number], view: RunView): string {
-  const footer = reply.commit ? `Changed in ${commitLink(reply.commit, view)}.` : "No commit was made for this.";
+export function feedbackReply(
+  reply: RunRecord["replies"][number],
+  view: RunView,
+  learned: RunRecord["learned"] = [],
+): string {
+  const change = reply.commit ? `Changed in ${commitLink(reply.commit, view)}.` : "No commit was made for this.";
+  const lessons = learned
+    .filter(({ feedback }) => feedback === reply.id)
+    .map(({ id }) => `Remembered for later runs as ${code(id)}, which ${code(`/orchestrate forget ${id}`)} removes.`);
+  const footer = [change, ...lessons].join(" ");
   return fit(view, (write) => [write.prose(reply.text)], footer);
 }

@@ -1,11 +1,11 @@
 import type { Argument, Finding, Reproduction } from "../../core/finding.ts";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { StageRecord, Swarm } from "../../core/stage-record.ts";
-import { byUrgency, failedFix, findingState, reproductionState } from "../finding-facts.ts";
+import { byUrgency, failedFix, findingLabel, findingState, reproductionState } from "../finding-facts.ts";
 import { count, present } from "../format.ts";
 import { describeConsensus, leftOutGroups } from "../stage-facts.ts";
 import type { RunView } from "../view.ts";
-import { type Block, commitLink, fileLink, fold, paragraphs, section } from "./elements.ts";
+import { type Block, commitLink, fileLink, fold, image, paragraphs, section } from "./elements.ts";
 import { attemptLine, findingOutcome, findingPlace } from "./finding.ts";
 import { fit, type Writer } from "./fit.ts";
 import { judgedOn } from "./stages.ts";
@@ -57,7 +57,7 @@ function findingTable(findings: readonly Finding[], record: RunRecord, write: Wr
     write.line(finding.id),
     present([write.line(finding.title), findingPlace(finding, record, write)]).join("<br>"),
     finding.severity,
-    finding.debate?.label ?? "not debated",
+    findingLabel(finding) ?? "not debated",
     findingOutcome(finding, record, write),
   ]);
 }
@@ -76,12 +76,13 @@ function gaps(swarm: Swarm, write: Writer): Block[] {
 
 function debateFold(finding: Finding, swarm: Swarm, record: RunRecord, write: Writer): string {
   const { debate } = finding;
-  const states = new Set(present([debate?.label, findingState(finding, record.blockingSeverity)]));
+  const states = new Set(present([findingLabel(finding), findingState(finding, record.blockingSeverity)]));
   const argued = (side: Argument["side"]): string =>
     write.list(debate?.arguments.filter((it) => it.side === side) ?? [], (it) => argumentLine(it, swarm, write));
   const by = debate?.scanners.length ? ` (${write.line(debate.scanners.join(", "))})` : "";
   return fold(`${finding.id} (${[...states].join(", ")}): ${finding.title.replaceAll("`", "")}`, [
     section(`**Charge**${by}`, [write.prose(finding.problem), write.block(finding.evidence)]),
+    finding.film && image(finding.film, finding.title, write.view, 480),
     section("**Prosecution**", [argued("prosecutor")]),
     section("**Defence**", [argued("defender")]),
     section("**Ruling**", [

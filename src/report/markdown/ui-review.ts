@@ -103,7 +103,7 @@ function comparison(shot: Shot, write: Writer): string {
 function findingBlock(finding: Finding, record: RunRecord, write: Writer): string {
   const origin = finding.source === "model" ? "the reviewer's judgement" : "measured";
   const rule = finding.rule && !finding.title.includes(finding.rule) && write.code(finding.rule);
-  const found = image(finding.picture, `${finding.id} as found`, write.view, 360);
+  const found = image(finding.film ?? finding.picture, `${finding.id} as found`, write.view, 360);
   const after = image(finding.pictureAfter, `${finding.id} after the fix`, write.view, 360);
   const afterTitle = finding.status === "fixed" ? "After the fix" : "After the last attempt";
   const state = findingState(finding, record.blockingSeverity);

@@ -19,13 +19,14 @@ function isAboutLayout({ source, rule }: Finding): boolean {
   return source === "measurement" && rule !== undefined;
 }
 
-/** What code ran and measured: one line each for the checks, the tests, the mutants and the layout. */
+/** What code ran and measured: one line each for the checks, the tests, the mutants, the standing checks and the layout. */
 export function resultsOfCode(record: RunRecord): Line[] {
   const others = latestCommands(record).filter(({ purpose }) => purpose !== "test");
   return present([
     others.length && line`Checks: ${commands(others, record)}`,
     testsLine(record),
     mutantsLine(record),
+    standingLine(record),
     layoutLine(record),
     ...record.stages.map(reproductionLine),
   ]);
@@ -103,6 +104,13 @@ function mutantsLine(record: RunRecord): Line | undefined {
   if (tried === 0) return line`Mutants: none was tried`;
   const survived = caught < tried && line`, and ${strong(`${tried - caught} survived`)}`;
   return line`Mutants: the tests caught ${`${caught} of ${tried}`} faults planted in the changed lines${survived}`;
+}
+
+function standingLine({ standingChecks = [] }: RunRecord): Line | undefined {
+  if (standingChecks.length === 0) return undefined;
+  const amount = (wanted: string): number => standingChecks.filter(({ outcome }) => outcome === wanted).length;
+  const broken = amount("broken") > 0 && line`, and ${strong(`${amount("broken")} broken`)}`;
+  return line`Standing checks: ${`${amount("holds")} of ${standingChecks.length}`} passed${broken}`;
 }
 
 function layoutLine(record: RunRecord): Line | undefined {

@@ -20,7 +20,7 @@ export const originSchema = z.object({
   number: z.number(),
   /** The login of the person who asked. */
   requester: z.string(),
-  cause: z.enum(["label", "command", "review", "ready", "ci", "button", "ticket"]),
+  cause: z.enum(["label", "command", "review", "ready", "ci", "button", "ticket", "push"]),
   /** The label that started the run, in lower case. Removing that label cancels the run. */
   label: z.string().optional(),
   /** False for a fork's code. */

@@ -9,6 +9,14 @@ export const threadStateSchema = z.object({
   ciRounds: z.number().default(0),
   /** Replies that are given once per thread, by name. */
   told: z.array(z.string()).default([]),
+  /** What writers have said to the newest run that listened, and whether it takes more. */
+  inbox: z
+    .object({
+      runId: z.string(),
+      isOpen: z.boolean(),
+      messages: z.array(z.object({ key: z.string(), text: z.string() })),
+    })
+    .optional(),
 });
 
 /** An issue with the pull request that was opened for it, or somebody's pull request alone. */

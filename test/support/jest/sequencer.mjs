@@ -10,6 +10,7 @@ const SLOW = [
   "chaos.full",
   "packaging/",
   "recovery.full",
+  "team.full",
   "action/jobs",
   "update.full",
   "triggers-server",
@@ -19,6 +20,7 @@ const SLOW = [
   "check-run.test",
   "run-page.full",
   "hand-off",
+  "memory.full",
   "feature-whole",
 ];
 

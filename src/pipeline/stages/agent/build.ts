@@ -20,12 +20,14 @@ export interface Assignment<Answer extends Built> {
   /** The commit's Conventional Commits type. */
   type: string;
   pictures?: Part[];
+  /** Gives what writers have said since the last model call. */
+  news?: () => Promise<string[]>;
 }
 
 /** Has a writer do a piece of work that is not a fix, and commits it. */
 export function build<Answer extends Built>(
   context: Uses<"definition" | "run" | "report" | "briefing" | "agents" | "tree" | "blobs">,
-  { profile, template, values, answer: schema, onAnswer, activity, type, pictures }: Assignment<Answer>,
+  { profile, template, values, answer: schema, onAnswer, activity, type, pictures, news }: Assignment<Answer>,
 ): Promise<void> {
   const { definition, run, report, briefing, tree } = context;
   const [{ record }, { stage }] = [run, report];
@@ -42,7 +44,7 @@ export function build<Answer extends Built>(
       diff: await briefing.diff(),
       ...values,
     });
-    const question = { profile, prompt, pictures, answer: schema };
+    const question = { profile, prompt, pictures, news, answer: schema };
     const { answer, testChanges, setAside } = await guardedEdit(context, writer, question, {
       jobs: [template],
       commitsAtLimit: true,

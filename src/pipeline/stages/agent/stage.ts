@@ -3,11 +3,13 @@ import { countFunctions } from "../../../toolchain/syntax/functions.ts";
 import { buildAnswer, reportAnswer } from "../../agents/answers.ts";
 import { Change } from "../../checks/change.ts";
 import { adoptEarlierChecks, measureEarlierRoutes, replayAdoptedSteps } from "../../checks/earlier-checks.ts";
+import { replayStandingChecks } from "../../checks/standing.ts";
 import { repositoryChecks } from "../../checks/trial.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
 import { gatherEvidence } from "../tests/evidence.ts";
 import { build } from "./build.ts";
+import { buildWithSteering } from "./steering.ts";
 
 /** The most that a change may touch and still skip the reviews. */
 const TRIVIAL = { files: 3, lines: 12 };
@@ -22,16 +24,25 @@ export const work: StageWork = {
   },
 
   async perform(context) {
-    const { run, report, tree, definition } = context;
+    const { run, tree, definition } = context;
     const profile = run.profile(definition.role ?? "implementer");
     if (!profile.writer || !run.record.mayCommit) return tree.read(() => investigate(context));
-    if (!report.stage.built) {
+    await buildWithSteering(context, async () => {
       if (run.record.plan?.size === "trivial" && !hasCommitted(context))
         await tree.read(() => adoptEarlierChecks(context));
       const type = COMMIT_TYPES[run.record.plan?.kind ?? "feature"];
       const pictures = await context.briefing.taskPictures();
-      await build(context, { profile, template: "build", answer: buildAnswer, activity: "building", type, pictures });
-    }
+      const news = (): Promise<string[]> => context.team.listen(true);
+      await build(context, {
+        profile,
+        template: "build",
+        answer: buildAnswer,
+        activity: "building",
+        type,
+        pictures,
+        news,
+      });
+    });
     await compareSize(context);
     if (hasCommitted(context)) await checkAndFix(context, checkBuild);
     // Fix rounds add to the change, so its size is compared again.
@@ -89,4 +100,5 @@ async function checkBuild(context: StageContext): Promise<void> {
   // A trivial follow-up gets no UI review and no QA of its own.
   if (isTrivial) await measureEarlierRoutes(context);
   await replayAdoptedSteps(context);
+  if (isTrivial || !(run.hasStage("qa") || run.hasStage("swarm"))) await replayStandingChecks(context);
 }

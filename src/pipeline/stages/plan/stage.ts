@@ -1,15 +1,19 @@
 import { Fault } from "../../../core/fault.ts";
 import type { ReadonlyDeep, ReadonlyRun } from "../../../core/run-record.ts";
+import { factsOf } from "../../../core/stage-kinds.ts";
 import type { CriterionResult } from "../../../core/stage-record.ts";
 import type { Plan } from "../../../core/task.ts";
 import type { Testbed } from "../../../testbed/testbed.ts";
 import { type PlanAnswer, planAnswer } from "../../agents/answers.ts";
 import { listOf } from "../../agents/briefing.ts";
-import type { StageWork, Uses } from "../../context.ts";
+import { isAgentFault } from "../../agents/question.ts";
+import type { StageContext, StageWork, Uses } from "../../context.ts";
 import type { RunState } from "../../run/state.ts";
 import { showsOnPages } from "../ui-review/routes.ts";
 
 const STEPS_CHARACTERS = 1500;
+const STANDING_STEPS_CHARACTERS = 300;
+const RETIRES = "The plan retires the standing check";
 const TALK = "People were talking among themselves, and asked for nothing.";
 
 export const work: StageWork = {
@@ -22,7 +26,7 @@ export const work: StageWork = {
       void Promise.allSettled([appTrial, testbeds.working.installer.install()]);
       try {
         report.activity("reading the code");
-        adopt(run, await askPlanner(context));
+        await planWithSteering(context);
         report.stage.summary = run.record.answer ?? run.record.plan?.summary;
         report.stage.commit = tree.head();
         report.activity("installing and starting the app");
@@ -48,30 +52,81 @@ async function prepareForPages({ run, testbeds }: Uses<"run" | "testbeds">): Pro
   void Promise.allSettled([testbeds.head.apps.browser(), testbeds.base().then((base) => base.installer.install())]);
 }
 
-async function askPlanner({
-  definition,
-  run,
-  briefing,
-  agents,
-  tree,
-  testbeds,
-}: Uses<"definition" | "run" | "briefing" | "agents" | "tree" | "testbeds">): Promise<PlanAnswer> {
+/** Plans again for as long as writers add to the task, since the plan has to cover their words. */
+async function planWithSteering(context: StageContext): Promise<void> {
+  const { run, team } = context;
+  await team.listen(!run.record.task.mayBeTalk && run.hasBuilderLeft());
+  const goesOn = (): boolean => run.record.plan !== undefined && !run.awaitsPerson() && run.hasBuilderLeft();
+  do {
+    await team.plan(async () => {
+      const answer = await askPlanner(context);
+      adopt(run, answer);
+      await team.learn(answer.lessons);
+    });
+  } while ((await team.listen(goesOn())).length > 0);
+  noteRetired(context);
+}
+
+/** Has the plan follow what writers told a builder. If the planner fails at that, their words become the criteria. */
+export async function revisePlan(context: StageContext): Promise<void> {
+  const { run, report, team } = context;
+  const before = run.record.plan;
+  const said = run.record.task.instructions.slice(-team.unplannedMessages());
+  await team.plan(async () => {
+    if (!before) return;
+    report.activity("revising the plan");
+    const answer = await askPlanner(context, true).catch((error: unknown) => {
+      if (!isAgentFault(error)) throw error;
+    });
+    if (answer?.outcome !== "plan") return run.revisePlan({ criteria: [...new Set([...before.criteria, ...said])] });
+    // A change that was not trivial does not become so, since that would spare the builders' work its reviews.
+    run.revisePlan({ ...planOf(run.record, answer), ...(before.size === "normal" && { size: "normal" }) });
+  });
+  noteRetired(context);
+  await run.checkpoint();
+}
+
+function noteRetired({ run, report, team }: Uses<"run" | "report" | "team">): void {
+  report.stage.notes = report.stage.notes.filter((note) => !note.startsWith(RETIRES));
+  const elsewhere = run.record.stages.flatMap(({ notes }) => notes);
+  for (const { id, reason } of run.record.plan?.retiredChecks ?? []) {
+    const check = team.standingChecks().find((one) => one.id === id);
+    const note = `${RETIRES} ${id}, "${check?.criterion}", from ${check?.source}: ${reason}`;
+    if (!elsewhere.includes(note)) report.note(note);
+  }
+}
+
+async function askPlanner(context: StageContext, revising = false): Promise<PlanAnswer> {
+  const { run, briefing, agents, tree, testbeds, team } = context;
+  const { task } = run.record;
+  const planning = revising ? run.definitions().find(({ kind }) => factsOf(kind).plans) : context.definition;
+  const standing = team.standingChecks();
   const builds = run.definitions().some(({ when }) => when);
   const values = {
     files: listOf(await tree.history.listFiles(tree.head()), "\n"),
     diff: await briefing.diff(),
     hasApp: await testbeds.head.installer.hasApp(),
     asked: run.record.questions,
+    revising,
+    stagePrompt: planning?.prompt,
+    mayTeach: !revising && task.feedback.length + task.instructions.length > 0,
+    standingChecks: standing.map(({ id, criterion, steps }) => {
+      return { id, criterion, steps: JSON.stringify(steps).slice(0, STANDING_STEPS_CHARACTERS) };
+    }),
     earlierCriteria: earlierCriteria(run.record).map(({ criterion, steps }, index) => {
       return { number: index + 1, criterion, steps: JSON.stringify(steps).slice(0, STEPS_CHARACTERS) };
     }),
   };
   return agents.ask({
-    profile: run.profile(definition.role ?? "planner"),
+    profile: run.profile(planning?.role ?? "planner"),
     prompt: await briefing.prompt("plan", values),
     pictures: await briefing.taskPictures(),
     answer: planAnswer,
-    verify: (answer) => gapIn(answer, run.record, builds),
+    takesLessons: true,
+    verify(answer) {
+      const stray = answer.retired_checks.find(({ id }) => !standing.some((check) => check.id === id));
+      return stray ? `There is no standing check ${stray.id}.` : gapIn(answer, run.record, builds);
+    },
   });
 }
 
@@ -108,27 +163,30 @@ function gapIn(answer: PlanAnswer, record: ReadonlyRun, builds: boolean): string
   return stray && `A route is a path that starts with a slash, which "${stray}" is not.`;
 }
 
-function adopt(run: RunState, answer: PlanAnswer): void {
-  const { outcome, title, summary, kind, size, views } = answer;
+function planOf(record: ReadonlyRun, answer: PlanAnswer): Plan {
+  const { title, summary, kind, size, views } = answer;
   const routes = [...new Set([...answer.routes, ...views.map(({ route }) => route)])];
-  const outdated = answer.outdated_criteria.flatMap(
-    (number) => earlierCriteria(run.record)[number - 1]?.criterion ?? [],
-  );
+  const outdated = answer.outdated_criteria.flatMap((number) => earlierCriteria(record)[number - 1]?.criterion ?? []);
   const inherited =
-    size === "trivial" ? [] : (run.record.earlierUnproved ?? []).filter(({ text }) => !outdated.includes(text));
+    size === "trivial" ? [] : (record.earlierUnproved ?? []).filter(({ text }) => !outdated.includes(text));
   const all = [...answer.criteria, ...inherited];
   const criteria = [...new Set(all.map((one) => (typeof one === "string" ? one : one.text)))];
   const trimmed = (text: string | null | undefined): string | undefined => text?.trim() || undefined;
-  const plan: Plan = {
+  return {
     ...{ title, summary, kind, size, criteria, routes, views, looksTheSame: answer.looks_the_same },
     ...{ backend: trimmed(answer.backend), frontend: trimmed(answer.frontend), other: trimmed(answer.other) },
     stays: staysIn(all),
     mendsSetup: answer.mends_setup,
     testChanges: answer.test_changes,
     outdatedCriteria: outdated,
+    retiredChecks: answer.retired_checks,
   };
+}
+
+function adopt(run: RunState, answer: PlanAnswer): void {
+  const { outcome } = answer;
   run.setPlanningResult({
-    plan: outcome === "plan" ? plan : undefined,
+    plan: outcome === "plan" ? planOf(run.record, answer) : undefined,
     questions: outcome === "questions" ? answer.questions : [],
     answer: outcome === "answer" ? answer.answer : undefined,
     replies: [],

@@ -7,6 +7,7 @@ import { type AppLease, isStartFault } from "../../../testbed/apps.ts";
 import { qaAnswer } from "../../agents/answers.ts";
 import { describeUnproved } from "../../agents/briefing.ts";
 import { isAgentFault } from "../../agents/question.ts";
+import { replayStandingChecks } from "../../checks/standing.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
 import { nothingToReview } from "../../run/skip.ts";
@@ -44,13 +45,13 @@ export const work: StageWork = {
           steps: [],
         },
     );
-    await checkAndFix(context, () => replayCriteria(context, judge));
+    await checkAndFix(context, () => check(context, judge));
     noteReproduction(context);
     if (run.record.plan && checkedNothing(stage)) report.note(NOTHING_CHECKED);
   },
 
   // If the app only started after a later fix, the agent has not had its turn yet, and gets it now.
-  measure: (context) => replayCriteria(context, context.report.stage.judgedCommit ? undefined : judge),
+  measure: (context) => check(context, context.report.stage.judgedCommit ? undefined : judge),
 
   whyPartial(stage, record) {
     if (record.plan) return whyUnproved(record);
@@ -59,6 +60,11 @@ export const work: StageWork = {
     return { code: "nothing-checked", message: NOTHING_CHECKED, remedy };
   },
 };
+
+async function check(context: StageContext, agentsTurn?: typeof judge): Promise<void> {
+  await replayCriteria(context, agentsTurn);
+  await replayStandingChecks(context);
+}
 
 /** Code replays what was recorded. Then the agent has its turn, if it gets one. */
 export function replayCriteria(context: StageContext, agentsTurn?: typeof judge): Promise<void> {

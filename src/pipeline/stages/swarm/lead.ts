@@ -1,6 +1,7 @@
 import { type Finding, isAtLeast } from "../../../core/finding.ts";
 import { wasDeclined } from "../../../core/fix-loop.ts";
 import type { Swarm } from "../../../core/stage-record.ts";
+import { isStandingFinding } from "../../../core/team-memory.ts";
 import type { FileDiff } from "../../../workspace/workspace.ts";
 import { describeDiff, describeFinding } from "../../agents/briefing.ts";
 import { passesNow, stillApplies } from "../../checks/reproduction.ts";
@@ -39,7 +40,8 @@ export async function writeConsensus(
   files: readonly FileDiff[],
 ): Promise<void> {
   const { run, report, briefing } = context;
-  const earlier = run.openEarlierFindings();
+  // Only a replay can say that a standing check holds again.
+  const earlier = run.openEarlierFindings().filter((finding) => !isStandingFinding(finding));
   if (findings.length + earlier.length === 0) return;
   report.activity("writing the consensus");
   const cases = findings.map((finding) => ({

@@ -116,6 +116,7 @@ async function runScanner(
     profile: scope.hard ? { ...profile, model: "opus" } : profile,
     label: scope.scanner,
     about: scope.files,
+    takesLessons: true,
     prompt,
     answer: scanAnswer,
     timeLimitMs: run.config.settings.swarm.scannerTimeoutSeconds * 1000,

@@ -2,7 +2,8 @@ import type { Finding } from "../../../core/finding.ts";
 import type { Swarm } from "../../../core/stage-record.ts";
 import type { FileDiff } from "../../../workspace/workspace.ts";
 import { passesNow } from "../../checks/reproduction.ts";
-import type { StageWork, Uses } from "../../context.ts";
+import { replayStandingChecks } from "../../checks/standing.ts";
+import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
 import { nothingToReview } from "../../run/skip.ts";
 import { fixAndConfirm } from "./confirm.ts";
@@ -115,14 +116,11 @@ function methodOf(findings: readonly Finding[]): Swarm["consensusMethod"] {
   return labels.includes("disputed") ? "conservative_fallback" : "agreement";
 }
 
-/** The suite and the reproductions, once there is something for them to say. */
-async function measure({
-  report,
-  tree,
-  checks,
-  testbeds,
-}: Uses<"report" | "tree" | "checks" | "testbeds">): Promise<void> {
+/** The standing checks, and the suite and the reproductions once there is something for them to say. */
+async function measure(context: StageContext): Promise<void> {
+  const { report, tree, checks, testbeds } = context;
   await checks.afterFixes();
+  await replayStandingChecks(context);
   if (report.stage.swarm?.commit === tree.head()) return;
   for (const finding of debated(report.stage.findings)) {
     const { label, reproduction } = finding.debate;
