@@ -63,6 +63,24 @@ describe("an edit changes only what the agent changed", () => {
     expect(String(await bytesOf("f"))).toBe(`log("say “hi” now", 2)`);
   });
 
+  test.each([
+    ["a kept quote would become a delimiter", "s = 'Say “hi” now';", `s = 'Say "hi" now';`, 's = "hi";'],
+    [
+      "a moved word would lose its apostrophe",
+      "a = 'Can’t';\nb = f(1, 2, 3, 4);\n",
+      "a = 'Can't';\nb = f(1, 2, 3, 4);\n",
+      "b = f(1, 2, 3, 4);\na = 'Can't';\n",
+    ],
+  ])("it refuses when %s", async (_, text, old, wanted) => {
+    given({ f: text });
+    await expect(edit("f", old, wanted)).rejects.toMatchObject({ code: "edit-inexact" });
+    expect(String(await bytesOf("f"))).toBe(text);
+  });
+
+  test("replacing all says how many near matches it left", () => {
+    expect(findEdit({ text: "Can’t pay\nCan't pay\n" }, "Can't pay", "Paid", true).remark).toMatch(/^1 more differ/);
+  });
+
   const pieces = ["a", " ", "\t", "\n", "\r\n", "’", "“", "\u00a0", "é", "木", "ソ", "🌲", "\uFEFF"];
   const text = fc.string({ unit: fc.constantFrom(...pieces) });
   const noise = fc.array(fc.constantFrom(0x61, 0x0a, 0x80, 0x81, 0xa0, 0xc3, 0xe2, 0xe9, 0xed, 0xf0, 0x9f, 0xfd), {

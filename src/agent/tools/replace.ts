@@ -51,7 +51,10 @@ function findSpans(text: string, wanted: string): Span[] {
   const exact = spansOf(text, wanted).map(([start, end]): Span => {
     return [wanted.startsWith("\n") && text[start - 1] === "\r" ? start - 1 : start, end];
   });
-  if (exact.length > 0) return exact;
+  return exact.length > 0 ? exact : looseSpans(text, wanted);
+}
+
+function looseSpans(text: string, wanted: string): Span[] {
   const { loose, original } = loosen(text);
   return spansOf(loose, loosen(wanted).loose).map(([start, end]) => [original(start), original(end)]);
 }
@@ -75,13 +78,28 @@ function splicesIn(text: string, [start, end]: Span, old: string, replacement: s
   const [actual = [], typed = [], wanted = []] = [found, old, replacement].map((part) => part.match(TOKEN) ?? []);
   const changes = diffArrays(typed, wanted, { maxEditLength: MAX_CHANGED_TOKENS });
   if (!changes || actual.length !== typed.length) throw inexact(found);
+  const inserted = new Set(changes.flatMap(({ added, value }) => (added ? value : [])));
+  const changesQuotes = changes.some(
+    ({ added, removed, value }) => (added || removed) && value.some((one) => /^['"`]$/.test(one)),
+  );
   const splices: Splice[] = [];
   let [position, token] = [start, 0];
   for (const [index, { added, removed, count, value }] of changes.entries()) {
-    const own = added ? "" : actual.slice(token, token + count).join("");
+    const tokens = added ? [] : actual.slice(token, token + count);
+    const own = tokens.join("");
+    // A word that is only moved would lose its typography, and a kept quote could become a string's new delimiter.
+    const isMoved = (one: string): boolean =>
+      plainTypography(one) !== one && /\S/.test(one) && inserted.has(plainTypography(one));
+    if (
+      removed
+        ? tokens.some(isMoved)
+        : changesQuotes && tokens.some((one) => /^[‘’“”]$/.test(one) && !typed.includes(one))
+    ) {
+      throw inexact(found);
+    }
     if (added || removed) {
-      const inserted = added ? withEndingAt(text, position, value.join("")) : "";
-      splices.push({ start: position, end: position + own.length, text: inserted });
+      const put = added ? withEndingAt(text, position, value.join("")) : "";
+      splices.push({ start: position, end: position + own.length, text: put });
     } else if (index > 0 && index < changes.length - 1 && !/[\p{L}\p{N}]/u.test(own)) {
       // Punctuation between two changes may agree by chance, and a typographic quote must not land in new code.
       if (loosen(own).loose !== own.replace(/[^\S\n]*\n/g, "\n")) throw inexact(found);
@@ -119,5 +137,7 @@ export function findEdit(file: Pick<TextFile, "text" | "warning">, old: string, 
   }
   const retyped = spans.some((span) => text.slice(...span).replace(/[ \t\r]/g, "") !== old.replace(/[ \t\r]/g, ""));
   const remark = "The file has typographic quotes, dashes or spaces where old_text has plain ones. They were kept.";
-  return { splices, lines, remark: retyped ? remark : undefined };
+  const left = all ? looseSpans(text, old).length - matches.length : 0;
+  const leftAlone = `${left} more differ from old_text in quotes, dashes, spaces or line endings, and were not changed.`;
+  return { splices, lines, remark: retyped ? remark : left > 0 ? leftAlone : undefined };
 }
