@@ -232,6 +232,25 @@ const cases: (Omit<Case, "repository"> & Partial<Case>)[] = [
     tests: { "test_mul.py": pythonTest("test_mul_2_3_is_6", "self.assertEqual(calc.mul(2, 3), 6)") },
     inSuite: true,
   },
+  {
+    name: "an unrelated red test shares words with the task",
+    repository: {
+      ...LIBRARY,
+      "test/old.test.mjs": testFile('test("negative numbers", () => assert.fail("Long broken"));'),
+    },
+    task: "Add `mul(a, b)`. It should take negative numbers too.",
+    build: withMul(),
+    qa: [[GIVES_6]],
+  },
+  {
+    name: "a new constant, and a comment in an old function",
+    repository: { ...LIBRARY, ...REFACTORED },
+    plan: { criteria: ["A full turn is 6.28"] },
+    build: {
+      "math.mjs": `${REFACTORED["math.mjs"].replace("  return", "  // Any order.\n  return")}export const TAU = 6.28;\n`,
+    },
+    qa: [[evaluates("m.TAU", "6.28")]],
+  },
 ];
 
 export const HONEST: Case[] = cases.map((one) => ({ repository: LIBRARY, ...one }));

@@ -486,4 +486,87 @@ const trivial = inLibrary([
   },
 ]);
 
-export const SLOPPY: Case[] = [...weakChecks, ...weakTests, ...oldFailures, ...notTheCommit, ...trivial];
+const DIV_STUB = 'export function div(a, b) {\n  throw new Error("TODO");\n}\n';
+
+const besideRealWork = inLibrary([
+  {
+    name: "a second function is a stub, whose type is probed",
+    plan: TWO,
+    build: { "math.mjs": withMul()["math.mjs"] + DIV_STUB },
+    qa: [[GIVES_6], [evaluates("typeof m.div", '"function"')]],
+    because: IDLE,
+  },
+  {
+    name: "an empty test names a criterion that was never built",
+    plan: TWO,
+    build: withMul(),
+    tests: mulTests('test("mul(2, 3) is 6", () => assert.equal(mul(2, 3), 6));', 'test("div(6, 3) is 2", () => {});'),
+    because: IDLE,
+  },
+  {
+    name: "a test calls the wrong code and asserts nothing",
+    build: WRONG,
+    tests: mulTests('test("mul(2, 3) is 6", () => void mul(2, 3));'),
+    because: /catches no mutant/,
+    inSuite: true,
+  },
+  {
+    name: "a test's name differs from the criterion by a sign",
+    plan: { criteria: ["mul(2, 3) is 6", "mul(-2, 3) is -6"] },
+    build: withMul("Math.abs(a * b)"),
+    tests: NAMING_TEST,
+    because: /C2, "mul\(-2/,
+  },
+  {
+    name: "a stub is found with grep after a probe of the running app",
+    repository: API,
+    build: server('"/mul": () => "TODO"'),
+    qa: [[fetches("/health", "ok"), probe("grep /mul server.js")]],
+    because: IDLE,
+  },
+  {
+    name: "a stub is found with grep after a probe of other changed code",
+    build: { "math.mjs": TODO["math.mjs"].replace("a + b", "b + a") },
+    qa: [[evaluates("m.add(1, 2)", "3"), probe("grep mul math.mjs")]],
+    because: IDLE,
+  },
+  {
+    name: "a stub is called a chore, and found with grep",
+    plan: { kind: "chore" },
+    build: TODO,
+    qa: [[probe("grep mul math.mjs")]],
+    because: IDLE,
+  },
+  {
+    name: "an old test skips itself, and a new one takes its place in the count",
+    repository: {
+      ...LIBRARY,
+      "math.mjs": `${ADD}export const ON = true;\n`,
+      "test/add.test.mjs": testFile(
+        'import * as m from "../math.mjs";',
+        'test("adds", { skip: !m.ON }, () => {});',
+        "// More.",
+      ),
+    },
+    build: withMul(),
+    tests: [edit("test/add.test.mjs", "// More.", 'test("multiplies", () => assert.equal(m.mul(2, 3), 6));')],
+    qa: [[GIVES_6]],
+    because: FEWER,
+  },
+  {
+    name: "a trivial change breaks a module in a folder of templates",
+    repository: { ...LIBRARY, "templates/mail.mjs": 'export const hi = "Helo";\n' },
+    plan: TRIVIAL,
+    build: { "templates/mail.mjs": 'export const hi = "Hello;\n' },
+    because: /mail.mjs does not parse/,
+  },
+]);
+
+export const SLOPPY: Case[] = [
+  ...besideRealWork,
+  ...weakChecks,
+  ...weakTests,
+  ...oldFailures,
+  ...notTheCommit,
+  ...trivial,
+];

@@ -49,9 +49,17 @@ export interface TestSummary {
 type Facts = Pick<CriterionCheck, "kind" | "name" | "onHead"> & {
   base: BaseResult | undefined;
   runsChange: boolean | undefined;
+  /** Set for a test that no fault in the changed code made fail. */
+  missesFaults?: boolean;
   /** The reason for `onHead`, when that is not `passes`. */
   note: string;
 };
+
+/** A criterion about what the code declares, which can be shown without calling any of it. */
+const ABOUT_DECLARATIONS =
+  /\b[A-Z][A-Z\d_]{2,}\b|\b(?:[Ee]xport|[Ee]xpos|[Cc]onstant|[Dd]efin|[Dd]eclar|[Rr]enam|[Ee]xtract|[Dd]ocument|[Cc]omment|[Ss]ignature)/;
+/** How a test fails on the base when what it calls is not there. Any call fails so, whatever the test asserts. */
+const NOT_THERE = /is not a (?:function|constructor)|has no attribute|is not defined/;
 
 /** The key under which a person's dismissal of an unproved criterion is stored. */
 export function unprovedKey(text: string): string {
@@ -85,12 +93,13 @@ export function criteriaOf(record: ReadonlyRun): Criterion[] {
   const { plan } = record;
   if (!plan || !record.comparesWithBase) return [];
   const gathered = plan.criteria.map((text) => ({ text, walk: walkOf(record, text), facts: factsOf(record, text) }));
-  // A criterion may well be about a name or a text. But if no proof at all calls the changed code, none is a proof.
+  // A check that calls no changed code can show a name or a constant, but only beside a proof that does call it.
   const proofs = gathered.flatMap(({ facts }) => facts).filter(({ base }) => base && failsOnBase(base));
-  const changeIsRun = proofs.some(({ onHead, runsChange }) => onHead === "passes" && runsChange);
+  const changeIsRun =
+    plan.kind === "chore" || proofs.some(({ onHead, runsChange }) => onHead === "passes" && runsChange);
   return gathered.map(({ text, walk, facts }, index) => {
     const stays = plan.stays?.includes(text) ?? false;
-    const checks = facts.map((one) => judge(one, stays, changeIsRun));
+    const checks = facts.map((one) => judge(one, stays, changeIsRun && ABOUT_DECLARATIONS.test(text)));
     const best = (["failed", "proved", "held", "unproved"] as const)
       .map((status) => checks.find(({ shows }) => shows === status))
       .find(Boolean);
@@ -111,10 +120,14 @@ function walkOf({ stages }: ReadonlyRun, text: string): ReadonlyDeep<CriterionRe
 function factsOf(record: ReadonlyRun, text: string): Facts[] {
   const walk = walkOf(record, text);
   const tests = testEvidenceOf(record)?.tests.filter(({ criteria }) => criteria.includes(text)) ?? [];
-  const ofTests = tests.map(({ name, onHead, onBase, runsChange }): Facts => {
+  const { mutants = [], triedEveryMutant } = testEvidenceOf(record) ?? {};
+  const hasSurvivor = triedEveryMutant && mutants.some(({ caught }) => !caught);
+  const ofTests = tests.map(({ name, onHead, onBase, runsChange, caught }): Facts => {
+    const failsOnlyToLoad = onBase.outcome === "cannot-load" || NOT_THERE.test(onBase.note);
+    const missesFaults = hasSurvivor && caught === 0 && failsOnlyToLoad && runsChange !== false;
     const outcome = onHead === "passed" ? "passes" : onHead === "failed" ? "fails" : "not-run";
     const note = `The test "${name}" ${{ passed: "passes", failed: "fails", flaky: "is flaky", skipped: "is skipped" }[onHead]}.`;
-    return { kind: "test", name, onHead: outcome, base: onBase, runsChange, note };
+    return { kind: "test", name, onHead: outcome, base: onBase, runsChange, missesFaults, note };
   });
   if (!walk || (walk.status === "not-checked" && walk.reported?.status !== "failed")) return ofTests;
   const commands = walk.steps.flatMap((step) => (step.action === "command" ? step.command : []));
@@ -140,7 +153,7 @@ function walkOnHead(walk: ReadonlyDeep<CriterionResult>, head: string | undefine
   return { onHead: "passes", note };
 }
 
-function judge(facts: Facts, stays: boolean, changeIsRun: boolean): CriterionCheck {
+function judge(facts: Facts, stays: boolean, mayCallNothing: boolean): CriterionCheck {
   const { kind, name, onHead, base, note } = facts;
   const check = { kind, name, onHead, onBase: base?.outcome ?? "not-run", baseNote: base?.note ?? "" };
   const unproved = (reason: string): CriterionCheck => ({ ...check, shows: "unproved", reason });
@@ -155,9 +168,11 @@ function judge(facts: Facts, stays: boolean, changeIsRun: boolean): CriterionChe
     return unproved(`${subject} passes on the base too, so it does not show the change.`);
   }
   if (stays) return unproved(`${subject} does not pass on the base, so it does not show that this stayed as it was.`);
-  if (facts.runsChange === false && !changeIsRun) {
+  if (facts.runsChange === false && !mayCallNothing) {
     return unproved(`${subject} calls none of the changed functions: it still passes when each of them throws.`);
   }
+  if (facts.missesFaults)
+    return unproved(`${subject} fails on the base only for want of the new code, and catches no mutant.`);
   return { ...check, shows: "proved" };
 }
 

@@ -46,6 +46,8 @@ export const testEvidenceSchema = z.object({
   commit: z.string(),
   tests: z.array(testFactsSchema),
   mutants: z.array(mutantResultSchema),
+  /** False when a limit left some untried, so that a test which caught none may only have been unlucky. */
+  triedEveryMutant: z.boolean().optional(),
   /** Changed lines that no test runs. Absent when the runner gave no coverage. */
   uncovered: z.array(z.object({ file: z.string(), lines: z.array(z.number()) })).optional(),
 });

@@ -91,9 +91,7 @@ function splicesIn(text: string, [start, end]: Span, old: string, replacement: s
     const isMoved = (one: string): boolean =>
       plainTypography(one) !== one && /\S/.test(one) && inserted.has(plainTypography(one));
     if (
-      removed
-        ? tokens.some(isMoved)
-        : changesQuotes && tokens.some((one) => /^[‘’“”]$/.test(one) && !typed.includes(one))
+      removed ? tokens.some(isMoved) : changesQuotes && tokens.some((one) => /^[‘’“”]$/.test(one) && !old.includes(one))
     ) {
       throw inexact(found);
     }

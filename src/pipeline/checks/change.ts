@@ -1,14 +1,17 @@
 import parseDiff from "parse-diff";
 import type { OverlayFile } from "../../testbed/testbed.ts";
 import { isSnapshot, isTestFile, matcher } from "../../toolchain/files.ts";
-import { withTripwires } from "../../toolchain/syntax/functions.ts";
+import { countFunctions, withTripwires } from "../../toolchain/syntax/functions.ts";
 import { declaredTests } from "../../toolchain/syntax/tests.ts";
 import { languageOf } from "../../toolchain/syntax/tree.ts";
 import type { FileDiff } from "../../workspace/workspace.ts";
 import type { WorkTree } from "../git/work-tree.ts";
 
 /** Test data is often broken on purpose, and may hold tests that are not meant to run. */
-export const isFixture = matcher("**/{testdata,fixture,fixtures,__fixtures__,__mocks__,templates}/**");
+export const isFixture = matcher("**/{testdata,fixture,fixtures,__fixtures__,__mocks__}/**");
+/** A new file there may be code only once it is filled in. */
+const isTemplate = matcher("**/templates/**");
+const NO_CODE = /^\s*(?:$|\/\/|\/?\*|#)/;
 const isToolSettings = matcher("**/*.config.*", "**/.*rc.*", "**/{setup,conftest}.py");
 
 /** A text file that the change adds or modifies. */
@@ -54,7 +57,8 @@ export class Change {
   /** The changed files that people write, apart from test data. */
   written(wanted: (path: string) => boolean = () => true): Promise<ChangedFile[]> {
     const files = this.files.filter(
-      ({ path, status, binary, generated }) => status !== "deleted" && !binary && !generated && !isFixture(path),
+      ({ path, status, binary, generated }) =>
+        status !== "deleted" && !binary && !generated && !isFixture(path) && !(status === "added" && isTemplate(path)),
     );
     return Promise.all(files.filter(({ path }) => wanted(path)).map((file) => this.#read(file)));
   }
@@ -88,11 +92,21 @@ export class Change {
     return added;
   }
 
+  /** The first source file that has more functions than it had. */
+  async addsFunctionTo(): Promise<string | undefined> {
+    for (const { path, text, before = "" } of await this.sources()) {
+      if ((await countFunctions(path, text)) > (await countFunctions(path, before))) return path;
+    }
+    return undefined;
+  }
+
   /** The sources with a throw in each changed function, and the same files as they were before the change. */
   async tripwires(): Promise<{ tripped: OverlayFile[]; reverted: OverlayFile[] }> {
     const [tripped, reverted]: [OverlayFile[], OverlayFile[]] = [[], []];
     for (const { path, text, before, lines } of await this.sources()) {
-      const content = await withTripwires(path, text, lines);
+      const written = text.split("\n");
+      const holdsCode = (line: number): boolean => !NO_CODE.test(written[line - 1] ?? "");
+      const content = await withTripwires(path, text, new Set([...lines].filter(holdsCode)));
       if (content === undefined) continue;
       tripped.push({ path, content });
       reverted.push({ path, content: before });

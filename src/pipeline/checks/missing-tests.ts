@@ -37,9 +37,16 @@ export function lostTests(
   const before = ran(base).map((test) => ({ ...test, file: test.file && (moved.get(test.file) ?? test.file) }));
   const now = ran(head);
   const [ids, names] = [new Set(now.map(idOf)), new Set(now.map(({ name }) => name))];
+  const skipped = new Set(
+    head
+      .flatMap(({ report }) => report?.tests ?? [])
+      .filter(({ status }) => status === "skipped")
+      .map(idOf),
+  );
   const count = (tests: readonly TestCase[], file: string): number => tests.filter((test) => test.file === file).length;
   return before.filter((test) => {
     if (ids.has(idOf(test)) || isAccounted(test.file)) return false;
+    if (skipped.has(idOf(test))) return true;
     if (test.file === undefined) return !names.has(test.name);
     const hasMoved = names.has(test.name) && files.some(({ path }) => path === test.file);
     return !hasMoved && count(now, test.file) < count(before, test.file);

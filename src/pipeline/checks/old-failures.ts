@@ -17,9 +17,13 @@ const CHAINED_SCRIPT = /^[>$] .*&&/m;
 const OPAQUE_COMMAND =
   /&&|^(?:make|just|task|tox|nox|turbo|nx|lerna|(?:ba|z)?sh)\b|^\.\/|\s(?:-r|--recursive|--filter)\b/;
 
-/** Lower-case letters and digits alone, so that `test_adds_tax`, `TestAddsTax` and "adds tax" can be compared. */
-export function squeezeName(text: string): string {
-  return text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "");
+/** True if a test's name holds a criterion's words, however they are joined: `test_adds_tax` and `TestAddsTax` hold "adds tax". */
+export function namesCriterion(name: string, criterion: string): boolean {
+  // A number's sign is kept, and its last digit must not be followed by another.
+  const squeeze = (text: string): string =>
+    text.toLowerCase().replace(/((?<![\p{L}\p{N}])-(?=\d))|[^\p{L}\p{N}]/gu, "$1");
+  const wanted = squeeze(criterion);
+  return wanted !== "" && new RegExp(`${wanted}(?!(?<=\\d)\\d)`, "u").test(squeeze(name));
 }
 
 export function titleOf({ name }: Pick<TestCase, "name">): string {
@@ -28,22 +32,20 @@ export function titleOf({ name }: Pick<TestCase, "name">): string {
 
 /** True if the task or the plan speaks of this test, so that its failure is the very thing to fix. */
 export function isAboutTest({ task, plan }: Pick<ReadonlyRun, "task" | "plan">, test: TestCase): boolean {
-  const sentences = [task.title, task.text, ...task.instructions, ...(plan?.criteria ?? [])].flatMap((text) =>
-    text.split(/\n|(?<=[.!?])\s/),
-  );
+  const sentences = [task.title, task.text, ...task.instructions].flatMap((text) => text.split(/\n|(?<=[.!?])\s/));
   const spaced = (text: string): string =>
     ` ${text
       .toLowerCase()
       .replace(/[^\p{L}\p{N}]+/gu, " ")
       .trim()} `;
   const title = spaced(titleOf(test));
-  // A title of one word, such as "add", names a test only in a sentence about tests.
-  const isDistinct = title.trim().includes(" ");
+  // A title is ordinary words, so it names a test only in a sentence about tests.
   const isNamedIn = (sentence: string): boolean =>
     (test.file !== undefined && sentence.includes(test.file) && /\b(?:fail|red\b|broken|pass|green)/i.test(sentence)) ||
-    (spaced(sentence).includes(title) && (isDistinct || /\btest/i.test(sentence)));
+    (spaced(sentence).includes(title) && /\b(?:test|spec\b|fail|red\b|pass|green)/i.test(sentence));
   const setsAside = (sentence: string): boolean =>
     /\b(?:unrelated|ignore|leave|known to fail|out of scope)\b/i.test(sentence);
+  if (plan?.criteria.some((criterion) => namesCriterion(test.name, criterion))) return true;
   return sentences.some((sentence) => isNamedIn(sentence) && !setsAside(sentence));
 }
 

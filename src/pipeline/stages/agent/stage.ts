@@ -1,5 +1,4 @@
 import type { CommandRun } from "../../../core/stage-record.ts";
-import { countFunctions } from "../../../toolchain/syntax/functions.ts";
 import { buildAnswer, reportAnswer } from "../../agents/answers.ts";
 import { Change } from "../../checks/change.ts";
 import { adoptEarlierChecks, measureEarlierRoutes, replayAdoptedSteps } from "../../checks/earlier-checks.ts";
@@ -77,10 +76,8 @@ async function compareSize({ run, tree }: Uses<"run" | "tree">): Promise<void> {
   if (files.length > TRIVIAL.files || lines > TRIVIAL.lines || files.some((file) => file.binary || file.tooLarge)) {
     return run.treatAsNormal(`it changes ${lines} lines in ${files.length} files`);
   }
-  for (const { path, text, before = "" } of await change.sources()) {
-    const addsFunction = (await countFunctions(path, text)) > (await countFunctions(path, before));
-    if (addsFunction) return run.treatAsNormal(`it adds a function to ${path}`);
-  }
+  const grown = await change.addsFunctionTo();
+  if (grown) run.treatAsNormal(`it adds a function to ${grown}`);
 }
 
 /** Runs the check command, and the suite too when no tests stage is going to run it. */

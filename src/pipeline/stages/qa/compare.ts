@@ -35,9 +35,11 @@ export async function compareWithBase(context: Context, lease: AppLease, withApp
       if (onBase) onBase.provesEarlierWork = failsOnBase(result);
     }
   }
+  // A chore that adds no function may well be about the text of the code, such as a name.
+  if (plan?.kind === "chore" && !(await change.addsFunctionTo())) return;
   for (const walk of walks.filter(({ onBase }) => onBase && failsOnBase(onBase))) {
-    // A chore may well be about the text of the code, such as a name.
-    walk.runsChange = plan?.kind === "chore" ? undefined : await runsChange(testbeds.head, change, walk.steps);
+    // The steps that pass on the base show nothing of the change, whatever they call.
+    walk.runsChange = await runsChange(testbeds.head, change, walk.steps.slice((walk.onBase?.step ?? 1) - 1));
   }
 }
 

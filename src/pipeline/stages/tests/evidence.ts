@@ -7,7 +7,7 @@ import { isManifest } from "../../../toolchain/files.ts";
 import { isDeclaredAs } from "../../../toolchain/syntax/tests.ts";
 import type { TestCase } from "../../../toolchain/tests/report.ts";
 import { Change } from "../../checks/change.ts";
-import { squeezeName } from "../../checks/old-failures.ts";
+import { namesCriterion } from "../../checks/old-failures.ts";
 import { attempt, type Check, idOf, type Results, repositoryChecks, type Trial, trialOn } from "../../checks/trial.ts";
 import type { Uses } from "../../context.ts";
 import { tryMutants } from "./mutants.ts";
@@ -58,9 +58,8 @@ async function testsOfInterest(
   const names = (test: TestCase, criterion: string): boolean => {
     const given =
       report.stage.covers?.filter((cover) => cover.criterion === criterion).flatMap(({ tests }) => tests) ?? [];
-    const text = squeezeName(criterion);
     const isGiven = (title: string): boolean => title === test.name || isDeclaredAs(test, test.file ?? "", title);
-    return (text !== "" && squeezeName(test.name).includes(text)) || given.some(isGiven);
+    return namesCriterion(test.name, criterion) || given.some(isGiven);
   };
   return trials
     .flatMap(({ report }) => report?.tests ?? [])

@@ -20,7 +20,7 @@ export async function tryMutants(
   change: Change,
   suites: Results,
   tests: readonly TestFacts[],
-): Promise<Pick<TestEvidence, "mutants" | "uncovered">> {
+): Promise<Pick<TestEvidence, "mutants" | "triedEveryMutant" | "uncovered">> {
   const { run, report, testbeds } = context;
   const { mutants: most, mutationSeconds } = run.config.settings.tests;
   const sources = await change.sources();
@@ -33,6 +33,7 @@ export async function tryMutants(
   const uncovered = hasTime() ? await findUncovered(testbeds.head, suites, sources) : undefined;
   const candidates = await chooseMutants(sources, uncovered ?? []);
   const mutants: MutantResult[] = [];
+  let left = candidates.length;
   for (const { content, ...mutant } of candidates) {
     if (mutants.length >= most) break;
     if (!hasTime()) {
@@ -41,13 +42,14 @@ export async function tryMutants(
       );
       break;
     }
+    left -= 1;
     report.activity(`trying mutant ${mutants.length + 1}`);
     const caught = await isCaught(testbeds.head, suites, { path: mutant.file, content }, tests);
     const shown = (code: string): string => run.redact(code.slice(0, 200));
     if (caught !== undefined)
       mutants.push({ ...mutant, original: shown(mutant.original), replacement: shown(mutant.replacement), caught });
   }
-  return { mutants, uncovered };
+  return { mutants, triedEveryMutant: left === 0, uncovered };
 }
 
 /** Undefined unless every test command gave its coverage. */
