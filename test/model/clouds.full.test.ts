@@ -8,8 +8,15 @@ test("Bedrock, Vertex and Foundry pass clouds.offline.ts, in a network namespace
   const offline = ["--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"];
   const jest = [process.execPath, "--experimental-vm-modules", projectPath("node_modules/jest/bin/jest.js"), "-i"];
   const { default: config } = await import("../../jest.config.js");
-  const { projects, testTimeout, globalSetup } = config;
-  const own = { ...projects[0], testTimeout, globalSetup, rootDir: projectPath(""), testRegex: "\\.offline\\.ts$" };
+  const { projects, testTimeout, globalSetup, globalTeardown } = config;
+  const own = {
+    ...projects[0],
+    testTimeout,
+    globalSetup,
+    globalTeardown,
+    rootDir: projectPath(""),
+    testRegex: "\\.offline\\.ts$",
+  };
   const { PATH, TMPDIR, ORCHESTRATE_BROWSER } = process.env;
 
   const { stderr } = await promisify(execFile)("bwrap", [...offline, ...jest, "--config", JSON.stringify(own)], {
