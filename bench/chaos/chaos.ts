@@ -1,10 +1,8 @@
-import { createHash } from "node:crypto";
-import type { Failure } from "../../test/support/github/server.ts";
-import { cutStream, httpError, streamError } from "../../test/support/model/index.ts";
 import { startPostgres } from "../../test/support/postgres.ts";
 import { type Scenario, startScenario } from "../../test/support/scenario.ts";
 import type { LogEntry, ServerProcess } from "../../test/support/server-process.ts";
 import { shown } from "../../test/support/shown.ts";
+import { createFaults } from "./faults.ts";
 import { longestTakeover, runsHeldBy } from "./takeover.ts";
 import { billedUsd, duplicatesOf, hasEnded, isDone, type Job, resumeCrashed, scripts, startJob } from "./workload.ts";
 
@@ -31,46 +29,27 @@ export interface ChaosResult {
   overBudget: string[];
 }
 
-const FAULT_SHARE = 0.1;
 const WORKERS = 3;
 /** A kill comes after up to this many of the moments just before or after a call to GitHub or the model. */
 const LONGEST_GAP = { embedded: 100, postgres: 70 };
 const RUNS_AT_ONCE = { embedded: 1, postgres: 4 };
-const MODEL_FAULTS = [httpError(500), httpError(529), httpError(429), cutStream(), streamError()];
-const GITHUB_FAULTS: Failure[] = [{ status: 502 }, { kind: "cut" }, { kind: "rate-limit" }];
-
-/** Numbers from 0 up to 1, the same for the same seed. The timing of the processes still differs from run to run. */
-function randomFrom(seed: string): () => number {
-  let count = 0;
-  return () => createHash("sha256").update(`${seed} ${count++}`).digest().readUInt32BE() / 2 ** 32;
-}
 
 /** Kills workers and breaks calls while runs are working, then audits what GitHub and the model have seen. */
 export async function runChaos({ database, kills, seed, entry, onKill, onLog }: ChaosOptions): Promise<ChaosResult> {
-  const random = randomFrom(`${seed} ${database}`);
-  const pick = <T>(choices: readonly T[]) => choices[Math.floor(random() * choices.length)];
-  const tally = { kills: 0, faults: 0, resumed: 0 };
-  let moment = () => {};
-  let breaking = true;
-  const fault = <T>(share: number, choices: readonly T[]) => {
-    moment();
-    if (!breaking || random() >= share) return undefined;
-    tally.faults += 1;
-    return pick(choices);
-  };
-
+  const faults = createFaults(`${seed} ${database}`);
+  const { random } = faults;
+  const tally = { kills: 0, resumed: 0 };
   const postgres = database === "postgres" ? await startPostgres() : undefined;
   const s = await startScenario({
     entry,
     onLog,
     scripts: scripts(),
-    model: { fault: () => fault(FAULT_SHARE, MODEL_FAULTS) },
+    model: { fault: faults.model },
     role: postgres ? "web" : undefined,
     env: { DATABASE_URL: postgres?.url, ORCHESTRATE_DAILY_BUDGET_USD: "100000" },
   });
   try {
-    // Half of GitHub's faults come after the request has taken effect. A rate limit never does.
-    s.hub.intercept((_request, when) => fault(FAULT_SHARE / 2, GITHUB_FAULTS.slice(0, when === "before" ? 3 : 2)));
+    s.hub.intercept(faults.github);
     const workers = postgres ? await Promise.all(Array.from({ length: WORKERS }, () => s.addWorker())) : [s.server];
     const replace = async (worker: ServerProcess) => {
       await worker.kill();
@@ -83,7 +62,7 @@ export async function runChaos({ database, kills, seed, entry, onKill, onLog }: 
       let victim: ServerProcess | undefined;
       let left = 1 + Math.floor(random() * LONGEST_GAP[database]);
       const choice = random();
-      moment = () => {
+      faults.onCall = () => {
         if (victim || --left > 0) return;
         // The death of an idle worker would show nothing.
         const busy = workers.filter((worker) => runsHeldBy(worker).length > 0);
@@ -102,7 +81,7 @@ export async function runChaos({ database, kills, seed, entry, onKill, onLog }: 
       onKill?.(tally.kills);
     }
 
-    breaking = false;
+    faults.isOn = false;
     // A request to resend a missed delivery may itself have been broken, and the next is due only minutes later.
     if (!postgres) await s.server.stop().then(() => restartOnItsPort(s));
     // Whatever the kills have left must not be in the way of new work.
@@ -113,7 +92,7 @@ export async function runChaos({ database, kills, seed, entry, onKill, onLog }: 
     });
     await s.idle();
     const longestTakeoverMs = longestTakeover(deaths, s.logs);
-    return { ...tally, runs: jobs.length, longestTakeoverMs, ...audit(s, jobs) };
+    return { ...tally, faults: faults.count, runs: jobs.length, longestTakeoverMs, ...audit(s, jobs) };
   } finally {
     await s.close().finally(() => postgres?.close());
   }

@@ -1,5 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { runChaos } from "../../bench/chaos/chaos.ts";
+import { runEndings } from "../../bench/chaos/endings.ts";
 
 test.each(["embedded", "postgres"])(
   "killed workers and broken calls lose no run, duplicate nothing and pass no budget (%s)",
@@ -12,3 +13,11 @@ test.each(["embedded", "postgres"])(
   },
   900_000,
 );
+
+test("a cancel amid broken calls loses no edit that the agent had finished", async () => {
+  const { endings, edits, lostEdits } = await runEndings({ database: "embedded", runs: 1, seed: 1 });
+
+  expect(endings).toEqual(["cancel: cancelled"]);
+  expect(edits).toBeGreaterThan(0);
+  expect(lostEdits).toEqual([]);
+});
