@@ -60,6 +60,7 @@ export const STATE_SEEDS: StateSeed[] = [
   dialog(["broken-image", "lazy picture", '<img alt="Cover" loading="lazy" width="80" height="80" src="/cover.png">']),
   dialog(["clipped-text", "container query", '<div class="x"><p>Deliver before the weekend</p></div>', "dialog{width:50vw}.x{container-type:inline-size}@container (300px <= width <= 303px){.x p{width:90px;overflow:hidden;white-space:nowrap}}"]),
   panel(["viewport-overflow", "centred panel, top out of reach", fields(16), "#panel{position:fixed;top:50%;left:50%;translate:-50% -50%}"]),
+  panel(["viewport-overflow", "panel centred in a backdrop that scrolls", `<div class="box">${fields(18)}</div>`, "#panel:not([hidden]){position:fixed;inset:0;display:flex;align-items:center;overflow:auto;background:#0006}"]),
   panel(["viewport-overflow", "drawer wider than a phone", `<h2>Basket</h2>${items(3)}`, "#panel{position:fixed;top:0;right:0;bottom:0;width:440px}"]),
   panel(["viewport-overflow", "drawer that cannot scroll", items(28), "#panel{position:fixed;top:0;left:0;bottom:0;width:240px}"]),
   panel(["viewport-overflow", "bottom sheet that grows off the top", fields(15), "#panel{position:fixed;left:0;right:0;bottom:0}"]),

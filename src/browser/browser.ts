@@ -31,12 +31,18 @@ export interface Arrival {
 
 export interface PageOptions {
   signal: AbortSignal;
-  /** Steps to perform once the page is open. If one fails, `replay.stopped` says which, and the state before it is used. */
+  /**
+   * Steps to perform once the page is open. If one fails, `replay.stopped` says which, and the state before it is
+   * used.
+   */
   replay?: Replay;
 }
 
 export interface InspectOptions extends PageOptions {
-  /** Inspections of the same code so far, by the fingerprint of their state. A state that is here is not measured again. */
+  /**
+   * Inspections of the same code so far, by the fingerprint of their state. A state that is here is not measured
+   * again.
+   */
   measured?: Map<string, Inspection>;
   /** Also does the steps once with long values typed in. */
   longValues?: boolean;

@@ -16,7 +16,10 @@ const ATTEMPTS = [
   { width: 320, colours: 16 },
 ];
 
-/** A looping GIF of the frames, each above its caption. Undefined for a single frame, or when it cannot be made small enough. */
+/**
+ * A looping GIF of the frames, each above its caption. Undefined for a single frame, or when it cannot be made small
+ * enough.
+ */
 export async function makeFilm(frames: readonly FilmFrame[]): Promise<Buffer | undefined> {
   if (frames.length < 2) return undefined;
   const delay = frames.map((_, index) => (index === frames.length - 1 ? LAST_FRAME_MS : FRAME_MS));

@@ -51,7 +51,9 @@ export class Replay {
     );
   }
 
-  /** Records the responses in a browser context. `step` tells how many steps have begun. Returns a function that stops. */
+  /**
+   * Records the responses in a browser context. `step` tells how many steps have begun. Returns a function that stops.
+   */
   record(context: BrowserContext, step: () => number): () => void {
     const begun = new WeakMap<Request, number>();
     const onRequest = (request: Request): void => {

@@ -97,7 +97,9 @@ export class PageView {
     return run;
   }
 
-  /** The first run obeys `resize` steps, waits as long as QA does and is recorded. Later runs keep the window's size. */
+  /**
+   * The first run obeys `resize` steps, waits as long as QA does and is recorded. Later runs keep the window's size.
+   */
   async #walk(isFirst: boolean): Promise<Run> {
     const { tab, replay } = this;
     let begun = 0;
@@ -154,7 +156,10 @@ export class PageView {
     );
   }
 
-  /** Whether a step that failed is for a control that only phones have, such as a menu button. If so, the tab stays narrow. */
+  /**
+   * Whether a step that failed is for a control that only phones have, such as a menu button. If so, the tab stays
+   * narrow.
+   */
   async #showsOnPhone(step: BrowserStep | undefined): Promise<boolean> {
     const { tab } = this;
     const { width, height } = tab.size;

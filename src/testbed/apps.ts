@@ -97,7 +97,12 @@ export class Apps {
         held.loggedIn ??= await this.#logIn(app, signal);
         return this.browser();
       },
-      driver: async () => (held.page ??= await (await lease.browser()).drive((await lease.app()).url, signal)),
+      driver: async () => {
+        // The page may go to any route, so its inspections can use only the ignore settings that name none.
+        const ignore = this.#options.settings.ui.ignore.filter(({ route }) => !route);
+        held.page ??= await (await lease.browser()).drive((await lease.app()).url, signal, ignore);
+        return held.page;
+      },
       address: async (route) => addressOf(route, new URL((await lease.app()).url)),
       closePage: async () => {
         await held.page?.close();

@@ -15,7 +15,10 @@ const PHONE_RULES = ["button-name", "link-name", "label", "select-name", "image-
 const MAX_PER_RULE = 10;
 const MAX_PICTURES = 30;
 
-/** Runs axe-core on the layout in which the state was reached, the naming rules on the phone layout, and contrast in dark mode. */
+/**
+ * Runs axe-core on the layout in which the state was reached, the naming rules on the phone layout, and contrast in
+ * dark mode.
+ */
 export async function measureAccessibility(
   view: PageView,
   surface: Surface,

@@ -98,7 +98,9 @@ export class Sweep {
     }
   }
 
-  /** Halves the gaps between neighbouring samples that differ, until they are one pixel wide or `limit` samples exist. */
+  /**
+   * Halves the gaps between neighbouring samples that differ, until they are one pixel wide or `limit` samples exist.
+   */
   async #bisect(limit: number, differ: (low: Sample, high: Sample) => boolean): Promise<void> {
     while (this.#samples.size < limit) {
       const samples = [...this.#samples].sort(([a], [b]) => a - b);

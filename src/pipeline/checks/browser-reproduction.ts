@@ -30,7 +30,10 @@ export async function runSteps(testbed: Testbed, steps: readonly BrowserStep[]):
   }
 }
 
-/** Runs browser steps twice. They are `failing` only if both runs get as far as the last step, an assertion, and fail there. */
+/**
+ * Runs browser steps twice. They are `failing` only if both runs get as far as the last step, an assertion, and fail
+ * there.
+ */
 export async function trySteps(testbed: Testbed, steps: BrowserStep[]): Promise<Reproduction> {
   const result = (status: Reproduction["status"], reason: string, outputBefore = ""): Reproduction => {
     const command = `In the browser: ${steps.map(describeStep).join("; ")}`;

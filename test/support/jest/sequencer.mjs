@@ -4,6 +4,7 @@ import Sequencer from "@jest/test-sequencer";
 const SLOW = [
   "pipeline/pages",
   "demo.full",
+  "pipeline/views",
   "pages-monorepo",
   "frameworks.full",
   "stacks.full",
@@ -15,6 +16,7 @@ const SLOW = [
   "update.full",
   "triggers-server",
   "inspect.full",
+  "browser/views",
   "toolchains.full",
   "enterprise",
   "check-run.test",

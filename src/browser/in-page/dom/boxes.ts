@@ -249,7 +249,9 @@ export function showingPart({ rect, clip }: Box): Rect {
   return clip.fixed && !clip.clipper ? intersect(part, viewportRect()) : part;
 }
 
-/** Whether the box is a dialog, drawer, menu or popover: by its markup, or because a step brought it up over the page. */
+/**
+ * Whether the box is a dialog, drawer, menu or popover: by its markup, or because a step brought it up over the page.
+ */
 export function isOpenPopup(box: Box): boolean {
   const { element, position } = box;
   const floats = position === "fixed" || position === "absolute";

@@ -50,8 +50,9 @@ export function lostAt(box: Box, popup: Box, part: Rect, side: keyof Rect): numb
     // A right-to-left container counts its offset down from 0.
     const done = !vertical && style.direction === "rtl" ? range + offset : offset;
     if (/auto|scroll/.test(overflow)) edge -= sign > 0 ? range - done : done;
+    // What the popup itself hides is for the rule on clipped text.
     else if (thicknessOf(intersect(part, rect)) < 1 && range > 0) return 0;
-    edge = Math.min(edge, sign * rect[side]);
+    else edge = Math.min(edge, sign * rect[side]);
   }
   return edge - sign * roomFor(popup)[side];
 }
@@ -66,14 +67,7 @@ export function isParked(box: Box, popup: Box): boolean {
 }
 
 export function fillsViewport({ rect }: Box): boolean {
-  return (
-    Math.max(
-      Math.abs(rect.left),
-      Math.abs(rect.top),
-      Math.abs(rect.right - innerWidth),
-      Math.abs(rect.bottom - innerHeight),
-    ) <= 2
-  );
+  return [rect.left, rect.top, rect.right - innerWidth, rect.bottom - innerHeight].every((gap) => Math.abs(gap) <= 2);
 }
 
 export function unreachableSuspect(box: Box, popup: Box, side: keyof Rect, amount: number): Suspect {

@@ -42,7 +42,10 @@ export class Walk {
   #current: CriterionResult | undefined;
   #dirty = false;
   #camera: WalkCamera | undefined;
-  /** Where the recorded steps end that the agent may yet take back: an action that failed, and the steps skipped after one. */
+  /**
+   * Where the recorded steps end that the agent may yet take back: an action that failed, and the steps skipped after
+   * one.
+   */
   #tentative: { failedAction?: number; skipped?: number } = {};
   /** The first assertion that failed, and whether the same assertion has passed since. */
   #failed: { step: Step; passedLater: boolean } | undefined;

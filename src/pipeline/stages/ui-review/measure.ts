@@ -17,7 +17,9 @@ const DRIFT_PX = 8;
 const GROWTH = 1.5;
 const ON_THE_BASE = { status: "preexisting", resolution: "The base has it too." } as const;
 
-/** The base's app, for one check. Work on it takes turns, and is remembered so that later checks do not start it again. */
+/**
+ * The base's app, for one check. Work on it takes turns, and is remembered so that later checks do not start it again.
+ */
 export type OnBase = <T>(name: string, work: (viewer: Viewer) => Promise<T>) => Promise<T | undefined>;
 
 export async function withBase<T>(
@@ -69,6 +71,9 @@ export async function measureView(
   };
   const { arrival, measurements, notes, replay } = await inspect(viewer);
   const { failure } = replay;
+  // What an earlier attempt could not measure no longer holds, as when the reviewer has corrected the steps.
+  if (view.steps.length > 0)
+    report.stage.notes = report.stage.notes.filter((note) => !note.startsWith(`${viewName(view)}: `));
   for (const text of [...notes, ...(failure ? [failure] : [])]) report.note(`${viewName(view)}: ${text}`);
   const log = async (): Promise<string> => (await viewer.lease.app()).log();
   if (arrival.loginWall) throw loginWall(route, arrival, await log());
@@ -120,7 +125,10 @@ export function reportMeasured({ run, report }: Uses<"run" | "report">, results:
   report.reconcile([...worst.values()], (finding) => results.some((result) => wasMeasured(finding, result)));
 }
 
-/** True if the base gives the same error status, so no fix round would help. False for a route that the task adds or fixes. */
+/**
+ * True if the base gives the same error status, so no fix round would help. False for a route that the task adds or
+ * fixes.
+ */
 async function failsOnBaseToo({ run }: Uses<"run">, onBase: OnBase, route: string, status: number): Promise<boolean> {
   const { plan } = run.record;
   if (plan?.mendsSetup || (plan?.routes.includes(route) && (status === 404 || plan.kind === "bug"))) return false;

@@ -34,7 +34,10 @@ function widthOf({ location: { widths, ranges = widths && [widths] } }: Finding)
 
 const viewOf = ({ location: { route = "", view } }: Finding): View => view ?? { route, steps: [] };
 
-/** The head and the base in one view: at the usual sizes, the size that its steps ask for, and the widths of its faults. */
+/**
+ * The head and the base in one view: at the usual sizes, the size that its steps ask for, and the widths of its
+ * faults.
+ */
 export async function photograph(
   context: Uses<"run" | "report">,
   viewer: Viewer,
@@ -66,7 +69,9 @@ export async function showsChange({ pairs, accessibilityTree }: ViewPictures): P
   return false;
 }
 
-/** The base in one view, as far as its steps work there, at the sizes that every review shows unless others are given. */
+/**
+ * The base in one view, as far as its steps work there, at the sizes that every review shows unless others are given.
+ */
 export async function basePictures(
   { run }: Uses<"run">,
   onBase: OnBase,

@@ -79,7 +79,8 @@ function measureNewViews(context: StageContext, { viewer, results, pictures }: L
     for (const view of viewsOf(context)) {
       const name = viewName(view);
       if (isDeepStrictEqual(results.get(name)?.view, view)) continue;
-      // The base starts and is photographed while the head is measured. An error is met again where the pictures are needed.
+      // The base starts and is photographed while the head is measured. An error is met again where the pictures are
+      // needed.
       const early = basePictures(context, onBase, view).catch(() => undefined);
       const result = await measureView(context, viewer, onBase, view).finally(() => early);
       results.set(name, result);
@@ -94,7 +95,10 @@ function measureNewViews(context: StageContext, { viewer, results, pictures }: L
   });
 }
 
-/** Code's verdict on whether a frontend change showed. Undefined for a change that only reaches the pages through their data. */
+/**
+ * Code's verdict on whether a frontend change showed. Undefined for a change that only reaches the pages through their
+ * data.
+ */
 async function wasOnScreen(
   { run, report }: Uses<"run" | "report">,
   views: ViewPictures[],
