@@ -21,6 +21,7 @@ test.each([
   ["dialog, fixed height that scrolls inside", "#panel", [[320, 500]]],
   ["dialog, container query", "#panel div.x p", [[676, 682]]],
   ["menu that only phones have", "#panel", [[320, 406]]],
+  ["panel centred in a backdrop that scrolls", "#panel div.box", [[320, 500]]],
   ["text in a frame", "#preview >>> p", [[320, 1440]]],
 ])("finds %s", async (title, selector, ranges) => {
   const { rule, page, steps } = STATE_SEEDS.find(({ name }) => name === title);

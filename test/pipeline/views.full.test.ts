@@ -1,6 +1,6 @@
 import { beforeEach, expect, jest, test } from "@jest/globals";
 import { stringify } from "yaml";
-import { asks, call, edit, idsIn, submit, together } from "../support/model/index.ts";
+import { asks, call, edit, idsIn, submit } from "../support/model/index.ts";
 import { usePipeline } from "../support/pipeline/index.ts";
 import { shopFiles } from "../support/projects/index.ts";
 import {
@@ -133,29 +133,6 @@ test("QA's states are measured once each and fixed, and its walk is filmed with 
   const [long, short] = stage.criteria;
   expect(long.picture).toBe(short.picture);
   expect(long.film).not.toBe(short.film);
-});
-
-test("a failed step names itself and stops the walk, which is replayed whole after the fix", async () => {
-  const walk = together(
-    call("criterion", { number: 1 }),
-    call("browser_open", { path: "/" }),
-    call("browser_click", { target: "p, h1" }),
-    call("browser_expect", { that: "visible", target: "text=Shop" }),
-  );
-  s.model.script({
-    frontend: builder(buildsNotice(), fixes("Reworded.", edit("page.html", "<h1>Shop</h1>", "Shop"))),
-    qa: asks([walk, ...walks([], ["failed", "not-checked"])], walks([], ["passed", "not-checked"])),
-  });
-  const files = {
-    "page.html":
-      '<!doctype html><html lang="en"><title>Shop</title><link rel="icon" href="data:,"><main><h1>Shop</h1>\n    </main>',
-  };
-  const stage = stageOf(await runWith("qa", { files }), "qa");
-
-  expect(seen.calls("qa")[1].results.at(-1).text).toContain("Not run");
-  expect(stage.findings[0].evidence).toContain("Step 2: Could not click p, h1");
-  expect(stage.criteria[0]).toMatchObject({ steps: [{ action: "open" }, { action: "click" }, { action: "expect" }] });
-  expect(stage.findings).toMatchObject([{ status: "fixed" }]);
 });
 
 test("browser steps prove a charge of the swarm, and pass after its fix", async () => {

@@ -51,6 +51,19 @@ test.each([
   expect([criterion.status, criterion.steps.length]).toEqual([status, recorded]);
 });
 
+test("a failed step is named, and the steps skipped after it are replayed once it works", async () => {
+  const { walk, criterion, results } = await walkOf([], []);
+  results.push(OK, FAILS);
+  await walk.begin(criterion);
+  for (const step of [OPEN, click("x")]) await walk.perform(step);
+  walk.skip(sees("a"));
+  await walk.end();
+  expect(criterion).toMatchObject({ status: "failed", note: "Step 2: It is not there." });
+
+  await walk.replay(criterion);
+  expect(criterion).toMatchObject({ status: "passed", steps: [OPEN, click("x"), sees("a")] });
+});
+
 test("a replay gets a second try after a timeout, and fails at the step that times out twice", async () => {
   const { walk, criterion, results } = await walkOf([OPEN, sees("a")], []);
 

@@ -71,6 +71,15 @@ test("a whole run with three fix rounds is published in at most 40 writes", asyn
   expect(Object.keys(repo.refs()).filter((ref) => ref.startsWith("refs/heads/"))).toHaveLength(2);
 });
 
+test("a criterion's film is pushed and linked as a GIF", async () => {
+  const run = await at.push(successfulRun());
+  run.stages.find(({ kind }) => kind === "qa").criteria[0].film = "walk";
+  await at.publisher().flush(run);
+
+  const [film] = /http[^\s")]+\/walk\.gif\?raw=true/.exec(at.repo.pull().body);
+  expect(await (await fetch(film)).text()).toBe("picture walk");
+});
+
 describe("in the background", () => {
   test("a start and a stage's end go out at once, and progress waits for the interval", async () => {
     const publisher = at.publisher();
