@@ -5,7 +5,7 @@ import { orchestrate } from "../support/commands.ts";
 import { submit, write } from "../support/model/index.ts";
 import { usePipeline } from "../support/pipeline/index.ts";
 import { SETTINGS } from "../support/projects/paths.ts";
-import { builder, builds, changesReadme, fixes, plansGreeting } from "../support/scripts/index.ts";
+import { builder, builds, changesReadme, fixes, plansGreeting, swarmFinding } from "../support/scripts/index.ts";
 
 const { s, seen } = usePipeline();
 
@@ -77,4 +77,23 @@ test("a damaged memory is reported, and the run goes on without it", async () =>
 
   expect(record.status).toBe("unchanged");
   expect(status).toContain("memory.json in refs/orchestrate/memory is missing, or is not JSON.");
+});
+
+test("a review calls a broken check mended only if it has replayed it", async () => {
+  const repo = s.repository({ files: { "README.md": "# Shop\n\nHello\n" } });
+  await repo.openPull({ branch: "topic", files: { "README.md": "# Shop\n\nWelcome\n", "greet.js": "greet();\n" } });
+  const reviewWith = async (memory: string) => {
+    const files = { "memory.json": memory };
+    repo.state.git.commit(MEMORY_REF, { parents: [], by: "maintainer", message: "Remember", files });
+    s.model.script(swarmFinding());
+    await orchestrate(s, repo, "review");
+    return s.records(repo).at(-1).earlierFindings;
+  };
+
+  await reviewWith(JSON.stringify({ version: 1, checks: [greps("S1", "Hello")] }));
+
+  expect(await reviewWith("{")).toMatchObject([{ status: "open" }]);
+  expect(await reviewWith(JSON.stringify({ version: 1 }))).toMatchObject([
+    { status: "fixed", resolution: "Its standing check was retired or forgotten." },
+  ]);
 });

@@ -27,6 +27,7 @@ const GAPS = {
 /** Replays the checks of merged criteria, once for each commit, and reports those that the change breaks. */
 export async function replayStandingChecks(context: Context): Promise<void> {
   const { run, report, team, testbeds } = context;
+  if (!team.hasMemory) return;
   const retired = run.record.plan?.retiredChecks?.map(({ id }) => id) ?? [];
   const checks = team.standingChecks().filter(({ id }) => !retired.includes(id));
   let isFirst = false;
@@ -43,7 +44,9 @@ export async function replayStandingChecks(context: Context): Promise<void> {
   const stillBroken = earlier.filter(({ key }) => broken.some((draft) => draft.key === key));
   run.dropEarlierFindings(stillBroken);
   for (const finding of earlier.filter((one) => !stillBroken.includes(one))) {
-    Object.assign(finding, { status: "fixed", resolution: "Checked again by code, and gone." });
+    const isKept = checks.some((check) => standingKey(check) === finding.key);
+    const resolution = isKept ? "Checked again by code, and gone." : "Its standing check was retired or forgotten.";
+    Object.assign(finding, { status: "fixed", resolution });
   }
   report.stage.notes = report.stage.notes.filter((note) => !Object.values(GAPS).some((gap) => note.startsWith(gap)));
   if (isFirst) record(context, outcomes);

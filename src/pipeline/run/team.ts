@@ -21,7 +21,7 @@ export async function openTeam(parts: TeamParts & { repository: Repository }): P
   const memory = await fetchMemory(parts.repository).catch((error: unknown) => {
     if (!(error instanceof Fault)) throw error;
     addNote(parts.record, `No lesson and no standing check was used. ${parts.redact(error.message)} ${error.remedy}`);
-    return emptyMemory();
+    return undefined;
   });
   return new Team(parts, memory);
 }
@@ -30,11 +30,14 @@ export async function openTeam(parts: TeamParts & { repository: Repository }): P
 export class Team {
   readonly #parts: TeamParts;
   readonly #memory: TeamMemory;
+  /** False when the memory could not be read, so that no check is known, though there may be some. */
+  readonly hasMemory: boolean;
   #isListening = false;
 
-  constructor(parts: TeamParts, memory: TeamMemory) {
+  constructor(parts: TeamParts, memory: TeamMemory | undefined) {
     this.#parts = parts;
-    this.#memory = memory;
+    this.#memory = memory ?? emptyMemory();
+    this.hasMemory = memory !== undefined;
   }
 
   /** The lessons in the form in which agents get the repository's rules. */
