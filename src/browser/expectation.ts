@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Locator } from "playwright";
+import { singleSpaced } from "../core/single-spaced.ts";
 import type { BrowserStep } from "../core/step.ts";
 import type { StepResult } from "./browser.ts";
 import { shareInViewport } from "./in-page/main-world.ts";
@@ -65,9 +66,9 @@ async function observe(tab: Tab, { that, target, value = "" }: Expectation, time
   if (count === 0 && !that.endsWith("checked")) return { holds: false, found: "it is hidden" };
   if (that === "visible") return { holds: true, found: "" };
   if (that === "text") {
-    const texts = (await shown.allInnerTexts()).map(squeeze);
+    const texts = (await shown.allInnerTexts()).map(singleSpaced);
     const found = `it shows ${JSON.stringify(texts.join(" | ").slice(0, 400))}`;
-    return { holds: texts.some((text) => text.includes(squeeze(value))), found };
+    return { holds: texts.some((text) => text.includes(singleSpaced(value))), found };
   }
   if ((count || total) > 1) return { holds: false, found: `${count || total} elements match` };
   return observeControl(count > 0 ? shown : all, that, value, timeout);
@@ -99,8 +100,4 @@ function observeUrl(url: URL, value: string): Observation {
   const holds =
     wanted === "/" ? url.pathname.endsWith("/") : actual.includes(wanted) || actual.includes(encodeURI(wanted));
   return { holds, found: `it is ${actual}` };
-}
-
-function squeeze(text: string): string {
-  return text.replace(/\s+/g, " ").trim();
 }

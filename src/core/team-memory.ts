@@ -3,6 +3,7 @@ import { criteriaOf } from "./criteria.ts";
 import { Fault } from "./fault.ts";
 import { keyOf } from "./finding.ts";
 import { allFindings, type RunRecord } from "./run-record.ts";
+import { singleSpaced } from "./single-spaced.ts";
 import { stepSchema } from "./step.ts";
 
 export const MEMORY_LIMITS = {
@@ -71,7 +72,7 @@ export function isStandingFinding({ key }: { key: string }): boolean {
 /** Adds a lesson, or gives the one that already says the same. A full memory drops nothing by itself. */
 export function addLesson(memory: TeamMemory, draft: LessonDraft): Lesson {
   const { lessons, lessonCharacters, paths, pathCharacters } = MEMORY_LIMITS;
-  const text = draft.text.replace(/\s+/g, " ").trim();
+  const text = singleSpaced(draft.text);
   const nameOf = (lesson: LessonDraft): string => keyOf("lesson", lesson.text, ...lesson.paths);
   const known = memory.lessons.find((lesson) => nameOf(lesson) === nameOf({ ...draft, text }));
   if (known) return known;

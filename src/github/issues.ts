@@ -1,4 +1,5 @@
 import type { RestEndpointMethodTypes } from "@octokit/rest";
+import { singleSpaced } from "../core/single-spaced.ts";
 import { hasStatus, unlessMissing } from "./fault.ts";
 import { withMarker } from "./marker.ts";
 import { type AppIdentity, Resource, toWritten, type Written } from "./scope.ts";
@@ -123,7 +124,7 @@ export class Issues extends Resource {
 
 /** GitHub takes 256 characters on one line. */
 export function fitTitle(title: string): string {
-  const characters = [...title.replace(/\s+/g, " ").trim()];
+  const characters = [...singleSpaced(title)];
   return characters.length <= 256 ? characters.join("") : `${characters.slice(0, 255).join("")}…`;
 }
 

@@ -1,3 +1,4 @@
+import { singleSpaced } from "../core/single-spaced.ts";
 import type { BrowserStep } from "../core/step.ts";
 import type { StandingCheck } from "../core/team-memory.ts";
 
@@ -66,7 +67,7 @@ test.afterEach(async () => {
 function assertion({ that, target, value = "" }: Expectation): string {
   const shown = target ? `shown(page, ${quoted(target)})` : 'page.locator(":root")';
   const control = `await control(page, ${quoted(target ?? "")})`;
-  const text = quoted(value.replace(/\s+/g, " ").trim());
+  const text = quoted(singleSpaced(value));
   const forms: Record<Expectation["that"], string> = {
     visible: `expect(${shown}.first()).toBeVisible()`,
     hidden: `expect(${shown}).toHaveCount(0)`,

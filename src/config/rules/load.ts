@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import picomatch from "picomatch";
 import type { FileSource } from "../../core/file-source.ts";
 import { isRecord } from "../../core/json.ts";
+import { singleSpaced } from "../../core/single-spaced.ts";
 import type { Problem } from "../config.ts";
 import { isProblem } from "../parsing/document.ts";
 import { readAll, type TextFile } from "../parsing/text-file.ts";
@@ -106,7 +107,7 @@ function split(file: TextFile): { keys: Record<string, unknown>; body: string } 
 }
 
 function descriptionIn({ description }: Record<string, unknown>): string {
-  return typeof description === "string" ? description.replace(/\s+/g, " ").trim().slice(0, LONGEST_DESCRIPTION) : "";
+  return typeof description === "string" ? singleSpaced(description).slice(0, LONGEST_DESCRIPTION) : "";
 }
 
 function ruleOf(file: TextFile, { folder, format }: Found): Rule {

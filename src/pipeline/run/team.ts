@@ -2,6 +2,7 @@ import type { Rule } from "../../config/rules/load.ts";
 import { Fault } from "../../core/fault.ts";
 import type { Redact } from "../../core/redact.ts";
 import { addNote, type RunRecord } from "../../core/run-record.ts";
+import { singleSpaced } from "../../core/single-spaced.ts";
 import { addLesson, asGlobs, emptyMemory, type StandingCheck, type TeamMemory } from "../../core/team-memory.ts";
 import { fetchMemory, updateMemory } from "../../workspace/memory-ref.ts";
 import type { Repository } from "../../workspace/workspace.ts";
@@ -69,14 +70,13 @@ export class Team {
     const { record, host, redact } = this.#parts;
     const { task } = record;
     if (!host.trusted || !record.mayCommit) return;
-    const plain = (text: string): string => text.replace(/\s+/g, " ").trim();
     const said: { feedback?: string; author?: string; text?: string }[] = [
       ...task.feedback.map(({ id, messages }) => ({ feedback: id, ...messages.at(-1) })),
       ...(host.origin?.isCorrection ? [{ author: task.requester.name, text: task.instructions[0] }] : []),
     ];
     for (const { quote, paths } of picked.slice(0, LESSONS_PER_RUN)) {
-      const text = plain(quote);
-      const { feedback, author } = said.find((remark) => plain(remark.text ?? "").includes(text)) ?? {};
+      const text = singleSpaced(quote);
+      const { feedback, author } = said.find((remark) => singleSpaced(remark.text ?? "").includes(text)) ?? {};
       if (!author || text.length < SHORTEST_LESSON) continue;
       const draft = { text, author, source: host.origin?.source ?? record.git.branch, paths: paths.flatMap(asGlobs) };
       try {
