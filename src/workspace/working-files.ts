@@ -1,5 +1,6 @@
 import { lstat, mkdir, rename } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../core/fault.ts";
 import type { SandboxPolicy } from "../sandbox/sandbox.ts";
 import { TOOLCHAINS } from "../toolchain/table.ts";
@@ -30,6 +31,8 @@ const NOT_CONVERTIBLE =
   /^fatal: (?:BOM is (?:required|prohibited) in|failed to encode|encoding) '(.*)' (?:if|from) .*/m;
 /** Among more ignored files than this, only new ones are noticed, and not those that changed. */
 const MAX_TIMED_FILES = 5000;
+/** The kernel's clock for file times moves at least this often. */
+const FILE_CLOCK_MS = 11;
 
 export interface WorkingFilesOptions {
   store: ObjectStore;
@@ -65,6 +68,8 @@ export class WorkingFiles {
   readonly #options: WorkingFilesOptions;
   readonly #jail: readonly string[] | undefined;
   readonly #listing: string[];
+  /** By path, each file's stamp from just before it was last stored. */
+  readonly #stamps = new Map<string, string | undefined>();
   /** The tree that the index holds, or undefined after a write. */
   #indexed: string | undefined;
 
@@ -89,6 +94,7 @@ export class WorkingFiles {
 
   /** Reads the changed files again, as `git add` would on top of what they were before. */
   async readAgain(changes: readonly EntryChange[]): Promise<string> {
+    for (const { path } of changes) this.#stamps.delete(path);
     await this.#setEntries(changes.map(({ before }) => before));
     this.#indexed = undefined;
     return this.read();
@@ -112,7 +118,8 @@ export class WorkingFiles {
     const present = changed.filter((entry) => !isGone(entry)).map(({ path }) => path);
     // A deleted file may have been replaced by a folder of the same name, so untracked files are listed again.
     const added = await this.#newFiles(changed.some(isGone) ? await this.#others() : others);
-    await this.#add([...present, ...added]);
+    for (const path of added) this.#stamps.delete(path);
+    await this.#addTouched([...present, ...added]);
     this.#indexed = await git.text(["write-tree"], access);
     return this.#indexed;
   }
@@ -181,6 +188,28 @@ export class WorkingFiles {
 
   #others(): Promise<string[]> {
     return this.#options.store.git.records([...this.#listing, "--others"], this.#access("objects"));
+  }
+
+  /**
+   * Git also lists a file that it stored within the last second, if new attributes would convert it differently. Nobody
+   * has touched that file, so it stays as it was stored.
+   */
+  async #addTouched(paths: string[]): Promise<void> {
+    const stamped = await Promise.all(paths.map(async (path) => ({ path, stamp: await this.#stampOf(path) })));
+    const touched = stamped.filter(
+      ({ path, stamp }) => !stamp || stamp !== this.#stamps.get(path) || this.unconverted.has(path),
+    );
+    if (touched.length === 0) return;
+    // From then on, a write that git does not see is sure to change the stamp.
+    await sleep(FILE_CLOCK_MS);
+    await this.#add(touched.map(({ path }) => path));
+    for (const { path, stamp } of touched) this.#stamps.set(path, stamp);
+  }
+
+  /** Undefined if the file is gone, or its file system keeps only whole seconds. */
+  async #stampOf(path: string): Promise<string | undefined> {
+    const stats = await lstat(join(this.#options.dir, decodePath(path)), { bigint: true }).catch(() => undefined);
+    return stats && stats.ctimeNs % 1_000_000_000n !== 0n ? `${stats.ino} ${stats.size} ${stats.ctimeNs}` : undefined;
   }
 
   /** Git gives up at a file that is not in its declared encoding, which must not keep the others from being read. */

@@ -92,3 +92,11 @@ test("a file that breaks its declared encoding is refused by name, and hides no 
   const head = await commit(workspace, "echo plain | iconv -t UTF-16 > a.ps1");
   expect(await made.repository.readText(head, "a.ps1")).toBe("plain\n");
 });
+
+test("new attributes do not convert a file that nobody has touched, however lately it was written", async () => {
+  made = await temporaryWorkspace({ "README.md": "" });
+  // A time ahead of the index makes git distrust its entry, as it does within the same second.
+  await commit(made.workspace, "printf 'a\\r\\n' > a.txt; touch -d '+1 hour' a.txt");
+  const { files } = await write(made.workspace, "echo '*.txt text' > .gitattributes");
+  expect(paths(files)).toEqual([".gitattributes"]);
+});
