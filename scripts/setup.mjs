@@ -111,7 +111,7 @@ function missingParts(full) {
     },
     lacksAny("bwrap") && { name: "bubblewrap", usual: "bubblewrap" },
     lacksAny("bash") && { name: "bash", usual: "bash" },
-    lacksAny("nsenter", "setsid", "prlimit", "mount") && {
+    lacksAny("nsenter", "setsid", "mount") && {
       name: "util-linux",
       usual: "util-linux",
       "apt-get": "util-linux mount",
@@ -184,7 +184,7 @@ function installOwnBrowser(...flags) {
   run([process.execPath, "node_modules/playwright/cli.js", "install", ...flags, "--no-shell", "chromium"]);
 }
 
-/** One test lints the Action's workflow. No distribution packages the linter, so without micromamba that test is skipped. */
+/** One test lints the Action's workflow. No distribution packages the linter, so it comes from conda-forge. */
 function installActionlint() {
   const prefix = join(root, "node_modules/.tools");
   if (which("actionlint") || existsSync(join(prefix, "bin/actionlint")) || !which("micromamba")) return;

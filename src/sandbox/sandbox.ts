@@ -130,7 +130,7 @@ export interface Sandbox {
   scratch(source: TreeSource): Promise<ScratchTree>;
   /** A program for Playwright's `executablePath` that starts this browser inside, with no tree mounted. */
   browserWrapper(executable: string): Promise<{ executablePath: string; proxy: string | undefined }>;
-  /** TCP ports that something inside listens on, the sandbox's own bridges aside. */
+  /** TCP ports that something inside listens on, the proxy and the granted services aside. */
   listeningPorts(): Promise<number[]>;
   /** Hosts that the proxy refused. */
   blockedHosts(): string[];

@@ -79,6 +79,10 @@ describe("a repository's code", () => {
     );
   });
 
+  test("cannot raise its limits on threads and core dumps", async () => {
+    expect((await run("ulimit -Hu; ulimit -Hc")).output).toBe("1024\n0\n");
+  });
+
   test("can write to /dev/stdout and /dev/stderr, and holds no other descriptor", async () => {
     expect((await run("echo a >/dev/stdout; echo b >/dev/stderr; ls /proc/$$/fd; true")).output).toBe(
       "a\nb\n0\n1\n2\n",

@@ -31,7 +31,7 @@ beforeEach(() => {
   lock("package-lock.json", { "": {}, ...packages, "node_modules/other-os": { version: "1.0.0", optional: true } });
   lock("node_modules/.package-lock.json", packages);
   write("node_modules/a/package.json", "{}");
-  for (const name of ["git", "ssh-keygen", "rg", "bwrap", "bash", "nsenter", "setsid", "prlimit", "mount", "chromium"])
+  for (const name of ["git", "ssh-keygen", "rg", "bwrap", "bash", "nsenter", "setsid", "mount", "chromium"])
     program(name);
   program("fc-list", "echo Liberation Sans; echo Noto Color Emoji");
   noting("npm");

@@ -8,7 +8,7 @@ import { ISOLATION, REMOUNT_READ_ONLY, setVariables } from "./mounts.ts";
 
 export interface Confinement {
   holder: Holder;
-  programs: { bwrap: string; bash: string; setsid: string; prlimit: string };
+  programs: { bwrap: string; bash: string; setsid: string };
   /** What every process sees. */
   system: string[];
   limits: Limits;
@@ -80,7 +80,7 @@ export function bubblewrapInHolder({ holder, programs }: Confinement, start = 'e
   return [...holder.enter(), programs.bash, "--norc", "-c", script, "bash", programs.bwrap];
 }
 
-/** Shell text that limits threads. It fails harmlessly where the operator's own limit is lower. */
-export function capThreads({ programs, limits }: Confinement): string {
-  return `${programs.prlimit} --pid $$ --core=0 --nproc=${threadLimit(limits)} 2>/dev/null`;
+/** Shell text that limits threads, which dash calls -p. It fails harmlessly where the operator's own limit is lower. */
+export function capThreads({ limits }: Confinement): string {
+  return `{ ulimit -c 0; ulimit -u ${threadLimit(limits)} || ulimit -p ${threadLimit(limits)}; } 2>/dev/null`;
 }

@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import { Fault, messageOf } from "../../core/fault.ts";
 import { REMOVE_SCRIPT, readOrEmpty, runProgram, SYSTEM_PATH } from "../programs.ts";
 
-const START_TIMEOUT_MS = 120_000;
+export const START_TIMEOUT_MS = 120_000;
 
 /** Keeps a sandbox's user, network, mount and PID namespaces alive. It runs none of a repository's code. */
 export interface Holder {
@@ -70,7 +70,7 @@ function holderMounts(): string {
 }
 
 /** Waits until a part of the sandbox reports that it is up, and explains the failure if it ends instead. */
-export function awaitText(child: ChildProcess, stream: Readable | null, pattern: RegExp): Promise<RegExpExecArray> {
+function awaitText(child: ChildProcess, stream: Readable | null, pattern: RegExp): Promise<RegExpExecArray> {
   return new Promise((resolve, reject) => {
     let text = "";
     let log = "";

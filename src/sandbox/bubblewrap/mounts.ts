@@ -1,7 +1,8 @@
 import { existsSync, lstatSync, readlinkSync } from "node:fs";
-import { mkdir, writeFile } from "node:fs/promises";
+import { copyFile, mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Folders } from "../environment/prepare.ts";
+import { readOrEmpty } from "../programs.ts";
 
 export const TREE_ROOT = "/w";
 export const INSIDE: Folders = { home: "/home/sandbox", tmp: "/tmp", cache: "/cache", tools: "/run/orchestrate" };
@@ -14,12 +15,13 @@ const SOFTWARE = ["bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "i
  */
 const SYSTEM = ["/usr", "/usr/local", ""].flatMap((prefix) => SOFTWARE.map((name) => `${prefix}/${name}`));
 
-const SETTINGS = [
-  ...["alternatives", "ld.so.cache", "os-release", "protocols", "services", "fonts", "crypto-policies"],
-  ...["ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust", "ca-certificates"],
+const SETTINGS_FOLDERS = [
+  ...["alternatives", "fonts", "crypto-policies", "ssl/certs", "pki/tls/certs", "pki/ca-trust", "ca-certificates"],
   // Debian's Chromium launcher stops without this folder, and a repository's own tests may start Chromium.
   "chromium.d",
 ].map((name) => `/etc/${name}`);
+
+const SETTINGS_FILES = ["ld.so.cache", "os-release", "protocols", "services", "ssl/cert.pem", "ssl/openssl.cnf"];
 
 const OWN_ETC: Record<string, string> = {
   // PostgreSQL, git and Node's os.userInfo() fail for a user without an entry.
@@ -30,18 +32,26 @@ const OWN_ETC: Record<string, string> = {
   "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
 };
 
-/** bubblewrap's options for what every process inside sees, all of it read-only. */
+/**
+ * bubblewrap's options for what every process inside sees, all of it read-only. It reads the whole mount table after each
+ * mount, which is half of its time. So the single files of /etc are links into one mounted folder.
+ */
 export async function systemMounts(stateDir: string): Promise<string[]> {
-  const etc = join(stateDir, "etc");
-  await mkdir(etc, { recursive: true });
-  await Promise.all(Object.entries(OWN_ETC).map(([name, text]) => writeFile(join(etc, name), text)));
+  const [etc, inside] = [join(stateDir, "etc"), "/etc/sandbox"];
+  const copied = SETTINGS_FILES.filter((name) => readOrEmpty(`/etc/${name}`) !== "");
+  await mkdir(join(etc, "ssl"), { recursive: true });
+  await Promise.all([
+    ...Object.entries(OWN_ETC).map(([name, text]) => writeFile(join(etc, name), text)),
+    ...copied.map((name) => copyFile(`/etc/${name}`, join(etc, name))),
+  ]);
   const system = SYSTEM.filter(existsSync).flatMap((path) =>
     lstatSync(path).isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind", path, path],
   );
   return [
     ...system,
-    ...readOnly([...SETTINGS, "/sys/devices/system/cpu"]),
-    ...Object.keys(OWN_ETC).flatMap((name) => ["--ro-bind", join(etc, name), `/etc/${name}`]),
+    ...readOnly([...SETTINGS_FOLDERS, "/sys/devices/system/cpu"]),
+    ...["--ro-bind", etc, inside],
+    ...[...Object.keys(OWN_ETC), ...copied].flatMap((name) => ["--symlink", join(inside, name), `/etc/${name}`]),
     ...["--proc", "/proc", "--dev", "/dev"],
   ];
 }

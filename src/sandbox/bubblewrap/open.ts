@@ -25,7 +25,7 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
   const holder = await startHolder(programs, stateDir);
   onClose(holder.close);
   const confinement: Confinement = { holder, programs, system: await systemMounts(stateDir), limits: policy };
-  const network = await openNetwork({ confinement, options, node, settings, onClose });
+  const network = await openNetwork({ holder, options, node, settings, onClose });
 
   const onHost = foldersIn(stateDir, cacheDir);
   const tools = toolsOutsideSystem(policy.hostEnv);
@@ -76,7 +76,7 @@ function treeMounts({ source }: Job): string[] {
   return ["--bind", source.dir, TREE_ROOT, ...shared];
 }
 
-function findPrograms(env: Environment): Record<"bwrap" | "bash" | "nsenter" | "mount" | "setsid" | "prlimit", string> {
+function findPrograms(env: Environment): Record<"bwrap" | "bash" | "nsenter" | "mount" | "setsid", string> {
   if (process.platform !== "linux") {
     throw new Fault(
       "sandbox-unavailable",
@@ -92,7 +92,6 @@ function findPrograms(env: Environment): Record<"bwrap" | "bash" | "nsenter" | "
     // These programs run inside the sandbox, which has only the system's folders.
     bash: requireProgram("bash", "bash", "/usr/bin:/bin"),
     setsid: requireProgram("setsid", "util-linux", "/usr/bin:/bin"),
-    prlimit: requireProgram("prlimit", "util-linux", "/usr/bin:/bin"),
   };
 }
 

@@ -1,5 +1,5 @@
-import { constants } from "node:fs";
-import { type FileHandle, lstat, open } from "node:fs/promises";
+import { constants, fstatSync, lstatSync } from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
 import { getSystemErrorMap } from "node:util";
 import { codeOf, Fault, messageOf } from "../../core/fault.ts";
 import { LIMITS } from "../../core/limits.ts";
@@ -11,7 +11,7 @@ const SAFE_OPEN_FLAGS = constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.
 
 export function statIn(location: TreeLocation, path: string): Promise<FileInfo | undefined> {
   return atPath(location, path, false, async (anchored): Promise<FileInfo> => {
-    const stats = await lstat(anchored);
+    const stats = lstatSync(anchored);
     if (!stats.isFile() && !stats.isDirectory()) throw notAFile(path);
     return { type: stats.isFile() ? "file" : "directory", size: stats.size };
   }).catch((error) => unlessMissing(error, path));
@@ -52,7 +52,7 @@ function withFile<T>(
   return atPath(location, path, (flags & constants.O_CREAT) !== 0, async (anchored) => {
     const file = await open(anchored, flags | SAFE_OPEN_FLAGS, 0o666);
     try {
-      const stats = await file.stat();
+      const stats = fstatSync(file.fd);
       if (!stats.isFile()) throw notAFile(path, stats.isDirectory());
       return await use(file, stats.size);
     } finally {

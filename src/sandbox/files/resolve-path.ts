@@ -1,5 +1,5 @@
-import { constants } from "node:fs";
-import { type FileHandle, lstat, mkdir, open, readlink } from "node:fs/promises";
+import { closeSync, constants, lstatSync, openSync } from "node:fs";
+import { mkdir, readlink } from "node:fs/promises";
 import { codeOf, Fault } from "../../core/fault.ts";
 
 const MAX_LINKS = 40;
@@ -13,7 +13,7 @@ export interface TreeLocation {
 }
 
 interface Folder {
-  handle: FileHandle;
+  fd: number;
   /** A path to the open folder that stays valid if the folder is renamed or replaced. */
   anchor: string;
 }
@@ -22,6 +22,8 @@ interface Folder {
  * Walks a path one name at a time from folders that are held open, and reads each symlink itself. The kernel never
  * follows a link, so a process that swaps one in meanwhile cannot lead the walk outside. `use` gets a path whose last
  * name was no symlink a moment ago, and must not follow one there either.
+ *
+ * Names are looked up on this thread: a look-up takes microseconds, and handing it to another thread takes far longer.
  */
 export async function atPath<T>(
   location: TreeLocation,
@@ -30,9 +32,11 @@ export async function atPath<T>(
   use: (anchored: string) => Promise<T>,
 ): Promise<T> {
   const pending = namesOf(location, path, path);
-  const top = await openFolder(location.hostDir, 0);
+  const top = openFolder(location.hostDir, 0);
   const below: Folder[] = [];
-  const leave = (count: number): Promise<unknown> => Promise.all(below.splice(-count).map((f) => f.handle.close()));
+  const leave = (count: number): void => {
+    for (const { fd } of below.splice(-count)) closeSync(fd);
+  };
   try {
     let links = 0;
     for (let name = pending.shift(); name !== undefined; name = pending.shift()) {
@@ -40,26 +44,26 @@ export async function atPath<T>(
       const shared = below.length === 0 && Object.hasOwn(location.shared, name) ? location.shared[name] : undefined;
       if (name === "..") {
         if (below.length === 0) throw outside(path);
-        await leave(1);
+        leave(1);
       } else if (shared !== undefined) {
         if (createFolders) await mkdir(shared, { recursive: true });
-        below.push(await openFolder(shared, 0));
-      } else if ((await lstat(here).catch(() => undefined))?.isSymbolicLink()) {
+        below.push(openFolder(shared, 0));
+      } else if (isSymlink(here)) {
         if (++links > MAX_LINKS) throw Object.assign(new Error("too many symlinks"), { code: "ELOOP" });
         const target = await readlink(here);
         pending.unshift(...namesOf(location, target, path));
-        if (target.startsWith("/")) await leave(below.length);
+        if (target.startsWith("/")) leave(below.length);
       } else if (pending.length === 0) {
         return await use(here);
       } else {
         if (climbsOut(below.length + 1, pending)) throw outside(path);
         if (createFolders) await mkdir(here).catch(unlessExists);
-        below.push(await openFolder(here, constants.O_NOFOLLOW));
+        below.push(openFolder(here, constants.O_NOFOLLOW));
       }
     }
     return await use(`${(below.at(-1) ?? top).anchor}/.`);
   } finally {
-    await Promise.all([top, ...below].map((folder) => folder.handle.close()));
+    for (const { fd } of [top, ...below]) closeSync(fd);
   }
 }
 
@@ -83,10 +87,19 @@ function climbsOut(depth: number, names: string[]): boolean {
   });
 }
 
-async function openFolder(path: string, flags: number): Promise<Folder> {
-  const handle = await open(path, constants.O_RDONLY | constants.O_DIRECTORY | flags);
+function isSymlink(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
+  } catch {
+    // Whatever opens the path next reports the error.
+    return false;
+  }
+}
+
+function openFolder(path: string, flags: number): Folder {
+  const fd = openSync(path, constants.O_RDONLY | constants.O_DIRECTORY | flags);
   // Node has no openat. Linux's /proc stands in for it. Other systems have no sandbox, so need none.
-  return { handle, anchor: process.platform === "linux" ? `/proc/self/fd/${handle.fd}` : path };
+  return { fd, anchor: process.platform === "linux" ? `/proc/self/fd/${fd}` : path };
 }
 
 export function unlessExists(error: unknown): void {

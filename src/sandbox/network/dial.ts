@@ -128,8 +128,8 @@ export function checkedLookup(allows: (address: string) => boolean, refusal: (ho
 /** Each connection costs the worker two file descriptors. */
 const MAX_CONNECTIONS = 256;
 
-/** Starts a server, and returns a function that closes it and its connections. */
-export async function listen(server: Server, options: ListenOptions): Promise<() => Promise<void>> {
+/** Starts a server, on an address or on the socket of another, and returns a function that closes it and its connections. */
+export async function listen(server: Server, options: ListenOptions | Server): Promise<() => Promise<void>> {
   const sockets = new Set<Socket>();
   server.maxConnections = MAX_CONNECTIONS;
   server.on("connection", (socket) => {
@@ -148,7 +148,7 @@ export async function listen(server: Server, options: ListenOptions): Promise<()
 
 /** A server that passes every connection on to one granted service. */
 export function forwarder({ host, port }: Destination): Server {
-  return createServer({ allowHalfOpen: true }, (client) => {
+  return createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
     client.on("error", () => {});
     dialDirect({ host, port }, false).then(
       (remote) => splice(client, remote),

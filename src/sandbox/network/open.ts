@@ -1,13 +1,12 @@
-import { mkdtemp, open } from "node:fs/promises";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import type * as NodeNet from "node:net";
-import { join } from "node:path";
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { Fault } from "../../core/fault.ts";
-import { type Confinement, confine } from "../bubblewrap/confine.ts";
-import { awaitText } from "../bubblewrap/holder.ts";
-import { readOnly } from "../bubblewrap/mounts.ts";
+import { diagnose, type Holder, START_TIMEOUT_MS } from "../bubblewrap/holder.ts";
 import { defaultRegistries, type HostSettings } from "../environment/host-settings.ts";
-import { type NodeInstallation, nodePaths } from "../environment/node.ts";
-import { supervise } from "../process/supervise.ts";
+import type { NodeInstallation } from "../environment/node.ts";
 import type { SandboxOptions, SandboxPolicy } from "../sandbox.ts";
 import { destinationOf, isLoopback, parseRule, type Rule, ruleFor } from "./allow-list.ts";
 import { forwarder, listen } from "./dial.ts";
@@ -18,21 +17,21 @@ type Service = SandboxPolicy["services"][number];
 export interface Network {
   /** The proxy's address inside. */
   proxy: string;
-  /** The bridge's ports inside. */
+  /** The ports of the proxy and the services inside. */
   ports: number[];
   blockedHosts(): string[];
   allowRegistries(registries: readonly URL[]): Promise<void>;
 }
 
 export interface NetworkParts {
-  confinement: Confinement;
+  holder: Holder;
   options: SandboxOptions;
   node: NodeInstallation;
   settings: HostSettings;
   onClose(step: () => Promise<void>): void;
 }
 
-/** Opens the proxy and the granted services on Unix sockets, and a bridge to each from the sandbox's loopback. */
+/** Opens the proxy and the granted services on the sandbox's loopback. */
 export async function openNetwork(parts: NetworkParts): Promise<Network> {
   const { options, node, settings } = parts;
   const { policy, redact } = options;
@@ -45,43 +44,38 @@ export async function openNetwork(parts: NetworkParts): Promise<Network> {
       settings.npm.registry ? [] : (await defaultRegistries(policy.hostEnv, node).catch(() => [])).map(ruleFor),
     settings,
   });
-  const port = await openBridge(parts, [...services.map(forwarder), proxy.server], [...services.map(localPortOf), 0]);
-  const ports = [...services.map(localPortOf), port];
+  const servers = [...services.map(forwarder), proxy.server];
+  const ports = await listenInside(parts, servers, [...services.map(localPortOf), 0]);
   return {
-    proxy: `http://127.0.0.1:${port}`,
+    proxy: `http://127.0.0.1:${ports.at(-1)}`,
     ports,
     blockedHosts: () => [...proxy.blocked].map(redact),
     async allowRegistries(registries) {
       rules.push(...registries.map(ruleFor));
       const added = loopbackRegistries(registries, ports);
       ports.push(...added.map(localPortOf));
-      if (added.length > 0) await openBridge(parts, added.map(forwarder), added.map(localPortOf));
+      if (added.length > 0) await listenInside(parts, added.map(forwarder), added.map(localPortOf));
     },
   };
 }
 
-/** Puts each server on a Unix socket, and bridges the port at the same index to it. Returns the last port. */
-async function openBridge(parts: NetworkParts, servers: NodeNet.Server[], ports: number[]): Promise<number> {
-  const { confinement, options, node, onClose } = parts;
-  const sockets = await mkdtemp(join(options.stateDir, "sockets-"));
-  // A socket's path may have 107 bytes at most, and the folder's own may be longer.
-  const folder = await open(sockets, "r");
-  onClose(() => folder.close());
-  for (const [index, server] of servers.entries()) {
-    onClose(await listen(server, { path: `/proc/self/fd/${folder.fd}/${index}` }));
-  }
-  const launch = confine(confinement, {
-    argv: [node.executable, "-e", `(${bridge})(require("node:net"), ${JSON.stringify(ports)})`],
-    mounts: ["--ro-bind", sockets, "/sockets", ...readOnly(nodePaths(node))],
-    cwd: "/sockets",
-    env: {},
-    piped: true,
+/**
+ * Makes each server listen on the port at the same index of the sandbox's loopback, and returns the ports. A socket
+ * stays in the network namespace that it was made in, so a process there makes them, hands them over and ends.
+ */
+async function listenInside(parts: NetworkParts, servers: NodeNet.Server[], ports: number[]): Promise<number[]> {
+  const { holder, node, onClose } = parts;
+  const script = `(${handOverSockets})(require("node:net"), ${JSON.stringify(ports)})`;
+  const [program = "", ...args] = [...holder.enter(), node.executable, "-e", script];
+  const child = spawn(program, args, { env: {}, cwd: "/", detached: true, stdio: ["ignore", "ignore", "pipe", "ipc"] });
+  child.on("message", (index: number, socket: NodeNet.Server) => {
+    const closing = listen(servers[index] as NodeNet.Server, socket);
+    onClose(async () => (await closing)());
   });
-  // The memory and process limits apply to a repository's commands, not to the bridge.
-  const unlimited = { ...launch, exceededLimit: async () => undefined };
-  onClose(supervise(unlimited, { redact: options.redact, piped: true }).stop);
-  const [, last] = await awaitText(launch.child, launch.child.stdout, /^(\d+)\n/);
-  return Number(last);
+  const ended = once(child, "close", { signal: AbortSignal.timeout(START_TIMEOUT_MS) });
+  const [log] = await Promise.all([text(child.stderr as Readable), ended]);
+  if (child.exitCode !== 0) throw diagnose(/^Error: (.*)/m.exec(log)?.[1] ?? log);
+  return servers.map((server) => (server.address() as NodeNet.AddressInfo).port);
 }
 
 function localPortOf({ localPort }: Service): number {
@@ -102,22 +96,12 @@ function assertPorts(ports: readonly number[]): void {
   throw new Fault("service-invalid", `A service cannot have the local port ${wrong}.`, remedy, { reach: "run" });
 }
 
-/**
- * Runs inside the sandbox as source text, so it must not refer to anything else in this module. Prints the last port
- * once all are open.
- */
-async function bridge(net: typeof NodeNet, ports: number[]): Promise<void> {
-  let last = 0;
+/** Runs as source text, so it must not refer to anything else in this module. */
+async function handOverSockets(net: typeof NodeNet, ports: number[]): Promise<void> {
   for (const [index, port] of ports.entries()) {
-    const server = net.createServer({ allowHalfOpen: true, noDelay: true }, (inner) => {
-      const outer = net.connect({ path: `./${index}`, allowHalfOpen: true });
-      inner.on("error", () => outer.destroy()).pipe(outer);
-      outer.on("error", () => inner.destroy()).pipe(inner);
-    });
-    server.maxConnections = 256;
+    const server = net.createServer();
     await new Promise<void>((resolve) => server.listen(port, "127.0.0.1", resolve));
-    server.on("error", () => {});
-    last = (server.address() as NodeNet.AddressInfo).port;
+    await new Promise((resolve) => process.send?.(index, server, {}, resolve));
+    server.close();
   }
-  process.stdout.write(`${last}\n`);
 }
