@@ -1,15 +1,16 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "@jest/globals";
+import { expect } from "@jest/globals";
 import { orchestrate } from "../cli/command-line.ts";
 import { tempDir, writeFiles } from "../support/folders.ts";
 import { git } from "../support/git.ts";
+import { testWith } from "../support/needs.ts";
 import { projectPath } from "../support/server-process.ts";
 
 const env = { PATH: `${projectPath("node_modules/.tools/bin")}:${process.env.PATH}` };
 // scripts/setup.mjs installs it from conda-forge, on a machine that has micromamba.
-const withActionlint = spawnSync("actionlint", ["-version"], { env }).error ? test.skip : test;
+const withActionlint = testWith("actionlint", env.PATH);
 
 withActionlint("actionlint passes the generated workflow, also when it can read the action's inputs", async () => {
   const root = tempDir({ "action.yml": readFileSync(projectPath("action.yml")) });

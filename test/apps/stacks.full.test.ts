@@ -6,9 +6,9 @@ import { createServer } from "node:http";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "@jest/globals";
-import { findProgram } from "../../src/sandbox/programs.ts";
 import { tempDir } from "../support/folders.ts";
 import { edit, submit, write } from "../support/model/index.ts";
+import { testWith } from "../support/needs.ts";
 import { usePipeline } from "../support/pipeline/index.ts";
 import { builds, goesWell } from "../support/scripts/index.ts";
 import { appProject, stepsOf } from "./app-project.ts";
@@ -164,7 +164,7 @@ func main() {
   expect(downloads.filter((url) => url.endsWith(".zip"))).toHaveLength(1);
 });
 
-const withMicromamba = findProgram("micromamba", process.env.PATH) ? test : test.skip;
+const withMicromamba = testWith("micromamba");
 
 withMicromamba(
   "the Node that a repository states runs its pnpm and its server, and is installed only once",

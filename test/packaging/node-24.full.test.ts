@@ -1,19 +1,17 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { expect, test } from "@jest/globals";
-import { findProgram } from "../../src/sandbox/programs.ts";
+import { expect } from "@jest/globals";
 import { orchestrate } from "../support/commands.ts";
 import { tempDir } from "../support/folders.ts";
+import { testWith } from "../support/needs.ts";
 import { openShop } from "../support/projects/index.ts";
 import { startScenario } from "../support/scenario.ts";
 import { goesWell, ON_THE_PAGE, plans } from "../support/scripts/index.ts";
 
 const run = promisify(execFile);
-// On Node 24, every other test covers this.
-const isNeeded = !process.version.startsWith("v24.") && findProgram("micromamba", process.env.PATH);
 
-(isNeeded ? test : test.skip)(
+testWith("micromamba")(
   "a whole run passes on Node 24, which the image and GitHub's runners use",
   async () => {
     const prefix = join(tempDir(), "node");
