@@ -4,7 +4,6 @@ import { Stop } from "../core/fault.ts";
 import { createRedactor } from "../core/redact.ts";
 import { GitHubApp } from "../github/app.ts";
 import { openStore } from "../store/open.ts";
-import { sqlThreadStore } from "../store/sql/thread-store.ts";
 import { catchUpOnDeliveries } from "./catch-up.ts";
 import { createRoutes } from "./http/routes.ts";
 import { listen } from "./http/server.ts";
@@ -29,24 +28,13 @@ export async function startServer(settings: ServerSettings, given: Operator): Pr
   const stopper = new AbortController();
   setMaxListeners(0, stopper.signal);
   const github = new GitHubApp({ ...settings, signal: stopper.signal });
-  const { database, queues, close } = await openStore({
+  const { close, ...store } = await openStore({
     dataDir: operator.dataDir,
     databaseUrl: settings.databaseUrl,
     onError: (err) => log.warn({ err }, "The database reported an error"),
   });
-  const metrics = createMetrics({ database, queues });
-  const services: Services = {
-    settings,
-    operator,
-    github,
-    database,
-    queues,
-    threads: sqlThreadStore(database, queues),
-    log,
-    metrics,
-    redact,
-    stopping: stopper.signal,
-  };
+  const metrics = createMetrics(store);
+  const services: Services = { ...store, settings, operator, github, log, metrics, redact, stopping: stopper.signal };
   const closers: Closer[] = [close];
   const stop = async (): Promise<void> => {
     stopper.abort(new Stop("handed-back", "The server is stopping."));

@@ -6,8 +6,7 @@ import type { GitHubApp } from "../github/app.ts";
 import type { GitHubClient } from "../github/client.ts";
 import type { RepositoryAddress } from "../github/repository.ts";
 import type { Store } from "../store/open.ts";
-import type { Place } from "../store/sql/runs.ts";
-import type { ThreadStore } from "../store/thread-store.ts";
+import type { Place, ThreadStore } from "../store/thread-store.ts";
 import type { Metrics } from "./metrics.ts";
 import type { ServerSettings } from "./server-settings.ts";
 

@@ -61,3 +61,8 @@ export function stopsRun(error: unknown): boolean {
 export function throwFirstFailure(outcomes: readonly PromiseSettledResult<unknown>[]): void {
   for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
 }
+
+/** For `catch` after a look at a file: gives undefined if it is not there, and throws any other error again. */
+export function unlessAbsent(error: unknown): undefined {
+  if (codeOf(error) !== "ENOENT" && codeOf(error) !== "ENOTDIR") throw error;
+}

@@ -3,7 +3,7 @@ import { sumUsage, type Usage } from "./budget.ts";
 import { Fault } from "./fault.ts";
 import { blockingFindings, type Finding, findingSchema, severitySchema } from "./finding.ts";
 import { factsOf } from "./stage-kinds.ts";
-import { reasonSchema, type StageRecord, stageRecordSchema } from "./stage-record.ts";
+import { type Reason, reasonSchema, type StageRecord, stageRecordSchema } from "./stage-record.ts";
 import { planSchema, taskSchema } from "./task.ts";
 
 export const RECORD_VERSION = 1;
@@ -201,6 +201,14 @@ export function parseRunRecord(stored: unknown): RunRecord {
 
 export function hasEnded(status: RunStatus): boolean {
   return status !== "queued" && status !== "running";
+}
+
+/** The record of a run that is ended from outside the pipeline. */
+export function endedRecord(record: RunRecord, status: "cancelled" | "failed", reason: Reason): RunRecord {
+  const stages = record.stages.map((stage) =>
+    stage.status === "running" ? { ...stage, status: "failed" as const, reason, activity: undefined } : stage,
+  );
+  return { ...record, status, reason, stages, endedAt: new Date().toISOString() };
 }
 
 export function canResume(record: RunRecord): boolean {

@@ -1,6 +1,8 @@
 import type { Database } from "./sql/database.ts";
 import { migrate } from "./sql/migrations.ts";
 import { openQueues, type Queues } from "./sql/queues.ts";
+import { sqlThreadStore } from "./sql/threads.ts";
+import type { ThreadStore } from "./thread-store.ts";
 
 export interface StoreOptions {
   dataDir: string;
@@ -13,6 +15,7 @@ export interface StoreOptions {
 export interface Store {
   database: Database;
   queues: Queues;
+  threads: ThreadStore;
   close(): Promise<void>;
 }
 
@@ -23,7 +26,8 @@ export async function openStore({ dataDir, databaseUrl, onError }: StoreOptions)
   try {
     await migrate(database);
     const queues = await openQueues(database, onError);
-    return { database, queues, close: () => queues.close().finally(() => database.close()) };
+    const threads = sqlThreadStore(database, queues);
+    return { database, queues, threads, close: () => queues.close().finally(() => database.close()) };
   } catch (error) {
     await database.close();
     throw error;

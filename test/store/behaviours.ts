@@ -6,8 +6,8 @@ import { threadBlobs } from "../../src/store/sql/blobs.ts";
 import { claimRun, releaseRun, renewLease, saveCheckpoint } from "../../src/store/sql/leases.ts";
 import { openLedger } from "../../src/store/sql/ledger.ts";
 import { migrate } from "../../src/store/sql/migrations.ts";
-import { cancelRuns, findRun, insertRun } from "../../src/store/sql/runs.ts";
-import { changeThread, ensureThread, findThread, otherRunsCostUsd, pruneRuns } from "../../src/store/sql/threads.ts";
+import { cancelRuns } from "../../src/store/sql/runs.ts";
+import { pruneRuns } from "../../src/store/sql/threads.ts";
 
 const { signal } = new AbortController();
 /** At most $1: half for its input, and half for 5,000 tokens. */
@@ -24,18 +24,18 @@ export function storeBehaviours(store: () => Store) {
     parent = undefined,
     queued = false,
   } = {}) {
-    const { database, queues } = store();
+    const { threads } = store();
     const id = `run-${++count}`;
-    const { id: threadId } = await ensureThread(database, repositoryId, number, false);
+    const { id: threadId } = await threads.ensure(repositoryId, number, false);
     const place = { installationId, repositoryId, owner: "acme", repo: "shop" };
     const origin = { place, number, requester: "maintainer", cause: "command" as const, trusted: true };
     const task = { title: "Title", text: "", requester: { name: "maintainer" } };
     const git = { defaultBranch: "main", baseBranch: "main", branch: "work" };
     const record = newRunRecord({ id, pipeline: "feature", mayCommit: true, task, git });
     const run = { id, threadId, origin, record, lineage: [...(parent?.lineage ?? []), id] };
-    await database.transaction(async (sql) => {
-      await insertRun(sql, run);
-      if (queued) await queues.addRun(sql, run);
+    await threads.change(threadId, async (_thread, runs) => {
+      await runs.insert(run);
+      if (queued) await runs.queue(run);
     });
     return run;
   }
@@ -139,7 +139,7 @@ export function storeBehaviours(store: () => Store) {
     await expect(saveCheckpoint(database, old, run.record)).rejects.toMatchObject({ kind: "handed-back" });
     await expect(ledger.reserve(DOLLAR_CALL, signal)).rejects.toMatchObject({ kind: "handed-back" });
     expect(await renewLease(database, old)).toMatchObject({ kind: "handed-back" });
-    expect((await findRun(database, run.id)).record.answer).toBe("new\0");
+    expect((await store().threads.findRun(run.id)).record.answer).toBe("new\0");
   });
 
   test("crashes count until there is progress, and a hand-back is not one", async () => {
@@ -162,7 +162,7 @@ export function storeBehaviours(store: () => Store) {
     await cancelRuns(database, { scope: "thread", id: parent.threadId, reason: "Enough." });
 
     expect(await renewLease(database, parent)).toMatchObject({ kind: "cancelled", message: "Enough." });
-    expect((await findRun(database, child.id)).record).toMatchObject({
+    expect((await store().threads.findRun(child.id)).record).toMatchObject({
       status: "cancelled",
       reason: { message: "Enough." },
     });
@@ -212,14 +212,14 @@ export function storeBehaviours(store: () => Store) {
   });
 
   test("changes to a thread that are made together are all kept, and its pull request leads to it", async () => {
-    const { database } = store();
-    const { id } = await ensureThread(database, 7000, 1, false);
+    const { threads } = store();
+    const { id } = await threads.ensure(7000, 1, false);
     await Promise.all(
       [1, 2, 3, 4].map(() =>
-        changeThread(database, id, (thread) => Object.assign(thread, { ciRounds: thread.ciRounds + 1, pullNumber: 2 })),
+        threads.change(id, (thread) => Object.assign(thread, { ciRounds: thread.ciRounds + 1, pullNumber: 2 })),
       ),
     );
-    expect(await findThread(database, 7000, 2)).toMatchObject({ number: 1, ciRounds: 4 });
+    expect(await threads.find(7000, 2)).toMatchObject({ number: 1, ciRounds: 4 });
   });
 
   test("pruning deletes idle threads' runs and blobs, and keeps their cost and all that is in use", async () => {
@@ -243,7 +243,7 @@ export function storeBehaviours(store: () => Store) {
 
     expect(await database.query("select hash from blobs")).toEqual([{ hash: shared }]);
     expect(await usedBlobs.get(shared)).toEqual(Buffer.from([0, 255]));
-    expect(await otherRunsCostUsd(database, old.threadId, "")).toBe(2);
+    expect(await store().threads.costUsd(old.threadId)).toBe(2);
   });
 
   test("migrating again changes nothing, and a newer schema is refused", async () => {

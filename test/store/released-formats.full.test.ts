@@ -12,7 +12,6 @@ import { openStore } from "../../src/store/open.ts";
 import { threadBlobs } from "../../src/store/sql/blobs.ts";
 import { runCostUsd } from "../../src/store/sql/ledger.ts";
 import { readableRuns } from "../../src/store/sql/runs.ts";
-import { getThread } from "../../src/store/sql/threads.ts";
 import { tempDir } from "../support/folders.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { githubView } from "../support/records.ts";
@@ -49,7 +48,7 @@ describe.each(formats)("what was stored in %s", (format) => {
         const config = loadConfig(String(await blobs.get(record.frozenConfig)), operator);
 
         expect(statusComment(record, githubView())).toMatch(/Partial: 1 finding is open[\s\S]*A person has to decide/);
-        expect(await getThread(store.database, threadId)).toMatchObject({ branch: record.git.branch, pullNumber: 2 });
+        expect(await store.threads.get(threadId)).toMatchObject({ branch: record.git.branch, pullNumber: 2 });
         expect(await runCostUsd(store.database, record.id)).toBeCloseTo(record.costUsd);
         expect(config.errors).toEqual([]);
         expect(config.pipelines.has(record.pipeline)).toBe(true);

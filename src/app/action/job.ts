@@ -12,7 +12,7 @@ import type { GitHubRepository } from "../../github/repository.ts";
 import { oneLine, shorten } from "../../report/format.ts";
 import { prose } from "../../report/markdown/prose.ts";
 import { SideRefThreads } from "../../store/side-ref/threads.ts";
-import type { Place } from "../../store/sql/runs.ts";
+import type { Place } from "../../store/thread-store.ts";
 import { createObjectStore } from "../../workspace/object-store.ts";
 import { dispatch, orchestrate } from "../app.ts";
 import { openContext, readConfig } from "../events/context.ts";

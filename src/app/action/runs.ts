@@ -1,10 +1,9 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { Stop } from "../../core/fault.ts";
-import { hasEnded, type RunRecord } from "../../core/run-record.ts";
+import { endedRecord, hasEnded, type RunRecord } from "../../core/run-record.ts";
 import { chargedSoFar, openFolderLedger } from "../../store/folder/ledger.ts";
 import type { RefRun, ThreadState } from "../../store/side-ref/thread-ref.ts";
-import { endedRecord } from "../../store/sql/runs.ts";
 import type { Publisher } from "../publish/publisher.ts";
 import { type HeldRun, openPublisher, prepareRun, reasonOf, watchRun } from "../runs/host.ts";
 import type { Job } from "./job.ts";

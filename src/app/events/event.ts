@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Place } from "../../store/sql/runs.ts";
+import type { Place } from "../../store/thread-store.ts";
 import { findCommandLine } from "../text/command-line.ts";
 
 export interface Person {

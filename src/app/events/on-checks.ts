@@ -1,8 +1,7 @@
 import { LIMITS } from "../../core/limits.ts";
 import { hasEnded } from "../../core/run-record.ts";
 import type { PullRequest } from "../../github/pulls.ts";
-import type { StoredRun } from "../../store/sql/runs.ts";
-import type { Thread } from "../../store/sql/threads.ts";
+import type { StoredRun, Thread } from "../../store/thread-store.ts";
 import { answerOutcome } from "../runs/admit.ts";
 import { startRun } from "../runs/start.ts";
 import { addressOf, type EventServices } from "../services.ts";

@@ -12,7 +12,7 @@ import { shorten } from "../../report/format.ts";
 import { code } from "../../report/markdown/escape.ts";
 import { forgottenReply, memoryReply, mergeReply, rememberedReply } from "../../report/markdown/memory.ts";
 import { prose } from "../../report/markdown/prose.ts";
-import type { Thread } from "../../store/sql/threads.ts";
+import type { Thread } from "../../store/thread-store.ts";
 import { updateMemory } from "../../workspace/memory-ref.ts";
 import type { EventContext } from "./context.ts";
 import type { Person } from "./event.ts";

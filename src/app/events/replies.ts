@@ -1,7 +1,7 @@
 import { LIMITS } from "../../core/limits.ts";
 import { hasEnded, openBlockingFindings } from "../../core/run-record.ts";
 import { code, inline } from "../../report/markdown/escape.ts";
-import type { StoredRun } from "../../store/sql/runs.ts";
+import type { StoredRun } from "../../store/thread-store.ts";
 
 export const REPLIES = {
   notAWriter:

@@ -4,7 +4,6 @@ import { z } from "zod";
 import { packageVersion } from "../../config/package-root.ts";
 import { Fault } from "../../core/fault.ts";
 import { type RunJson, runJson } from "../../report/json.ts";
-import { cancelRuns, findRun } from "../../store/sql/runs.ts";
 import { redacted } from "../publish/publisher.ts";
 import { runAddresses } from "../runs/addresses.ts";
 import { startTicket } from "../runs/tickets.ts";
@@ -110,7 +109,7 @@ async function startRunOverMcp(services: Services, ticket: McpTicket): Promise<R
 }
 
 async function describeRun(services: Services, id: string): Promise<RunSummary> {
-  const run = await findRun(services.database, id);
+  const run = await services.threads.findRun(id);
   if (!run) throw new Fault("no-such-run", `There is no run ${id}.`, "Give the id that implement_ticket returned.");
   const record = redacted(run.record, services.redact);
   const { thread, pullRequest } = await runAddresses(services, run);
@@ -126,6 +125,6 @@ async function describeRun(services: Services, id: string): Promise<RunSummary> 
 /** `cancelled` names the runs that were still under way. */
 async function cancelRun(services: Services, id: string): Promise<RunSummary & { cancelled: string[] }> {
   const reason = "Cancelled by an agent, over MCP.";
-  const cancelled = await cancelRuns(services.database, { scope: "run", id, reason });
+  const cancelled = await services.threads.cancel({ scope: "run", id, reason });
   return { ...(await describeRun(services, id)), cancelled };
 }

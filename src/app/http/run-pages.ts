@@ -10,10 +10,9 @@ import { runPage } from "../../report/html/run-page.ts";
 import { loadTranscripts } from "../../report/html/transcripts.ts";
 import { recordBlobs } from "../../report/pictures.ts";
 import type { RunView } from "../../report/view.ts";
-import { threadBlobs } from "../../store/sql/blobs.ts";
 import { runCostUsd } from "../../store/sql/ledger.ts";
-import { findRun, type Place, readableRuns, type StoredRun } from "../../store/sql/runs.ts";
-import { otherRunsCostUsd } from "../../store/sql/threads.ts";
+import { readableRuns } from "../../store/sql/runs.ts";
+import type { Place, StoredRun } from "../../store/thread-store.ts";
 import { repositoryLinks } from "../publish/attempt.ts";
 import { redacted } from "../publish/publisher.ts";
 import { parentLink, runAddresses } from "../runs/addresses.ts";
@@ -39,7 +38,7 @@ export function runPageRoutes(services: Services): Route[] {
     async (exchange) => {
       const id = exchange.params.id ?? "";
       const allowed = sameSecret(exchange.url.searchParams.get("sig"), runSignature(services.settings, id));
-      const run = allowed ? await findRun(services.database, id) : undefined;
+      const run = allowed ? await services.threads.findRun(id) : undefined;
       if (!run) return showMissing(exchange);
       const seesTranscripts = async (): Promise<boolean> =>
         publicTranscripts || hasToken(exchange.request, adminToken) || isPrivate(run.origin.place);
@@ -99,11 +98,11 @@ function showMissing({ response }: Exchange): void {
 }
 
 async function showRun(services: Services, { run, response, seesTranscripts }: RunRequest): Promise<void> {
-  const { database, redact } = services;
+  const { database, threads, redact } = services;
   const record = redacted(run.record, redact);
   // The ledger is ahead of the last checkpoint.
   if (!hasEnded(record.status)) record.costUsd = await runCostUsd(database, run.id);
-  const blobs = threadBlobs(database, run.threadId);
+  const blobs = threads.blobs(run.threadId);
   const transcripts = (await seesTranscripts()) ? await loadTranscripts(record, blobs) : undefined;
   const options = { transcripts, patches: await loadPatches(record, blobs), now: new Date(), live: true };
   const view = await viewOf(services, { ...run, record });
@@ -111,7 +110,7 @@ async function showRun(services: Services, { run, response, seesTranscripts }: R
 }
 
 async function viewOf(services: Services, run: StoredRun): Promise<RunView> {
-  const { database, settings } = services;
+  const { threads, settings } = services;
   const { repository, thread, pullRequest } = await runAddresses(services, run);
   const { place, number } = run.origin;
   const signature = runSignature(settings, run.id);
@@ -119,7 +118,7 @@ async function viewOf(services: Services, run: StoredRun): Promise<RunView> {
     commands: "github",
     origin: { repository: `${place.owner}/${place.repo}`, url: repository, number, numberUrl: thread },
     requester: run.origin.requester,
-    totalCostUsd: run.record.costUsd + (await otherRunsCostUsd(database, run.threadId, run.id)),
+    totalCostUsd: run.record.costUsd + (await threads.costUsd(run.threadId, run.id)),
     parent: await parentLink(services, run),
     links: {
       ...repositoryLinks(repository),
@@ -131,12 +130,13 @@ async function viewOf(services: Services, run: StoredRun): Promise<RunView> {
 }
 
 async function showPicture(
-  { database }: Services,
+  { threads }: Services,
   { run, params, response, seesTranscripts }: RunRequest,
 ): Promise<void> {
   const { hash = "" } = params;
   const allowed = recordBlobs(run.record).pictures.includes(hash) || (await seesTranscripts());
-  const bytes = await threadBlobs(database, run.threadId)
+  const bytes = await threads
+    .blobs(run.threadId)
     .get(hash)
     .catch((error: unknown) => {
       if (!(error instanceof Fault && error.code === "blob-missing")) throw error;

@@ -1,6 +1,5 @@
 import type { RunView } from "../../report/view.ts";
-import type { StoredRun } from "../../store/sql/runs.ts";
-import type { Thread } from "../../store/sql/threads.ts";
+import type { StoredRun, Thread } from "../../store/thread-store.ts";
 import type { EventServices } from "../services.ts";
 
 export interface RunAddresses {

@@ -1,8 +1,6 @@
 import { LIMITS } from "../../core/limits.ts";
 import { hasEnded } from "../../core/run-record.ts";
-import type { StoredRun } from "../../store/sql/runs.ts";
-import type { Thread } from "../../store/sql/threads.ts";
-import type { ThreadRuns } from "../../store/thread-store.ts";
+import type { StoredRun, Thread, ThreadRuns } from "../../store/thread-store.ts";
 import type { EventContext } from "../events/context.ts";
 import { REPLIES } from "../events/replies.ts";
 

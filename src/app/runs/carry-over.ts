@@ -5,7 +5,7 @@ import { allFindings, type RunRecord, type Waiver, wasReviewed } from "../../cor
 import type { StageRecord } from "../../core/stage-record.ts";
 import { viewName } from "../../core/step.ts";
 import { isRouteFinding } from "../../pipeline/findings/routes.ts";
-import type { Thread } from "../../store/sql/threads.ts";
+import type { Thread } from "../../store/thread-store.ts";
 
 function ruledSwarm(record: RunRecord): StageRecord | undefined {
   return record.stages.findLast((stage) => stage.swarm?.phase === "ruled");

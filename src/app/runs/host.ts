@@ -6,7 +6,7 @@ import type { RunRecord } from "../../core/run-record.ts";
 import type { Reason } from "../../core/stage-record.ts";
 import { waitOrAbort } from "../../core/time.ts";
 import type { RunHost } from "../../pipeline/host.ts";
-import type { StoredRun } from "../../store/sql/runs.ts";
+import type { StoredRun } from "../../store/thread-store.ts";
 import type { PublisherOptions } from "../publish/attempt.ts";
 import { createPublisher, type Publisher } from "../publish/publisher.ts";
 import { resolvedByPeople } from "../publish/review.ts";

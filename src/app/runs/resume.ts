@@ -1,6 +1,6 @@
 import { type Resumption, resumeRun } from "../../core/resume.ts";
 import { canResume, hasEnded } from "../../core/run-record.ts";
-import type { StoredRun } from "../../store/sql/runs.ts";
+import type { StoredRun } from "../../store/thread-store.ts";
 import type { EventContext } from "../events/context.ts";
 import { admit, type Decision, type Outcome, refused } from "./admit.ts";
 import { addAttachments } from "./attachments.ts";

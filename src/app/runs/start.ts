@@ -1,8 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { newRunRecord, type RunRecord } from "../../core/run-record.ts";
 import type { Task } from "../../core/task.ts";
-import type { StoredRun } from "../../store/sql/runs.ts";
-import type { ThreadRuns } from "../../store/thread-store.ts";
+import type { StoredRun, ThreadRuns } from "../../store/thread-store.ts";
 import type { EventContext } from "../events/context.ts";
 import { admit, type Decision, isUnderWay, type Outcome, refused } from "./admit.ts";
 import { findTarget, type Target } from "./target.ts";

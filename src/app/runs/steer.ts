@@ -1,5 +1,4 @@
-import type { StoredRun } from "../../store/sql/runs.ts";
-import type { ThreadStore } from "../../store/thread-store.ts";
+import type { StoredRun, ThreadStore } from "../../store/thread-store.ts";
 import type { EventContext } from "../events/context.ts";
 import { isUnderWay } from "./admit.ts";
 

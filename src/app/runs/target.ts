@@ -1,6 +1,6 @@
 import { BRANCH_PREFIX, branchName, freeBranchNames, isBranchBlocked } from "../../core/branch-name.ts";
 import type { PullRequest } from "../../github/pulls.ts";
-import type { Thread } from "../../store/sql/threads.ts";
+import type { Thread } from "../../store/thread-store.ts";
 import type { EventContext } from "../events/context.ts";
 import { type Refusal, refused } from "./admit.ts";
 

@@ -1,7 +1,6 @@
 import { LIMITS } from "../../core/limits.ts";
 import type { Feedback, Task } from "../../core/task.ts";
-import type { Origin, StoredRun } from "../../store/sql/runs.ts";
-import type { Thread } from "../../store/sql/threads.ts";
+import type { Origin, StoredRun, Thread } from "../../store/thread-store.ts";
 import type { EventContext } from "../events/context.ts";
 import { visibleText, withoutInvisibles } from "../text/visible.ts";
 import { addAttachments } from "./attachments.ts";

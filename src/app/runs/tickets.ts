@@ -9,8 +9,8 @@ import type { Ticket } from "../../pipeline/host.ts";
 import { inline } from "../../report/markdown/escape.ts";
 import { prose } from "../../report/markdown/prose.ts";
 import { assertLease } from "../../store/sql/leases.ts";
-import { assertRoomForTicket, cancelRuns, findRun, type Place, type StoredRun } from "../../store/sql/runs.ts";
-import { getThread } from "../../store/sql/threads.ts";
+import { assertRoomForTicket } from "../../store/sql/runs.ts";
+import type { Place, StoredRun } from "../../store/thread-store.ts";
 import { openContext } from "../events/context.ts";
 import { REPLIES } from "../events/replies.ts";
 import { addressOf, type Services } from "../services.ts";
@@ -25,7 +25,7 @@ function refusal(message: string, remedy = "Do the work in this run, or leave it
 
 /** Starts a child of a run that is under way, and returns at once. Asking again for the same ticket gives the same run. */
 export async function implementTicket(services: Services, parent: StoredRun, ticket: Ticket): Promise<StartedTicket> {
-  const { database, github } = services;
+  const { database, threads, github } = services;
   const { place, requester } = parent.origin;
   if (!parent.origin.trusted || !parent.record.mayCommit)
     throw refusal("A run that may not commit cannot start others.");
@@ -34,7 +34,7 @@ export async function implementTicket(services: Services, parent: StoredRun, tic
   // Storing the run checks the limit again. Checking now avoids opening a sub-issue that no run would build.
   await assertRoomForTicket(database, parent.lineage);
   const repo = github.repository(addressOf(place), { beforeWrite: () => assertLease(database, parent) });
-  const { number } = await getThread(database, parent.threadId);
+  const { number } = await threads.get(parent.threadId);
   const issue =
     "issue" in ticket
       ? await repo.issues.get(ticket.issue)
@@ -44,8 +44,8 @@ export async function implementTicket(services: Services, parent: StoredRun, tic
   const request = { sender: { login: requester }, parent, text: "issue" in ticket ? ticket.instructions : undefined };
   const child = await startTicket(services, place, issue, request, `ticket:${parent.id}`);
   // The parent can have been cancelled just before the child existed.
-  const reason = (await findRun(database, parent.id))?.cancelReason;
-  if (reason) await cancelRuns(database, { scope: "run", id: child.id, reason });
+  const reason = (await threads.findRun(parent.id))?.cancelReason;
+  if (reason) await threads.cancel({ scope: "run", id: child.id, reason });
   return child;
 }
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Fault, Stop } from "../../core/fault.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { hasEnded, type RunRecord } from "../../core/run-record.ts";
+import { endedRecord, hasEnded, type RunRecord } from "../../core/run-record.ts";
 import type { Reason } from "../../core/stage-record.ts";
 import { waitOrAbort } from "../../core/time.ts";
 import { isTransient } from "../../github/fault.ts";
@@ -11,7 +11,7 @@ import { abandonRun, claimRun, releaseRun, renewLease, saveCheckpoint } from "..
 import { runCostUsd } from "../../store/sql/ledger.ts";
 import { diskFullFault } from "../../store/sql/outage.ts";
 import type { Job } from "../../store/sql/queues.ts";
-import { endedRecord, findRun, type StoredRun } from "../../store/sql/runs.ts";
+import type { StoredRun } from "../../store/thread-store.ts";
 import type { Publisher } from "../publish/publisher.ts";
 import { type HeldRun, openPublisher, prepareRun, reasonOf, watchRun } from "../runs/host.ts";
 import type { Services } from "../services.ts";
@@ -138,8 +138,8 @@ async function endWithoutPipeline(
   status: "cancelled" | "failed",
   reason: Reason,
 ): Promise<RunRecord> {
-  const { database, redact } = services;
-  const saved = ((await findRun(database, run.id)) ?? run).record;
+  const { database, threads, redact } = services;
+  const saved = ((await threads.findRun(run.id)) ?? run).record;
   const costUsd = await runCostUsd(database, run.id);
   const record = endedRecord({ ...saved, costUsd }, status, { ...reason, message: redact(reason.message) });
   await saveCheckpoint(database, run, record);

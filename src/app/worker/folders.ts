@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, rename, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf } from "../../core/fault.ts";
+import { unlessAbsent } from "../../core/fault.ts";
 import { removeFolder, runProgram } from "../../sandbox/programs.ts";
 import { announcePresence } from "../../store/presence.ts";
 import type { Lease } from "../../store/sql/leases.ts";
-import type { StoredRun } from "../../store/sql/runs.ts";
+import type { StoredRun } from "../../store/thread-store.ts";
 
 type Attempt = Lease & Pick<StoredRun, "origin">;
 
@@ -76,9 +76,10 @@ async function pruneCaches(
   isInUse: (name: string) => Promise<boolean>,
 ): Promise<void> {
   const caches: Cache[] = [];
+  // Another worker on the machine may be pruning too, so a cache can vanish at any step.
   for (const name of await readdir(folder)) {
     if (name.startsWith(REMOVING_PREFIX)) await removeFolder(join(folder, name));
-    else caches.push(...((await measure(folder, name).catch(unlessGone)) ?? []));
+    else caches.push(...((await measure(folder, name).catch(unlessAbsent)) ?? []));
   }
   let total = caches.reduce((sum, { bytes }) => sum + bytes, 0);
   for (const { name, usedAt, bytes } of caches.sort((a, b) => a.usedAt - b.usedAt)) {
@@ -86,7 +87,7 @@ async function pruneCaches(
     if (mayStay || (await isInUse(name))) continue;
     // Move the cache aside first, so that no run finds half a clone, even after a crash.
     const removing = join(folder, REMOVING_PREFIX + randomUUID());
-    await rename(join(folder, name), removing).catch(unlessGone);
+    await rename(join(folder, name), removing).catch(unlessAbsent);
     await removeFolder(removing);
     total -= bytes;
   }
@@ -97,9 +98,4 @@ async function measure(folder: string, name: string): Promise<Cache[]> {
   // `du` fails when a run deletes a file meanwhile, but still prints the total.
   const kilobytes = await runProgram(["/bin/sh", "-c", 'du -sk "$1" || true', "sh", join(folder, name)]);
   return [{ name, usedAt: mtimeMs, bytes: (Number.parseInt(kilobytes, 10) || 0) * 1024 }];
-}
-
-/** Another worker on the machine may be pruning too. */
-function unlessGone(error: unknown): undefined {
-  if (codeOf(error) !== "ENOENT") throw error;
 }

@@ -3,8 +3,7 @@ import type { RunRecord } from "../../core/run-record.ts";
 import { assertLease, loadPublished, saveCheckpoint, savePublished } from "../../store/sql/leases.ts";
 import { openLedger, runCostUsd } from "../../store/sql/ledger.ts";
 import { retryDuringOutage } from "../../store/sql/outage.ts";
-import type { StoredRun } from "../../store/sql/runs.ts";
-import { changeThread } from "../../store/sql/threads.ts";
+import type { StoredRun } from "../../store/thread-store.ts";
 import type { AppEvent } from "../events/event.ts";
 import { runPageUrl } from "../http/access.ts";
 import type { HeldRun } from "../runs/host.ts";
@@ -35,8 +34,8 @@ export function heldInDatabase(services: Services, run: StoredRun): HeldRun {
 }
 
 /** Saves an ended run's finding counter on its thread, and queues a look at the CI checks, which waited for the run. */
-export async function passOnToThread({ database, queues }: Services, run: StoredRun, record: RunRecord): Promise<void> {
-  const pullNumber = await changeThread(database, run.threadId, (thread) => {
+export async function passOnToThread({ threads, queues }: Services, run: StoredRun, record: RunRecord): Promise<void> {
+  const pullNumber = await threads.change(run.threadId, (thread) => {
     thread.nextFinding = Math.max(thread.nextFinding, record.nextFinding);
     return thread.pullNumber;
   });

@@ -1,10 +1,11 @@
 import { EventEmitter, once } from "node:events";
+import { readFile } from "node:fs/promises";
 import pLimit from "p-limit";
 import { z } from "zod";
 import { type CallBound, fitCall, type Ledger, type Reservation } from "../../core/budget.ts";
-import { Fault } from "../../core/fault.ts";
+import { Fault, unlessAbsent } from "../../core/fault.ts";
 import { parseJson } from "../../core/json.ts";
-import { readIfPresent, replaceFile } from "./file.ts";
+import { replaceFile } from "./file.ts";
 
 const accountSchema = z.object({ chargedUsd: z.number().nonnegative(), reservedUsd: z.number().nonnegative() });
 
@@ -66,7 +67,7 @@ export async function openFolderLedger(
 }
 
 export async function chargedSoFar(path: string): Promise<number> {
-  const bytes = await readIfPresent(path);
+  const bytes = await readFile(path).catch(unlessAbsent);
   if (!bytes) return 0;
   const { data } = accountSchema.safeParse(parseJson(bytes));
   if (data) return data.chargedUsd + data.reservedUsd;

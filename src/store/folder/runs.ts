@@ -1,15 +1,15 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, readdir } from "node:fs/promises";
+import { mkdir, readdir, readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import pLimit from "p-limit";
 import { type Blobs, blobOf } from "../../core/blobs.ts";
 import type { Ledger } from "../../core/budget.ts";
 import { sha256 } from "../../core/digest.ts";
-import { Fault, messageOf } from "../../core/fault.ts";
+import { Fault, messageOf, unlessAbsent } from "../../core/fault.ts";
 import { parseJson } from "../../core/json.ts";
 import { parseRunRecord, type RunRecord } from "../../core/run-record.ts";
 import { announcePresence } from "../presence.ts";
-import { readIfPresent, replaceFile } from "./file.ts";
+import { replaceFile } from "./file.ts";
 import { openFolderLedger } from "./ledger.ts";
 
 const RECORD_FILE = "record.json";
@@ -47,15 +47,12 @@ export class FolderRuns {
 
   /** The runs' ids, newest first. A run that never started has a folder but no record. */
   async ids(): Promise<string[]> {
-    const names = await readdir(this.#folder).catch((error: NodeJS.ErrnoException) => {
-      if (error.code === "ENOENT" || error.code === "ENOTDIR") return [];
-      throw error;
-    });
+    const names = (await readdir(this.#folder).catch(unlessAbsent)) ?? [];
     return names.sort().reverse();
   }
 
   async load(id: string): Promise<RunRecord | undefined> {
-    const bytes = await readIfPresent(join(this.#folder, id, RECORD_FILE));
+    const bytes = await readFile(join(this.#folder, id, RECORD_FILE)).catch(unlessAbsent);
     return bytes && parseRunRecord(parseJson(bytes));
   }
 
@@ -96,7 +93,7 @@ export class FolderRuns {
 /** One file for each blob, named by its hash. */
 export function folderBlobs(folder: string): Blobs {
   async function intact(hash: string): Promise<Buffer | undefined> {
-    const bytes = /^[0-9a-f]{64}$/.test(hash) ? await readIfPresent(join(folder, hash)) : undefined;
+    const bytes = /^[0-9a-f]{64}$/.test(hash) ? await readFile(join(folder, hash)).catch(unlessAbsent) : undefined;
     return bytes && sha256(bytes) === hash ? bytes : undefined;
   }
 

@@ -5,13 +5,11 @@ import { Fault } from "../../core/fault.ts";
 import { parseJson } from "../../core/json.ts";
 import { pictureType } from "../../core/picture-type.ts";
 import type { Redact } from "../../core/redact.ts";
-import { parseRunRecord } from "../../core/run-record.ts";
 import { wait } from "../../core/time.ts";
 import type { Entry, ObjectStore } from "../../workspace/object-store.ts";
 import { fetchRef, pushRef } from "../../workspace/transport.ts";
 import type { Remote } from "../../workspace/workspace.ts";
-import { originSchema } from "../sql/runs.ts";
-import { threadStateSchema } from "../sql/threads.ts";
+import { storedRunSchema, threadSchema } from "../thread-store.ts";
 
 const STATE_FILE = "thread.json";
 const ATTEMPTS = 10;
@@ -20,15 +18,7 @@ const STRUCTURAL_FIELDS = "id key runId pipeline status kind cause branch baseBr
   " ",
 );
 
-const runSchema = z.object({
-  id: z.string(),
-  threadId: z.string(),
-  lineage: z.array(z.string()),
-  origin: originSchema,
-  record: z.unknown().transform(parseRunRecord),
-  lease: z.number().default(0),
-  crashes: z.number().default(0),
-  cancelReason: z.string().optional(),
+const runSchema = storedRunSchema.extend({
   /** The job that is executing the run, with the id of its workflow run. */
   holder: z.object({ workflowRun: z.number().optional() }).optional(),
   /** The publisher's state, and the `endedAt` of the last ending that reached GitHub whole. */
@@ -39,12 +29,7 @@ export type RefRun = z.infer<typeof runSchema>;
 
 /** Later jobs may run a later release, so fields may only be added. */
 const stateSchema = z.object({
-  thread: threadStateSchema.extend({
-    id: z.string(),
-    number: z.number(),
-    pullNumber: z.number().optional(),
-    branch: z.string().optional(),
-  }),
+  thread: threadSchema,
   runs: z.array(runSchema),
   triggers: z.array(z.object({ key: z.string(), runId: z.string(), queued: z.boolean(), at: z.number() })),
 });

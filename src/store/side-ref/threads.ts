@@ -1,9 +1,7 @@
 import type { Blobs } from "../../core/blobs.ts";
 import { issueNumberOf } from "../../core/branch-name.ts";
-import { hasEnded, type RunRecord } from "../../core/run-record.ts";
-import { type Cancellation, endedRecord } from "../sql/runs.ts";
-import { type Thread, threadStateSchema } from "../sql/threads.ts";
-import type { ThreadRuns, ThreadStore } from "../thread-store.ts";
+import { endedRecord, hasEnded, type RunRecord } from "../../core/run-record.ts";
+import { type Cancellation, type Thread, type ThreadRuns, type ThreadStore, threadSchema } from "../thread-store.ts";
 import { type RefAccess, type RefRun, ThreadRef, type ThreadState } from "./thread-ref.ts";
 
 const HOUR_MS = 3_600_000;
@@ -52,12 +50,7 @@ export class SideRefThreads implements ThreadStore {
   /** The ref itself is created by the thread's first change. */
   async ensure(_: number, number: number, isPull: boolean): Promise<Thread> {
     const ref = await this.#open(number);
-    const thread = {
-      ...threadStateSchema.parse({}),
-      id: String(number),
-      number,
-      pullNumber: isPull ? number : undefined,
-    };
+    const thread = threadSchema.parse({ id: String(number), number, pullNumber: isPull ? number : undefined });
     ref.state ??= { thread, runs: [], triggers: [] };
     return ref.state.thread;
   }

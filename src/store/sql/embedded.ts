@@ -1,5 +1,5 @@
 import { existsSync, fsyncSync } from "node:fs";
-import { open, readdir, rename, rm } from "node:fs/promises";
+import { readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { PGlite } from "@electric-sql/pglite";
@@ -8,6 +8,7 @@ import pLimit from "p-limit";
 import { fromPglite } from "pg-boss";
 import { Fault, messageOf } from "../../core/fault.ts";
 import { spareTurns } from "../../core/spare-turns.ts";
+import { flush } from "../folder/file.ts";
 import { announcePresence, type Presence } from "../presence.ts";
 import { type Database, sqlOf } from "./database.ts";
 
@@ -82,11 +83,6 @@ async function initialise(folder: string): Promise<void> {
   await pLimit(16).map(await readdir(draft, { recursive: true }), (name) => flush(join(draft, name)));
   await rename(draft, folder);
   await flush(join(folder, ".."));
-}
-
-async function flush(path: string): Promise<void> {
-  const handle = await open(path, "r");
-  await handle.sync().finally(() => handle.close());
 }
 
 /** PGlite's bridge to the real file system has no fsync, and reports success without doing one. */

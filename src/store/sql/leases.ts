@@ -1,8 +1,9 @@
 import { Stop } from "../../core/fault.ts";
 import type { RunRecord } from "../../core/run-record.ts";
+import type { StoredRun } from "../thread-store.ts";
 import type { Database, Sql } from "./database.ts";
 import { retryDuringOutage, retrying } from "./outage.ts";
-import { type RunRow, runOfRow, type StoredRun } from "./runs.ts";
+import { type RunRow, runOfRow } from "./runs.ts";
 
 export type Lease = Pick<StoredRun, "id" | "lease">;
 

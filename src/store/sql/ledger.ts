@@ -2,10 +2,10 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type CallBound, type Fit, fitCall, type Headroom, type Ledger, type Reservation } from "../../core/budget.ts";
 import { Fault } from "../../core/fault.ts";
+import type { StoredRun } from "../thread-store.ts";
 import type { Database, Sql } from "./database.ts";
 import { assertLease, leaseLost } from "./leases.ts";
 import { retryDuringOutage, retrying } from "./outage.ts";
-import type { StoredRun } from "./runs.ts";
 
 const WAIT_MS = 200;
 

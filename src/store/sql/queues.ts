@@ -2,9 +2,9 @@ import { EventEmitter } from "node:events";
 import { Mutex } from "async-mutex";
 import { type Job as BossJob, type Db, type FetchOptions, PgBoss } from "pg-boss";
 import { sha256 } from "../../core/digest.ts";
+import type { StoredRun } from "../thread-store.ts";
 import type { Database, Sql } from "./database.ts";
 import { retryDuringOutage } from "./outage.ts";
-import type { StoredRun } from "./runs.ts";
 
 export type QueueName = "events" | "runs";
 

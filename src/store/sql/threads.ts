@@ -1,33 +1,8 @@
-import { z } from "zod";
-import { waiverSchema } from "../../core/run-record.ts";
+import { type Thread, type ThreadRuns, type ThreadStore, threadStateSchema } from "../thread-store.ts";
+import { threadBlobs } from "./blobs.ts";
 import type { Database, Sql } from "./database.ts";
-
-export const threadStateSchema = z.object({
-  waivers: z.array(waiverSchema).default([]),
-  nextFinding: z.number().default(1),
-  /** Fix rounds spent on the repository's own checks since a person last acted. */
-  ciRounds: z.number().default(0),
-  /** Replies that are given once per thread, by name. */
-  told: z.array(z.string()).default([]),
-  /** What writers have said to the newest run that listened, and whether it takes more. */
-  inbox: z
-    .object({
-      runId: z.string(),
-      isOpen: z.boolean(),
-      messages: z.array(z.object({ key: z.string(), text: z.string() })),
-    })
-    .optional(),
-});
-
-/** An issue with the pull request that was opened for it, or somebody's pull request alone. */
-export interface Thread extends z.infer<typeof threadStateSchema> {
-  id: string;
-  /** The issue's number, else the pull request's. */
-  number: number;
-  pullNumber?: number;
-  /** The branch that was named for the issue. */
-  branch?: string;
-}
+import type { Queues } from "./queues.ts";
+import { assertRoomForTicket, cancelRuns, rewriteRun, selectRuns } from "./runs.ts";
 
 interface ThreadRow {
   id: string;
@@ -50,60 +25,97 @@ async function selectThread(sql: Sql, condition: string, values: unknown[]): Pro
   };
 }
 
-/** Finds a thread by the number of its issue or of its pull request. */
-export function findThread(sql: Sql, repositoryId: number, number: number): Promise<Thread | undefined> {
-  const condition = "repository_id = $1 and (number = $2 or pull_number = $2) order by number limit 1";
-  return selectThread(sql, condition, [String(repositoryId), number]);
-}
-
-export function findThreadByBranch(sql: Sql, repositoryId: number, branch: string): Promise<Thread | undefined> {
-  return selectThread(sql, "repository_id = $1 and branch = $2", [String(repositoryId), branch]);
-}
-
-export async function ensureThread(sql: Sql, repositoryId: number, number: number, isPull: boolean): Promise<Thread> {
-  const id = `${repositoryId}#${number}`;
-  await sql.query(
-    `insert into threads (id, repository_id, number, pull_number, state) values ($1, $2, $3, $4, '{}')
-     on conflict do nothing`,
-    [id, String(repositoryId), number, isPull ? number : null],
-  );
-  return getThread(sql, id);
-}
-
-export async function getThread(sql: Sql, id: string, lock: "for update" | "" = ""): Promise<Thread> {
+async function getThread(sql: Sql, id: string, lock: "for update" | "" = ""): Promise<Thread> {
   const thread = await selectThread(sql, `id = $1 ${lock}`, [id]);
   if (!thread) throw new Error(`There is no thread ${id}`);
   return thread;
 }
 
-/** Runs `change` with the thread locked against every other process, and stores what it did to the thread. */
-export function changeThread<Result>(
-  database: Database,
-  id: string,
-  change: (thread: Thread, sql: Sql) => Promise<Result> | Result,
-): Promise<Result> {
-  return database.transaction(async (sql) => {
-    const thread = await getThread(sql, id, "for update");
-    const result = await change(thread, sql);
-    await sql.query("update threads set pull_number = $2, branch = $3, state = $4 where id = $1", [
-      id,
-      thread.pullNumber ?? null,
-      thread.branch ?? null,
-      JSON.stringify(threadStateSchema.parse(thread)),
-    ]);
-    return result;
-  });
+async function runOfTrigger(sql: Sql, threadId: string, key: string): Promise<string | undefined> {
+  const text = "select run_id from triggers where thread_id = $1 and key = $2";
+  return (await sql.query<{ run_id: string }>(text, [threadId, key]))[0]?.run_id;
 }
 
-/** What all of a thread's runs were charged, pruned ones included, apart from the run given. */
-export async function otherRunsCostUsd(sql: Sql, threadId: string, runId: string): Promise<number> {
-  const [row] = await sql.query<{ usd: number }>(
-    `select pruned_cost_usd + coalesce(
-       (select sum(usd) from charges join runs on runs.id = run_id where thread_id = $1 and run_id <> $2 and settled), 0
-     ) as usd from threads where id = $1`,
-    [threadId, runId],
-  );
-  return row?.usd ?? 0;
+export function sqlThreadStore(database: Database, queues: Queues): ThreadStore {
+  return {
+    find(repositoryId, number) {
+      const condition = "repository_id = $1 and (number = $2 or pull_number = $2) order by number limit 1";
+      return selectThread(database, condition, [String(repositoryId), number]);
+    },
+    findByBranch: (repositoryId, branch) =>
+      selectThread(database, "repository_id = $1 and branch = $2", [String(repositoryId), branch]),
+    async ensure(repositoryId, number, isPull) {
+      const id = `${repositoryId}#${number}`;
+      await database.query(
+        `insert into threads (id, repository_id, number, pull_number, state) values ($1, $2, $3, $4, '{}')
+         on conflict do nothing`,
+        [id, String(repositoryId), number, isPull ? number : null],
+      );
+      return getThread(database, id);
+    },
+    get: (id) => getThread(database, id),
+    runs: (id) => selectRuns(database, "where thread_id = $1 order by position", [id]),
+    findRun: async (runId) => (await selectRuns(database, "where id = $1", [runId]))[0],
+    runOfTrigger: (id, key) => runOfTrigger(database, id, key),
+    async costUsd(id, exceptRunId = "") {
+      const [row] = await database.query<{ usd: number }>(
+        `select pruned_cost_usd + coalesce(
+           (select sum(usd) from charges join runs on runs.id = run_id where thread_id = $1 and run_id <> $2 and settled), 0
+         ) as usd from threads where id = $1`,
+        [id, exceptRunId],
+      );
+      return row?.usd ?? 0;
+    },
+    blobs: (id) => threadBlobs(database, id),
+    cancel: (cancellation) => cancelRuns(database, cancellation),
+    async change(id, change) {
+      let hasQueued = false;
+      const result = await database.transaction(async (sql) => {
+        const thread = await getThread(sql, id, "for update");
+        const queue: ThreadRuns["queue"] = async (run, delayMs) => {
+          await queues.addRun(sql, run, delayMs);
+          hasQueued = true;
+        };
+        const changed = await change(thread, { ...runsOf(sql, id), queue });
+        await sql.query("update threads set pull_number = $2, branch = $3, state = $4 where id = $1", [
+          id,
+          thread.pullNumber ?? null,
+          thread.branch ?? null,
+          JSON.stringify(threadStateSchema.parse(thread)),
+        ]);
+        return changed;
+      });
+      // A worker can see the job only once the transaction has ended.
+      if (hasQueued) queues.added.emit("runs");
+      return result;
+    },
+  };
+}
+
+/** A thread's runs and triggers, in the transaction that has locked the thread. */
+function runsOf(sql: Sql, threadId: string): Omit<ThreadRuns, "queue"> {
+  return {
+    list: () => selectRuns(sql, "where thread_id = $1 order by position for update", [threadId]),
+    runOfTrigger: (key) => runOfTrigger(sql, threadId, key),
+    async recordTrigger({ key, runId, queued }) {
+      const text = "insert into triggers (thread_id, key, run_id, queued) values ($1, $2, $3, $4)";
+      await sql.query(text, [threadId, key, runId, queued]);
+    },
+    async startsInLastHour() {
+      const text = "select 1 from triggers where thread_id = $1 and queued and created_at > now() - interval '1 hour'";
+      return (await sql.query(text, [threadId])).length;
+    },
+    async insert({ lineage, origin, record }) {
+      if (lineage.length > 1) await assertRoomForTicket(sql, lineage);
+      const place = [String(origin.place.repositoryId), String(origin.place.installationId)];
+      await sql.query(
+        `insert into runs (id, thread_id, repository_id, installation_id, lineage, origin, status, record)
+         values ($1, $2, $3, $4, $5, $6, $7, $8)`,
+        [record.id, threadId, ...place, lineage, JSON.stringify(origin), record.status, JSON.stringify(record)],
+      );
+    },
+    rewrite: (record) => rewriteRun(sql, record),
+  };
 }
 
 /**
