@@ -81,7 +81,7 @@ export async function resumeCrashed(s: Scenario, jobs: readonly Job[]): Promise<
 }
 
 function crashEndings({ logs }: Scenario, { repo }: Job): number {
-  const { owner, name } = repo.address;
+  const { owner, repo: name } = repo.address;
   const id = logs.find(({ repository }) => repository === `${owner}/${name}`)?.run;
   return logs.filter(({ msg, run, reason }) => msg === "Run ended" && run === id && reason === "crashed").length;
 }

@@ -4,9 +4,8 @@ import { Fault, messageOf } from "../core/fault.ts";
 import type { Redact } from "../core/redact.ts";
 import type { GitHubApp } from "../github/app.ts";
 import type { GitHubClient } from "../github/client.ts";
-import type { RepositoryAddress } from "../github/repository.ts";
 import type { Store } from "../store/open.ts";
-import type { Place, ThreadStore } from "../store/thread-store.ts";
+import type { ThreadStore } from "../store/thread-store.ts";
 import type { Metrics } from "./metrics.ts";
 import type { ServerSettings } from "./server-settings.ts";
 
@@ -26,10 +25,6 @@ export interface Services extends EventServices, Pick<Store, "database" | "queue
   metrics: Metrics;
   /** Aborts, with a `Stop` of kind `handed-back`, when the process is told to stop. */
   stopping: AbortSignal;
-}
-
-export function addressOf({ installationId, owner, repo }: Place): RepositoryAddress {
-  return { installationId, owner, name: repo };
 }
 
 /** One JSON object a line on standard output, with every known secret taken out. */

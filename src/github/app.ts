@@ -5,7 +5,7 @@ import { appCredentials, createProbot, installationCredentials, readPrivateKey }
 import { unlessMissing } from "./fault.ts";
 import type { Hosts } from "./hosts.ts";
 import type { RepositoryAddress } from "./repository.ts";
-import type { AppIdentity } from "./scope.ts";
+import { type AppIdentity, PAGE_SIZE } from "./scope.ts";
 import type { Credentials, RetryPolicy } from "./transport.ts";
 import { createOctokit } from "./transport.ts";
 
@@ -18,14 +18,12 @@ export interface GitHubAppOptions extends Partial<Hosts>, RetryPolicy {
 export interface AppDetails {
   id: number;
   slug: string;
-  name: string;
   url: string;
   permissions: Record<string, string | undefined>;
   events: string[];
 }
 
 export interface Installation {
-  id: number;
   account: string;
   /** The permissions that its owner has accepted, which can be less than the App now asks for. */
   permissions: Record<string, string | undefined>;
@@ -59,8 +57,8 @@ export class GitHubApp extends GitHubClient {
 
   async details(): Promise<AppDetails> {
     const { data } = await this.#octokit.apps.getAuthenticated();
-    const { id, slug = "", name = "", html_url: url = "", permissions = {}, events = [] } = data ?? {};
-    this.#details = { id: Number(id), slug, name, url, permissions, events };
+    const { id, slug = "", html_url: url = "", permissions = {}, events = [] } = data ?? {};
+    this.#details = { id: Number(id), slug, url, permissions, events };
     return this.#details;
   }
 
@@ -80,16 +78,15 @@ export class GitHubApp extends GitHubClient {
   }
 
   /** Each token is new, and opens only one repository's contents. */
-  protected async gitToken({ installationId, name }: RepositoryAddress, sibling?: string): Promise<string> {
+  protected async gitToken({ installationId, repo }: RepositoryAddress, sibling?: string): Promise<string> {
     const permissions = { contents: sibling ? "read" : "write" } as const;
-    const narrowed = { installation_id: installationId, repositories: [sibling ?? name], permissions };
+    const narrowed = { installation_id: installationId, repositories: [sibling ?? repo], permissions };
     return (await this.#octokit.apps.createInstallationAccessToken(narrowed)).data.token;
   }
 
   async installations(): Promise<Installation[]> {
-    const all = await this.#octokit.paginate(this.#octokit.apps.listInstallations, { per_page: 100 });
-    return all.map(({ id, account, permissions, suspended_at }) => ({
-      id: Number(id),
+    const all = await this.#octokit.paginate(this.#octokit.apps.listInstallations, { per_page: PAGE_SIZE });
+    return all.map(({ account, permissions, suspended_at }) => ({
       account: account?.login ?? account?.name ?? "",
       permissions,
       suspended: Boolean(suspended_at),
@@ -110,7 +107,7 @@ export class GitHubApp extends GitHubClient {
   /** Every delivery attempt since that time, newest first. */
   async deliveries(since: Date): Promise<Delivery[]> {
     const deliveries: Delivery[] = [];
-    const pages = this.#octokit.paginate.iterator(this.#octokit.apps.listWebhookDeliveries, { per_page: 100 });
+    const pages = this.#octokit.paginate.iterator(this.#octokit.apps.listWebhookDeliveries, { per_page: PAGE_SIZE });
     for await (const { data } of pages) {
       const recent = data.filter((delivery) => Date.parse(delivery.delivered_at) >= since.getTime());
       for (const { id, guid, event, delivered_at: deliveredAt, status_code: status } of recent) {

@@ -1,6 +1,6 @@
 import { messageOf } from "../core/fault.ts";
 import { withTimeout } from "../core/time.ts";
-import type { Scope } from "./scope.ts";
+import { PAGE_SIZE, type Scope } from "./scope.ts";
 
 export type Attachment = { bytes: Buffer } | { missing: string };
 
@@ -61,7 +61,7 @@ async function signedAddress({ octokit, repo }: Scope, thread: number, address: 
   if (id === undefined) return undefined;
   const rendered = { ...repo, mediaType: { format: "full" } };
   const { data: issue } = await octokit.issues.get({ ...rendered, issue_number: thread });
-  const paged = { ...rendered, per_page: 100 };
+  const paged = { ...rendered, per_page: PAGE_SIZE };
   const texts: { body_html?: string }[] = [issue];
   texts.push(...(await octokit.paginate(octokit.issues.listComments, { ...paged, issue_number: thread })));
   if (issue.pull_request) {

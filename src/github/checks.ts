@@ -3,7 +3,7 @@ import { messageOf } from "../core/fault.ts";
 import { withTimeout } from "../core/time.ts";
 import { hasStatus } from "./fault.ts";
 import { failingPart } from "./job-log.ts";
-import { type AppIdentity, Resource, type Scope } from "./scope.ts";
+import { type AppIdentity, PAGE_SIZE, Resource, type Scope } from "./scope.ts";
 import { createOnce } from "./transport.ts";
 
 export type Conclusion = "success" | "failure" | "neutral" | "cancelled" | "skipped" | "timed_out" | "action_required";
@@ -75,13 +75,13 @@ export class Checks extends Resource {
     return [...failures, ...(await failedStatuses(this.scope, commit))];
   }
 
-  /** Makes this App's check run on a commit show that state, and gives its id. */
-  async ensure(check: CheckIdentity, state: CheckState): Promise<number> {
+  /** Makes this App's check run on a commit show that state. */
+  async ensure(check: CheckIdentity, state: CheckState): Promise<void> {
     const fields = toFields(state);
     const app = await this.scope.identity();
     const filter = { ref: check.commit, check_name: check.name, app_id: app.appId };
     const find = async (): Promise<RawCheck | undefined> => {
-      const { data } = await this.api.checks.listForRef({ ...this.repo, ...filter, filter: "all", per_page: 100 });
+      const { data } = await this.api.checks.listForRef({ ...this.listing, ...filter, filter: "all" });
       const [newest] = data.check_runs
         .filter((run) => run.app?.slug === app.slug)
         .sort((a, b) => Number(b.id) - Number(a.id));
@@ -96,8 +96,8 @@ export class Checks extends Resource {
     const run = await createOnce({ find, create }, this.scope);
     const { title, summary } = fields.output;
     const shown = run.output.title === title && run.output.summary?.trim() === summary;
-    if (!shown || (run.conclusion ?? undefined) !== state.conclusion) await this.update(Number(run.id), state);
-    return Number(run.id);
+    if (shown && (run.conclusion ?? undefined) === state.conclusion) return;
+    await this.api.checks.update({ ...this.repo, check_run_id: Number(run.id), ...fields });
   }
 
   /** The `externalId` of this App's newest check run on a commit, if it has one there. */
@@ -107,23 +107,15 @@ export class Checks extends Resource {
     return data.check_runs.sort((a, b) => Number(b.id) - Number(a.id))[0]?.external_id ?? undefined;
   }
 
-  async update(id: number, state: CheckState): Promise<void> {
-    await this.api.checks.update({ ...this.repo, check_run_id: id, ...toFields(state) });
-  }
-
   async #others(commit: string): Promise<RawCheck[]> {
     const app = await this.scope.identity();
-    const all = await this.api.paginate(this.api.checks.listForRef, { ...this.repo, ref: commit, per_page: 100 });
+    const all = await this.api.paginate(this.api.checks.listForRef, { ...this.listing, ref: commit });
     return all.filter((run) => !isOwn(run, app));
   }
 
   async #annotations(run: RawCheck): Promise<string> {
     if (run.output.annotations_count === 0) return "";
-    const { data } = await this.api.checks.listAnnotations({
-      ...this.repo,
-      check_run_id: Number(run.id),
-      per_page: 100,
-    });
+    const { data } = await this.api.checks.listAnnotations({ ...this.listing, check_run_id: Number(run.id) });
     const failures = data.filter((note) => note.annotation_level === "failure");
     const shown = [...failures, ...data.filter((note) => !failures.includes(note))].slice(0, ANNOTATIONS_SHOWN);
     const lines = shown.map((n) => `${n.path}:${n.start_line}: ${n.annotation_level}: ${n.message?.slice(0, 1000)}`);
@@ -175,20 +167,18 @@ function fitBytes(summary: string): string {
   return new TextDecoder().decode(start, { stream: true }) + notice;
 }
 
-const PAGE = 100;
-
 /** The commit statuses whose newest report is a failure. Empty if the installation lacks the permission. */
 async function failedStatuses({ octokit, repo }: Scope, ref: string): Promise<FailedCheck[]> {
   const failed: FailedCheck[] = [];
   try {
     for (let page = 1; ; page++) {
-      const { data } = await octokit.repos.getCombinedStatusForRef({ ...repo, ref, per_page: PAGE, page });
+      const { data } = await octokit.repos.getCombinedStatusForRef({ ...repo, ref, per_page: PAGE_SIZE, page });
       for (const { state, context, description, target_url: url } of data.statuses) {
         if (state !== "failure" && state !== "error") continue;
         const log = url ? `Its log is at ${url}, which cannot be read from here.` : "It has no log.";
         failed.push({ name: context, output: [description, log].filter(Boolean).join("\n\n") });
       }
-      if (data.statuses.length < PAGE) return failed;
+      if (data.statuses.length < PAGE_SIZE) return failed;
     }
   } catch (error) {
     if (hasStatus(error, 403) && error.code === "github-forbidden") return [];

@@ -31,7 +31,7 @@ export abstract class GitHubClient {
     address: RepositoryAddress,
     options: Pick<TransportOptions, "signal" | "beforeWrite"> = {},
   ): GitHubRepository {
-    const { installationId, owner, name: repo } = address;
+    const { installationId, owner, repo } = address;
     const transport = { ...this.transport, signal: options.signal ?? this.transport.signal };
     const credentials = this.credentialsFor(installationId);
     const octokit = createOctokit({ ...transport, credentials, beforeWrite: options.beforeWrite });

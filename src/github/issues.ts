@@ -6,23 +6,16 @@ import { type AppIdentity, Resource, toWritten, type Written } from "./scope.ts"
 import { createOnce } from "./transport.ts";
 
 export interface Issue extends Written {
-  id: number;
   number: number;
   title: string;
   state: "open" | "closed";
-  labels: string[];
   isPullRequest: boolean;
-}
-
-export interface Comment extends Written {
-  id: number;
 }
 
 type NewIssue = { key: string; title: string; body: string };
 export type ReactionTarget = { issue: number } | { comment: number } | { reviewComment: number };
-export type Reaction = "+1" | "-1" | "laugh" | "confused" | "heart" | "hooray" | "rocket" | "eyes";
 
-type Raw<K extends "get" | "getComment"> = RestEndpointMethodTypes["issues"][K]["response"]["data"];
+type RawIssue = RestEndpointMethodTypes["issues"]["get"]["response"]["data"];
 
 /** Issues, and the conversation of an issue or a pull request. */
 export class Issues extends Resource {
@@ -33,44 +26,40 @@ export class Issues extends Resource {
   }
 
   /** The comments, oldest first. */
-  async comments(number: number): Promise<Comment[]> {
+  async comments(number: number): Promise<Written[]> {
     const app = await this.scope.identity();
-    const all = await this.api.paginate(this.api.issues.listComments, {
-      ...this.repo,
-      issue_number: number,
-      per_page: 100,
-    });
-    return all.map((comment) => toComment(comment, app));
+    const all = await this.api.paginate(this.api.issues.listComments, { ...this.listing, issue_number: number });
+    return all.map((comment) => toWritten(comment, app));
   }
 
-  async getComment(id: number): Promise<Comment | undefined> {
+  async getComment(id: number): Promise<Written | undefined> {
     const found = await unlessMissing(this.api.issues.getComment({ ...this.repo, comment_id: id }));
-    return found && toComment(found.data, await this.scope.identity());
+    return found && toWritten(found.data, await this.scope.identity());
   }
 
   /** Posts a comment, unless the App already has one with this key on the thread. Gives whichever it is. */
-  commentOnce(number: number, key: string, body: string): Promise<Comment> {
-    const find = async (): Promise<Comment | undefined> => (await this.comments(number)).find((c) => c.key === key);
-    const create = async (): Promise<Comment> => {
+  commentOnce(number: number, key: string, body: string): Promise<Written> {
+    const find = async (): Promise<Written | undefined> => (await this.comments(number)).find((c) => c.key === key);
+    const create = async (): Promise<Written> => {
       const { data } = await this.api.issues.createComment({
         ...this.repo,
         issue_number: number,
         body: withMarker(body, key),
       });
-      return toComment(data, await this.scope.identity());
+      return toWritten(data, await this.scope.identity());
     };
     return createOnce({ find, create }, this.scope);
   }
 
   /** Undefined when the comment was deleted. */
-  async editComment(id: number, key: string, body: string): Promise<Comment | undefined> {
+  async editComment(id: number, key: string, body: string): Promise<Written | undefined> {
     const edit = this.api.issues.updateComment({ ...this.repo, comment_id: id, body: withMarker(body, key) });
     const edited = await unlessMissing(edit);
-    return edited && toComment(edited.data, await this.scope.identity());
+    return edited && toWritten(edited.data, await this.scope.identity());
   }
 
   /** Reacting twice leaves one reaction. A target that was deleted is no error. */
-  async react(target: ReactionTarget, content: Reaction): Promise<void> {
+  async react(target: ReactionTarget, content: "eyes"): Promise<void> {
     const { reactions } = this.api;
     const reaction = { ...this.repo, content };
     await unlessMissing<unknown>(
@@ -92,12 +81,7 @@ export class Issues extends Resource {
   async openOnce(text: NewIssue): Promise<Issue> {
     const app = await this.scope.identity();
     const find = async (): Promise<Issue | undefined> => {
-      const { data } = await this.api.issues.listForRepo({
-        ...this.repo,
-        creator: app.login,
-        state: "all",
-        per_page: 100,
-      });
+      const { data } = await this.api.issues.listForRepo({ ...this.listing, creator: app.login, state: "all" });
       return data.map((issue) => toIssue(issue, app)).find((issue) => issue.key === text.key);
     };
     const create = async (): Promise<Issue> => {
@@ -108,10 +92,12 @@ export class Issues extends Resource {
   }
 
   async #link(parent: number, childId: number): Promise<boolean> {
-    const where = { ...this.repo, issue_number: parent };
-    const find = async (): Promise<unknown> =>
-      (await this.api.issues.listSubIssues({ ...where, per_page: 100 })).data.find(({ id }) => Number(id) === childId);
-    const create = (): Promise<unknown> => this.api.issues.addSubIssue({ ...where, sub_issue_id: childId });
+    const find = async (): Promise<unknown> => {
+      const { data } = await this.api.issues.listSubIssues({ ...this.listing, issue_number: parent });
+      return data.find(({ id }) => Number(id) === childId);
+    };
+    const create = (): Promise<unknown> =>
+      this.api.issues.addSubIssue({ ...this.repo, issue_number: parent, sub_issue_id: childId });
     try {
       await createOnce({ find, create }, this.scope);
       return true;
@@ -128,18 +114,12 @@ export function fitTitle(title: string): string {
   return characters.length <= 256 ? characters.join("") : `${characters.slice(0, 255).join("")}…`;
 }
 
-function toIssue(raw: Raw<"get">, app: AppIdentity): Issue {
+function toIssue(raw: RawIssue, app: AppIdentity): Issue {
   return {
     ...toWritten(raw, app),
-    id: Number(raw.id),
     number: raw.number,
     title: raw.title,
     state: raw.state === "open" ? "open" : "closed",
-    labels: raw.labels.map((label) => (typeof label === "string" ? label : (label.name ?? ""))),
     isPullRequest: raw.pull_request !== undefined,
   };
-}
-
-function toComment(raw: Raw<"getComment">, app: AppIdentity): Comment {
-  return { ...toWritten(raw, app), id: Number(raw.id) };
 }

@@ -8,11 +8,9 @@ import { createOnce } from "./transport.ts";
 export interface PullRequest extends Written {
   number: number;
   nodeId: string;
-  title: string;
   state: "open" | "closed";
   merged: boolean;
   draft: boolean;
-  labels: string[];
   head: { ref: string; sha: string };
   base: { ref: string; sha: string };
   /** True if its branch is in another repository, which may have been deleted. */
@@ -39,12 +37,7 @@ export class Pulls extends Resource {
   /** The pull requests from a branch of this repository, closed ones too, newest first. */
   async forBranch(branch: string): Promise<PullRequest[]> {
     const app = await this.scope.identity();
-    const { data } = await this.api.pulls.list({
-      ...this.repo,
-      head: `${this.repo.owner}:${branch}`,
-      state: "all",
-      per_page: 100,
-    });
+    const { data } = await this.api.pulls.list({ ...this.listing, head: `${this.repo.owner}:${branch}`, state: "all" });
     return data.map((pull) => toPull(pull, app)).filter((pull) => !pull.fromFork && pull.head.ref === branch);
   }
 
@@ -88,11 +81,7 @@ export class Pulls extends Resource {
 
   /** GitHub's own patch of each file, by path. Large and binary files have none. */
   async patches(number: number): Promise<Map<string, string>> {
-    const files = await this.api.paginate(this.api.pulls.listFiles, {
-      ...this.repo,
-      pull_number: number,
-      per_page: 100,
-    });
+    const files = await this.api.paginate(this.api.pulls.listFiles, { ...this.listing, pull_number: number });
     return new Map(files.flatMap((file) => (file.patch ? [[file.filename, file.patch]] : [])));
   }
 
@@ -135,11 +124,9 @@ function toPull(raw: RawPull, app: AppIdentity): PullRequest {
     ...toWritten(raw, app),
     number: raw.number,
     nodeId: raw.node_id,
-    title: raw.title,
     state: raw.state === "open" ? "open" : "closed",
     merged: Boolean(raw.merged_at),
     draft: raw.draft === true,
-    labels: raw.labels.map((label) => label.name),
     head: { ref: raw.head.ref, sha: raw.head.sha },
     base: { ref: raw.base.ref, sha: raw.base.sha },
     fromFork: raw.head.repo?.id !== raw.base.repo.id,

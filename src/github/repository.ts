@@ -10,7 +10,7 @@ import { Resource, type Scope } from "./scope.ts";
 export interface RepositoryAddress {
   installationId: number;
   owner: string;
-  name: string;
+  repo: string;
 }
 
 export interface RepositoryDetails {
@@ -20,9 +20,6 @@ export interface RepositoryDetails {
   private: boolean;
   archived: boolean;
 }
-
-/** Maintainers count as `write`, and triagers as `read`. */
-export type Permission = "admin" | "write" | "read" | "none";
 
 /** One repository, as the App's installation sees it. */
 export class GitHubRepository extends Resource {
@@ -50,15 +47,10 @@ export class GitHubRepository extends Resource {
     return { id: Number(data.id), fullName, defaultBranch, private: data.private, archived };
   }
 
-  async permission(login: string): Promise<Permission> {
-    const answer = await unlessMissing(
-      this.api.repos.getCollaboratorPermissionLevel({ ...this.repo, username: login }),
-    );
-    return (["admin", "write", "read"] as const).find((level) => level === answer?.data.permission) ?? "none";
-  }
-
-  async canWrite(login: string): Promise<boolean> {
-    return ["admin", "write"].includes(await this.permission(login));
+  /** GitHub reports a maintainer as `write`, and a triager as `read`. */
+  async canWrite(username: string): Promise<boolean> {
+    const answer = await unlessMissing(this.api.repos.getCollaboratorPermissionLevel({ ...this.repo, username }));
+    return ["admin", "write"].includes(answer?.data.permission ?? "none");
   }
 
   /** The branch's commit, or undefined when there is no such branch. */

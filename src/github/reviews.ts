@@ -4,7 +4,6 @@ import { type AppIdentity, Resource, toWritten, type Written } from "./scope.ts"
 import { createOnce } from "./transport.ts";
 
 export interface ReviewComment extends Written {
-  id: number;
   reviewId: number | undefined;
   /** The first comment of its thread, when it is a reply. */
   inReplyTo: number | undefined;
@@ -26,7 +25,6 @@ export interface ReviewThread {
 }
 
 export interface Review extends Written {
-  id: number;
   /** `COMMENTED`, `CHANGES_REQUESTED`, `APPROVED`, `DISMISSED` or `PENDING`. */
   state: string;
 }
@@ -70,22 +68,14 @@ const THREADS = `query ($owner: String!, $repo: String!, $number: Int!, $after: 
 export class Reviews extends Resource {
   async list(number: number): Promise<Review[]> {
     const app = await this.scope.identity();
-    const all = await this.api.paginate(this.api.pulls.listReviews, {
-      ...this.repo,
-      pull_number: number,
-      per_page: 100,
-    });
-    return all.map((raw) => ({ ...toWritten(raw, app), id: Number(raw.id), state: raw.state }));
+    const all = await this.api.paginate(this.api.pulls.listReviews, { ...this.listing, pull_number: number });
+    return all.map((raw) => ({ ...toWritten(raw, app), state: raw.state }));
   }
 
   /** Every inline comment, oldest first. */
   async comments(number: number): Promise<ReviewComment[]> {
     const app = await this.scope.identity();
-    const all = await this.api.paginate(this.api.pulls.listReviewComments, {
-      ...this.repo,
-      pull_number: number,
-      per_page: 100,
-    });
+    const all = await this.api.paginate(this.api.pulls.listReviewComments, { ...this.listing, pull_number: number });
     return all.map((raw) => toReviewComment(raw, app)).sort((a, b) => a.id - b.id);
   }
 
@@ -126,7 +116,7 @@ export class Reviews extends Resource {
         event: "COMMENT",
         ...wanted,
       });
-      return { ...toWritten(data, await this.scope.identity()), id: Number(data.id), state: data.state };
+      return { ...toWritten(data, await this.scope.identity()), state: data.state };
     };
     return createOnce({ find, create }, this.scope);
   }
@@ -162,7 +152,6 @@ type RawComment = RestEndpointMethodTypes["pulls"]["getReviewComment"]["response
 function toReviewComment(raw: RawComment, app: AppIdentity): ReviewComment {
   return {
     ...toWritten(raw, app),
-    id: Number(raw.id),
     reviewId: raw.pull_request_review_id ? Number(raw.pull_request_review_id) : undefined,
     inReplyTo: raw.in_reply_to_id ? Number(raw.in_reply_to_id) : undefined,
     path: raw.path,

@@ -22,30 +22,31 @@ export interface Scope extends RetryPolicy {
   identity(): Promise<AppIdentity>;
 }
 
+/** The most that GitHub lists in one answer. */
+export const PAGE_SIZE = 100;
+
 /** One part of a repository's client, such as its issues or its checks. */
 export abstract class Resource {
   protected readonly scope: Scope;
   protected readonly api: Octokit;
   protected readonly repo: Scope["repo"];
+  /** As `repo`, for a request that lists things. */
+  protected readonly listing: Scope["repo"] & { per_page: number };
 
   constructor(scope: Scope) {
     this.scope = scope;
     this.api = scope.octokit;
     this.repo = scope.repo;
+    this.listing = { ...scope.repo, per_page: PAGE_SIZE };
   }
-}
-
-export interface Actor {
-  login: string;
-  id: number;
-  isBot: boolean;
 }
 
 /** An issue, pull request, comment or review, with its author. */
 export interface Written {
+  id: number;
   body: string;
   /** Absent when the account was deleted. */
-  author: Actor | undefined;
+  author: { login: string; isBot: boolean } | undefined;
   /** True if this App wrote it. */
   own: boolean;
   /** Its hidden key. Never set on what others wrote, whatever they copied. */
@@ -53,16 +54,17 @@ export interface Written {
   url: string;
 }
 
-export interface RawWritten {
+interface RawWritten {
+  id: number | bigint;
   body?: string | null;
-  user: { login: string; id: number | bigint; type: string } | null;
+  user: { login: string; type: string } | null;
   html_url: string;
 }
 
-export function toWritten({ body, user, html_url }: RawWritten, app: AppIdentity): Written {
-  const author = user ? { login: user.login, id: Number(user.id), isBot: user.type === "Bot" } : undefined;
+export function toWritten({ id, body, user, html_url }: RawWritten, app: AppIdentity): Written {
+  const author = user ? { login: user.login, isBot: user.type === "Bot" } : undefined;
   const hasOwnName = author?.isBot === true && author.login === app.login;
   const key = hasOwnName ? markerOf(body ?? "") : undefined;
   const own = app.isShared ? key !== undefined : hasOwnName;
-  return { body: body ?? "", author, own, key, url: html_url };
+  return { id: Number(id), body: body ?? "", author, own, key, url: html_url };
 }

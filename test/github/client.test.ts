@@ -94,7 +94,7 @@ describe("credentials", () => {
 
   test("git gets a new token each time, for this repository's contents only", async () => {
     expect(await client.remote.token()).not.toBe(await client.remote.token());
-    expect(hub.tokens.at(-1).repositories).toEqual([repo.address.name]);
+    expect(hub.tokens.at(-1).repositories).toEqual([repo.address.repo]);
     expect(hub.tokens.at(-1).permissions).toEqual({ contents: "write", metadata: "read" });
   });
 

@@ -161,7 +161,7 @@ describe("the MCP server", () => {
   async function openIssue(options = {}) {
     const repo = s.repository(options);
     const { number } = await repo.openIssue({ title: "Fix the greeting", body: "It is misspelt." });
-    return { repo, ticket: { repository: `${repo.address.owner}/${repo.address.name}`, issue: number } };
+    return { repo, ticket: { repository: `${repo.address.owner}/${repo.address.repo}`, issue: number } };
   }
 
   test("lists its tools, to its own token only", async () => {

@@ -193,7 +193,7 @@ test("work that no push could save is pushed once the repository takes it, and i
   const { planner, implementer } = changesReadme();
   let refusing = true;
   s.hub.intercept(({ pushes, path }, when) =>
-    refusing && when === "before" && pushes && path.includes(`/${repo.address.name}.git`)
+    refusing && when === "before" && pushes && path.includes(`/${repo.address.repo}.git`)
       ? { status: 403, reason: "Write access to repository not granted." }
       : undefined,
   );

@@ -114,7 +114,7 @@ test("workflows, protected paths and LFS files are shown and not pushed, and a p
   expect(seen.logged("Run ended")).toMatchObject([{ status: "partial", reason: "withheld" }]);
   expect([changedFiles(repo), repo.pull().draft]).toEqual([["README.md"], true]);
   expect(repo.pull().body).toMatch(/Not pushed[\s\S]*\n\+on: push\n[\s\S]*art\.psd[\s\S]*\n\+count = 2\n/);
-  const toLibrary = s.hub.requests.filter(({ path }) => path.includes(`/${library.address.name}.git`));
+  const toLibrary = s.hub.requests.filter(({ path }) => path.includes(`/${library.address.repo}.git`));
   expect(toLibrary.filter(({ path }) => path.includes("receive-pack"))).toEqual([]);
 });
 

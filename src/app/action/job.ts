@@ -66,7 +66,7 @@ export async function openJob(
   const operator = { ...given, secrets: [...given.secrets, ...settings.secrets] };
   const redact = createRedactor(operator.secrets);
   const { github, installationId } = await signIn(settings);
-  const repo = github.repository({ installationId, owner: settings.owner, name: settings.repo });
+  const repo = github.repository({ installationId, owner: settings.owner, repo: settings.repo });
   const { login, email } = await github.identity(installationId);
   const place = { installationId, repositoryId: (await repo.get()).id, owner: settings.owner, repo: settings.repo };
   const author = { name: login, email };

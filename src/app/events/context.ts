@@ -5,7 +5,7 @@ import type { ReactionTarget } from "../../github/issues.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import type { GitHubRepository, RepositoryDetails } from "../../github/repository.ts";
 import type { Place, Thread } from "../../store/thread-store.ts";
-import { addressOf, type EventServices } from "../services.ts";
+import type { EventServices } from "../services.ts";
 import type { EventSource, Person, Subject } from "./event.ts";
 import { REPLIES } from "./replies.ts";
 
@@ -33,7 +33,7 @@ export function openContext(
   { key, receivedAt, place }: EventSource,
   subject: Subject,
 ): EventContext {
-  const repo = services.github.repository(addressOf(place));
+  const repo = services.github.repository(place);
   const writers = new Map<string, Promise<boolean>>();
   const pull = onlyOnce(async () => (subject.isPull ? repo.pulls.get(subject.number) : undefined));
   return {

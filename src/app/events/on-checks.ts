@@ -4,14 +4,14 @@ import type { PullRequest } from "../../github/pulls.ts";
 import type { StoredRun, Thread } from "../../store/thread-store.ts";
 import { answerOutcome } from "../runs/admit.ts";
 import { startRun } from "../runs/start.ts";
-import { addressOf, type EventServices } from "../services.ts";
+import type { EventServices } from "../services.ts";
 import { type EventContext, openContext } from "./context.ts";
 import type { EventOf } from "./event.ts";
 import { ciHandOffReply } from "./replies.ts";
 
 /** Unlike a check run, a status does not name its pull requests. */
 export async function onStatus(services: EventServices, { branches, ...event }: EventOf<"status">): Promise<void> {
-  const { pulls } = services.github.repository(addressOf(event.place));
+  const { pulls } = services.github.repository(event.place);
   for (const branch of branches) {
     const pullNumbers = (await pulls.forBranch(branch))
       .filter(({ state }) => state === "open")

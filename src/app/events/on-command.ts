@@ -5,7 +5,7 @@ import { answerOutcome, isUnderWay, type Outcome } from "../runs/admit.ts";
 import { lastRun, resumeLast } from "../runs/resume.ts";
 import { startRun } from "../runs/start.ts";
 import { steer } from "../runs/steer.ts";
-import { addressOf, type EventServices } from "../services.ts";
+import type { EventServices } from "../services.ts";
 import { type Command, parseCommand, startsWork, type WorkCommand } from "../text/command.ts";
 import { type CommandLine, findCommandLine } from "../text/command-line.ts";
 import { acknowledge, authorise, type EventContext, openContext } from "./context.ts";
@@ -129,6 +129,6 @@ export async function onButton(services: EventServices, event: EventOf<"button">
 
 /** "Re-run all checks" does what Re-run does on the App's newest check run of that commit. */
 export async function onRerunAll(services: EventServices, { commit, ...event }: EventOf<"rerun">): Promise<void> {
-  const runId = await services.github.repository(addressOf(event.place)).checks.newestExternalId(commit);
+  const runId = await services.github.repository(event.place).checks.newestExternalId(commit);
   if (runId) await onButton(services, { ...event, kind: "button", runId, button: BUTTONS.rerun });
 }

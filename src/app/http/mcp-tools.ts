@@ -92,7 +92,7 @@ async function startRunOverMcp(services: Services, ticket: McpTicket): Promise<R
     const remedy = "Check the name, or have its owner install the App there.";
     throw new Fault("not-installed", `The App is not installed on ${ticket.repository}.`, remedy);
   }
-  const repo = github.repository({ installationId, owner: asked, name });
+  const repo = github.repository({ installationId, owner: asked, repo: name });
   const details = await repo.get();
   // GitHub follows a rename or a transfer, so only its own spelling says whose repository this is.
   const [owner = "", repoName = ""] = details.fullName.split("/");

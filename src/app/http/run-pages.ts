@@ -16,7 +16,7 @@ import type { Place, StoredRun } from "../../store/thread-store.ts";
 import { repositoryLinks } from "../publish/attempt.ts";
 import { redacted } from "../publish/publisher.ts";
 import { parentLink, runAddresses } from "../runs/addresses.ts";
-import { addressOf, type Services } from "../services.ts";
+import type { Services } from "../services.ts";
 import { behindToken, hasToken, runPagePath, runSignature, sameSecret } from "./access.ts";
 import { type Exchange, type Route, sendPage, sendText } from "./server.ts";
 
@@ -68,7 +68,7 @@ function privacyLookup({ github }: Services): (place: Place) => Promise<boolean>
     max: 1000,
     ttl: VISIBILITY_KEPT_MS,
     async fetchMethod(_id, _stale, { context: place }) {
-      const repository = github.repository(addressOf(place), { signal: AbortSignal.timeout(VISIBILITY_WAIT_MS) });
+      const repository = github.repository(place, { signal: AbortSignal.timeout(VISIBILITY_WAIT_MS) });
       const details = await repository.get().catch(() => undefined);
       return details?.private === true && details.id === place.repositoryId;
     },

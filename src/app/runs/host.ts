@@ -10,7 +10,7 @@ import type { StoredRun } from "../../store/thread-store.ts";
 import type { PublisherOptions } from "../publish/attempt.ts";
 import { createPublisher, type Publisher } from "../publish/publisher.ts";
 import { resolvedByPeople } from "../publish/review.ts";
-import { addressOf, type EventServices } from "../services.ts";
+import type { EventServices } from "../services.ts";
 import { parentLink, pullNumberOf } from "./addresses.ts";
 import { carryOver, mergeWaivers } from "./carry-over.ts";
 import { readInbox } from "./steer.ts";
@@ -50,7 +50,7 @@ export async function prepareRun(
     operator,
     trusted,
     repositoryName: `${place.owner}/${place.repo}`,
-    remote: github.repository(addressOf(place), { beforeWrite: held.guard }).remote,
+    remote: github.repository(place, { beforeWrite: held.guard }).remote,
     author: { name: login, email },
     blobs: threads.blobs(run.threadId),
     ledger: held.ledger,
@@ -78,7 +78,7 @@ export async function prepareRun(
 /** The record of a run that is about to start, with its thread's waivers and earlier findings. */
 async function inheritFromThread({ threads, github }: EventServices, run: StoredRun): Promise<RunRecord> {
   const { pullNumber } = await threads.get(run.threadId);
-  const repo = github.repository(addressOf(run.origin.place));
+  const repo = github.repository(run.origin.place);
   const resolved = pullNumber === undefined ? [] : await resolvedByPeople(repo, pullNumber);
   const waivers = resolved.map(({ key, by }) => ({ key, by, reason: "Its review thread was resolved." }));
   return threads.change(run.threadId, async (thread, stored) => {
@@ -128,7 +128,7 @@ export async function openPublisher(
   const parent = await parentLink(services, run);
   return createPublisher({
     ...{ github, requester, redact, guard, loadState, saveState, hasButtons, ...options },
-    repository: addressOf(place),
+    repository: place,
     thread: number,
     issueNumber: thread.number === thread.pullNumber ? undefined : thread.number,
     pullNumber: pullNumberOf(run, thread),

@@ -13,7 +13,7 @@ import { assertRoomForTicket } from "../../store/sql/runs.ts";
 import type { Place, StoredRun } from "../../store/thread-store.ts";
 import { openContext } from "../events/context.ts";
 import { REPLIES } from "../events/replies.ts";
-import { addressOf, type Services } from "../services.ts";
+import type { Services } from "../services.ts";
 import { startRun } from "./start.ts";
 import type { RunRequest } from "./task.ts";
 
@@ -33,7 +33,7 @@ export async function implementTicket(services: Services, parent: StoredRun, tic
     throw refusal(`Runs may delegate only ${LIMITS.ticketDepth} levels deep.`);
   // Storing the run checks the limit again. Checking now avoids opening a sub-issue that no run would build.
   await assertRoomForTicket(database, parent.lineage);
-  const repo = github.repository(addressOf(place), { beforeWrite: () => assertLease(database, parent) });
+  const repo = github.repository(place, { beforeWrite: () => assertLease(database, parent) });
   const { number } = await threads.get(parent.threadId);
   const issue =
     "issue" in ticket

@@ -23,7 +23,7 @@ export class StandInRepository {
   }
 
   get address() {
-    return { installationId: APP.installationId, owner: this.state.owner, name: this.state.name };
+    return { installationId: APP.installationId, owner: this.state.owner, repo: this.state.name };
   }
   get url() {
     return this.state.url;
