@@ -20,24 +20,25 @@ export const ALIASES = Object.keys(DEFAULT_ALIASES);
 const LARGE = { windowTokens: 1_000_000, maxOutputTokens: 128_000 };
 const SMALL = { windowTokens: 200_000, maxOutputTokens: 64_000 };
 
-function price(input: number, output: number, cacheRead: number): Price {
+/** Writing to the cache costs fixed multiples of the input price. */
+export function listPrice(input: number, output: number, cacheRead: number): Price {
   return { input, output, cacheRead, cacheWrite5m: input * 1.25, cacheWrite1h: input * 2 };
 }
 
 const KNOWN: readonly (Omit<Model, "id" | "adaptive" | "regional"> & { names: string[] })[] = [
-  { names: ["claude-opus-5-6", "claude-opus-5-5"], price: price(4, 20, 0.2), ...LARGE },
-  { names: ["claude-sonnet-5-6", "claude-sonnet-5-5"], price: price(2, 10, 0.1), ...LARGE },
+  { names: ["claude-opus-5-6", "claude-opus-5-5"], price: listPrice(4, 20, 0.2), ...LARGE },
+  { names: ["claude-sonnet-5-6", "claude-sonnet-5-5"], price: listPrice(2, 10, 0.1), ...LARGE },
   {
     names: ["claude-haiku-5-5"],
-    price: price(0.1, 0.5, 0.01),
-    longPrompt: { overTokens: 100_000, price: price(0.5, 2.5, 0.05) },
+    price: listPrice(0.1, 0.5, 0.01),
+    longPrompt: { overTokens: 100_000, price: listPrice(0.5, 2.5, 0.05) },
     ...LARGE,
   },
-  { names: ["claude-opus-5", "claude-opus-4-7"], price: price(5, 25, 0.5), ...LARGE },
-  { names: ["claude-opus-4-8", "claude-opus-4-6"], price: price(5, 25, 0.5), ...SMALL },
-  { names: ["claude-sonnet-5"], price: price(2, 10, 0.2), ...LARGE },
-  { names: ["claude-sonnet-4-6"], price: price(3, 15, 0.3), ...LARGE },
-  { names: ["claude-haiku-4-5"], price: price(1, 5, 0.1), ...SMALL },
+  { names: ["claude-opus-5", "claude-opus-4-7"], price: listPrice(5, 25, 0.5), ...LARGE },
+  { names: ["claude-opus-4-8", "claude-opus-4-6"], price: listPrice(5, 25, 0.5), ...SMALL },
+  { names: ["claude-sonnet-5"], price: listPrice(2, 10, 0.2), ...LARGE },
+  { names: ["claude-sonnet-4-6"], price: listPrice(3, 15, 0.3), ...LARGE },
+  { names: ["claude-haiku-4-5"], price: listPrice(1, 5, 0.1), ...SMALL },
 ];
 
 /** The name inside a dotted, dated, Bedrock, Google Cloud or gateway id. */

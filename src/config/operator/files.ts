@@ -57,7 +57,7 @@ async function readValid<Value>(
   const parsed = parseFile(toTextFile(path, bytes));
   if (isProblem(parsed)) refuse(parsed);
   const { value, invalid } = validate(schema, parsed);
-  if (invalid) refuse(invalid[0]?.problem ?? parsed.problemAt([], "It is not valid."));
+  if (invalid) refuse(invalid[0] ?? parsed.problemAt([], "It is not valid."));
   return { value, parsed };
 }
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Environment } from "../../core/environment.ts";
 import { isRecord } from "../../core/json.ts";
+import { listPrice } from "../../model/catalog.ts";
 import type { ModelSettings, Price } from "../../model/model-settings.ts";
 import { isProblem, parseFile } from "../parsing/document.ts";
 import { nonNegative, validate } from "../parsing/fields.ts";
@@ -22,15 +23,7 @@ const priceSchema = z
     cacheWrite1h: nonNegative.optional(),
     cacheRead: nonNegative.optional(),
   })
-  .transform(
-    ({ input, output, cacheWrite5m = input * 1.25, cacheWrite1h = input * 2, cacheRead = input / 10 }): Price => ({
-      input,
-      output,
-      cacheWrite5m,
-      cacheWrite1h,
-      cacheRead,
-    }),
-  );
+  .transform(({ input, output, ...cache }): Price => ({ ...listPrice(input, output, input / 10), ...cache }));
 
 function readPrices(env: Environment): ModelSettings["prices"] {
   const parsed = parseFile({ path: "prices.json", text: textVariable(env, "ORCHESTRATE_MODEL_PRICES") ?? "{}" });
@@ -40,7 +33,7 @@ function readPrices(env: Environment): ModelSettings["prices"] {
   const entries = Object.entries(parsed.value).map(([id, entry]) => {
     const schema: z.ZodType<Price | string> = /^claude-/.test(String(entry)) ? z.string() : priceSchema;
     const { value, invalid } = validate(z.record(z.string(), schema), { ...parsed, value: { [id]: entry } });
-    if (invalid) throw badSetting(`ORCHESTRATE_MODEL_PRICES: ${invalid[0]?.problem.message}`, remedy);
+    if (invalid) throw badSetting(`ORCHESTRATE_MODEL_PRICES: ${invalid[0]?.message}`, remedy);
     return value;
   });
   return Object.assign({}, ...entries);

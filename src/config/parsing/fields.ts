@@ -2,7 +2,7 @@ import { z } from "zod";
 import { isRecord } from "../../core/json.ts";
 import type { Problem } from "../config.ts";
 import { FILE_LIMITS } from "../locations.ts";
-import type { Parsed, Path } from "./document.ts";
+import type { Parsed } from "./document.ts";
 import { nearestName, quote, suggest } from "./problem.ts";
 
 export function toBoolean(value: unknown): unknown {
@@ -105,28 +105,20 @@ function describe(issue: z.core.$ZodRawIssue): string | undefined {
   }
 }
 
-export interface Invalid {
-  path: Path;
-  problem: Problem;
-}
-
 /** Checks a file's content, with a problem for each fault. A schema's own messages follow the key's name. */
 export function validate<Value>(
   schema: z.ZodType<Value>,
   parsed: Parsed,
-  value: unknown = parsed.value,
-): { value: Value; invalid?: undefined } | { value?: undefined; invalid: Invalid[] } {
-  const result = schema.safeParse(value ?? {}, { error: describe });
+): { value: Value; invalid?: undefined } | { value?: undefined; invalid: Problem[] } {
+  const result = schema.safeParse(parsed.value ?? {}, { error: describe });
   if (result.success) return { value: result.data };
-  const at = (path: Path, message: string): Invalid => ({ path, problem: parsed.problemAt(path, message) });
   const invalid = result.error.issues.slice(0, FILE_LIMITS.problems).flatMap((issue) => {
     if (issue.code !== "unrecognized_keys") {
       const name = issue.path.filter((step) => typeof step === "string").join(".");
-      return [at(issue.path, `${name || "The file"} ${issue.message}`)];
+      return [parsed.problemAt(issue.path, `${name || "The file"} ${issue.message}`)];
     }
-    return issue.message.split("\n").map((message, index) => at([...issue.path, issue.keys[index] ?? ""], message));
+    const messages = issue.message.split("\n");
+    return messages.map((message, index) => parsed.problemAt([...issue.path, issue.keys[index] ?? ""], message));
   });
-  return {
-    invalid: invalid.sort((a, b) => (a.problem.line ?? 0) - (b.problem.line ?? 0)).slice(0, FILE_LIMITS.problems),
-  };
+  return { invalid: invalid.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)).slice(0, FILE_LIMITS.problems) };
 }

@@ -34,7 +34,7 @@ function readFile(origin: Origin, file: TextFile, problems: Problems): PipelineF
     ? { value: { stages: parsed.value }, problemAt: (at, message) => parsed.problemAt(at.slice(1), message) }
     : parsed;
   const { value: fields, invalid } = validate(pipelineSchema, whole);
-  if (invalid) return void problems.errors.push(...invalid.map(({ problem }) => problem));
+  if (invalid) return void problems.errors.push(...invalid);
   if (fields.name && fields.name.toLowerCase() !== name) {
     const message = `A pipeline is named by its file, so this one is ${quote(name)}. Rename the file, or remove name.`;
     problems.warnings.push(whole.problemAt(["name"], message));

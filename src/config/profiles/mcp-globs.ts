@@ -1,16 +1,8 @@
+import { matchesPieces } from "../../core/wildcard.ts";
+
 /** Whether a glob covers a tool's name, or all that another glob does. Only `*` is special: names hold any character. */
 export function covers(glob: string, name: string): boolean {
-  const [first = "", ...parts] = glob.split("*");
-  const last = parts.pop();
-  if (last === undefined) return glob === name;
-  if (!name.startsWith(first)) return false;
-  let end = first.length;
-  for (const part of parts) {
-    const at = name.indexOf(part, end);
-    if (at < 0) return false;
-    end = at + part.length;
-  }
-  return name.slice(end).endsWith(last);
+  return matchesPieces(name, glob.split("*"));
 }
 
 export function allToolsOf(server: string): string {

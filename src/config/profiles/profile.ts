@@ -150,7 +150,7 @@ export function readProfile(file: TextFile, context: ProfileContext): ReadProfil
   }
   if (isProblem(parsed)) return { ...result, errors: [parsed] };
   const { value: fields, invalid } = validate(profileSchema, parsed);
-  if (invalid) return { ...result, errors: invalid.map(({ problem }) => problem) };
+  if (invalid) return { ...result, errors: invalid };
   const prompt = promptOf(fields, parsed, file.path, context);
   if (isProblem(prompt)) return { ...result, errors: [prompt] };
 

@@ -66,7 +66,7 @@ function toSettings(file: SettingsFile, maxBudgetUsd: number): Settings {
 function validKeys(parsed: Parsed, problems: Problems): SettingsFile {
   const { value, invalid } = validate(settingsSchema, parsed);
   if (!invalid) return value;
-  problems.errors.push(...invalid.map(({ problem }) => problem));
+  problems.errors.push(...invalid);
   const written = isRecord(parsed.value) ? parsed.value : {};
   const valid = Object.entries(settingsSchema.shape).filter(([key, field]) => field.safeParse(written[key]).success);
   return settingsSchema.parse(Object.fromEntries(valid.map(([key]) => [key, written[key]])));

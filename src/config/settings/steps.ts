@@ -70,8 +70,8 @@ export function parseSteps(file: TextFile): BrowserStep[] {
     new Fault("steps-invalid", formatProblem(problem), 'The file is a list of steps, such as "- click: text=Add".');
   const parsed = parseFile(file);
   if (isProblem(parsed)) throw fail(parsed);
-  const { value, invalid } = validate(list(writtenStepSchema), parsed, parsed.value ?? []);
-  if (invalid?.[0]) throw fail(invalid[0].problem);
+  const { value, invalid } = validate(list(writtenStepSchema), { ...parsed, value: parsed.value ?? [] });
+  if (invalid?.[0]) throw fail(invalid[0]);
   if (!value?.length) throw fail({ file: file.path, message: "The file has no steps." });
   return value;
 }

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import type { SgNode } from "@ast-grep/napi";
+import { matchesPieces } from "../../core/wildcard.ts";
 import { SUITE_SEPARATOR, type TestCase } from "../tests/report.ts";
 import { endLineOf, fieldOf, kindOf, type Language, lineOf, partsOf, syntaxTree, walk } from "./tree.ts";
 
@@ -82,18 +83,6 @@ function isSameFile(reported: string, path: string): boolean {
 /** The places in a title that a table's values fill: `%s`, `$name` and `$a.b`. */
 const PLACEHOLDER = /%[sdifjoOpc#$]|\$[\w#]+(?:\.\w+)*/;
 
-/** Whether `text` is these pieces in order, with anything between them. A regular expression could backtrack for long. */
-function fits(text: string, [first = "", ...rest]: string[]): boolean {
-  const last = rest.pop();
-  if (last === undefined) return text === first;
-  let position = text.startsWith(first) ? first.length : -1;
-  for (const piece of rest) {
-    const found = position < 0 ? -1 : text.indexOf(piece, position);
-    position = found < 0 ? -1 : found + piece.length;
-  }
-  return position >= 0 && text.slice(position).endsWith(last);
-}
-
 /** Whether a reported test is the one declared in `path` with this title, a case of its table, or a subtest of it. */
 export function isDeclaredAs(test: TestCase, path: string, title: string): boolean {
   if (test.file !== undefined && !isSameFile(test.file, path)) return false;
@@ -115,6 +104,8 @@ export function isDeclaredAs(test: TestCase, path: string, title: string): boole
   return [test.name, test.name.replace(/ #\d+$/, "")].some((name) => {
     // A title can hold the separator itself, and JUnit XML often joins suites with a space.
     const parts = name.split(test.file === undefined ? /(?<= )/ : /(?<= > )/);
-    return parts.some((_, from) => [[title], pieces].some((wanted) => fits(parts.slice(from).join(""), wanted)));
+    return parts.some((_, from) =>
+      [[title], pieces].some((wanted) => matchesPieces(parts.slice(from).join(""), wanted)),
+    );
   });
 }
