@@ -75,6 +75,14 @@ export function findingTally(findings: readonly Finding[]): string {
   return tally(amounts, "finding");
 }
 
+/** The amounts that are not zero, worst first, such as `["1 critical", "2 minor"]`. */
+export function severityAmounts(findings: readonly { severity: Severity }[]): string[] {
+  return SEVERITIES.flatMap((severity) => {
+    const amount = findings.filter((finding) => finding.severity === severity).length;
+    return amount > 0 ? `${amount} ${severity}` : [];
+  });
+}
+
 const STATUS_ORDER: readonly Finding["status"][] = ["open", "fixed", "waived", "flaky", "preexisting", "dismissed"];
 
 /** Sorts the findings that need a person first, so that a shortened list keeps them. */

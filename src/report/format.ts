@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Usage } from "../core/budget.ts";
+import { singleSpaced } from "../core/single-spaced.ts";
 
 /** Control characters, and the overrides that make text read in another order than it has. */
 const UNPRINTABLE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
@@ -12,8 +13,9 @@ export function printable(text: string): string {
     .replaceAll(/\p{Cs}/gu, "\ufffd");
 }
 
+/** Printable text on one line. */
 export function oneLine(text: string): string {
-  return printable(text).replaceAll(/\s+/g, " ").trim();
+  return singleSpaced(printable(text));
 }
 
 /** At most `length` UTF-16 units, the ellipsis included, and never half a character. */

@@ -1,6 +1,5 @@
 import type { Inspection, Measurement } from "../browser/browser.ts";
-import { SEVERITIES } from "../core/finding.ts";
-import { widthRange } from "./finding-facts.ts";
+import { severityAmounts, widthRange } from "./finding-facts.ts";
 import { count, oneLine } from "./format.ts";
 import { badge, code, link, list, muted } from "./html/elements.ts";
 import { html, type Markup } from "./html/markup.ts";
@@ -40,9 +39,5 @@ export function inspectionText({ measurements, notes }: Inspection): string {
 
 function verdict(measurements: Measurement[]): string {
   if (measurements.length === 0) return "No findings";
-  const amounts = SEVERITIES.flatMap((severity) => {
-    const amount = measurements.filter((measurement) => measurement.severity === severity).length;
-    return amount > 0 ? `${amount} ${severity}` : [];
-  });
-  return `${count(measurements.length, "finding")}: ${amounts.join(", ")}`;
+  return `${count(measurements.length, "finding")}: ${severityAmounts(measurements).join(", ")}`;
 }

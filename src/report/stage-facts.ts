@@ -136,7 +136,8 @@ export function describeConsensus({ consensusMethod, debateRounds }: Swarm): str
   return "There is no consensus yet.";
 }
 
-export function describeStep(step: Step): string {
+/** Unlike `describeStep`, this shows typed text, expected values and commands. */
+export function describeStepInFull(step: Step): string {
   switch (step.action) {
     case "open": {
       const fate = step.intercept && { fail: "fail", hang: "hang", respond: "get a set reply" }[step.intercept.mode];
@@ -161,7 +162,7 @@ export function describeStep(step: Step): string {
 }
 
 /** The route, and for a view with steps the name of its state. */
-export function viewName({ route, view }: Shot): string {
+export function viewOfShot({ route, view }: Shot): string {
   return view ? `${route}, ${view}` : route;
 }
 

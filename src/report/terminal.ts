@@ -35,7 +35,7 @@ export function terminalSummary(record: RunRecord, view: RunView): string {
       record.git.rescue && `The work is saved on ${record.git.rescue}.`,
       ...notices(record).map((note) => `Note: ${note}`),
     ]),
-    lines(nextSteps(record, view).map((step) => `\`${step.command}\` ${step.does}.`)),
+    lines(nextSteps(record, view)),
   ];
   return printable(present(sections).join("\n\n"));
 }

@@ -87,18 +87,11 @@ function inCommandsOf(view: RunView, text: string): string {
     .replaceAll(/(?<!\w)\/(?=orchestrate (?:resume|review)\b)/g, "");
 }
 
-export interface NextStep {
-  command: string;
-  does: string;
-}
-
-export function nextSteps(record: RunRecord, view: RunView): NextStep[] {
+/** What a person can do now, each as a sentence that starts with its command in backticks. */
+export function nextSteps(record: RunRecord, view: RunView): string[] {
   if (!hasEnded(record.status) || record.status === "success" || record.status === "unchanged") return [];
   const local = view.commands === "local";
-  const step = (words: string, does: string): NextStep => ({
-    command: `${local ? "" : "/"}orchestrate ${words}`,
-    does,
-  });
+  const step = (words: string, does: string): string => `\`${local ? "" : "/"}orchestrate ${words}\` ${does}.`;
   const resumeWith = (what: string): string => (local ? `resume "<${what}>"` : `resume <${what}>`);
   if (record.status === "waiting") {
     if (record.questions.length > 0) return [step(resumeWith("your answers"), "plans again with your answers")];

@@ -158,17 +158,17 @@ describe("the status comment", () => {
 });
 
 test.each([
-  ["queued", "queued", undefined],
-  ["running", "in_progress", undefined],
-  ["waiting", "completed", "action_required"],
-  ["success", "completed", "success"],
-  ["unchanged", "completed", "neutral"],
-  ["partial", "completed", "action_required"],
-  ["failed", "completed", "failure"],
-  ["cancelled", "completed", "cancelled"],
-])("the check run of a %s run is %s, %s", (status, state, conclusion) => {
+  ["queued", undefined],
+  ["running", undefined],
+  ["waiting", "action_required"],
+  ["success", "success"],
+  ["unchanged", "neutral"],
+  ["partial", "action_required"],
+  ["failed", "failure"],
+  ["cancelled", "cancelled"],
+])("the check run of a %s run concludes with %s", (status, conclusion) => {
   const check = checkRun(record({ status }), view);
-  expect([check.status, check.conclusion]).toEqual([state, conclusion]);
+  expect(check.conclusion).toBe(conclusion);
   expect(check.title.toLowerCase()).toContain(status);
 });
 

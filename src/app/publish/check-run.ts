@@ -45,9 +45,9 @@ function underWay(): CheckState {
 }
 
 function verdict(attempt: PublishAttempt, pull: PullRequest): CheckState {
-  const { conclusion, title, summary } = checkRun(attempt.record, viewOn(attempt, pull.number));
+  const shown = checkRun(attempt.record, viewOn(attempt, pull.number));
   const buttons = canResume(attempt.record) ? [RESUME, RERUN] : [RERUN];
-  return { conclusion, title, summary, actions: attempt.options.hasButtons === false ? [] : buttons };
+  return { ...shown, actions: attempt.options.hasButtons === false ? [] : buttons };
 }
 
 async function supersede({ repo, record }: PublishAttempt, earlier: string, head: string): Promise<void> {

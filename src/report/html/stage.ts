@@ -6,7 +6,7 @@ import {
   CRITERION_STATES,
   commandResult,
   describeConsensus,
-  describeStep,
+  describeStepInFull,
   hasBegun,
   isIdentical,
   judgedCommit,
@@ -14,7 +14,7 @@ import {
   leftOutGroups,
   roundResult,
   screenshotSetName,
-  viewName,
+  viewOfShot,
 } from "../stage-facts.ts";
 import type { RunView } from "../view.ts";
 import {
@@ -88,14 +88,14 @@ function checkedOn(commit: string | undefined, record: RunRecord): Content[] {
   const walks = onIt(record.stages.flatMap((stage) => stage.criteria)).filter(({ status }) => status !== "not-checked");
   return [
     ...onIt(latestCommands(record)).map((run) => [code(run.command), " ", badge(run.outcome, commandResult(run))]),
-    ...[...new Set(shots.map(viewName))].map((name) => ["Measured ", code(name)]),
+    ...[...new Set(shots.map(viewOfShot))].map((name) => ["Measured ", code(name)]),
     ...walks.map(({ criterion, status }) => ["Ran the steps of “", phrase(criterion), "” ", badge(status)]),
   ];
 }
 
 function criterion(result: CriterionResult, id: string, view: RunView): Content {
   const summary = [phrase(result.criterion), " ", badge(result.status, CRITERION_STATES[result.status])];
-  const steps = result.steps.map((step) => code(describeStep(step)));
+  const steps = result.steps.map((step) => code(describeStepInFull(step)));
   const body = [
     prose(result.note),
     list(steps, "ol") || muted(["No steps were recorded."]),
@@ -140,17 +140,17 @@ function screenshots(stage: StageRecord, id: string, view: RunView): Content {
     const differing = shots.filter((shot) => !isIdentical(shot));
     const pairs = differing.map((shot, number) => {
       const widest = differing
-        .filter((other) => viewName(other) === viewName(shot))
+        .filter((other) => viewOfShot(other) === viewOfShot(shot))
         .sort((a, b) => b.width - a.width)[0];
       const shotId = `${id}-shot-${index}-${number}`;
       return fold(
         shotId,
-        [code(viewName(shot)), " ", shot.label],
+        [code(viewOfShot(shot)), " ", shot.label],
         comparison(shot, shotId, view),
         newest && shot === widest,
       );
     });
-    const same = shots.filter(isIdentical).map((shot) => [code(viewName(shot)), " ", shot.label]);
+    const same = shots.filter(isIdentical).map((shot) => [code(viewOfShot(shot)), " ", shot.label]);
     const views = [pairs, same.length > 0 && muted([["No visible change: ", joined(same, "; ")]])];
     return newest
       ? views
@@ -163,7 +163,7 @@ function screenshots(stage: StageRecord, id: string, view: RunView): Content {
 /** The changed area before and after. The slider shows the whole pages in their place. */
 function comparison(shot: Shot, id: string, view: RunView): Content {
   const figure = (hash: string, caption: string): Markup =>
-    html`<figure><figcaption>${caption}</figcaption>${image(hash, `${viewName(shot)}, ${shot.label}: ${caption}`, view)}</figure>`;
+    html`<figure><figcaption>${caption}</figcaption>${image(hash, `${viewOfShot(shot)}, ${shot.label}: ${caption}`, view)}</figure>`;
   if (!shot.before) return figure(shot.after, "After. There is no picture of the base.");
   const { before, after, width } = shot.crop ?? {
     before: shot.before,

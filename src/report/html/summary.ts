@@ -30,10 +30,11 @@ import { type Content, html, type Markup } from "./markup.ts";
 /** The card that a run's page opens with. It says what the pull request's description says. */
 export function summaryCard(record: RunRecord, view: RunView): Markup {
   const { headline, toTry, rows, sections } = summaryOf(record);
-  const spelt = (lines: readonly Line[]): Content[] => lines.map((it) => it.map((part) => spell(part, record, view)));
+  const rendered = (lines: readonly Line[]): Content[] =>
+    lines.map((it) => it.map((part) => render(part, record, view)));
   const named = (findings: readonly Finding[]): Content[] => findings.map((it) => findingLink(it, record, view));
   const active = record.stages.filter(({ status, activity }) => status === "running" && activity);
-  const steps = nextSteps(record, view).map((step) => [code(step.command), ` ${step.does}.`]);
+  const steps = nextSteps(record, view).map(phrase);
   const body = [
     headline && html`<p class="headline">${headline}</p>`,
     active.map(({ name, activity }) => paragraph(`${name}: ${activity}`)),
@@ -46,11 +47,11 @@ export function summaryCard(record: RunRecord, view: RunView): Markup {
     prose(record.plan?.summary),
     record.status === "waiting" && titled(3, "Questions", list(record.questions.map(phrase), "ol")),
     titled(3, "Left for a person", [
-      list([...named(blockers(record)), ...spelt(toTry)]),
+      list([...named(blockers(record)), ...rendered(toTry)]),
       steps.length > 0 && html`<div class="steps">${steps.map(paragraph)}</div>`,
     ]),
     criteriaTable(rows, view),
-    sections.map(({ title, lines }) => titled(3, title, list(spelt(lines)))),
+    sections.map(({ title, lines }) => titled(3, title, list(rendered(lines)))),
     titled(3, "Found and fixed", list(named(byUrgency(allFindings(record)).filter((it) => it.status === "fixed")))),
     titled(3, ["Settings to add to ", code(".github/orchestrate.yml")], codeBlock(record.proposedSettings)),
     titled(3, "Delegated", list(record.children.map((child) => link(child.title, child.url)))),
@@ -65,7 +66,7 @@ function findingLink(finding: Finding, { stages }: RunRecord, view: RunView): Co
   return [link(finding.id, anchor), ` (${finding.severity}) `, phrase(finding.title), fix && [", in ", fix]];
 }
 
-function spell(piece: Piece, { stages }: RunRecord, view: RunView): Content {
+function render(piece: Piece, { stages }: RunRecord, view: RunView): Content {
   switch (piece.kind) {
     case "words":
       return piece.text;

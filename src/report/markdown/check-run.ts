@@ -1,4 +1,5 @@
-import type { RunRecord, RunStatus } from "../../core/run-record.ts";
+import { hasEnded, type RunRecord, type RunStatus } from "../../core/run-record.ts";
+import type { CheckState, Conclusion } from "../../github/checks.ts";
 import { shorten } from "../format.ts";
 import { criteriaToTry } from "../summary/criteria.ts";
 import { summaryOf } from "../summary/summary.ts";
@@ -9,27 +10,19 @@ import { inline, plainTitle } from "./escape.ts";
 import { fit } from "./fit.ts";
 import { causes } from "./summary.ts";
 
-export interface CheckRun {
-  status: "queued" | "in_progress" | "completed";
-  conclusion?: "success" | "failure" | "neutral" | "cancelled" | "timed_out" | "action_required";
-  title: string;
-  summary: string;
-}
-
-const STATES: Readonly<Record<RunStatus, Pick<CheckRun, "status" | "conclusion">>> = {
-  queued: { status: "queued" },
-  running: { status: "in_progress" },
-  waiting: { status: "completed", conclusion: "action_required" },
-  success: { status: "completed", conclusion: "success" },
-  unchanged: { status: "completed", conclusion: "neutral" },
-  partial: { status: "completed", conclusion: "action_required" },
-  failed: { status: "completed", conclusion: "failure" },
-  cancelled: { status: "completed", conclusion: "cancelled" },
+/** A check without a conclusion is in progress. */
+const CONCLUSIONS: Readonly<Partial<Record<RunStatus, Conclusion>>> = {
+  waiting: "action_required",
+  success: "success",
+  unchanged: "neutral",
+  partial: "action_required",
+  failed: "failure",
+  cancelled: "cancelled",
 };
 
-export function checkRun(record: RunRecord, view: RunView): CheckRun {
-  const state = STATES[record.status];
-  const timedOut = state.conclusion && record.reason?.code === "time-limit";
+export function checkRun(record: RunRecord, view: RunView): Pick<CheckState, "conclusion" | "title" | "summary"> {
+  const timedOut = hasEnded(record.status) && record.reason?.code === "time-limit";
+  const conclusion = timedOut ? "timed_out" : CONCLUSIONS[record.status];
   const headline = shorten(verdict(record), 200);
   const { description, statusComment, runPage } = view.links;
   const left = [...blockers(record), ...criteriaToTry(record)].map(({ id }) => id);
@@ -44,5 +37,5 @@ export function checkRun(record: RunRecord, view: RunView): CheckRun {
     ],
     runPage && link("Run page", runPage),
   );
-  return { ...state, ...(timedOut && { conclusion: "timed_out" }), title: shorten(plainTitle(headline), 255), summary };
+  return { conclusion, title: shorten(plainTitle(headline), 255), summary };
 }

@@ -2,7 +2,7 @@ import { isAtLeast } from "../../core/finding.ts";
 import { allFindings, type RunRecord } from "../../core/run-record.ts";
 import type { CriterionResult } from "../../core/stage-record.ts";
 import { byUrgency, findingTally } from "../finding-facts.ts";
-import { CRITERION_STATES, criteriaTally, describeStep, latestCommands } from "../stage-facts.ts";
+import { CRITERION_STATES, criteriaTally, describeStepInFull, latestCommands } from "../stage-facts.ts";
 import { commitLink, fold, image, numbered, paragraphs } from "./elements.ts";
 import { findingHeadline, findingOutcome } from "./finding.ts";
 import type { Writer } from "./fit.ts";
@@ -21,7 +21,7 @@ function criterion(result: CriterionResult, write: Writer): string {
   return paragraphs([
     `**${write.line(result.criterion)}** · ${CRITERION_STATES[result.status]}${on}`,
     write.prose(result.note),
-    numbered(write.each(result.steps, (step) => write.code(describeStep(step)))),
+    numbered(write.each(result.steps, (step) => write.code(describeStepInFull(step)))),
     // The summary's table has the film, or else this picture.
     result.film && image(result.picture, result.criterion, write.view, 480),
   ]);

@@ -26,7 +26,10 @@ export function pullRequestBody(record: RunRecord, view: RunView): string {
     view,
     (write): Block[] => {
       const { lead, blocks } = fillTemplate(record.pullRequestTemplate ?? "", parts(record, write), write);
-      return [...(hasEnded(record.status) ? result(record, lead, write) : promise(record, lead, write)), ...blocks];
+      return [
+        ...(hasEnded(record.status) ? result(record, lead, write) : whileUnderWay(record, lead, write)),
+        ...blocks,
+      ];
     },
     paragraphs([view.issueNumber && `Closes #${view.issueNumber}`, `<sub>${footer.join(" · ")}</sub>`]),
   );
@@ -38,16 +41,13 @@ function result(record: RunRecord, built: Block, write: Writer): Block[] {
   const more = present([open.length && "what was tried", others.length && "the other commands"]).join(", and ");
   const asks = [
     write.list(open, (finding) => findingHeadline(finding, record, write)),
-    present([
-      first && `\`${first.command}\` ${first.does}.`,
-      more && `The ${link("status comment", write.view.links.statusComment)} has ${more}.`,
-    ]).join(" "),
+    present([first, more && `The ${link("status comment", write.view.links.statusComment)} has ${more}.`]).join(" "),
   ];
   return [verdictHeading(record), ...summaryBlocks(record, write, { built, asks })];
 }
 
 /** This text stays the same while the run goes on, and stays true if a person's edit keeps it from being replaced. */
-function promise({ plan }: RunRecord, built: Block, write: Writer): Block[] {
+function whileUnderWay({ plan }: RunRecord, built: Block, write: Writer): Block[] {
   return [
     built,
     section("#### To be proved", [write.list(plan?.criteria ?? [], (criterion) => write.line(criterion))]),

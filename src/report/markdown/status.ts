@@ -96,8 +96,7 @@ function open(record: RunRecord, write: Writer): Block[] {
 }
 
 function steps(record: RunRecord, { view }: Writer): Block[] {
-  const each = nextSteps(record, view).map((step) => `\`${step.command}\` ${step.does}.`);
-  return [hasEnded(record.status) && reviewers(view), each.join("\n")];
+  return [hasEnded(record.status) && reviewers(view), nextSteps(record, view).join("\n")];
 }
 
 function checklistItem(finding: Finding, record: RunRecord, write: Writer): string {

@@ -26,10 +26,10 @@ export function summaryBlocks(record: RunRecord, write: Writer, own: { built: Bl
     ...causes(record, write),
     rescue && `The work could not go on ${write.code(branch)}, and is saved on ${write.code(rescue)}.`,
     own.built,
-    section("#### Left for a person", [write.list(toTry, (it) => spell(it, write)), ...own.asks]),
+    section("#### Left for a person", [write.list(toTry, (it) => render(it, write)), ...own.asks]),
     withheldSection(record, write),
     hasResult && criteriaTable(rows, write),
-    ...sections.map(({ title, lines }) => section(`#### ${title}`, [write.list(lines, (it) => spell(it, write))])),
+    ...sections.map(({ title, lines }) => section(`#### ${title}`, [write.list(lines, (it) => render(it, write))])),
     proposedSettingsSection(record, write),
   ];
 }
@@ -44,7 +44,7 @@ export function causes(record: RunRecord, write: Writer): string[] {
   );
 }
 
-function spell(line: Line, write: Writer): string {
+function render(line: Line, write: Writer): string {
   const { view } = write;
   const piece = (it: Piece): string => {
     switch (it.kind) {

@@ -4,7 +4,7 @@ import { factsOf } from "../../core/stage-kinds.ts";
 import type { Shot, StageRecord } from "../../core/stage-record.ts";
 import { byUrgency, findingState, findingTally } from "../finding-facts.ts";
 import { count, present, shortSha } from "../format.ts";
-import { hasBegun, isIdentical, screenshotSetName, viewName } from "../stage-facts.ts";
+import { hasBegun, isIdentical, screenshotSetName, viewOfShot } from "../stage-facts.ts";
 import type { RunView } from "../view.ts";
 import { type Block, commitLink, fold, image, paragraphs, section, table } from "./elements.ts";
 import { attemptLine, findingHeadline, findingOutcome, problemBeyondTitle } from "./finding.ts";
@@ -61,8 +61,8 @@ function review(stage: StageRecord, record: RunRecord, write: Writer, named: boo
 
 /** For each view, the widest picture that changed is open and the other sizes are folded. Identical pairs are only named. */
 function views(shots: readonly Shot[], write: Writer): Block[] {
-  const names = [...new Set(shots.map(viewName))];
-  const differing = (name: string): Shot[] => shots.filter((shot) => viewName(shot) === name && !isIdentical(shot));
+  const names = [...new Set(shots.map(viewOfShot))];
+  const differing = (name: string): Shot[] => shots.filter((shot) => viewOfShot(shot) === name && !isIdentical(shot));
   const same = names.filter((name) => differing(name).length === 0);
   const shown = write.each(
     names.filter((name) => !same.includes(name)),
@@ -89,7 +89,7 @@ function comparison(shot: Shot, write: Writer): string {
   const picture = (hash: string, when: "before" | "after"): string =>
     image(
       hash,
-      `${viewName(shot)}, ${shot.label}, ${when}`,
+      `${viewOfShot(shot)}, ${shot.label}, ${when}`,
       write.view,
       Math.min(width, 800),
       when === "after" ? shot.changed : shot.before,
@@ -127,11 +127,11 @@ function earlierCheck(stage: StageRecord, check: StageRecord["screenshots"][numb
       ["Route", "View", "Picture"],
       check.shots.filter((shot) => !isIdentical(shot)),
       (shot) => [
-        write.code(viewName(shot)),
+        write.code(viewOfShot(shot)),
         write.line(shot.label),
         image(
           shot.crop?.after ?? shot.changed ?? shot.after,
-          `${viewName(shot)}, ${shot.label}`,
+          `${viewOfShot(shot)}, ${shot.label}`,
           write.view,
           shot.width < 600 ? 160 : 320,
         ),

@@ -1,4 +1,5 @@
 import { type Criterion, type CriterionCheck, criteriaOf } from "../../core/criteria.ts";
+import { failsOnBase } from "../../core/evidence.ts";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { CriterionResult } from "../../core/stage-record.ts";
 import { openCriteria } from "../../core/verdict.ts";
@@ -76,8 +77,7 @@ function judgedRow(criterion: Criterion, record: RunRecord): CriterionRow {
 
 function describeCheck({ kind, name, onBase, baseNote }: CriterionCheck): string {
   const subject = { steps: `A walk of ${name}.`, probe: "A probe.", test: `The test "${name}".` }[kind];
-  const failed = onBase === "fails" || onBase === "cannot-load";
-  if (!failed || !baseNote) return subject;
+  if (!failsOnBase({ outcome: onBase }) || !baseNote) return subject;
   // The note of a walk or a probe names its step, which says enough about the check.
   return `${kind === "test" ? `${subject} ` : ""}On the base: ${baseNote}`;
 }

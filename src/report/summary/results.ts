@@ -4,7 +4,7 @@ import { allFindings, type RunRecord } from "../../core/run-record.ts";
 import type { CommandRun, StageRecord, TestCounts } from "../../core/stage-record.ts";
 import { findingTally } from "../finding-facts.ts";
 import { count, number, present, shorten } from "../format.ts";
-import { commandResult, hasBegun, judgedCommit, latestCommands, viewName } from "../stage-facts.ts";
+import { commandResult, hasBegun, judgedCommit, latestCommands, viewOfShot } from "../stage-facts.ts";
 import { code, commit, join, type Line, line, stageLink, strong } from "./line.ts";
 
 const REVIEWS: Partial<Record<StageRecord["kind"], string>> = {
@@ -121,7 +121,7 @@ function layoutLine(record: RunRecord): Line | undefined {
   const blank = findings.filter(({ rule, status }) => rule === "blank-page" && status !== "fixed");
   const measured = latest.shots.filter(({ route }) => !blank.some(({ location }) => location.route === route));
   const facts = [
-    line`${count(new Set(measured.map(viewName)).size, "view")} measured on ${checkedCommit(latest.commit, record)}`,
+    line`${count(new Set(measured.map(viewOfShot)).size, "view")} measured on ${checkedCommit(latest.commit, record)}`,
     findingTally(findings) || "no findings",
     stage.onScreen === "never" && strong("the change was never on screen"),
     stage.onScreen === "same-as-intended" && "the pages look as they did, as the plan intends",

@@ -1,5 +1,5 @@
-import { SEVERITIES } from "../../core/finding.ts";
 import { allFindings, type RunRecord } from "../../core/run-record.ts";
+import { severityAmounts } from "../finding-facts.ts";
 import { count, present, tally } from "../format.ts";
 import { latestCommands } from "../stage-facts.ts";
 import { type CriterionRow, criteriaToTry, criterionRows, rowTally } from "./criteria.ts";
@@ -59,10 +59,8 @@ function isAllOnHead(record: RunRecord): boolean {
 
 function fixedFaults(record: RunRecord): string {
   const fixed = allFindings(record).filter(({ status }) => status === "fixed");
-  const kinds = SEVERITIES.flatMap((severity) => {
-    const amount = fixed.filter((finding) => finding.severity === severity).length;
-    return amount > 0 ? `${amount} ${severity}` : [];
-  });
   const noun = fixed.length === 1 ? "fault" : "faults";
-  return fixed.length > 0 ? `${new Intl.ListFormat("en-GB").format(kinds)} ${noun} found and fixed` : "";
+  return fixed.length > 0
+    ? `${new Intl.ListFormat("en-GB").format(severityAmounts(fixed))} ${noun} found and fixed`
+    : "";
 }
