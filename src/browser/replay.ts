@@ -67,6 +67,9 @@ export class Replay {
       if (step === undefined || this.#recorded.length >= MAX_RESPONSES) return;
       if (headers["content-type"]?.includes("event-stream")) return;
       for (const name of ["content-encoding", "content-length", "transfer-encoding"]) delete headers[name];
+      // A repeated header arrives as lines. Chromium refuses an answer with such a value, and leaves the request open.
+      for (const [name, value] of Object.entries(headers))
+        if (name !== "set-cookie") headers[name] = value.replaceAll("\n", ", ");
       // A redirect has no body, and a page that is left at once loses its own. A write is never sent again for that.
       const body = response.body().then(
         (bytes) => (bytes.length <= MAX_BODY_BYTES || request.method() !== "GET" ? bytes : undefined),
