@@ -56,34 +56,37 @@ export async function capture(
 async function takeScreenshots(view: PageView, viewports: Viewport[]): Promise<Screenshot[]> {
   const screenshots: Screenshot[] = [];
   const { tab } = view;
+  // The size at which the page was loaded comes first, since coming back to it may cost another load.
+  const turn = ({ width, dark }: Viewport): number => (dark ? 2 : Number(width !== tab.size.width));
   let isDark = false;
-  for (const { label, width, dark } of viewports) {
+  for (const viewport of viewports.toSorted((a, b) => turn(a) - turn(b))) {
+    const { label, width, dark } = viewport;
     await tab.call(hasChanged);
-    await tab.guard(tab.page.emulateMedia({ colorScheme: dark ? "dark" : "light" }));
+    if (dark !== isDark) await tab.guard(tab.page.emulateMedia({ colorScheme: "dark" }));
     await view.resize(width);
-    await waitUntilIdle(tab);
     // Scripts often read the colour scheme once, and lay out differently after a resize than on a visit.
-    const mayBeStale = !view.isFresh && ((await tab.call(hasChanged)) || (await tab.call(popupState)).placedByScript);
-    if (dark !== isDark || mayBeStale) await view.reload();
+    if (dark !== isDark || (await mayBeStale(view))) await view.reload();
     isDark = dark;
-    if (view.replay && view.hasPopup) {
-      // A popup is placed for the window, so its picture is of the window.
-      screenshots.push({ label, width, dark, png: await compress(await tab.screenshot()) });
-      continue;
-    }
-    const { innerOverflow } = await tab.call(pageExtent);
-    await tab.resize(width, Math.min(MAX_HEIGHT, VIEWPORT_HEIGHT + innerOverflow));
-    const { height } = await tab.call(pageExtent);
-    const png = await tab.screenshot({ left: 0, top: 0, right: width, bottom: Math.min(height, MAX_HEIGHT) });
-    screenshots.push({
-      label,
-      width,
-      dark,
-      png: await compress(png),
-      ...(height > MAX_HEIGHT && { cutPx: height - MAX_HEIGHT }),
-    });
+    screenshots[viewports.indexOf(viewport)] = { label, width, dark, ...(await photograph(view)) };
   }
   return screenshots;
+}
+
+async function mayBeStale({ tab, isFresh }: PageView): Promise<boolean> {
+  if (isFresh) return false;
+  await waitUntilIdle(tab);
+  return (await tab.call(hasChanged)) || (await tab.call(popupState)).placedByScript;
+}
+
+async function photograph({ tab, replay, hasPopup }: PageView): Promise<Pick<Screenshot, "png" | "cutPx">> {
+  // A popup is placed for the window, so its picture is of the window.
+  if (replay && hasPopup) return { png: await compress(await tab.screenshot()) };
+  const { width } = tab.size;
+  const { innerOverflow } = await tab.call(pageExtent);
+  await tab.resize(width, Math.min(MAX_HEIGHT, VIEWPORT_HEIGHT + innerOverflow));
+  const { height } = await tab.call(pageExtent);
+  const png = await tab.screenshot({ left: 0, top: 0, right: width, bottom: Math.min(height, MAX_HEIGHT) });
+  return { png: await compress(png), ...(height > MAX_HEIGHT && { cutPx: height - MAX_HEIGHT }) };
 }
 
 export async function accessibilityTreeOf(tab: Tab): Promise<string> {

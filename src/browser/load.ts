@@ -96,7 +96,7 @@ export async function waitUntilIdle(tab: Tab, expectContent = false): Promise<vo
   const { timeoutMs } = tab.options;
   const started = Date.now();
   const hasTime = (): boolean => Date.now() - started < timeoutMs * (tab.requests.ownCode().length > 0 ? 3 : 1);
-  let seen = "";
+  let seen = (await tab.call(activity)).version;
   let [idlePolls, changingPolls, empty] = [0, 0, 0];
   while (hasTime() && changingPolls < MAX_CHANGING_POLLS) {
     await tab.guard(sleep(POLL_MS));
