@@ -36,7 +36,7 @@ test("a long dialog that scrolls is sound, and neither what it covers nor the pa
   expect((await inspectAfter(soundPage(body), [click("#open")])).measurements).toEqual([]);
 });
 
-test("steps that write reach the server once, however often a resize makes them run again", async () => {
+test("steps that write reach the server once, however often a resize makes them run again, and whatever its headers", async () => {
   const books = [];
   const body = `<button id="add">Add</button><button id="more" onclick="menu.hidden = false">More</button><ul></ul>
     <div id="menu" hidden class="box" style="position: absolute; left: 1100px; white-space: nowrap"><a href="#">Rename it</a></div><script>
@@ -51,7 +51,7 @@ test("steps that write reach the server once, however often a resize makes them 
     ),
     "/books": (request, response) => {
       if (request.method === "POST") books.push("<li>Atlas of harbours</li>");
-      response.end(books.join(""));
+      response.setHeader("vary", ["Origin", "Accept"]).end(books.join(""));
     },
   };
 
@@ -81,6 +81,20 @@ test("what only long values break is minor, and a state is measured once", async
   expect(facts(measurements)).toEqual(["minor viewport-overflow #echo"]);
   expect(measurements[0].message).toMatch(/^With long values typed in/);
   expect(measured.size).toBe(1);
+});
+
+test("states that differ only in a colour are each measured", async () => {
+  const body = `<p id="due">Due on Monday</p><button onclick="due.dataset.late = 1">Pass</button>`;
+  const [url, measured] = [await web.serve({ "/": soundPage(body, "[data-late]{color:#ccc}") }), new Map()];
+
+  await web.browser.inspect(url, { signal, measured, replay: new Replay(url, [click("h1")]) });
+  const late = await web.browser.inspect(url, {
+    signal,
+    measured,
+    replay: new Replay(url, [click("button"), click("h1")]),
+  });
+
+  expect(facts(late.measurements)).toEqual(["major a11y/color-contrast #due"]);
 });
 
 test("after steps a refused request is minor, a crash blocks, and an intercepted request is no finding", async () => {

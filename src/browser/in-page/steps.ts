@@ -44,12 +44,12 @@ export function popupState(): { open: boolean; placedByScript: boolean } {
   return { open: popups.length > 0, placedByScript };
 }
 
-/** A text that is equal for two states exactly when they have the same address, elements, content and sizes. */
+/** A text that is equal for two states exactly when they have the same address, elements, content, colours and places. */
 export function describeState(): string {
-  const parts = collectBoxes().map(({ element, rect, text, shown }) => {
+  const parts = collectBoxes().map(({ element, style, rect, text, shown }) => {
     const { value, checked } = element as HTMLInputElement;
-    const size = [widthOf(rect), heightOf(rect)].map(Math.round);
-    return [element.localName, element.getAttribute("class"), text, value, checked, shown, size].join();
+    const look = [style.color, style.backgroundColor, ...[rect.left, widthOf(rect), heightOf(rect)].map(Math.round)];
+    return [element.localName, element.getAttribute("class"), text, value, checked, shown, look].join();
   });
   return [location.pathname, ...parts].join("\n");
 }

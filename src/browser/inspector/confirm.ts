@@ -42,11 +42,10 @@ async function isVisible(tab: Surface, proof: SuspectInView["proof"], untouched:
   const page = await pixelsOf(untouched, area);
   const [first = page, second = page, third = page] = overrides;
   if (proof.kind === "ink") return count(changed(first, second, FAINT)) >= MIN_PIXELS;
-  if (proof.kind === "collision") {
-    return (
-      touching(changed(page, first, LEGIBLE), changed(page, second, LEGIBLE), area.right - area.left) >= MIN_PIXELS
-    );
-  }
+  const collide = (whole: Buffer): boolean =>
+    touching(changed(whole, first, LEGIBLE), changed(whole, second, LEGIBLE), area.right - area.left) >= MIN_PIXELS;
+  if (proof.kind === "collision") return collide(page);
+  if (proof.kind === "picture" && collide(third)) return true;
   const [covered, bare] = [count(changed(page, first, LEGIBLE / 2)), count(changed(second, third, LEGIBLE / 2))];
   return bare >= MIN_PIXELS && covered < bare / 2;
 }

@@ -6,7 +6,7 @@ import { popupState } from "../in-page/steps.ts";
 import type { Surface } from "../tab.ts";
 import type { PageView } from "../view.ts";
 import { type Confirmed, confirm } from "./confirm.ts";
-import { breakpointSides, COARSE_WIDTHS, describeRanges, extent, rangesWhere } from "./widths.ts";
+import { breakpointSides, COARSE_WIDTHS, describeRanges, extent, rangesWhere, type WidthRange } from "./widths.ts";
 export type Measured = Measurement & { url?: string };
 
 const MAX_BREAKPOINT_SIDES = 80;
@@ -15,10 +15,12 @@ const MAX_WIDTHS = 250;
 /** Finding one jump of the layout takes about six widths. */
 const MAX_WIDTHS_FOR_JUMPS = 60;
 
+/** One suspect in one unbroken stretch of widths. The pixels may bear it out in one stretch and not in another. */
 interface Candidate {
   detection: Detection;
-  /** The widths at which the suspect was seen, worst first. */
+  /** The widths at which it was seen, worst first. */
   widths: number[];
+  confirmed?: { width: number; facts: Confirmed };
 }
 
 interface Sample {
@@ -54,7 +56,14 @@ export class Sweep {
     await this.#findJumps();
     this.#scripted = await this.#surface.call(hasChanged);
 
-    const confirmed = await this.#confirmAll(this.#candidates());
+    const candidates = this.#candidates();
+    await this.#confirmAll(candidates);
+    const worst = new Map<string, { detection: Detection; width: number; facts: Confirmed }>();
+    for (const { detection, widths, confirmed } of candidates) {
+      if (!confirmed) for (const width of widths) this.#samples.get(width)?.detections.delete(detection.key);
+      else if (!worst.has(detection.key)) worst.set(detection.key, { detection, ...confirmed });
+    }
+    const confirmed = [...worst.values()];
     for (const { detection } of confirmed) {
       await this.#bisect(
         MAX_WIDTHS,
@@ -65,9 +74,7 @@ export class Sweep {
       this.#notes.push(`Some ranges are approximate: at most ${MAX_WIDTHS} widths are measured.`);
     }
     return confirmed.map(({ detection: { key, rule, selector, amount }, width, facts }) => {
-      const holds = (sample: number): boolean =>
-        sample === width || this.#samples.get(sample)?.detections.has(key) === true;
-      const ranges = rangesWhere([...this.#samples.keys()], holds);
+      const ranges = this.#rangesOf(key, width);
       const at = /broken-image|placeholder-text/.test(rule) ? "" : `At ${width} px: `;
       const gaps = ranges.length > 1 ? ` It occurs at ${describeRanges(ranges)}.` : "";
       return { ...facts, rule, selector, amount, ...extent(ranges), message: `${at}${facts.message}${gaps}` };
@@ -120,36 +127,43 @@ export class Sweep {
       .sort((a, b) => weight(b.detection) - weight(a.detection) || a.width - b.width);
     const candidates = new Map<string, Candidate>();
     for (const { width, detection } of seen) {
-      const candidate = candidates.get(detection.key) ?? { detection, widths: [] };
+      const stretch = this.#rangesOf(detection.key).findIndex(([, to]) => width <= to);
+      const candidate = candidates.get(`${stretch} ${detection.key}`) ?? { detection, widths: [] };
       candidate.widths.push(width);
-      candidates.set(detection.key, candidate);
+      candidates.set(`${stretch} ${detection.key}`, candidate);
     }
-    if (candidates.size > MAX_SUSPECTS) {
+    const keys = [...new Set(seen.map(({ detection }) => detection.key))];
+    if (keys.length > MAX_SUSPECTS) {
       this.#notes.push(
-        `${candidates.size - MAX_SUSPECTS} suspected faults beyond the worst ${MAX_SUSPECTS} were not checked.`,
+        `${keys.length - MAX_SUSPECTS} suspected faults beyond the worst ${MAX_SUSPECTS} were not checked.`,
       );
     }
-    return [...candidates.values()].slice(0, MAX_SUSPECTS);
+    return [...candidates.values()].filter(({ detection }) => keys.indexOf(detection.key) < MAX_SUSPECTS);
+  }
+
+  /** `confirmedAt` counts in any case, since a later measurement there may have met what a script left behind. */
+  #rangesOf(key: string, confirmedAt?: number): WidthRange[] {
+    const holds = (width: number): boolean =>
+      width === confirmedAt || this.#samples.get(width)?.detections.has(key) === true;
+    return rangesWhere([...this.#samples.keys()], holds);
   }
 
   /** Tries to confirm each candidate at its worst width, and failing that at a middling one. */
-  async #confirmAll(candidates: Candidate[]): Promise<{ detection: Detection; width: number; facts: Confirmed }[]> {
+  async #confirmAll(candidates: Candidate[]): Promise<void> {
     const view = this.#view;
-    const confirmed = new Map<string, { detection: Detection; width: number; facts: Confirmed }>();
     for (const second of [false, true]) {
       const widthOf = ({ widths }: Candidate): number | undefined => widths[second ? Math.ceil(widths.length / 2) : 0];
-      const open = candidates.filter(({ detection }) => !confirmed.has(detection.key));
+      const open = candidates.filter(({ confirmed }) => !confirmed);
       for (const width of new Set(open.flatMap((candidate) => widthOf(candidate) ?? []))) {
         await view.resize(width);
         // Scripts may lay the page out differently after a resize than on a fresh load at this width.
         if (this.#scripted && !view.isFresh) await view.reload();
         await this.#measure(width);
-        for (const { detection } of open.filter((candidate) => widthOf(candidate) === width)) {
-          const facts = await confirm(this.#surface, detection.key);
-          if (facts) confirmed.set(detection.key, { detection, width, facts });
+        for (const candidate of open.filter((other) => widthOf(other) === width)) {
+          const facts = await confirm(this.#surface, candidate.detection.key);
+          if (facts) candidate.confirmed = { width, facts };
         }
       }
     }
-    return [...confirmed.values()];
   }
 }

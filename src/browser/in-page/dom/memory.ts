@@ -11,10 +11,11 @@ export type StyleOverride = [HTMLElement, Record<string, string>][];
  * - `ink`: the screenshots with and without the subject differ.
  * - `collision`: the pixels that the two overrides each remove touch each other.
  * - `cover`: hiding the covered element (override 1) changes far less than it does with the cover gone (2 and 3).
+ * - `picture`: as `cover`, or the picture's ink touches the text's, as where a logo with no background lies over it.
  * - `scroll`: the page moves when it is scrolled sideways.
  */
 export interface Proof {
-  kind: "ink" | "collision" | "cover" | "scroll" | "none";
+  kind: "ink" | "collision" | "cover" | "picture" | "scroll" | "none";
   area: Rect;
   overrides: StyleOverride[];
 }

@@ -170,10 +170,11 @@ export function hiddenSuspect(victim: PaintedArea, cover: Box, culprit: Box, sha
     place: victim.rect,
     explain: () => {
       const gone = victim.isText ? textColoured(victim.box, "transparent") : madeInvisible(victim.box);
+      const isContent = cover.kind === "media" && cover.element.getAttribute("alt") && !isDecorative(cover);
       return {
         message: `${describeElement(cover.element)} covers ${victim.isText ? "the text of" : "the control"} ${describeElement(victim.box.element)}.`,
         proof: {
-          kind: "cover",
+          kind: victim.isText && isContent ? "picture" : "cover",
           area: shared,
           overrides: [gone, madeInvisible(cover), [...madeInvisible(cover), ...gone]],
         },

@@ -57,9 +57,10 @@ export function protrusionSuspect(box: Box, rect: Rect, container: Box, isText: 
   const path = ancestry(box, container);
   const { side, amount, piece } = excessOf(rect, container.rect);
   if (thicknessOf(container.rect) < 8 || isDecorative(box)) return undefined;
-  if (path.some((step) => isPlacedOut(step, side, amount) || isCarousel(step))) return undefined;
+  const sideways = side === "left" || side === "right";
+  if (path.some((step) => isPlacedOut(step, side, amount) || (sideways && isCarousel(step)))) return undefined;
   const outermost = path.findLast((step) => excessOf(step.rect, container.rect).amount >= 1);
-  const culprit = outermost && (side === "left" || side === "right") ? groupOf(outermost) : (outermost ?? box);
+  const culprit = outermost && sideways ? groupOf(outermost) : (outermost ?? box);
   return {
     rule: "protrusion",
     culprit,
