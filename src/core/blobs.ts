@@ -17,3 +17,7 @@ export function blobOf(content: Uint8Array | string): { bytes: Buffer; hash: str
   }
   return { bytes, hash: sha256(bytes) };
 }
+
+export function blobMissing(hash: string, fate = "gone"): Fault {
+  return new Fault("blob-missing", `A saved part of this run (${hash.slice(0, 12)}) is ${fate}.`, "Start a new run.");
+}

@@ -10,3 +10,8 @@ export function parseJson(bytes: Uint8Array): unknown {
     return undefined;
   }
 }
+
+/** A copy of JSON data with each string replaced. `name` is the key that holds the string. */
+export function mapStrings<Data>(data: Data, replace: (text: string, name: string) => string): Data {
+  return JSON.parse(JSON.stringify(data, (name, value) => (typeof value === "string" ? replace(value, name) : value)));
+}

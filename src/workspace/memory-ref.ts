@@ -1,6 +1,6 @@
 import { tmpdir } from "node:os";
 import { Fault } from "../core/fault.ts";
-import { parseJson } from "../core/json.ts";
+import { mapStrings, parseJson } from "../core/json.ts";
 import type { Redact } from "../core/redact.ts";
 import { emptyMemory, type TeamMemory, teamMemorySchema } from "../core/team-memory.ts";
 import { type SideRefAccess, updateSideRef } from "./side-ref.ts";
@@ -36,9 +36,8 @@ export async function updateMemory<Result>(
   { redact, ...access }: MemoryAccess,
   change: (memory: TeamMemory) => Result,
 ): Promise<Result> {
-  const text = (memory: TeamMemory): string =>
-    // Whoever can read the repository can read the ref.
-    JSON.stringify(memory, (_, value: unknown) => (typeof value === "string" ? redact(value) : value), 2);
+  // Whoever can read the repository can read the ref.
+  const text = (memory: TeamMemory): string => JSON.stringify(mapStrings(memory, redact), null, 2);
   let result: Result | undefined;
   await updateSideRef({ ...access, ref: MEMORY_REF, workDir: tmpdir() }, "Update the memory", async (read) => {
     const memory = read ? parseMemory(await read(FILE)) : emptyMemory();

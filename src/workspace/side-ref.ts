@@ -48,11 +48,7 @@ export async function updateSideRef(
     const store = await createObjectStore({ dir, hostEnv, author, format });
     for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
       const tip = await fetchRef(store.git, remote, ref, "refs/side/tip", signal);
-      const read: ReadFile = async (path) => {
-        const { status, stdout } = await store.git.attempt(["cat-file", "blob", `${tip}:${path}`]);
-        return status === 0 ? stdout : undefined;
-      };
-      const files = await change(tip ? read : undefined);
+      const files = await change(tip ? (path) => readBlob(store, `${tip}:${path}`) : undefined);
       if (!files) return tip;
       const before = tip ? await store.treeOf(tip) : store.emptyTree;
       const tree = await store.edit(before, await storeFiles(store, files));
@@ -80,8 +76,18 @@ async function storeFiles(store: ObjectStore, files: Files): Promise<Entry[]> {
       const message = `${JSON.stringify(name)} cannot be a file's name in git.`;
       throw new Fault("bad-path", message, "Use a plain relative path.");
     }
-    const id = await store.git.text(["hash-object", "-w", "--no-filters", "--stdin"], { input });
-    entries.push({ path: encodePath(name), mode: "100644", id });
+    entries.push(await storeFile(store, name, input));
   }
   return entries;
+}
+
+export async function storeFile(store: ObjectStore, path: string, input: Buffer): Promise<Entry> {
+  const id = await store.git.text(["hash-object", "-w", "--no-filters", "--stdin"], { input });
+  return { path: encodePath(path), mode: "100644", id };
+}
+
+/** The blob with that id, or at `commit:path`. Undefined when there is none. */
+export async function readBlob(store: ObjectStore, name: string): Promise<Buffer | undefined> {
+  const { status, stdout } = await store.git.attempt(["cat-file", "blob", name]);
+  return status === 0 ? stdout : undefined;
 }

@@ -1,4 +1,5 @@
 import { Stop } from "../../core/fault.ts";
+import { mapStrings } from "../../core/json.ts";
 import type { Redact } from "../../core/redact.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
 import type { PublisherOptions } from "./attempt.ts";
@@ -99,7 +100,6 @@ function milestoneOf(record: RunRecord): string {
 
 /** Redacts a record. Do this before rendering, since escaping changes a secret so that it is no longer found. */
 export function redacted(record: RunRecord, redact: Redact): RunRecord {
-  const hide = (name: string, value: unknown): unknown =>
-    typeof value === "string" && !IDENTIFYING.has(name) ? redact(value) : value;
-  return { ...JSON.parse(JSON.stringify(record, hide)), git: record.git, reviewers: record.reviewers };
+  const hidden = mapStrings(record, (text, name) => (IDENTIFYING.has(name) ? text : redact(text)));
+  return { ...hidden, git: record.git, reviewers: record.reviewers };
 }

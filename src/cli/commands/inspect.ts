@@ -12,6 +12,7 @@ import { toTextFile } from "../../config/parsing/text-file.ts";
 import { expandVariables } from "../../config/parsing/variables.ts";
 import { parseSteps } from "../../config/settings/steps.ts";
 import { Fault, messageOf } from "../../core/fault.ts";
+import { mapStrings } from "../../core/json.ts";
 import type { BrowserStep } from "../../core/step.ts";
 import { inspectionPage, inspectionText } from "../../report/inspection-page.ts";
 import { serveFolder } from "../../testbed/app/static-server.ts";
@@ -91,8 +92,7 @@ async function readSteps(path: string, env: NodeJS.ProcessEnv): Promise<BrowserS
       "Give --steps the path of a YAML file.",
     );
   });
-  return JSON.parse(JSON.stringify(parseSteps(toTextFile(path, bytes))), (_, value: unknown) => {
-    if (typeof value !== "string") return value;
+  return mapStrings(parseSteps(toTextFile(path, bytes)), (value) => {
     const { text, missing } = expandVariables(value, env);
     if (missing[0])
       throw new Fault("steps-invalid", `${path} uses ${missing[0]}, which is not set.`, "Set it in the environment.");

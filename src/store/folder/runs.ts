@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { mkdir, readdir, readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import pLimit from "p-limit";
-import { type Blobs, blobOf } from "../../core/blobs.ts";
+import { type Blobs, blobMissing, blobOf } from "../../core/blobs.ts";
 import type { Ledger } from "../../core/budget.ts";
 import { sha256 } from "../../core/digest.ts";
 import { Fault, messageOf, unlessAbsent } from "../../core/fault.ts";
@@ -108,8 +108,7 @@ export function folderBlobs(folder: string): Blobs {
     async get(hash: string): Promise<Buffer> {
       const bytes = await intact(hash);
       if (bytes) return bytes;
-      const message = `A saved part of this run (${hash.slice(0, 12)}) is gone or damaged.`;
-      throw new Fault("blob-missing", message, "Start a new run.");
+      throw blobMissing(hash, "gone or damaged");
     },
   };
 }

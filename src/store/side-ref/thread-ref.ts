@@ -1,12 +1,13 @@
 import pLimit from "p-limit";
 import { z } from "zod";
-import { type Blobs, blobOf } from "../../core/blobs.ts";
+import { type Blobs, blobMissing, blobOf } from "../../core/blobs.ts";
 import { Fault } from "../../core/fault.ts";
-import { parseJson } from "../../core/json.ts";
+import { mapStrings, parseJson } from "../../core/json.ts";
 import { pictureType } from "../../core/picture-type.ts";
 import type { Redact } from "../../core/redact.ts";
 import { wait } from "../../core/time.ts";
 import type { Entry, ObjectStore } from "../../workspace/object-store.ts";
+import { readBlob, storeFile } from "../../workspace/side-ref.ts";
 import { fetchRef, pushRef } from "../../workspace/transport.ts";
 import type { Remote } from "../../workspace/workspace.ts";
 import { storedRunSchema, threadSchema } from "../thread-store.ts";
@@ -84,24 +85,24 @@ export class ThreadRef implements Blobs {
     const json = pictureType(given) ? undefined : parseJson(given);
     const text = json === undefined && typeof content === "string" ? this.#access.redact(content) : undefined;
     const { bytes, hash } = blobOf(json === undefined ? (text ?? given) : this.#redactedJson(json));
-    if (!this.#blobs.has(hash)) this.#blobs.set(hash, await this.#store(`blobs/${hash}`, bytes));
+    if (!this.#blobs.has(hash)) this.#blobs.set(hash, await storeFile(this.#access.objects, `blobs/${hash}`, bytes));
     return hash;
   }
 
   async get(hash: string): Promise<Buffer> {
     const name = this.#blobs.get(hash)?.id ?? `${this.#tip}:blobs/${hash}`;
-    const { status, stdout } = await this.#access.objects.git.attempt(["cat-file", "blob", name]);
-    if (status === 0) return stdout;
-    throw new Fault("blob-missing", `A saved part of this run (${hash.slice(0, 12)}) is gone.`, "Start a new run.");
+    const bytes = await readBlob(this.#access.objects, name);
+    if (bytes) return bytes;
+    throw blobMissing(hash);
   }
 
   async #fetch(): Promise<void> {
     const { objects, remote } = this.#access;
     const tip = await fetchRef(objects.git, remote, this.#ref, this.#ref);
     if (tip && tip !== this.#tip) {
-      const { stdout } = await objects.git.attempt(["cat-file", "blob", `${tip}:${STATE_FILE}`]);
+      const bytes = await readBlob(objects, `${tip}:${STATE_FILE}`);
       const remedy = `To start this thread afresh, run \`git push origin :${this.#ref}\`.`;
-      const { data } = stateSchema.safeParse(parseJson(stdout));
+      const { data } = stateSchema.safeParse(bytes && parseJson(bytes));
       if (!data) throw new Fault("thread-damaged", `${this.#ref} does not hold a thread's state.`, remedy);
       this.state = data;
     }
@@ -111,7 +112,7 @@ export class ThreadRef implements Blobs {
   /** False when the ref has moved on. */
   async #push(state: ThreadState): Promise<boolean> {
     const { objects, remote } = this.#access;
-    const file = await this.#store(STATE_FILE, Buffer.from(this.#redactedJson(state, STRUCTURAL_FIELDS)));
+    const file = await storeFile(objects, STATE_FILE, Buffer.from(this.#redactedJson(state, STRUCTURAL_FIELDS)));
     const before = this.#tip ? await objects.treeOf(this.#tip) : objects.emptyTree;
     const tree = await objects.edit(before, [file, ...this.#blobs.values()]);
     const commit = await objects.commit(tree, this.#tip ? [this.#tip] : [], "Save the thread");
@@ -127,17 +128,10 @@ export class ThreadRef implements Blobs {
     return result.kind === "pushed";
   }
 
-  async #store(path: string, input: Uint8Array): Promise<Entry> {
-    const id = await this.#access.objects.git.text(["hash-object", "-w", "--no-filters", "--stdin"], {
-      input: Buffer.from(input),
-    });
-    return { path, mode: "100644", id };
-  }
-
   /** Whoever can read the repository can read the ref. Each string is redacted alone, so that the JSON stays valid. */
   #redactedJson(value: unknown, except: readonly string[] = []): string {
-    return JSON.stringify(value, (name, field: unknown) =>
-      typeof field === "string" && !except.includes(name) ? this.#access.redact(field) : field,
+    return JSON.stringify(
+      mapStrings(value, (text, name) => (except.includes(name) ? text : this.#access.redact(text))),
     );
   }
 }

@@ -1,6 +1,4 @@
-import type { Blobs } from "../../core/blobs.ts";
-import { blobOf } from "../../core/blobs.ts";
-import { Fault } from "../../core/fault.ts";
+import { type Blobs, blobMissing, blobOf } from "../../core/blobs.ts";
 import type { Sql } from "./database.ts";
 import { retrying } from "./outage.ts";
 
@@ -25,7 +23,7 @@ export function threadBlobs(sql: Sql, threadId: string): Blobs {
         [threadId, hash],
       );
       if (row) return Buffer.from(row.bytes);
-      throw new Fault("blob-missing", `A saved part of this run (${hash.slice(0, 12)}) is gone.`, "Start a new run.");
+      throw blobMissing(hash);
     },
   };
 }
