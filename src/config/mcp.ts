@@ -80,8 +80,8 @@ export function operatorServer(name: string, entry: ServerEntry, env: Environmen
 
 /** True if `url` has the listed address's origin, and a path at or below its path. */
 function isWithin(url: string, listed: string): boolean {
-  if (!URL.canParse(url) || !URL.canParse(listed)) return false;
-  const [address, bound] = [new URL(url), new URL(listed)];
+  const [address, bound] = [URL.parse(url), URL.parse(listed)];
+  if (!address || !bound) return false;
   // A server may decode an escaped slash, and then follow `..` out of the listed path.
   if (address.origin !== bound.origin || /%2f|%5c/i.test(address.pathname)) return false;
   return `${address.pathname}/`.startsWith(bound.pathname.replace(/\/?$/, "/"));

@@ -30,8 +30,8 @@ export function isGitHubHost(url: URL, serverUrl: string): boolean {
 
 /** True for the address of a file that someone uploaded in a text, as opposed to any other link. */
 export function isUpload(address: string, serverUrl: string): boolean {
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  return url !== undefined && isGitHubHost(url, serverUrl) && UPLOAD_PATH.test(url.pathname);
+  const url = URL.parse(address);
+  return url !== null && isGitHubHost(url, serverUrl) && UPLOAD_PATH.test(url.pathname);
 }
 
 /** Never sends a token: the address is someone's text, and a token would open other repositories' files to them. */

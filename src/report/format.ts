@@ -23,6 +23,13 @@ export function shorten(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).replace(/\p{Cs}$/u, "")}…`;
 }
 
+const LONGEST_TITLE = 120;
+
+/** The title of a task that has none: the start of its first line. */
+export function titleOf(task: string): string {
+  return shorten(oneLine(task.split("\n", 1).join("")), LONGEST_TITLE);
+}
+
 export function number(value: number): string {
   return value.toLocaleString("en-US");
 }

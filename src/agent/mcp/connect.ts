@@ -8,6 +8,7 @@ import { type CallToolResult, CallToolResultSchema, McpError } from "@modelconte
 import { z } from "zod";
 import type { McpServer } from "../../config/config.ts";
 import { messageOf } from "../../core/fault.ts";
+import { withTimeout } from "../../core/time.ts";
 import type { PipedProcess, Tree } from "../../sandbox/sandbox.ts";
 import type { AgentRuntime } from "../agent.ts";
 import { createPublicFetch } from "./public-fetch.ts";
@@ -57,10 +58,7 @@ function httpChannel(server: McpServer & { transport: "http" }): Channel {
     fetch: guard?.fetch,
   });
   const beforeClose = (): Promise<void> =>
-    new Promise((done) => {
-      setTimeout(done, DISCONNECT_MS).unref();
-      transport.terminateSession().then(done, () => done());
-    });
+    withTimeout(transport.terminateSession(), { ms: DISCONNECT_MS }).catch(() => {});
   return { transport, log: () => "", beforeClose, afterClose: guard?.close };
 }
 

@@ -9,7 +9,7 @@ import type { GitHubClient } from "../../github/client.ts";
 import { isTransient } from "../../github/fault.ts";
 import { GitHubJobToken } from "../../github/job-token.ts";
 import type { GitHubRepository } from "../../github/repository.ts";
-import { oneLine, shorten } from "../../report/format.ts";
+import { titleOf } from "../../report/format.ts";
 import { prose } from "../../report/markdown/prose.ts";
 import { SideRefThreads } from "../../store/side-ref/threads.ts";
 import type { Place } from "../../store/thread-store.ts";
@@ -37,7 +37,6 @@ export interface Job extends EventServices {
 
 const personSchema = z.object({ sender: z.object({ login: z.string(), id: z.number(), type: z.literal("User") }) });
 const TASK_EVENTS = ["workflow_dispatch", "schedule"];
-const LONGEST_TITLE = 120;
 /** A server puts an event back in its queue while a run is stopping or GitHub lags behind. A job waits this long. */
 const EVENT_RETRY_MS = [1000, 2000, 4000, 8000, 15_000, 30_000];
 /** A workflow's token belongs to no installation that it could name. */
@@ -132,7 +131,7 @@ async function startTask(job: Job): Promise<void> {
     throw new Fault("no-task", message, "Describe a task, or give `run <pipeline> [text]`.");
   }
   const text = job.redact(command.text || line);
-  const title = shorten(oneLine(text.split("\n", 1).join("")), LONGEST_TITLE);
+  const title = titleOf(text);
   const { number } = await job.repo.issues.openOnce({ key: `task:${key}`, title, body: prose(text.slice(0, 30_000)) });
   const source = { key, place: job.place, receivedAt: new Date().toISOString() };
   const context = openContext(job, source, { number, title, body: text === title ? "" : text, isPull: false });

@@ -1,5 +1,5 @@
 import { PIPELINES_FOLDER } from "../../config/locations.ts";
-import { loadSettingsOnly } from "../../config/settings/load.ts";
+import { loadSettingsOnly, type SettingsOnly } from "../../config/settings/load.ts";
 import { onlyOnce } from "../../core/only-once.ts";
 import type { ReactionTarget } from "../../github/issues.ts";
 import type { PullRequest } from "../../github/pulls.ts";
@@ -9,8 +9,6 @@ import type { EventServices } from "../services.ts";
 import type { EventSource, Person, Subject } from "./event.ts";
 import { REPLIES } from "./replies.ts";
 
-type Loaded = Awaited<ReturnType<typeof loadSettingsOnly>>;
-
 /** What the handler of one event on one issue or pull request works with. GitHub's answers are cached for the event. */
 export interface EventContext extends EventSource {
   services: EventServices;
@@ -18,7 +16,7 @@ export interface EventContext extends EventSource {
   subject: Subject;
   details(): Promise<RepositoryDetails>;
   /** The repository's settings, read from its default branch. */
-  config(): Promise<Loaded>;
+  config(): Promise<SettingsOnly>;
   canWrite(login: string): Promise<boolean>;
   /** The subject, when it is a pull request. */
   pull(): Promise<PullRequest | undefined>;
@@ -55,7 +53,7 @@ export function openContext(
   };
 }
 
-export function readConfig({ operator }: EventServices, repo: GitHubRepository): Promise<Loaded> {
+export function readConfig({ operator }: EventServices, repo: GitHubRepository): Promise<SettingsOnly> {
   const list = (): Promise<string[]> => repo.listFolder(PIPELINES_FOLDER);
   return loadSettingsOnly({ list, read: (path) => repo.readFile(path) }, operator);
 }

@@ -30,6 +30,7 @@ const IMPLEMENT_TICKET = {
     budget_usd: z.number().positive().optional().describe("The most to spend, in place of the repository's setting"),
   }),
 };
+type McpTicket = z.infer<typeof IMPLEMENT_TICKET.inputSchema>;
 
 const GET_RUN = {
   description:
@@ -48,9 +49,7 @@ const CANCEL_RUN = {
 export function createMcpServer(services: Services): McpServer {
   const server = new McpServer({ name: "orchestrate", version: packageVersion() });
   const reply = (work: Promise<object>): Promise<CallToolResult> => resultOf(services, work);
-  server.registerTool("implement_ticket", IMPLEMENT_TICKET, ({ budget_usd: budgetUsd, ...ticket }) =>
-    reply(startRunOverMcp(services, { ...ticket, budgetUsd })),
-  );
+  server.registerTool("implement_ticket", IMPLEMENT_TICKET, (ticket) => reply(startRunOverMcp(services, ticket)));
   server.registerTool("get_run", GET_RUN, ({ id }) => reply(describeRun(services, id)));
   server.registerTool("cancel_run", CANCEL_RUN, ({ id }) => reply(cancelRun(services, id)));
   return server;
@@ -65,14 +64,6 @@ async function resultOf({ log, redact }: Services, work: Promise<object>): Promi
     const text = err instanceof Fault ? `${err.message} ${err.remedy}` : "The call failed. The server's log says why.";
     return { content: [{ type: "text", text: redact(text) }], isError: true };
   }
-}
-
-interface McpTicket {
-  /** `owner/name`. */
-  repository: string;
-  issue: number;
-  instructions?: string;
-  budgetUsd?: number;
 }
 
 /** A public format: fields may be added, and none may change. */
@@ -103,7 +94,7 @@ async function startRunOverMcp(services: Services, ticket: McpTicket): Promise<R
   const place = { installationId, repositoryId: details.id, owner, repo: repoName };
   // The App is named as the requester. Any other name could be a stranger's login, who would be asked for a review.
   const sender = { login: (await github.identity(installationId)).login };
-  const request = { sender, text: ticket.instructions?.trim(), budgetUsd: ticket.budgetUsd };
+  const request = { sender, text: ticket.instructions?.trim(), budgetUsd: ticket.budget_usd };
   const { id } = await startTicket(services, place, await repo.issues.get(ticket.issue), request);
   return describeRun(services, id);
 }

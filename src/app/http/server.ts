@@ -60,9 +60,8 @@ export async function listen(
 }
 
 async function dispatch(routes: readonly Route[], request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const address = `http://server${request.url}`;
-  if (!URL.canParse(address)) return sendText(response, 400, "That is not a path.");
-  const url = new URL(address);
+  const url = URL.parse(`http://server${request.url}`);
+  if (!url) return sendText(response, 400, "That is not a path.");
   const method = request.method === "HEAD" ? "GET" : request.method;
   const here = routes.filter(({ path }) =>
     typeof path === "string" ? path === url.pathname : path.test(url.pathname),

@@ -62,8 +62,7 @@ export function readOrganisation(typed: string): string | undefined {
 
 function readAddress(typed: string, hosts: Hosts): URL {
   const text = typed.trim();
-  const whole = text.includes("://") ? text : `https://${text}`;
-  const url = URL.canParse(whole) ? new URL(whole) : undefined;
+  const url = URL.parse(text.includes("://") ? text : `https://${text}`);
   // These characters would mean something else in a .env file.
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.search || /['"`$]/.test(url.href)) {
     throw wrong("That is not a plain web address.", "Give one such as https://orchestrate.example.com.");

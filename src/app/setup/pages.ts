@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import type { Fault } from "../../core/fault.ts";
 import type { Manifest } from "../../github/manifest.ts";
 import { type Content, html, Markup } from "../../report/html/markup.ts";
+import { hashSource } from "../../report/html/page.ts";
 import { STYLE } from "../../report/html/style.ts";
 import type { Answers, FormValues } from "./answers.ts";
 
@@ -24,9 +24,8 @@ dd { margin: 0; }
 
 /** GitHub may pass the form on to an organisation's own sign-in, and browsers hold redirects to this rule too. */
 export function setupPolicy(serverUrl: string): string {
-  const style = createHash("sha256").update(FORM_STYLE).digest("base64");
   const forms = `form-action 'self' https: ${new URL(serverUrl).origin}`;
-  return `default-src 'none'; style-src 'sha256-${style}'; img-src data:; base-uri 'none'; frame-ancestors 'none'; ${forms}`;
+  return `default-src 'none'; style-src ${hashSource(FORM_STYLE)}; img-src data:; base-uri 'none'; frame-ancestors 'none'; ${forms}`;
 }
 
 function setupPage(step: number, title: string, body: Content): string {

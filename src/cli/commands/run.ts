@@ -1,5 +1,5 @@
 import { Fault } from "../../core/fault.ts";
-import { oneLine, shorten } from "../../report/format.ts";
+import { titleOf } from "../../report/format.ts";
 import { startRun } from "../local/attempt.ts";
 import type { LocalOptions } from "../local/outcome.ts";
 import { freeBranch, newLocalRun, openProject } from "../local/project.ts";
@@ -8,15 +8,13 @@ export interface RunOptions extends LocalOptions {
   pipeline: string;
 }
 
-const LONGEST_TITLE = 120;
-
 export async function run(words: string[], options: RunOptions, env: NodeJS.ProcessEnv): Promise<number> {
   const text = words.join(" ").trim();
   if (!text) {
     throw new Fault("no-task", "The task is empty.", 'Say what to do, as in `orchestrate run "Add a search field"`.');
   }
   const project = await openProject(process.cwd(), env);
-  const title = shorten(oneLine(text.split("\n", 1).join("")), LONGEST_TITLE);
+  const title = titleOf(text);
   const record = newLocalRun(project, {
     pipeline: options.pipeline,
     mayCommit: true,

@@ -16,9 +16,8 @@ function credentialsIn(values: Readonly<Record<string, string>>): string[] {
 }
 
 /** A short password is often a word such as `postgres`, so it is hidden only beside its user's name. */
-function databaseSecrets(url: string | undefined): string[] {
-  if (!url || !URL.canParse(url)) return [];
-  const { username, password } = new URL(url);
+function databaseSecrets(url = ""): string[] {
+  const { username, password } = URL.parse(url) ?? {};
   return password ? [`${username}:${password}@`, ...(password.length >= 12 ? [password] : [])] : [];
 }
 

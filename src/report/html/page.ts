@@ -75,15 +75,16 @@ async function refresh() {
 if (document.body.hasAttribute("data-live")) setTimeout(refresh, 3000);
 `;
 
-function allow(source: string): string {
+/** How a content security policy names an inline style or script. */
+export function hashSource(source: string): string {
   return `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
 }
 
 /** The part of the content security policy that a meta tag can hold, which also guards a report opened from a file. */
 const POLICY_IN_PAGE = [
   "default-src 'none'",
-  `style-src ${allow(STYLE)}`,
-  `script-src ${allow(SCRIPT)}`,
+  `style-src ${hashSource(STYLE)}`,
+  `script-src ${hashSource(SCRIPT)}`,
   "img-src 'self' data:",
   "connect-src 'self'",
   "base-uri 'none'",
