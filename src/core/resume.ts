@@ -23,8 +23,8 @@ export function resumeRun(ended: RunRecord, resumption: Resumption): RunRecord {
   record.git.rescue = undefined;
   for (const stage of record.stages) {
     stage.roundsUsed = 0;
-    const stands = stage.status === "passed" || stage.status === "skipped";
-    if (stands && stage.kind !== FINAL_GATE && !(replans && factsOf(stage.kind).plans)) continue;
+    const isFinished = stage.status === "passed" || stage.status === "skipped";
+    if (isFinished && stage.kind !== FINAL_GATE && !(replans && factsOf(stage.kind).plans)) continue;
     stage.status = "pending";
     stage.hadSecondChance = undefined;
     stage.reason = undefined;

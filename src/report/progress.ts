@@ -38,13 +38,13 @@ function stageState(stage: StageRecord): string {
 
 /** Prints a line whenever a stage's state changes, for a log or a pipe. */
 function plainProgress(stream: NodeJS.WritableStream, clock: () => string): Progress {
-  const said = new Map<string, string>();
+  const printed = new Map<string, string>();
   return {
     update(record) {
       for (const stage of record.stages) {
         const state = stageState(stage);
-        if (state === (said.get(stage.name) ?? "pending")) continue;
-        said.set(stage.name, state);
+        if (state === (printed.get(stage.name) ?? "pending")) continue;
+        printed.set(stage.name, state);
         stream.write(`[${clock()}, ${usd(record.costUsd)}] ${oneLine(stage.name)}: ${state}\n`);
       }
     },

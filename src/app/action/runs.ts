@@ -9,7 +9,7 @@ import { type HeldRun, openPublisher, prepareRun, reasonOf, watchRun } from "../
 import type { Job } from "./job.ts";
 
 /** How often a job fetches its thread to look for a cancel. Git is not under the API's rate limit. */
-const LOOK_MS = 5000;
+const CANCEL_POLL_MS = 5000;
 /** How often spending is saved between checkpoints, which bounds what a lost machine takes out of the budget's count. */
 const SAVE_COST_MS = 60_000;
 
@@ -59,7 +59,7 @@ export async function publishEndings(job: Job, threadId: string): Promise<EndedR
   const ended: EndedRun[] = [];
   for (const run of current) {
     if (run.holder || !hasEnded(run.record.status) || run.publishedEnding === run.record.endedAt) continue;
-    const publisher = await openPublisher(job, hold(job, run), { workDir: join(job.workDir, "publish") });
+    const publisher = await openPublisher(job, heldInRef(job, run), { workDir: join(job.workDir, "publish") });
     ended.push(await publishAndRelease(job, run, publisher, run.record));
   }
   return ended;
@@ -83,9 +83,9 @@ export async function executeQueuedRuns(job: Job, threadId: string): Promise<End
 async function execute(shared: Job, run: RefRun): Promise<EndedRun> {
   const job = { ...shared, log: shared.log.child({ run: run.id }) };
   job.log.info({ number: run.origin.number, pipeline: run.record.pipeline }, "Run taken");
-  const held = hold(job, run);
+  const held = heldInRef(job, run);
   const publisher = await openPublisher(job, held, { workDir: join(job.workDir, "publish") });
-  const watch = watchRun(job, leaseRenewer(job, held), LOOK_MS);
+  const watch = watchRun(job, leaseRenewer(job, held), CANCEL_POLL_MS);
   let record: RunRecord;
   try {
     const [cacheDir, runDir] = [join(job.workDir, "cache"), join(job.workDir, `${run.id}-${run.lease}`)];
@@ -137,7 +137,7 @@ function leaseRenewer({ threads }: Job, { run, costUsd }: HeldRun): () => Promis
   };
 }
 
-function hold(job: Job, run: RefRun): HeldRun {
+function heldInRef(job: Job, run: RefRun): HeldRun {
   const ref = job.threads.ref(run.threadId);
   const { workflowRun } = job.settings;
   const path = ledgerPath(job, run.id);

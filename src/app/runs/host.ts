@@ -104,15 +104,15 @@ function withActivity(saved: RunRecord, live: RunRecord): RunRecord {
 
 /** Gives a function that logs each stage's changes of status and each fix round, once. */
 function stageLogger(log: Logger, start: RunRecord): (record: RunRecord) => void {
-  const said = new Map(start.stages.map(({ name, status, roundsUsed }) => [name, { status, roundsUsed }]));
+  const logged = new Map(start.stages.map(({ name, status, roundsUsed }) => [name, { status, roundsUsed }]));
   return (record) => {
     for (const { name, status, roundsUsed, maxRounds } of record.stages) {
       // The previous record is saved again before a push, and there a stage that has since begun is still pending.
       if (status === "pending") continue;
-      const before = said.get(name) ?? { status: "pending", roundsUsed: 0 };
+      const before = logged.get(name) ?? { status: "pending", roundsUsed: 0 };
       if (roundsUsed > before.roundsUsed) log.info({ stage: name, round: roundsUsed, maxRounds }, "Fix round");
       if (status !== before.status) log.info({ stage: name, status }, "Stage changed");
-      said.set(name, { status, roundsUsed });
+      logged.set(name, { status, roundsUsed });
     }
   };
 }
@@ -171,7 +171,7 @@ export function watchRun(
   stopping.addEventListener("abort", handBack);
   if (stopping.aborted) handBack();
 
-  const looking = (async (): Promise<void> => {
+  const renewing = (async (): Promise<void> => {
     while (!watching.signal.aborted) {
       const stop = await renewLease().catch((err: unknown) => log.warn({ err }, "The lease was not renewed"));
       if (stop) run.abort(stop);
@@ -184,7 +184,7 @@ export function watchRun(
       clearTimeout(timer);
       stopping.removeEventListener("abort", handBack);
       watching.abort();
-      return looking;
+      return renewing;
     },
   };
 }

@@ -84,8 +84,8 @@ function buildRecord(
   });
 }
 
-/** Triggers this close together are one act, such as marking a pull request ready and asking for its review. */
-const SAME_ACT_MS = 10_000;
+/** Triggers this close together are one request, such as marking a pull request ready and asking for its review. */
+const SAME_REQUEST_MS = 10_000;
 
 /**
  * Gives the id of the run that already does what `wanted` would, if there is one. A trigger with words or a budget of
@@ -120,6 +120,6 @@ function hasNotBegun(run: StoredRun): boolean {
 function covers(run: StoredRun, receivedAt: string): boolean {
   const { pipeline, status, createdAt, endedAt = "" } = run.record;
   const wasUnderWay = isUnderWay(run) || (status !== "cancelled" && endedAt > receivedAt);
-  const isSameAct = Date.parse(receivedAt) - Date.parse(createdAt) < SAME_ACT_MS;
-  return hasNotBegun(run) || (wasUnderWay && (pipeline === "feature" || isSameAct));
+  const isSameRequest = Date.parse(receivedAt) - Date.parse(createdAt) < SAME_REQUEST_MS;
+  return hasNotBegun(run) || (wasUnderWay && (pipeline === "feature" || isSameRequest));
 }

@@ -15,7 +15,7 @@ async function targetOf(path: string): Promise<string> {
 }
 
 /** Reads the file as Latin-1, so that its content is written back byte for byte. */
-async function present(target: string): Promise<string> {
+async function contentOf(target: string): Promise<string> {
   return existsSync(target) ? readFile(target, "latin1") : "";
 }
 
@@ -23,7 +23,7 @@ async function present(target: string): Promise<string> {
 export async function assertSavable(path: string): Promise<void> {
   try {
     const target = await targetOf(path);
-    await present(target);
+    await contentOf(target);
     await access(dirname(target), constants.W_OK);
   } catch (cause) {
     throw unwritable(path, cause);
@@ -38,7 +38,7 @@ export async function saveVariables(path: string, variables: Readonly<Record<str
       `^[ \\t]*(export[ \\t]+)?(${Object.keys(variables).join("|")})[ \\t]*=.*\\r?\\n?`,
       "gm",
     );
-    const kept = (await present(target)).replace(/^\xEF\xBB\xBF/, "").replace(replaced, "");
+    const kept = (await contentOf(target)).replace(/^\xEF\xBB\xBF/, "").replace(replaced, "");
     const lines = Object.entries(variables).map(([name, value]) => `${name}=${quoted(value)}\n`);
     const text = `${kept}${kept === "" || kept.endsWith("\n") ? "" : "\n"}${lines.join("")}`;
     await replaceFile(target, Buffer.from(text, "latin1"));

@@ -22,12 +22,12 @@ const QUOTING = new RegExp(
 export function findCommandLine(body: string | null | undefined): CommandLine | undefined {
   const [own = ""] = visibleText(body).split(EARLIER_MAIL, 1);
   const lines = markdownLines(own);
-  const spoken = lines
+  const unquoted = lines
     .map(({ text, kind, quoted }) => (kind === "code" || quoted ? "" : text))
     .join("\n")
     .replace(QUOTING, (match) => match.replace(/[^\n]/g, "x"))
     .split("\n");
-  const index = spoken.findIndex((text) => COMMAND.test(text));
+  const index = unquoted.findIndex((text) => COMMAND.test(text));
   const match = COMMAND.exec(lines[index]?.text ?? "");
   if (!match) return undefined;
   const below = lines.slice(index + 1).map((line) => line.text);

@@ -59,7 +59,7 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
   const publisher = await openPublisher(services, held, { workDir, signal: services.stopping });
   const watch = watchRun(services, () => renewLease(database, run), RENEW_LEASE_MS);
   const attempt = { services, run, held, folders, publisher, signal: watch.signal };
-  let verdict: "done" | "again" = "done";
+  let outcome: "done" | "again" = "done";
   try {
     const endedEarlier = hasEnded(run.record.status);
     const record = endedEarlier ? run.record : await execute(attempt);
@@ -71,7 +71,7 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
     if (!isHandBack(services, err) && !isTransient(err)) throw err;
     log.info({ err }, "Run handed back");
     if (isTransient(err)) await waitOrAbort(GITHUB_DOWN_MS, watch.signal);
-    verdict = "again";
+    outcome = "again";
   } finally {
     await publisher.close();
     await watch.end();
@@ -79,7 +79,7 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
   }
   // An unexpected error skips this release, and therefore counts as a crash.
   await releaseRun(database, run);
-  return verdict;
+  return outcome;
 }
 
 async function claim({ database, log }: Services, id: string): Promise<StoredRun | undefined> {

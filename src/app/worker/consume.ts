@@ -47,12 +47,12 @@ async function workOn({ log, stopping, database }: Services, { queue, work }: Co
   const beat = (): void => void job.touch().catch((err: unknown) => log.warn({ err, queue }, "A heartbeat failed"));
   const heartbeat = database.exclusive ? undefined : setInterval(beat, HEARTBEAT_MS);
   try {
-    const verdict = await work(job).catch(async (err: unknown) => {
+    const outcome = await work(job).catch(async (err: unknown) => {
       log.error({ err, queue, ...(queue === "runs" && { run: job.body }) }, "A job failed, and will be tried again");
       await waitOrAbort(AFTER_FAILURE_MS, stopping);
       return "again";
     });
-    await (verdict === "done" ? job.complete() : job.retry());
+    await (outcome === "done" ? job.complete() : job.retry());
   } catch (err) {
     log.error({ err, queue }, "A job could not be given back, and will be taken as abandoned");
   } finally {

@@ -44,9 +44,9 @@ function createEventWorker(services: Services): Consumer["work"] {
     const lane = lanes.get(name) ?? pLimit(1);
     lanes.set(name, lane);
     return lane(async () => {
-      const verdict = await handleOne(services, event);
+      const outcome = await handleOne(services, event);
       if (lane.pendingCount === 0) lanes.delete(name);
-      return verdict;
+      return outcome;
     });
   };
 }

@@ -16,11 +16,11 @@ export async function run(options: { role?: string }, env: Environment): Promise
   const operator = await readOperator(env);
   // A worker that cannot contain a run would only take runs from the others and fail them.
   if (settings.role !== "web") await checkSandbox(sandboxPolicy(operator, "", false));
-  const told = Promise.race(SIGNALS.map((signal) => once(process, signal)));
+  const signalled = Promise.race(SIGNALS.map((signal) => once(process, signal)));
   const server = await startServer(settings, operator);
   const { log, database } = server.services;
   process.on("unhandledRejection", (err) => log.error({ err }, "Unexpected error"));
-  await (database.broken ? Promise.race([told, once(database.broken, "abort")]) : told);
+  await (database.broken ? Promise.race([signalled, once(database.broken, "abort")]) : signalled);
   const breakdown: unknown = database.broken?.reason;
   if (breakdown) log.fatal({ err: breakdown }, "The database has stopped");
   log.info("Stopping");

@@ -6,7 +6,7 @@ import { createProgress, type Progress } from "../../report/progress.ts";
 import { removeFolder } from "../../sandbox/programs.ts";
 import type { RunFolder } from "../../store/folder/runs.ts";
 import { NAMELESS_AUTHOR } from "../../workspace/local.ts";
-import { guardMergedRuns } from "./memory.ts";
+import { addMergedChecks } from "./memory.ts";
 import { failureToStart, type LocalOptions, reportResult } from "./outcome.ts";
 import { localName, type Project, unseenWork } from "./project.ts";
 import { watchForStop } from "./stop-signal.ts";
@@ -41,7 +41,7 @@ export async function attempt(
   const { clone } = project;
   const { branch } = record.git;
   for (const note of await unseenWork(project)) process.stderr.write(`${note}\n`);
-  await guardMergedRuns(project).catch((error: unknown) => {
+  await addMergedChecks(project).catch((error: unknown) => {
     if (!(error instanceof Fault)) throw error;
     process.stderr.write(`The standing checks were not updated. ${error.message}\n`);
   });

@@ -9,16 +9,16 @@ import { localRuns, type Project } from "./project.ts";
 
 const NEWEST_RUNS = 30;
 
-type Place = Omit<Project, "head" | "branch">;
+type LocalClone = Omit<Project, "head" | "branch">;
 
-function accessTo({ root, identity, operator }: Place): MemoryAccess {
+function accessTo({ root, identity, operator }: LocalClone): MemoryAccess {
   const { hostEnv, secrets } = operator;
   return { remote: { url: root }, author: identity ?? NAMELESS_AUTHOR, hostEnv, redact: createRedactor(secrets) };
 }
 
 /** Makes standing checks of what local runs proved, once their commits are part of the default branch. */
-export async function guardMergedRuns(place: Place): Promise<void> {
-  const { runs, clone, defaultBranch } = place;
+export async function addMergedChecks(local: LocalClone): Promise<void> {
+  const { runs, clone, defaultBranch } = local;
   const merged: RunRecord[] = [];
   for (const id of (await runs.ids()).slice(0, NEWEST_RUNS)) {
     const run = await runs.load(id).catch(() => undefined);
@@ -27,7 +27,7 @@ export async function guardMergedRuns(place: Place): Promise<void> {
     if (run && head && (await clone.mergeBase(head, `refs/heads/${defaultBranch}`)) === head) merged.unshift(run);
   }
   if (merged.length === 0) return;
-  await updateMemory(accessTo(place), (memory) => {
+  await updateMemory(accessTo(local), (memory) => {
     for (const run of merged) takeInMerge(memory, [run], run.git.branch, []);
   });
 }
@@ -36,7 +36,7 @@ export async function guardMergedRuns(place: Place): Promise<void> {
 export async function openMemory(env: NodeJS.ProcessEnv): Promise<MemoryAccess> {
   const [repository, operator] = [await findLocalRepository(process.cwd(), env), await readOperator(env)];
   const { root } = repository;
-  const place = { ...repository, operator, clone: new Clone(root, env), runs: await localRuns(operator, root) };
-  await guardMergedRuns(place);
-  return accessTo(place);
+  const local = { ...repository, operator, clone: new Clone(root, env), runs: await localRuns(operator, root) };
+  await addMergedChecks(local);
+  return accessTo(local);
 }

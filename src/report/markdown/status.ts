@@ -34,12 +34,15 @@ export function statusComment(record: RunRecord, view: RunView): string {
           ? [
               `The ${link("description", description)} has the evidence.`,
               built,
-              section("#### What was tried", open(record, write)),
+              section("#### What was tried", openFindings(record, write)),
               section("#### Next steps", steps(record, write)),
             ]
           : [
               waitingFor(record, write),
-              ...summaryBlocks(record, write, { built, asks: [...open(record, write), ...steps(record, write)] }),
+              ...summaryBlocks(record, write, {
+                built,
+                asks: [...openFindings(record, write), ...steps(record, write)],
+              }),
             ];
       return [
         verdictHeading(record),
@@ -84,7 +87,7 @@ function waitingFor(record: RunRecord, write: Writer): Block {
 }
 
 /** The checklist of the findings that block, each with what was tried. */
-function open(record: RunRecord, write: Writer): Block[] {
+function openFindings(record: RunRecord, write: Writer): Block[] {
   const findings = hasEnded(record.status) ? blockers(record) : [];
   return [
     write.list(findings, (finding) => checklistItem(finding, record, write)),
