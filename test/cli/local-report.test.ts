@@ -17,7 +17,7 @@ test("the report has its pictures beside it, and is still written when a saved p
   ];
   const findings = [finding({ picture: await blobs.put("found"), pictureAfter: "0".repeat(64) })];
   const run = record({ status: "partial", stages: [stage("ui-review", "ui-review", { agents, findings })] });
-  const path = await writeReport(run, blobs, join(dir, "report"), { commands: "local" });
+  const path = await writeReport(run, blobs, join(dir, "report"), { commands: "local", links: {} });
   const page = readFileSync(path, "utf8");
   const shown = [...page.matchAll(/<img src="([^"]+)"/g)].map(([, name]) =>
     readFileSync(join(dirname(path), name), "utf8"),
@@ -25,4 +25,14 @@ test("the report has its pictures beside it, and is still written when a saved p
   expect(shown).toEqual(["found", "seen"]);
   expect(page).toContain("This picture is not available.");
   expect(page).toMatch(/fixer.*There is no transcript/);
+});
+
+test("a job's report keeps its links to the pull request and the commits", async () => {
+  const home = "https://github.example/acme/shop";
+  const links = { pullRequest: `${home}/pull/2`, commit: (sha) => `${home}/commit/${sha}` };
+  const run = record({ commits: [{ sha: "abc1234", subject: "Charge", stage: "backend" }] });
+  const path = await writeReport(run, folderBlobs(dir), join(dir, "linked"), { commands: "github", links });
+  const page = readFileSync(path, "utf8");
+  expect(page).toContain(`href="${home}/pull/2"`);
+  expect(page).toContain(`href="${home}/commit/abc1234"`);
 });

@@ -10,12 +10,7 @@ import { recordBlobs } from "../../report/pictures.ts";
 import type { RunView } from "../../report/view.ts";
 
 /** Writes the page with its pictures beside it, so the folder can be moved or sent as a whole. Gives the page's path. */
-export async function writeReport(
-  record: RunRecord,
-  blobs: Blobs,
-  folder: string,
-  view: Omit<RunView, "links">,
-): Promise<string> {
+export async function writeReport(record: RunRecord, blobs: Blobs, folder: string, view: RunView): Promise<string> {
   await mkdir(folder, { recursive: true });
   const transcripts = await loadTranscripts(record, blobs);
   const names = new Map<string, string>();
@@ -27,7 +22,7 @@ export async function writeReport(
     await writeFile(join(folder, name), bytes);
     names.set(hash, name);
   }
-  const links = { picture: (hash: string): string | undefined => names.get(hash) };
+  const links = { ...view.links, picture: (hash: string): string | undefined => names.get(hash) };
   const path = join(folder, "index.html");
   await writeFile(
     path,
