@@ -10,7 +10,7 @@ const conversationsOf = ({ requests }: TracedRun): number =>
 
 /** The scripts fix these counts, so each task is run once. */
 export async function effort(): Promise<void> {
-  const runs = await withServer(0, async (bench) => ({
+  const runs = await withServer(async (bench) => ({
     Typo: await bench.run(await faultyApp(bench, "README.md"), TYPO),
     Bug: await bench.run(await faultyApp(bench, "server/store.js"), BUG),
     Feature: await bench.run(bench.scenario.repository({ folder: projectPath("examples/tasks") }), {

@@ -3,7 +3,7 @@ import type { RecordedRequest } from "../../test/support/model/index.ts";
 import { projectPath } from "../../test/support/server-process.ts";
 import { longestChain } from "./chain.ts";
 import { judge, medians, percent, printTable, repeated, seconds, sum, whole } from "./figures.ts";
-import { inputTokens } from "./tokens.ts";
+import { cachedShare, printCalls } from "./tokens.ts";
 import { type Span, type TracedRun, withServer } from "./traced-run.ts";
 
 const TURN_MS = 2000;
@@ -12,10 +12,6 @@ const SHORT_PROCESS_MS = 3000;
 
 const length = (spans: readonly Span[]): number => sum(spans.map(({ start, end }) => end - start));
 const isThread = ({ name }: Span): boolean => name === "thread";
-
-function cachedShare(requests: readonly RecordedRequest[]): number {
-  return sum(requests.map(({ usage }) => usage.cache_read_input_tokens)) / inputTokens(requests);
-}
 
 function isLaterTurn({ turn, ask, images, results }: RecordedRequest): boolean {
   const added = turn === 0 ? images : results.flatMap((result) => result.images);
@@ -84,11 +80,14 @@ function printTimeline({ wallMs, spans }: TracedRun): void {
 /** The demo's run, on a new server each time, so that its install and its clone are cold. */
 export async function feature(repeats: number, timeline: boolean): Promise<void> {
   const runs = await repeated(repeats, () =>
-    withServer(TURN_MS, ({ scenario, run }) =>
-      run(scenario.repository({ folder: projectPath("examples/tasks") }), { ...issue, scripts }),
+    withServer(({ scenario, run }) =>
+      run(scenario.repository({ folder: projectPath("examples/tasks") }), { ...issue, scripts, turnMs: TURN_MS }),
     ),
   );
-  if (timeline) printTimeline(runs[0]);
+  if (timeline) {
+    printTimeline(runs[0]);
+    printCalls(runs[0].requests);
+  }
   const found = medians(runs.map(figuresOf));
   printTable([
     ["Wall time", seconds(found.wallMs)],

@@ -65,8 +65,13 @@ function stages(count: number): Workload {
   };
 }
 
+/** A typo in a repository of that many files. */
+export function manyFiles(size: number): Workload {
+  return { files: { ...BASE, ...modules(size, 5) }, order: { title: "Greet", scripts: changesReadme() } };
+}
+
 const DIMENSIONS: [unit: string, usual: number, workload: (size: number) => Workload][] = [
-  ["files", 5000, (size) => ({ files: modules(size, 5), order: { title: "Greet", scripts: changesReadme() } })],
+  ["files", 5000, manyFiles],
   ["lines of diff", 3000, (size) => review(modules(size / 100, 100), false)],
   ["findings", 20, (size) => review(modules(size, 5), true)],
   ["stages", 5, stages],
@@ -74,7 +79,7 @@ const DIMENSIONS: [unit: string, usual: number, workload: (size: number) => Work
 
 /** One whole run on a new server, and how far that server's memory rose above idle. */
 function measure({ files, order }: Workload): Promise<{ ms: number; mib: number }> {
-  return withServer(0, async ({ scenario, run }) => {
+  return withServer(async ({ scenario, run }) => {
     const repo = scenario.repository({ files: { ...BASE, ...files } });
     const readings = [pssMib(scenario.server.pid)];
     const sampler = setInterval(() => readings.push(pssMib(scenario.server.pid)), SAMPLE_MS);

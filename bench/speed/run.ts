@@ -8,6 +8,7 @@ import { effort } from "./effort.ts";
 import { feature } from "./feature.ts";
 import { growth } from "./growth.ts";
 import { helpTime } from "./help-time.ts";
+import { besideRelease, largeRepository } from "./side-by-side.ts";
 import { warmStart } from "./warm-start.ts";
 
 const PEER = "@anthropic-ai/claude-agent-sdk";
@@ -37,6 +38,8 @@ function conversations({ repeat, peer }: Options): void {
 }
 
 const PARTS: Record<string, (options: Options) => unknown> = {
+  release: ({ repeat }) => besideRelease(repeat),
+  large: ({ repeat }) => largeRepository(repeat),
   conversations,
   feature: ({ repeat, timeline = false }) => feature(repeat, timeline),
   effort,
@@ -54,7 +57,7 @@ const options = new Command("npm run bench --")
   .addOption(new Option("--part <names...>", "only these").choices(Object.keys(PARTS)))
   .option("--repeat <times>", "how many samples each median has", count, 3)
   .option("--peer [version]", `also run the conversations through ${PEER}, installed in a temporary folder`)
-  .option("--timeline", "list the feature run's longest chain, and what ran in its gaps")
+  .option("--timeline", "list the feature run's longest chain, what ran in its gaps, and its model calls")
   .parse()
   .opts<Options>();
 

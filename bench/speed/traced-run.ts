@@ -1,6 +1,7 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import type { StandInRepository } from "../../test/support/github/stand-in.ts";
 import type { RecordedRequest, Script } from "../../test/support/model/index.ts";
 import { type Scenario, startScenario } from "../../test/support/scenario.ts";
@@ -19,6 +20,8 @@ export interface TracedRun {
   wallMs: number;
   spans: Span[];
   requests: RecordedRequest[];
+  /** The longest time in which the server's log said nothing. */
+  silenceMs: number;
 }
 
 export interface Order {
@@ -31,6 +34,8 @@ export interface Order {
   scripts: Record<string, Script>;
   /** The status that the run has to end with. */
   ends?: string;
+  /** How long the model takes for each reply. */
+  turnMs?: number;
 }
 
 export interface Bench {
@@ -38,27 +43,35 @@ export interface Bench {
   run(repo: StandInRepository, order: Order): Promise<TracedRun>;
 }
 
-/** The built server between the stand-ins, with a model that takes `turnMs` for each reply. */
-export async function withServer<T>(turnMs: number, work: (bench: Bench) => Promise<T>): Promise<T> {
+/** The built server between the stand-ins. That of another checkout, `root`, leaves no spans but the model's. */
+export async function withServer<T>(work: (bench: Bench) => Promise<T>, root?: string): Promise<T> {
   const dir = mkdtempSync(join(tmpdir(), "orchestrate-bench-"));
   const traceFile = join(dir, "trace.jsonl");
   let turns: Span[] = [];
+  let turnMs = 0;
+  let heard: number[] = [];
   let ended = { at: 0, status: "" };
   const scenario = await startScenario({
-    entry: ["--import", projectPath("bench/speed/trace.mjs"), projectPath("dist/cli/main.js")],
+    entry: root
+      ? [join(root, "dist/cli/main.js")]
+      : ["--import", projectPath("bench/speed/trace.mjs"), projectPath("dist/cli/main.js")],
     env: { BENCH_TRACE: traceFile },
     model: {
+      profiles: root ? pathToFileURL(join(root, "agents/")) : undefined,
       latencyMs({ agent }) {
         turns.push({ kind: "model", name: agent, start: Date.now(), end: Date.now() + turnMs });
         return turnMs;
       },
     },
     onLog({ msg, status }) {
+      heard.push(Date.now());
       if (msg === "Run ended") ended = { at: Date.now(), status: String(status) };
     },
   });
 
-  const run: Bench["run"] = async (repo, { title, body = "", pull, words = "", scripts, ends = "success" }) => {
+  const run: Bench["run"] = async (repo, order) => {
+    const { title, body = "", pull, words = "", scripts, ends = "success" } = order;
+    turnMs = order.turnMs ?? 0;
     scenario.model.script(scripts);
     const { number } = await (pull
       ? repo.openPull({ title, body, branch: "work", files: pull })
@@ -68,6 +81,7 @@ export async function withServer<T>(turnMs: number, work: (bench: Bench) => Prom
     turns = [];
     writeFileSync(traceFile, "");
     const asked = Date.now();
+    heard = [asked];
     await repo.comment(number, `/orchestrate ${words}`.trim());
     // Asking the server whether it is idle would take some of its time.
     await scenario.until(() => ended.at > asked);
@@ -77,7 +91,8 @@ export async function withServer<T>(turnMs: number, work: (bench: Bench) => Prom
     const spans = [...turns, ...lines.map((line): Span => JSON.parse(line))]
       .map((span) => ({ ...span, start: span.start - asked, end: span.end - asked }))
       .sort((a, b) => a.start - b.start);
-    return { wallMs: ended.at - asked, spans, requests: [...scenario.model.requests] };
+    const silenceMs = Math.max(...heard.slice(1).map((at, index) => at - heard[index]));
+    return { wallMs: ended.at - asked, spans, requests: [...scenario.model.requests], silenceMs };
   };
   try {
     return await work({ scenario, run });

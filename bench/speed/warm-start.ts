@@ -29,7 +29,7 @@ function figuresOf({ wallMs, spans }: TracedRun) {
 
 /** The same typo, in one issue after another of one repository. */
 export function warmStart(repeats: number): Promise<void> {
-  return withServer(0, async (bench) => {
+  return withServer(async (bench) => {
     const repo = await faultyApp(bench, "README.md");
     const caches = join(bench.scenario.dataDir, "caches");
     const cold = figuresOf(await bench.run(repo, TYPO));

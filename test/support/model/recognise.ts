@@ -4,18 +4,18 @@ import { blocksOf, sha, textOf } from "./wire.ts";
 
 const AGENTS = new URL("../../../agents/", import.meta.url);
 
-function builtInBodies(): [string, string][] {
-  return readdirSync(AGENTS)
+function builtInBodies(folder: URL): [string, string][] {
+  return readdirSync(folder)
     .filter((file) => file.endsWith(".md"))
     .map((file) => {
-      const text = readFileSync(new URL(file, AGENTS), "utf8");
+      const text = readFileSync(new URL(file, folder), "utf8");
       return [file.replace(/\.md$/, ""), text.replace(/^---\n[\s\S]*?\n---\n/, "").trim()];
     });
 }
 
 /** Names an agent: a built-in by the body of its profile, any other by the longest key that its system prompt holds. */
-export function createRecogniser() {
-  const builtIn = builtInBodies().sort((a, b) => b[1].length - a[1].length);
+export function createRecogniser(folder = AGENTS) {
+  const builtIn = builtInBodies(folder).sort((a, b) => b[1].length - a[1].length);
   return (system: string, keys: string[]): string | undefined =>
     builtIn.find(([, body]) => body && system.startsWith(body))?.[0] ??
     keys

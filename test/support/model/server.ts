@@ -30,6 +30,8 @@ export interface ModelOptions {
   workspaceId?: string;
   /** Where the replies say that they ran. */
   inferenceGeo?: "global" | "us";
+  /** The folder of the built-in profiles, for a server that is not this checkout's. */
+  profiles?: URL;
   /** The cache's clock. */
   now?(): number;
   /** False forgets each request once it is answered, for long benchmarks. */
@@ -51,7 +53,7 @@ export class ModelStandIn {
   #injected: { reply: Reply; agent?: string; times: number }[] = [];
   #firstPrompts = new Map<string, string[]>();
   #arrivals = new EventEmitter().setMaxListeners(0);
-  #recognise = createRecogniser();
+  #recognise;
   #cache;
   #server = createServer((request, response) =>
     this.#serve(request, response).catch((error) => {
@@ -62,6 +64,7 @@ export class ModelStandIn {
   constructor(scripts: Record<string, Script>, options: ModelOptions) {
     this.#scripts = { ...scripts };
     this.#options = options;
+    this.#recognise = createRecogniser(options.profiles);
     this.#cache = createCache(options.now ?? Date.now);
     // A connection that is closed while idle can race with the next request, which would then count as cut.
     this.#server.keepAliveTimeout = 0;
