@@ -21,7 +21,8 @@ export async function runAgent<Answer>(runtime: AgentRuntime, task: AgentTask<An
   try {
     mcp = await openMcpTools(runtime, task.profile, task.tree, deadline.signal);
     const submission = createSubmission(task);
-    const tools = [...grantedTools(task, runtime.redact), ...mcp.tools, submission.tool];
+    // From the most common to the most particular, since the cache matches the start of a request.
+    const tools = [...grantedTools(task, runtime.redact), ...mcp.tools, ...(task.extraTools ?? []), submission.tool];
     const session = await openSession(runtime, task, tools, deadline);
     const answer = await converse(session, task, submission);
     deadline.clear();
@@ -35,21 +36,17 @@ export async function runAgent<Answer>(runtime: AgentRuntime, task: AgentTask<An
   }
 }
 
-/** The tools that the profile grants, and the caller's. A tool that is not here cannot be called. */
+/** The built-in tools that the profile grants. */
 export function grantedTools(task: AgentTask<unknown>, redact: Redact): Tool[] {
   const { tree, access, profile } = task;
   const all: [ToolName, Tool[]][] = [
     ["read", [readTool(tree, redact)]],
-    ["write", [writeTool(tree, access, redact)]],
-    ["edit", [editTool(tree, access)]],
     ["search", [searchTool(tree)]],
     ["glob", [globTool(tree)]],
+    ["write", [writeTool(tree, access, redact)]],
+    ["edit", [editTool(tree, access)]],
     ["shell", [shellTool(tree, profile.shellPrefixes)]],
     ["browser", task.driver ? browserTools(task.driver.bind(task)) : []],
   ];
-  return [
-    ...all.flatMap(([name, tools]) => (profile.tools.includes(name) ? tools : [])),
-    ...skillTools(task),
-    ...(task.extraTools ?? []),
-  ];
+  return [...all.flatMap(([name, tools]) => (profile.tools.includes(name) ? tools : [])), ...skillTools(task)];
 }

@@ -83,7 +83,7 @@ export async function openSession(
   const model = runtime.model.describe(task.profile.model);
   const conversation = await openConversation(runtime, task, model, tools);
   const promptMessage = conversation.pending;
-  const request = { model: task.profile.model, effort, cacheTtl: task.resumable ? "1h" : "5m" } as const;
+  const request = { model: task.profile.model, effort, ownTools: 1 + (task.extraTools?.length ?? 0) };
   const call = {
     ledger: runtime.ledger,
     signal: deadline.signal,

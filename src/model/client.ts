@@ -90,7 +90,7 @@ export function createModelClient(settings: ModelSettings, clock: Clock = system
         ? { failure: { cause: "aborted" } }
         : await attempt(toParams(request, model, reservation.maxTokens), signal, options.onStreaming);
       const used = "message" in outcome ? outcome.message.usage : outcome.failure.used;
-      const usage = used === "unknown" ? lostCall(reservation.usd) : used && priceUsage(used, model, request.cacheTtl);
+      const usage = used === "unknown" ? lostCall(reservation.usd) : used && priceUsage(used, model);
       await reservation.charge(usage?.costUsd ?? 0);
       if (usage) options.onUsage(usage);
       if ("message" in outcome) {

@@ -28,9 +28,8 @@ function priceAt(model: Model, promptTokens: number): Price {
 export async function boundCall(request: ModelRequest, model: Model, factor: number): Promise<CallBound> {
   const { atMost } = await measureTokens(request);
   const price = priceAt(model, atMost);
-  const write = request.cacheTtl === "1h" ? price.cacheWrite1h : price.cacheWrite5m;
   return {
-    inputUsd: (factor * atMost * Math.max(write, price.input, price.cacheRead)) / MILLION,
+    inputUsd: (factor * atMost * Math.max(price.cacheWrite5m, price.input, price.cacheRead)) / MILLION,
     usdPerOutputToken: (factor * price.output) / MILLION,
     maxTokens: Math.min(request.maxTokens, model.maxOutputTokens),
   };
@@ -40,12 +39,12 @@ export function promptTokens(usage: Anthropic.Usage): number {
   return usage.input_tokens + (usage.cache_read_input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0);
 }
 
-export function priceUsage(usage: Anthropic.Usage, model: Model, cacheTtl: ModelRequest["cacheTtl"]): Usage {
+export function priceUsage(usage: Anthropic.Usage, model: Model): Usage {
   const price = priceAt(model, promptTokens(usage));
   const read = usage.cache_read_input_tokens ?? 0;
   const written = usage.cache_creation_input_tokens ?? 0;
-  // Some gateways leave out the split by lifetime.
-  const forAnHour = usage.cache_creation?.ephemeral_1h_input_tokens ?? (cacheTtl === "1h" ? written : 0);
+  // A gateway may choose the longer lifetime by itself.
+  const forAnHour = usage.cache_creation?.ephemeral_1h_input_tokens ?? 0;
   const microUsd =
     usage.input_tokens * price.input +
     read * price.cacheRead +

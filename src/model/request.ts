@@ -23,7 +23,8 @@ export interface ModelRequest extends Context {
   model: string;
   effort: "low" | "medium" | "high";
   maxTokens: number;
-  cacheTtl: "5m" | "1h";
+  /** How many of the tools, at the end of the list, only this conversation has. */
+  ownTools?: number;
   /** Blocks of the first message that end a prefix which other conversations share. */
   sharedBlocks: number[];
   /** Forbids tool calls. Changing this invalidates the cache of the messages. */
@@ -41,35 +42,39 @@ export interface Reply {
 }
 
 const BREAKPOINTS = 4;
+/**
+ * Entries last five minutes from their last use. One that lasts an hour costs 60% more to write, which pays only if
+ * most conversations are resumed after a longer pause, and most are never resumed.
+ */
+const CACHED = { cache_control: { type: "ephemeral" } } as const;
 
 /**
  * Marks the cache's breakpoints on a copy. The user message before the last is marked again, because the cache looks
  * back only 20 blocks, and one turn of many calls is longer than that.
  */
-function withBreakpoints(request: ModelRequest, marker: Anthropic.CacheControlEphemeral): Anthropic.MessageParam[] {
+function withBreakpoints(request: ModelRequest): Pick<Anthropic.MessageStreamParams, "tools" | "messages"> {
   const ends = request.messages.flatMap(({ role, content }, at) =>
     role === "user" ? [`${at}.${content.length - 1}`] : [],
   );
   const wanted = new Set([...request.sharedBlocks.map((block) => `0.${block}`), ...ends.slice(-2)]);
   const marked = [...wanted].slice(1 - BREAKPOINTS);
-  return request.messages.map(({ role, content }, at) => ({
+  const messages = request.messages.map(({ role, content }, at) => ({
     role,
-    content: content.map((block, index) =>
-      marked.includes(`${at}.${index}`) ? { ...block, cache_control: marker } : block,
-    ),
+    content: content.map((block, index) => (marked.includes(`${at}.${index}`) ? { ...block, ...CACHED } : block)),
   }));
+  // Agents with the same tools share the start of their first request.
+  const { tools, ownTools = tools.length } = request;
+  const lastShared = ends.length === 1 && marked.length < BREAKPOINTS - 1 ? tools.at(-1 - ownTools) : undefined;
+  return { tools: tools.map((tool) => (tool === lastShared ? { ...tool, ...CACHED } : tool)), messages };
 }
 
 /** Builds a request that old and new models accept: no sampling fields, no prefill, and never a forced tool. */
 export function toParams(request: ModelRequest, model: Model, maxTokens: number): Anthropic.MessageStreamParams {
-  const marker: Anthropic.CacheControlEphemeral =
-    request.cacheTtl === "1h" ? { type: "ephemeral", ttl: "1h" } : { type: "ephemeral" };
   return {
     model: model.id,
     max_tokens: maxTokens,
-    system: [{ type: "text", text: request.system, cache_control: marker }],
-    tools: request.tools,
-    messages: withBreakpoints(request, marker),
+    system: [{ type: "text", text: request.system, ...CACHED }],
+    ...withBreakpoints(request),
     ...(model.adaptive && { thinking: { type: "adaptive" }, output_config: { effort: request.effort } }),
     ...(request.textOnly && { tool_choice: { type: "none" } }),
   };

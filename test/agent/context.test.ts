@@ -36,7 +36,7 @@ describe("caching", () => {
 });
 
 describe("resuming", () => {
-  test("goes on from the blob, from the cache, after half an hour and a change of AGENTS.md", async () => {
+  test("goes on from the blob, from the cache, after four minutes and a change of AGENTS.md", async () => {
     let now = 0;
     const script = asks([call("read", { path: "AGENTS.md" }), done], submit({ summary: "again" }));
     const { run, tree, last, usage } = await agentWith(script, {
@@ -44,7 +44,7 @@ describe("resuming", () => {
       options: { now: () => now },
     });
     const first = await run({ prompt: [text(diff)], resumable: true });
-    now += 30 * 60_000;
+    now += 4 * 60_000;
     await tree.writeFile("AGENTS.md", "New.");
     const prompt = [text("Round 1."), image(await picture(40, 30))];
     const second = await run({ prompt, resume: first.conversation, resumable: true });

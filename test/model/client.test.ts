@@ -3,7 +3,9 @@ import { createServer } from "node:http";
 import { afterEach, beforeEach, describe, expect, test } from "@jest/globals";
 import { readModelSettings } from "../../src/config/operator/model-settings.ts";
 import { Stop } from "../../src/core/fault.ts";
+import { findModel } from "../../src/model/catalog.ts";
 import { createModelClient } from "../../src/model/client.ts";
+import { priceUsage } from "../../src/model/cost.ts";
 import {
   costing,
   cutStream,
@@ -41,7 +43,7 @@ function caller(settings = {}, capUsd = 20) {
   const client = createModelClient({ ...model.settings, ...settings }, clock);
   const ledger = listingLedger(capUsd);
   const usage = [];
-  const base = { model: "opus", effort: "high", maxTokens: 16_000, cacheTtl: "5m", sharedBlocks: [], tools: [] };
+  const base = { model: "opus", effort: "high", maxTokens: 16_000, sharedBlocks: [], tools: [] };
   const send = (request = {}, options = {}) =>
     client.send(
       { ...base, system: "You are a carpenter.", messages: asking("Hello?"), ...request },
@@ -263,20 +265,25 @@ describe("money", () => {
   const long = "plank ".repeat(20_000);
 
   test.each([
-    ["opus", "5m", long, { write: 5, read: 0.2, input: 4, output: 20 }],
-    ["opus", "1h", long, { write: 8, read: 0.2, input: 4, output: 20 }],
-    ["haiku", "5m", long, { write: 0.125, read: 0.01, input: 0.1, output: 0.5 }],
-    ["haiku", "5m", long.repeat(4), { write: 0.625, read: 0.05, input: 0.5, output: 2.5 }],
-  ])("%s with a cache of %s is charged its list prices (case %#)", async (name, cacheTtl, text, price) => {
+    ["opus", long, { write: 5, read: 0.2, input: 4, output: 20 }],
+    ["haiku", long, { write: 0.125, read: 0.01, input: 0.1, output: 0.5 }],
+    ["haiku", long.repeat(4), { write: 0.625, read: 0.05, input: 0.5, output: 2.5 }],
+  ])("%s is charged its list prices (case %#)", async (name, text, price) => {
     model.script({ carpenter: costing(1000, say("Hello.")) });
     const { send, usage } = caller();
-    await send({ model: name, cacheTtl, messages: asking(text) });
-    await send({ model: name, cacheTtl, messages: asking(text) });
+    await send({ model: name, messages: asking(text) });
+    await send({ model: name, messages: asking(text) });
     const { cacheWriteTokens: tokens, inputTokens } = usage[0];
     const rest = inputTokens * price.input + 1000 * price.output;
     expect(tokens).toBeGreaterThanOrEqual(text.length / 4);
     expect(usage[0].costUsd * 1e6).toBeCloseTo(tokens * price.write + rest);
     expect(usage[1].costUsd * 1e6).toBeCloseTo(tokens * price.read + rest);
+  });
+
+  test("a cache entry that is reported to last an hour is charged at that price", () => {
+    const cache_creation = { ephemeral_1h_input_tokens: 600, ephemeral_5m_input_tokens: 400 };
+    const used = { input_tokens: 0, output_tokens: 0, cache_creation_input_tokens: 1000, cache_creation };
+    expect(priceUsage(used, findModel("opus", model.settings)).costUsd * 1e6).toBeCloseTo(600 * 8 + 400 * 5);
   });
 
   test("inference in the US only costs a tenth more, and even the first call stays within the budget", async () => {

@@ -41,7 +41,7 @@ function caller(cloud: (typeof CLOUDS)[number], variables = {}, capUsd = 20) {
   };
   const ledger = listingLedger(capUsd);
   const messages = [{ role: "user", content: [{ type: "text", text: "Hello?" }] }];
-  const base = { model: "opus", effort: "high", maxTokens: 128_000, cacheTtl: "5m", sharedBlocks: [], tools: [] };
+  const base = { model: "opus", effort: "high", maxTokens: 128_000, sharedBlocks: [], tools: [] };
   const send = (request = {}) =>
     createModelClient(readModelSettings(process.env), clock).send(
       { ...base, system: "You are a carpenter.", messages, ...request },

@@ -50,8 +50,8 @@ test("a run does not wait for its comments, and its reviewers are cached as they
     expect(body.messages[0].content[0].text).toContain("<diff>");
     expect(usage.cache_read_input_tokens).toBeGreaterThan(0.9 * first.usage.cache_creation_input_tokens);
   }
-  const forAnHour = s.model.requests.filter(({ body }) => body.system[0].cache_control.ttl === "1h");
-  expect(new Set(forAnHour.map(({ agent }) => agent))).toEqual(new Set(["qa", "prosecutor", "defender", "team-lead"]));
+  // The test agent has the tools of the builders before it, and reads them from their cache entry.
+  expect(s.model.requestsOf("test")[0].usage.cache_read_input_tokens).toBeGreaterThan(0);
 });
 
 test("answers that GitHub loses, and its secondary rate limit, duplicate nothing", async () => {

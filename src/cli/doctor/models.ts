@@ -43,7 +43,6 @@ async function sendTestMessage(client: ModelClient, alias: string, settings: Mod
         tools: [],
         effort: "low",
         maxTokens: MOST_TOKENS,
-        cacheTtl: "5m",
         sharedBlocks: [],
       },
       { ledger: UNCAPPED, signal, onUsage: () => {} },
