@@ -262,7 +262,7 @@ test("refuses an unknown status", async (t) => {
 
 `;
 
-const test = [
+const writeTests = [
   together(
     edit("test/api.test.js", 'test("refuses a missing', `${NEW_TESTS}test("refuses a missing`),
     shell("npm test"),
@@ -272,6 +272,11 @@ const test = [
     commit_subject: "Test the search and the status filter",
   }),
 ];
+
+const test: Script = ({ prompt }) =>
+  prompt.includes("Write the tests for this change")
+    ? writeTests
+    : submit({ summary: "The lines that no test runs are the page's, which this suite cannot load." });
 
 const criterion = (number: number) => call("criterion", { number });
 const open = (intercept?: object) => call("browser_open", { path: "/", intercept });

@@ -111,6 +111,8 @@ export interface Driver {
   inspect(): Promise<Inspection>;
   /** Console messages and failed requests since the last call. */
   console(): string[];
+  /** Whether an action has sent something that may have changed the server's data. */
+  mayHaveWritten(): boolean;
   close(): Promise<void>;
 }
 
@@ -141,6 +143,7 @@ export function withPerform(page: Driver, perform: Driver["perform"]): Driver {
     screenshot: (target) => page.screenshot(target),
     inspect: () => page.inspect(),
     console: () => page.console(),
+    mayHaveWritten: () => page.mayHaveWritten(),
     close: () => page.close(),
   };
 }

@@ -11,6 +11,7 @@ import { compress } from "./pictures.ts";
 import { Replay } from "./replay.ts";
 import { acceptingDialogs, NO_PAGE, performStep, visibleMatches } from "./steps.ts";
 import type { Tab } from "./tab.ts";
+import { WriteWatch } from "./writes.ts";
 
 export interface DriverOptions {
   baseUrl: string;
@@ -26,6 +27,7 @@ export class PageDriver implements Driver {
   #size: { width: number; height: number } | undefined;
   #replay: Replay;
   readonly #options: DriverOptions;
+  readonly #writes = new WriteWatch();
 
   constructor(tab: Tab, options: DriverOptions) {
     this.#tab = tab;
@@ -77,6 +79,10 @@ export class PageDriver implements Driver {
     return [...entries.map(describeEntry), ...(dropped > 0 ? [`${dropped} more were left out`] : [])];
   }
 
+  mayHaveWritten(): boolean {
+    return this.#writes.mayHaveWritten;
+  }
+
   close(): Promise<void> {
     return this.#tab.close();
   }
@@ -87,6 +93,7 @@ export class PageDriver implements Driver {
       if (this.#hung) await this.#replaceTab();
       const { steps, baseUrl } = this.#replay;
       steps.push(step);
+      this.#writes.begin(step);
       const result = await performStep(this.#tab, baseUrl, step, timeout);
       if (!result.ok) steps.pop();
       else if (step.action === "resize") this.#size = this.#tab.size;
@@ -108,6 +115,7 @@ export class PageDriver implements Driver {
   }
 
   #startRecording(): Replay {
+    this.#writes.watch(this.#tab.page);
     const replay = new Replay(this.#options.baseUrl, []);
     replay.record(acceptingDialogs(this.#tab).page.context(), () => replay.steps.length);
     return replay;

@@ -10,6 +10,8 @@ export interface KindFacts {
   namedByRole?: boolean;
   /** It judges code that is already there, so passing it is a result even when the run made no commit. */
   givesVerdict?: boolean;
+  /** It changes the code only in a fix round. */
+  onlyReads?: boolean;
   /** It rules on the findings that earlier runs left open, and stays partial while one of them blocks. */
   rulesOnEarlier?: boolean;
   /** The agents that it calls when the pipeline names none. */
@@ -23,11 +25,11 @@ const KINDS = {
   plan: { plans: true, agents: ["planner"] },
   agent: { doesTask: true, needsRole: true },
   gate: { givesVerdict: true, needsRole: true },
-  command: { givesVerdict: true },
+  command: { givesVerdict: true, onlyReads: true },
   reproduce: {},
-  "ui-review": { givesVerdict: true, namedByRole: true, agents: ["ui-review"], fixer: "frontend" },
+  "ui-review": { givesVerdict: true, onlyReads: true, namedByRole: true, agents: ["ui-review"], fixer: "frontend" },
   tests: { givesVerdict: true, namedByRole: true, agents: ["test"] },
-  qa: { givesVerdict: true, namedByRole: true, agents: ["qa"] },
+  qa: { givesVerdict: true, onlyReads: true, namedByRole: true, agents: ["qa"] },
   swarm: {
     givesVerdict: true,
     namedByRole: true,

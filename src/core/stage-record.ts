@@ -104,6 +104,8 @@ const scopeSchema = z.object({
   lens: z.string(),
   focus: z.string(),
   files: z.array(z.string()),
+  /** Those of `files` that another stage changed after they were read. */
+  changedSince: z.array(z.string()).optional(),
   /** Set when a file's diff was too large for one scanner. */
   part: z.object({ index: z.number(), of: z.number() }).optional(),
   hard: z.boolean(),
@@ -122,6 +124,8 @@ const swarmSchema = z.object({
   phase: z.enum(["assigned", "scanned", "debated", "ruled"]),
   /** The commit that was scanned, which the findings' line numbers refer to. */
   commit: z.string(),
+  /** A later commit, whose changed files were given to the scanners again. */
+  readUpTo: z.string().optional(),
   scopes: z.array(scopeSchema),
   /** The paths of `leftOutFiles`. A record that lacks those does not say what kind each file is. */
   generatedFiles: z.array(z.string()),

@@ -44,6 +44,10 @@ export type Fix = (context: StageContext, writer: Writer, findings: Finding[], r
 export interface StageWork {
   /** Returns the reason when the stage is not needed. */
   skip?(context: StageContext): Promise<string | undefined> | string | undefined;
+  /** Work on the base, which begins when the plan is made. It must leave its results and errors with that testbed. */
+  prepare?(context: StageContext): Promise<void>;
+  /** The start of `perform` that only reads. It may run beside a stage that this one depends on. */
+  readAhead?(context: StageContext): Promise<unknown>;
   perform(context: StageContext): Promise<void>;
   /** The checks that need no model, which the final gate repeats. */
   measure?(context: StageContext): Promise<void>;

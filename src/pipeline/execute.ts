@@ -82,7 +82,9 @@ export async function executeRun(stored: RunRecord, given: RunHost): Promise<Run
     return await end(record, host, repository);
   } finally {
     await open?.close().catch(() => undefined);
-    await repository?.close();
+    const closed = repository?.close();
+    if (closed && host.onClosing) host.onClosing(closed);
+    else await closed;
   }
 }
 

@@ -19,6 +19,8 @@ export interface RunHost {
   /** This repository's cache, and a folder that only this attempt at the run uses. */
   cacheDir: string;
   runDir: string;
+  /** Takes over the wait while the checkouts are closed and removed, which is long for a large repository. */
+  onClosing?(closed: Promise<void>): void;
   blobs: Blobs;
   ledger(budgetUsd: number): Promise<Ledger> | Ledger;
   /** Stores a checkpoint durably. Throws a `Stop` of kind `handed-back` when the run belongs to another worker. */

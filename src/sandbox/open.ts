@@ -50,7 +50,7 @@ export async function openSandbox(given: SandboxOptions): Promise<Sandbox> {
       return prepare(() => backend.configure(project));
     },
     tree: (source) => new SandboxTree(partsFor(source)),
-    scratch: (source) => prepare(() => openScratch(partsFor(source), stateDir)),
+    scratch: (source) => prepare(() => openScratch(partsFor(source), stateDir, prepare)),
     browserWrapper: (executable) => prepare(() => backend.browserWrapper(executable)),
     listeningPorts: backend.listeningPorts,
     blockedHosts: backend.blockedHosts,
@@ -81,7 +81,11 @@ export async function checkSandbox(policy: SandboxPolicy): Promise<void> {
   requireProgram("rg", "ripgrep", path);
 }
 
-async function openScratch(parts: TreeParts, stateDir: string): Promise<ScratchTree> {
+async function openScratch(
+  parts: TreeParts,
+  stateDir: string,
+  track: (work: () => Promise<void>) => Promise<void>,
+): Promise<ScratchTree> {
   const { backend, source, owners } = parts;
   await placeShared(source.dir, source.shared ?? {}, backend.sharesBy);
   const folder = await mkdtemp(join(stateDir, "scratch-"));
@@ -93,7 +97,8 @@ async function openScratch(parts: TreeParts, stateDir: string): Promise<ScratchT
   const tree = new SandboxTree({ ...parts, source: { ...source, dir }, hostDir, owners: [...owners, own] });
   const dispose = onlyOnce(async () => {
     await own.close();
-    await release();
+    // Removing many files takes seconds. What this leaves goes with the sandbox's folder.
+    track(release).catch(() => undefined);
   });
   return Object.assign(tree, { dispose });
 }

@@ -110,7 +110,7 @@ export interface Tree {
   writeFile(path: string, content: Uint8Array | string): Promise<void>;
 }
 
-/** A throwaway tree. Changes last across commands until `dispose`, which also ends its processes. */
+/** A throwaway tree. Changes last across commands until `dispose`, which ends its processes and has its files removed. */
 export interface ScratchTree extends Tree {
   dispose(): Promise<void>;
 }

@@ -63,8 +63,9 @@ export class Apps {
     return this.lease(startFaultOf, signal);
   }
 
-  browser(): Promise<Browser> {
-    const { operator, workspace } = this.#options;
+  async browser(): Promise<Browser> {
+    const { operator, workspace, signal } = this.#options;
+    signal.throwIfAborted();
     this.#browser ??= import("../browser/open.ts").then(({ openBrowser }) =>
       openBrowser({ executable: operator.browser, hostEnv: operator.hostEnv, sandbox: workspace.sandbox }),
     );

@@ -2,7 +2,7 @@ import type { Operator } from "../config/operator/operator.ts";
 import type { CommandResult, Tree } from "../sandbox/sandbox.ts";
 import type { TestReport } from "../toolchain/tests/report.ts";
 import { runWithReport } from "../toolchain/tests/run.ts";
-import { Apps, type AppsOptions } from "./apps.ts";
+import { type AppLease, Apps, type AppsOptions } from "./apps.ts";
 import { CommandRunner, type RunnerOptions } from "./command-runner.ts";
 import { Installer, type InstallerOptions } from "./installer.ts";
 
@@ -40,6 +40,8 @@ export interface Testbeds {
   /** An earlier commit's, which is checked out when it is first needed. */
   at(commit: string): Promise<Testbed>;
   base(): Promise<Testbed>;
+  /** Leases the head's app to work that also uses the base's. Two of those would each wait for what the other holds. */
+  compare<T>(work: (head: AppLease) => Promise<T>): Promise<T>;
 }
 
 export async function layOver(tree: Tree, files: readonly OverlayFile[], runner: CommandRunner): Promise<Tree> {

@@ -107,3 +107,22 @@ test("sees a login wall, refuses a failed log-in, and carries a good one to late
     accessibilityTree: expect.stringContaining("Reader one"),
   });
 });
+
+test("knows when an action may have changed the server's data", async () => {
+  const url = await web.serve({
+    "/": `<button id="read" onclick="fetch('/list')">Read</button> <a id="link" href="/list">Delete</a>
+      <button id="post" onclick="fetch('/list', { method: 'POST' })">Save</button>
+      <script>fetch("/list", { method: "POST" })</script>`,
+    "/list": "<p>Milk</p>",
+  });
+  const wroteBy = async (target: string) => {
+    const driver = await web.browser.drive(url, signal);
+    await driver.perform({ action: "open", path: "/" });
+    expect(await driver.perform({ action: "click", target })).toMatchObject({ ok: true });
+    await driver.perform({ action: "open", path: "/list" });
+    await driver.close();
+    return driver.mayHaveWritten();
+  };
+
+  expect([await wroteBy("#read"), await wroteBy("#post"), await wroteBy("#link")]).toEqual([false, true, true]);
+});

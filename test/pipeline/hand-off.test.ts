@@ -61,7 +61,7 @@ test("a finding that three attempts do not cure is handed over, and a resume goe
 
   expect(resumed.verdict).toMatch(/^Success/);
   // The test agent is only told, once the suite is green, of the route that no test runs.
-  expect(agentsAsked()).toEqual(["test", "qa", "team-lead", "scanner"]);
+  expect(agentsAsked().toSorted()).toEqual(["qa", "scanner", "team-lead", "test"]);
   expect(seen.prompt("test")).toMatch(/No test runs these changed lines:\s+- server\.js/);
   expect(resumed.commits.slice(0, -1)).toEqual(partial.commits);
   expect(resumed.subjects.at(-1)).toBe("Mend the limit");

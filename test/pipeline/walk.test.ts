@@ -17,7 +17,7 @@ const TIMES_OUT = { ok: false, inconclusive: true, message: "The page stopped re
 /** A walk over a page that gives these results in turn, and then only success. */
 async function walkOf(steps: object[], results: object[], secrets: string[] = []) {
   const stored: Buffer[] = [];
-  const page = { perform: async () => results.shift() ?? OK, screenshot: async () => PNG };
+  const page = { perform: async () => results.shift() ?? OK, screenshot: async () => PNG, mayHaveWritten: () => false };
   const walk = new Walk({
     testbed: { commit: () => "abc" },
     lease: { driver: async () => page, closePage: async () => {}, release: async () => {} },

@@ -46,7 +46,10 @@ describe.each(["an overlay", "a copy, where mounting fails", "a copy, in mode no
     });
 
     test("commands that run at once see each other's changes, and end with it", async () => {
-      const before = listing(join(box.base, "state"));
+      const state = join(box.base, "state");
+      const allRemoved = () => until(() => !String(execSync("ls */", { cwd: state })).includes("scratch-"));
+      await allRemoved();
+      const before = listing(state);
       const scratch = await box.sandbox.scratch(box.source);
       const waiter = await scratch.start("until cat src/go 2>/dev/null; do sleep 0.02; done; sleep 9999", patiently());
       await scratch.run("echo go > src/go; mkdir locked; touch locked/x; chmod 0 locked", patiently());
@@ -54,7 +57,8 @@ describe.each(["an overlay", "a copy, where mounting fails", "a copy, in mode no
       await scratch.dispose();
       expect((await waiter.exited).ending).toBe("was stopped");
       await expect(scratch.run("true", patiently())).rejects.toMatchObject({ code: "sandbox-closed" });
-      expect(listing(join(box.base, "state"))).toEqual(before);
+      await allRemoved();
+      expect(listing(state)).toEqual(before);
     });
 
     test("holds the sources as they were when it was made, odd files included", async () => {

@@ -26,7 +26,7 @@ export interface HeldRun
   retry<Result>(call: () => Promise<Result>): Promise<Result>;
 }
 
-export interface HostOptions extends Pick<RunHost, "cacheDir" | "runDir" | "signal"> {
+export interface HostOptions extends Pick<RunHost, "cacheDir" | "runDir" | "signal" | "onClosing"> {
   publisher: Publisher;
 }
 

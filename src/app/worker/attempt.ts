@@ -30,6 +30,8 @@ interface Attempt {
   folders: Folders;
   publisher: Publisher;
   signal: AbortSignal;
+  /** Resolves once the run's sandboxes and checkouts are gone. The result is published meanwhile. */
+  closed?: Promise<void>;
 }
 
 /** One worker's attempt at a run: claim it, execute it, publish the result and release it. */
@@ -58,8 +60,25 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
   const workDir = join(folders.ofAttempt(run), "publish");
   const publisher = await openPublisher(services, held, { workDir, signal: services.stopping });
   const watch = watchRun(services, () => renewLease(database, run), RENEW_LEASE_MS);
-  const attempt = { services, run, held, folders, publisher, signal: watch.signal };
-  let outcome: "done" | "again" = "done";
+  const attempt: Attempt = { services, run, held, folders, publisher, signal: watch.signal };
+  try {
+    const outcome = await finish(attempt).finally(async () => {
+      await publisher.close();
+      await watch.end();
+    });
+    // An unexpected error skips this release, and therefore counts as a crash.
+    await releaseRun(database, run);
+    return outcome;
+  } finally {
+    await attempt.closed;
+    await removeFolder(folders.ofAttempt(run)).catch((err: unknown) => log.warn({ err }, "A folder was left behind"));
+  }
+}
+
+/** Takes the run to its end, unless it has ended already, and publishes the result. */
+async function finish(attempt: Attempt): Promise<"done" | "again"> {
+  const { services, run, signal } = attempt;
+  const { log } = services;
   try {
     const endedEarlier = hasEnded(run.record.status);
     const record = endedEarlier ? run.record : await execute(attempt);
@@ -67,19 +86,13 @@ export async function attemptRun(shared: Services, folders: Folders, job: Job): 
     await publishEnding(attempt, record);
     await passOnToThread(services, run, record);
     log.info({ status: record.status, reason: record.reason?.code, costUsd: record.costUsd }, "Run ended");
+    return "done";
   } catch (err) {
     if (!isHandBack(services, err) && !isTransient(err)) throw err;
     log.info({ err }, "Run handed back");
-    if (isTransient(err)) await waitOrAbort(GITHUB_DOWN_MS, watch.signal);
-    outcome = "again";
-  } finally {
-    await publisher.close();
-    await watch.end();
-    await removeFolder(folders.ofAttempt(run)).catch((err: unknown) => log.warn({ err }, "A folder was left behind"));
+    if (isTransient(err)) await waitOrAbort(GITHUB_DOWN_MS, signal);
+    return "again";
   }
-  // An unexpected error skips this release, and therefore counts as a crash.
-  await releaseRun(database, run);
-  return outcome;
 }
 
 async function claim({ database, log }: Services, id: string): Promise<StoredRun | undefined> {
@@ -119,7 +132,10 @@ async function execute(attempt: Attempt): Promise<RunRecord> {
     });
   }
   try {
-    const options = { publisher, signal, ...(await folders.prepare(run)) };
+    const onClosing = (closed: Promise<void>): void => {
+      attempt.closed = closed.catch((err: unknown) => services.log.warn({ err }, "A checkout was left behind"));
+    };
+    const options = { publisher, signal, onClosing, ...(await folders.prepare(run)) };
     return await executeRun(...(await prepareRun(services, held, options)));
   } catch (err) {
     if (isHandBack(services, err) || isTransient(err)) throw err;

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import pLimit from "p-limit";
 import { z } from "zod";
 import type { AgentRuntime } from "../../agent/agent.ts";
 import type { Config, StageDefinition } from "../../config/config.ts";
@@ -98,7 +99,10 @@ async function openTestbeds(
   { record, host, config: { settings }, repository }: Opening,
   head: string,
 ): Promise<{ workspace: Workspace; clean: Workspace; testbeds: Testbeds; closeTestbeds(): Promise<void> }> {
-  const { operator, signal } = host;
+  const { operator } = host;
+  // Closing ends the work that was begun ahead and is no longer needed.
+  const closing = new AbortController();
+  const signal = AbortSignal.any([host.signal, closing.signal]);
   const policy = sandboxPolicy(operator, host.repositoryName, host.trusted);
   // A fork's code must not fill a cache that a trusted run reads.
   const packageCacheDir = join(host.trusted ? host.cacheDir : host.runDir, "packages");
@@ -117,19 +121,23 @@ async function openTestbeds(
   const testbedOn = (workspace: Workspace, start: string, clean = false): Testbed =>
     new Testbed({ repository, workspace, settings, operator, policy, kept, clean, start, signal, warn });
 
-  const [workspace, clean] = [await checkOut(head), await checkOut(head)];
+  const [workspace, clean] = await Promise.all([checkOut(head), checkOut(head)]);
   const earlier = new Map<string, Promise<Testbed>>();
+  const oneAtATime = pLimit(1);
   const testbeds: Testbeds = {
     head: testbedOn(clean, record.git.start ?? head, true),
     working: testbedOn(workspace, record.git.start ?? head),
-    at(commit) {
+    async at(commit) {
+      signal.throwIfAborted();
       const testbed = earlier.get(commit) ?? checkOut(commit).then((checkout) => testbedOn(checkout, commit));
       earlier.set(commit, testbed);
       return testbed;
     },
     base: () => testbeds.at(record.git.base ?? head),
+    compare: (work) => oneAtATime(() => testbeds.head.apps.lease(work)),
   };
   const closeTestbeds = async (): Promise<void> => {
+    closing.abort();
     for (const opened of await Promise.allSettled([testbeds.head, testbeds.working, ...earlier.values()])) {
       if (opened.status === "rejected") continue;
       const hosts = opened.value.blockedHosts();

@@ -1,20 +1,15 @@
 import { stopsRun } from "../../core/fault.ts";
-import type { GraphNode } from "../../core/graph.ts";
 import { type Onward, runGraph } from "../../core/run-graph.ts";
 import { hasUnpushedWork, type ReadonlyRun } from "../../core/run-record.ts";
 import { FINAL_GATE, factsOf, type PipelineKind } from "../../core/stage-kinds.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
 import { SUITE_NOT_RUN } from "../checks/old-failures.ts";
-import type { StageContext, StageWork, Uses } from "../context.ts";
+import type { StageWork, Uses } from "../context.ts";
+import { type OpenStage, WorkAhead } from "./ahead.ts";
 import { passFinalGate } from "./final-gate.ts";
 import type { OpenRun } from "./open.ts";
 import { endingOf, setStageStatus } from "./outcome.ts";
 import { IS_TRIVIAL } from "./skip.ts";
-
-interface OpenStage extends GraphNode {
-  context: StageContext;
-  work: StageWork;
-}
 
 /** Runs the stages that have not ended, then the final gate. Throws an error that stops the whole run. */
 export async function runStages({ run, tree, stages, contextOf }: OpenRun): Promise<void> {
@@ -24,11 +19,12 @@ export async function runStages({ run, tree, stages, contextOf }: OpenRun): Prom
     nodes.push({ name, dependsOn, context: contextOf(definition), work: await workOf(kind) });
   }
   do {
+    const ahead = new WorkAhead(nodes);
     await runGraph(nodes, {
       limit: run.config.settings.maxParallelStages,
-      run: runStage,
+      run: (node) => runStage(node, ahead),
       blocked: ({ context }, cause) => block(context.report.stage, `Blocked by ${cause}.`),
-    });
+    }).finally(() => ahead.allEnded());
 
     const gate = stages.find(({ kind }) => kind === FINAL_GATE);
     if (!gate || run.awaitsPerson()) return;
@@ -56,7 +52,8 @@ export function block(stage: StageRecord, message = "The run stopped before it."
   stage.reason = { code: "blocked", message };
 }
 
-async function runStage({ context, work }: OpenStage): Promise<Onward> {
+async function runStage(node: OpenStage, ahead: WorkAhead): Promise<Onward> {
+  const { context, work } = node;
   const { run, report, definition } = context;
   const { stage } = report;
   if (stage.status === "pending" || stage.status === "running") {
@@ -70,6 +67,7 @@ async function runStage({ context, work }: OpenStage): Promise<Onward> {
       return "continue";
     }
     await trackStage(context, stage, async () => {
+      await ahead.enter(node);
       await work.perform(context);
       await pushCommits(context);
       setStageStatus(run.record, stage, work);

@@ -9,7 +9,6 @@ import { listOf } from "../../agents/briefing.ts";
 import { isAgentFault } from "../../agents/question.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import type { RunState } from "../../run/state.ts";
-import { showsOnPages } from "../ui-review/routes.ts";
 
 const STEPS_CHARACTERS = 1500;
 const STANDING_STEPS_CHARACTERS = 300;
@@ -31,7 +30,6 @@ export const work: StageWork = {
         report.stage.commit = tree.head();
         report.activity("installing and starting the app");
         await requireWorkingSetup(context, appTrial);
-        await prepareForPages(context);
       } finally {
         unneeded.abort();
       }
@@ -41,15 +39,6 @@ export const work: StageWork = {
 async function tryOutApp({ installer, apps }: Testbed, signal: AbortSignal): Promise<Fault | undefined> {
   const broken = await installer.install();
   return broken ?? (!signal.aborted && (await installer.hasApp()) ? apps.tryStart(signal) : undefined);
-}
-
-/** The UI review will need the browser and the base's packages, and the machine is idle while the builders think. */
-async function prepareForPages({ run, testbeds }: Uses<"run" | "testbeds">): Promise<void> {
-  const reviewed = run.record.plan?.size === "normal" && run.hasStage("ui-review");
-  if (!reviewed || run.awaitsPerson()) return;
-  if (!showsOnPages(run) || !(await testbeds.head.installer.hasApp())) return;
-  // An error is ignored here, since the stage that needs the result meets it again.
-  void Promise.allSettled([testbeds.head.apps.browser(), testbeds.base().then((base) => base.installer.install())]);
 }
 
 /** Plans again for as long as writers add to the task, since the plan has to cover their words. */

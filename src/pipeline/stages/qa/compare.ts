@@ -13,6 +13,31 @@ import { isAsExpected, Walk } from "./walk.ts";
 
 type Context = Uses<"run" | "report" | "tree" | "testbeds" | "blobs">;
 
+/** Replays each criterion on the base as soon as it has passed, while the agent goes on to the next. */
+export class EarlyReplays {
+  readonly #waiting: CriterionResult[] = [];
+  readonly #context: Context;
+  readonly #withApp: boolean;
+  /** Never rejects: the base remembers each result, so `compareWithBase` meets any error again. */
+  done: Promise<unknown> = Promise.resolve();
+
+  constructor(context: Context, withApp: boolean) {
+    this.#context = context;
+    this.#withApp = withApp;
+  }
+
+  add(walk: CriterionResult): void {
+    const { run, tree } = this.#context;
+    if (!run.record.plan?.criteria.includes(walk.criterion)) return;
+    this.#waiting.push(structuredClone(walk));
+    const replay = async (): Promise<unknown> => {
+      const change = await Change.since(tree, run.comparedWith());
+      return replayOn(this.#context, change, this.#waiting.splice(0), this.#withApp);
+    };
+    this.done = this.done.then(replay).catch(() => undefined);
+  }
+}
+
 /** Replays on the base the steps that pass on the head, and records how each walk came out there. */
 export async function compareWithBase(context: Context, lease: AppLease, withApp: boolean): Promise<void> {
   const { run, report, tree, testbeds } = context;

@@ -13,7 +13,7 @@ import { checkAndFix } from "../../findings/fix-round.ts";
 import { nothingToReview } from "../../run/skip.ts";
 import { routesOf, showsOnPages } from "../ui-review/routes.ts";
 import { shownToModel } from "../ui-review/screenshots.ts";
-import { compareWithBase } from "./compare.ts";
+import { compareWithBase, EarlyReplays } from "./compare.ts";
 import { applyAnswer, disagreement, discloseNewSteps, reportFailures } from "./results.ts";
 import { measureStates } from "./states.ts";
 import { Walk } from "./walk.ts";
@@ -69,10 +69,13 @@ async function check(context: StageContext, agentsTurn?: typeof judge): Promise<
 /** Code replays what was recorded. Then the agent has its turn, if it gets one. */
 export function replayCriteria(context: StageContext, agentsTurn?: typeof judge): Promise<void> {
   const { run, report, testbeds, blobs } = context;
-  return testbeds.head.apps.lease(async (lease) => {
+  return testbeds.compare(async (lease) => {
     const app = await startIfAny(context, lease);
     if (app === "broken") return;
-    const walk = new Walk({ testbed: testbeds.head, lease, withApp: app === "running", blobs, redact: run.redact });
+    const withApp = app === "running";
+    const early = new EarlyReplays(context, withApp);
+    const onPassed = early.add.bind(early);
+    const walk = new Walk({ testbed: testbeds.head, lease, withApp, blobs, redact: run.redact, onPassed });
     const failedAssertions = new Map<CriterionResult, string>();
     for (const [index, criterion] of report.stage.criteria.entries()) {
       if (criterion.status === "not-checked") continue;
@@ -82,8 +85,9 @@ export function replayCriteria(context: StageContext, agentsTurn?: typeof judge)
         failedAssertions.set(criterion, criterion.note);
     }
     reportFailures(context);
-    const session = { walk, lease, hasApp: app === "running" };
+    const session = { walk, lease, hasApp: withApp };
     await agentsTurn?.(context, session);
+    await early.done;
     for (const [criterion, failure] of failedAssertions) {
       if (criterion.status === "passed") criterion.replacedFailure = failure.slice(0, 600);
     }

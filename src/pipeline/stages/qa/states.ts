@@ -4,7 +4,7 @@ import type { CriterionResult } from "../../../core/stage-record.ts";
 import { type BrowserStep, type View, viewName } from "../../../core/step.ts";
 import type { AppLease } from "../../../testbed/apps.ts";
 import type { StageContext } from "../../context.ts";
-import { type MeasuredView, measureView, reportMeasured, withBase } from "../ui-review/measure.ts";
+import { measureViews, reportMeasured, withBase } from "../ui-review/measure.ts";
 import { showsOnPages } from "../ui-review/routes.ts";
 import { pictureFindings } from "../ui-review/screenshots.ts";
 import { Viewer, type ViewToOpen, viewsOf } from "../ui-review/views.ts";
@@ -58,17 +58,15 @@ export async function measureStates(context: StageContext, lease: AppLease): Pro
 
   const fixAgent = context.definition.fixAgent ?? "frontend";
   const viewer = new Viewer(testbeds.head, lease);
-  await withBase(context, async (onBase) => {
-    const results: MeasuredView[] = [];
-    for (const view of views) {
-      // QA may visit a login page on purpose, and its own assertions report a page that hangs.
-      const result = await measureView(context, viewer, onBase, view).catch((error: unknown) => {
-        if (!(error instanceof Fault) || !/^(login-wall|page-unreachable)$/.test(error.code)) throw error;
-        report.note(`${viewName(view)} was not measured. ${error.message}`);
-      });
-      if (result?.hasPage) results.push({ ...result, drafts: result.drafts.map((draft) => ({ ...draft, fixAgent })) });
-    }
-    reportMeasured(context, results);
-  });
+  // QA may visit a login page on purpose, and its own assertions report a page that hangs.
+  const skips = (view: ViewToOpen, error: unknown): boolean => {
+    if (!(error instanceof Fault) || !/^(login-wall|page-unreachable)$/.test(error.code)) return false;
+    report.note(`${viewName(view)} was not measured. ${error.message}`);
+    return true;
+  };
+  const results = await withBase(context, (onBase) => measureViews(context, viewer, onBase, views, skips));
+  const pages = results.filter(({ hasPage }) => hasPage);
+  for (const draft of pages.flatMap(({ drafts }) => drafts)) draft.fixAgent = fixAgent;
+  reportMeasured(context, pages);
   await pictureFindings(context, viewer, views);
 }

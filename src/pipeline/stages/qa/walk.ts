@@ -14,9 +14,6 @@ import type { Testbed } from "../../../testbed/testbed.ts";
 import { excerpt } from "../../../toolchain/runner-output.ts";
 import { WalkCamera } from "./camera.ts";
 
-/** Steps that leave the app's data as it was. */
-const HARMLESS: Step["action"][] = ["open", "expect", "hover", "resize"];
-
 const probeInput = z.object({ command: z.string(), output_includes: z.string(), exit_code: z.number().default(0) });
 
 function commandStep({ command, output_includes, exit_code }: z.infer<typeof probeInput>): Step {
@@ -31,16 +28,19 @@ export interface WalkOptions {
   blobs: Blobs;
   /** With this, each criterion is filmed, and it hides the secrets in the captions. */
   redact?: Redact;
+  /** Called when a criterion has ended with all of its steps done. */
+  onPassed?(criterion: CriterionResult): void;
 }
 
 /**
- * Performs steps for one criterion at a time, for the agent and for a replay alike. Each criterion starts from a fresh
- * app, so that its steps give the same result whatever was done before them.
+ * Performs steps for one criterion at a time, for the agent and for a replay alike. Each criterion starts from the
+ * app's initial data, so that its steps give the same result whatever was done before them.
  */
 export class Walk {
   readonly #options: WalkOptions;
   #current: CriterionResult | undefined;
   #dirty = false;
+  #page: Driver | undefined;
   #camera: WalkCamera | undefined;
   /**
    * Where the recorded steps end that the agent may yet take back: an action that failed, and the steps skipped after
@@ -83,17 +83,20 @@ export class Walk {
     this.#current = this.#camera = this.#failed = undefined;
     this.#tentative = {};
     await this.#options.lease.closePage();
+    this.#dirty ||= this.#page?.mayHaveWritten() ?? false;
+    this.#page = undefined;
     if (!criterion) return;
     // An assertion that failed and then passed may have been too early for a slow machine. A replay tells.
-    if (failed?.passedLater) await this.replay(criterion);
-    else Object.assign(criterion, await camera?.store(this.#options.blobs));
+    if (failed?.passedLater) return void (await this.replay(criterion));
+    if (criterion.status === "passed") this.#options.onPassed?.(criterion);
+    Object.assign(criterion, await camera?.store(this.#options.blobs));
   }
 
   /** Does a step and records it. A step that fails fails the criterion, unless the machine may be the cause. */
   async perform(step: Step): Promise<StepResult> {
     const criterion = this.#current;
     if (!criterion) return { ok: false, message: "Call `criterion` first, so that the step is recorded for it." };
-    this.#dirty ||= !HARMLESS.includes(step.action);
+    this.#dirty ||= step.action === "command";
     const result = await this.#execute(step);
     const asserts = step.action === "expect" || step.action === "command";
     this.#withdraw(criterion, result.ok || !asserts);
@@ -156,7 +159,10 @@ export class Walk {
 
   async #execute(step: Step): Promise<StepResult> {
     const { testbed, lease, withApp } = this.#options;
-    if (step.action !== "command") return (await lease.driver()).perform(step);
+    if (step.action !== "command") {
+      this.#page = await lease.driver();
+      return this.#page.perform(step);
+    }
     const app = withApp ? await lease.app() : undefined;
     const env = app && { APP_URL: app.url.replace(/\/$/, "") };
     const result = await testbed.runner.execute(app?.tree ?? (await lease.tree()), step.command, { env });

@@ -36,6 +36,21 @@ export async function diffToReview({ run, tree }: Uses<"run" | "tree">): Promise
   return (await tree.history.diff(reviewedCommit, tree.head())).filter(({ path }) => paths.has(path));
 }
 
+/**
+ * Another stage can commit a fix after the scanners have read ahead. The files of that fix have to be read again.
+ * Returns whether there was such a commit.
+ */
+export async function forgetChangedFiles({ report, tree }: Uses<"report" | "tree">, swarm: Swarm): Promise<boolean> {
+  const { readUpTo = swarm.commit } = swarm;
+  if (readUpTo === tree.head() || report.stage.checks.length > 0 || !(await tree.history.has(readUpTo))) return false;
+  const changed = new Set((await tree.history.diff(readUpTo, tree.head())).map(({ path }) => path));
+  for (const scope of swarm.scopes.filter(({ status }) => status === "answered"))
+    scope.changedSince = scope.files.filter((path) => changed.has(path) || scope.changedSince?.includes(path));
+  swarm.unreadFiles.push(...changed);
+  swarm.readUpTo = tree.head();
+  return true;
+}
+
 /** Brings the account up to the head. A file that a fix brought into the change after the lead's last look is unread. */
 export async function accountForFixes(context: Uses<"run" | "report" | "tree">): Promise<void> {
   const { run, report, tree } = context;

@@ -86,7 +86,9 @@ function piecesOf({ files, part }: Assignment): string[] {
 }
 
 function piecesRead(scopes: readonly Scope[]): Set<string> {
-  return new Set(scopes.filter(({ status }) => status === "answered").flatMap(piecesOf));
+  const stillRead = ({ changedSince = [], ...scope }: Scope): string[] =>
+    piecesOf({ ...scope, files: scope.files.filter((path) => !changedSince.includes(path)) });
+  return new Set(scopes.filter(({ status }) => status === "answered").flatMap(stillRead));
 }
 
 /** The files of which some part has been read by no scanner. */

@@ -7,26 +7,26 @@ import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
 import { nothingToReview } from "../../run/skip.ts";
 import { fixAndConfirm } from "./confirm.ts";
-import { accountFor, accountForFixes, diffToReview, filesToRead, whyUnread } from "./coverage.ts";
+import { accountFor, accountForFixes, diffToReview, filesToRead, forgetChangedFiles, whyUnread } from "./coverage.ts";
 import { debate, debated } from "./debate.ts";
 import { ruleOnFixes, takeOverEarlier, writeConsensus } from "./lead.ts";
 import { memoryFiles } from "./memory.ts";
 import { assignScopes, scan } from "./scan.ts";
 
+type Context = Uses<"run" | "report" | "briefing" | "agents" | "tree" | "testbeds">;
+
 export const work: StageWork = {
   skip: nothingToReview,
 
+  readAhead: deliberateOnHead,
+
   async perform(context) {
-    const { run, report, tree } = context;
-    // Before anything is spent, this shows whether the swarm's folders can be made.
-    await saveNotes(context);
+    const { run } = context;
     try {
-      const swarm = await tree.read(() => deliberate(context));
+      const swarm = await deliberateOnHead(context);
       const check = async (): Promise<void> => {
         await measure(context);
-        const moved = report.stage.judgedCommit !== tree.head();
-        if (moved && report.stage.findings.some(({ status, debate }) => debate && status === "open"))
-          await ruleOnFixes(context, swarm);
+        await ruleIfMoved(context, swarm);
         await accountForFixes(context);
         await saveNotes(context);
       };
@@ -44,6 +44,13 @@ export const work: StageWork = {
 
   whyPartial: whyUnread,
 };
+
+async function deliberateOnHead(context: StageContext): Promise<Swarm> {
+  const { definition, tree, testbeds } = context;
+  // Before anything is spent, this shows whether the swarm's folders can be made.
+  await saveNotes(context);
+  return tree.read(() => testbeds.head.once(`deliberation of ${definition.name}`, () => deliberate(context)));
+}
 
 function saveNotes({ report, tree }: Uses<"report" | "tree">): Promise<void> {
   return tree.writeNotes(memoryFiles(report.stage, report.stage.swarm));
@@ -69,13 +76,17 @@ function openSwarm({ report, tree }: Uses<"report" | "tree">, files: readonly Fi
 }
 
 /** Scopes, scan, debate and consensus, each with a checkpoint after it, so that each is paid for once. */
-async function deliberate(
-  context: Uses<"run" | "report" | "briefing" | "agents" | "tree" | "testbeds">,
-): Promise<Swarm> {
+async function deliberate(context: Context): Promise<Swarm> {
   const { run, report, tree } = context;
   const diff = await diffToReview(context);
   const files = filesToRead(diff);
   const swarm = openSwarm(context, files);
+  // That fix may have cured what was found so far, but not what is found after it, so the ruling comes first.
+  if ((await forgetChangedFiles(context, swarm)) && swarm.phase === "ruled") {
+    await runReproductions(context);
+    await ruleIfMoved(context, swarm);
+    report.stage.judgedCommit = tree.head();
+  }
   accountFor(swarm, diff);
   const reach = async (phase: Swarm["phase"]): Promise<void> => {
     swarm.phase = phase;
@@ -110,6 +121,12 @@ async function deliberate(
   return swarm;
 }
 
+async function ruleIfMoved(context: Context, swarm: Swarm): Promise<void> {
+  const { report, tree } = context;
+  const moved = report.stage.judgedCommit !== tree.head();
+  if (moved && debated(report.openFindings()).length > 0) await ruleOnFixes(context, swarm);
+}
+
 function methodOf(findings: readonly Finding[]): Swarm["consensusMethod"] {
   const labels = debated(findings).map((finding) => finding.debate.label);
   if (labels.length === 0) return "no_findings";
@@ -118,9 +135,12 @@ function methodOf(findings: readonly Finding[]): Swarm["consensusMethod"] {
 
 /** The standing checks, and the suite and the reproductions once there is something for them to say. */
 async function measure(context: StageContext): Promise<void> {
-  const { report, tree, checks, testbeds } = context;
-  await checks.afterFixes();
+  await context.checks.afterFixes();
   await replayStandingChecks(context);
+  await runReproductions(context);
+}
+
+async function runReproductions({ report, tree, testbeds }: Context): Promise<void> {
   if (report.stage.swarm?.commit === tree.head()) return;
   for (const finding of debated(report.stage.findings)) {
     const { label, reproduction } = finding.debate;

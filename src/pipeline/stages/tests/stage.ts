@@ -5,7 +5,7 @@ import { testsAnswer } from "../../agents/answers.ts";
 import { describeUnproved, listOf } from "../../agents/briefing.ts";
 import { isAgentFault } from "../../agents/question.ts";
 import { passesNow } from "../../checks/reproduction.ts";
-import { resultsOn } from "../../checks/trial.ts";
+import { repositoryChecks, resultsOn, trialOn } from "../../checks/trial.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
 import { keepIfItFits } from "../../git/regression-test.ts";
@@ -21,6 +21,13 @@ export const work: StageWork = {
     const runsSomething = (await hasSuite(context)) || context.run.bug();
     const none = "The repository has no test command. Set `commands.test` in .github/orchestrate.yml.";
     return nothingToReview(context) ?? (runsSomething ? undefined : none);
+  },
+
+  async prepare({ testbeds }) {
+    if (!(await hasSuite({ testbeds }))) return;
+    const base = await testbeds.base();
+    if (await base.installer.install()) return;
+    for (const check of await repositoryChecks(base, "test")) await trialOn(base, check);
   },
 
   async perform(context) {

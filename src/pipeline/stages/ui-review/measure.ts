@@ -23,23 +23,22 @@ const ON_THE_BASE = { status: "preexisting", resolution: "The base has it too." 
 export type OnBase = <T>(name: string, work: (viewer: Viewer) => Promise<T>) => Promise<T | undefined>;
 
 export async function withBase<T>(
-  { report, testbeds }: Uses<"report" | "testbeds">,
+  { report, testbeds }: Uses<"testbeds"> & Partial<Uses<"report">>,
   use: (onBase: OnBase) => Promise<T>,
 ): Promise<T> {
   const base = await testbeds.base();
   const oneAtATime = pLimit(1);
   return base.apps.lease((lease) => {
     const viewer = new Viewer(base, lease, true);
-    const attempt = async <R>(work: (viewer: Viewer) => Promise<R>): Promise<R | undefined> => {
+    return use(async (name, work) => {
       try {
-        return (await base.installer.hasApp()) ? await work(viewer) : undefined;
+        return (await base.installer.hasApp()) ? await base.once(name, () => oneAtATime(work, viewer)) : undefined;
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
-        report.note(`The base could not be shown, so every fault counts as new. ${error.message}`);
+        report?.note(`The base could not be shown, so every fault counts as new. ${error.message}`);
         return undefined;
       }
-    };
-    return use((name, work) => base.once(name, () => oneAtATime(() => attempt(work))));
+    });
   });
 }
 
@@ -53,13 +52,40 @@ export interface MeasuredView {
   drafts: FindingDraft[];
 }
 
-/** Inspects one view, and compares what it finds with the base. */
-export async function measureView(
-  context: Uses<"run" | "report" | "tree" | "blobs">,
+type Context = Uses<"run" | "report" | "tree" | "blobs">;
+
+/**
+ * Inspects each view, and compares what it finds with the base while the next is inspected. `skips` is asked about a
+ * view that cannot be inspected.
+ */
+export async function measureViews(
+  context: Context,
   viewer: Viewer,
   onBase: OnBase,
+  views: readonly ViewToOpen[],
+  skips?: (view: ViewToOpen, error: unknown) => boolean,
+): Promise<MeasuredView[]> {
+  const comparisons: Promise<MeasuredView>[] = [];
+  try {
+    for (const view of views) {
+      const compare = await inspectView(context, viewer, view).catch((error: unknown) => {
+        if (!skips?.(view, error)) throw error;
+      });
+      if (compare) comparisons.push(compare(onBase));
+      comparisons.at(-1)?.catch(() => undefined);
+    }
+  } finally {
+    await Promise.allSettled(comparisons);
+  }
+  return Promise.all(comparisons);
+}
+
+/** Inspects one view on the head, and gives the function that compares it with the base. */
+async function inspectView(
+  context: Context,
+  viewer: Viewer,
   view: ViewToOpen,
-): Promise<MeasuredView> {
+): Promise<(onBase: OnBase) => Promise<MeasuredView>> {
   const { report } = context;
   const { route } = view;
   report.activity(`measuring ${viewName(view)}`);
@@ -79,22 +105,24 @@ export async function measureView(
   if (arrival.loginWall) throw loginWall(route, arrival, await log());
 
   if (arrival.status >= 400) {
-    const draft = {
-      ...routeFinding(context, route, arrival),
-      key: keyOf(ROUTE_KEY, route),
-      evidence: excerpt(await log()),
-      ...((await failsOnBaseToo(context, onBase, route, arrival.status)) && ON_THE_BASE),
+    const facts = { ...routeFinding(context, route, arrival), key: keyOf(ROUTE_KEY, route) };
+    const evidence = excerpt(await log());
+    return async (onBase) => {
+      const isOld = await failsOnBaseToo(context, onBase, route, arrival.status);
+      const draft = { ...facts, evidence, ...(isOld && ON_THE_BASE) };
+      return { view, hasPage: false, failure, stepsDone: 0, drafts: [draft] };
     };
-    return { view, hasPage: false, failure, stepsDone: 0, drafts: [draft] };
   }
-  const before = measurements.length > 0 ? await onBase(`inspect ${JSON.stringify(view)}`, inspect) : undefined;
-  const old = before && before.arrival.status < 400 ? before.measurements : [];
   const stepsDone = replay.stopped?.index ?? view.steps.length;
   // A view without a name is called after its steps, and has to keep that name when only some of them are kept.
   const name = failure ? stateName(view) : view.name;
   const reached = { name, route, steps: view.steps.slice(0, stepsDone) };
-  const drafts = await Promise.all(measurements.map((found) => measuredFinding(context, reached, found, old)));
-  return { view, hasPage: true, failure, stepsDone, drafts };
+  return async (onBase) => {
+    const before = measurements.length > 0 ? await onBase(`inspect ${JSON.stringify(view)}`, inspect) : undefined;
+    const old = before && before.arrival.status < 400 ? before.measurements : [];
+    const drafts = await Promise.all(measurements.map((found) => measuredFinding(context, reached, found, old)));
+    return { view, hasPage: true, failure, stepsDone, drafts };
+  };
 }
 
 /**

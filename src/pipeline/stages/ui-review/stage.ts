@@ -5,7 +5,7 @@ import { type View, viewName } from "../../../core/step.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
 import { nothingToReview } from "../../run/skip.ts";
-import { measureView, reportMeasured, withBase } from "./measure.ts";
+import { measureViews, type OnBase, reportMeasured, withBase } from "./measure.ts";
 import { type Look, review } from "./review.ts";
 import { changesFrontend, showsOnPages } from "./routes.ts";
 import {
@@ -16,7 +16,7 @@ import {
   showsChange,
   type ViewPictures,
 } from "./screenshots.ts";
-import { Viewer, viewsOf } from "./views.ts";
+import { Viewer, type ViewToOpen, viewsOf } from "./views.ts";
 
 export const work: StageWork = {
   async skip(context) {
@@ -27,6 +27,12 @@ export const work: StageWork = {
     return showsOnPages(run)
       ? "No command that starts an app was found, so no page was looked at. Set `commands.dev` in .github/orchestrate.yml."
       : "The repository has no UI.";
+  },
+  async prepare(context) {
+    const { run, testbeds } = context;
+    if (!showsOnPages(run) || !(await testbeds.head.installer.hasApp())) return;
+    await testbeds.head.apps.browser();
+    await withBase({ testbeds }, (onBase) => photographBase(context, onBase, viewsOf(context)));
   },
   perform: (context) => checkAndFix(context, () => measurePages(context, review)),
   measure: (context) => measurePages(context, reviewIfNew(context.report.stage)),
@@ -52,12 +58,7 @@ function reviewIfNew({ judgedCommit, screenshots }: StageRecord): Judge {
 /** Code measures and photographs every view. Only then, and only with pictures, is anyone asked to judge. */
 export function measurePages(context: StageContext, judge?: Judge): Promise<void> {
   const { checks, report, testbeds } = context;
-  // The base installs while the head's app starts.
-  testbeds
-    .base()
-    .then((base) => base.installer.install())
-    .catch(() => undefined);
-  return testbeds.head.apps.lease(async (lease) => {
+  return testbeds.compare(async (lease) => {
     if (!(await checks.startApp(lease))) return;
     const look: Look = { viewer: new Viewer(testbeds.head, lease), results: new Map(), pictures: new Map() };
     // The reviewer is shown the views that it adds. Any that it adds then are only measured.
@@ -74,17 +75,18 @@ export function measurePages(context: StageContext, judge?: Judge): Promise<void
   });
 }
 
+/** The base remembers its pictures. An error is met again where they are needed. */
+async function photographBase(context: Uses<"run">, onBase: OnBase, views: readonly ViewToOpen[]): Promise<void> {
+  for (const view of views) await basePictures(context, onBase, view).catch(() => undefined);
+}
+
 function measureNewViews(context: StageContext, { viewer, results, pictures }: Look): Promise<void> {
   return withBase(context, async (onBase) => {
-    for (const view of viewsOf(context)) {
-      const name = viewName(view);
-      if (isDeepStrictEqual(results.get(name)?.view, view)) continue;
-      // The base starts and is photographed while the head is measured. An error is met again where the pictures are
-      // needed.
-      const early = basePictures(context, onBase, view).catch(() => undefined);
-      const result = await measureView(context, viewer, onBase, view).finally(() => early);
-      results.set(name, result);
-      pictures.delete(name);
+    const views = viewsOf(context).filter((view) => !isDeepStrictEqual(results.get(viewName(view))?.view, view));
+    const early = photographBase(context, onBase, views);
+    for (const result of await measureViews(context, viewer, onBase, views).finally(() => early)) {
+      results.set(viewName(result.view), result);
+      pictures.delete(viewName(result.view));
     }
     reportMeasured(context, [...results.values()]);
     for (const [name, { view, hasPage, failure, stepsDone }] of results) {

@@ -1,0 +1,67 @@
+import { beforeEach, expect, test } from "@jest/globals";
+import { orchestrate } from "../support/commands.ts";
+import { asks, call, refuse, submit } from "../support/model/index.ts";
+import { usePipeline } from "../support/pipeline/index.ts";
+import { openShop } from "../support/projects/index.ts";
+import {
+  builder,
+  builds,
+  done,
+  filesOf,
+  fixes,
+  goesWell,
+  lead,
+  walks,
+  writeDelivery,
+} from "../support/scripts/index.ts";
+
+const { s, seen } = usePipeline();
+
+const probe = call("probe", {
+  command: `node -p "'cost ' + require('./delivery.js').delivery(50)"`,
+  output_includes: "cost 0",
+});
+/** QA says nothing until a scanner has been asked, so a run in which they take turns would never end. */
+const afterScanner = (script) => {
+  const known = s.model.requests.length;
+  const isNewScan = (request) => request.agent === "scanner" && s.model.requests.indexOf(request) >= known;
+  return () => s.model.waitFor(isNewScan).then(() => script);
+};
+
+beforeEach(() => s.model.script({ ...goesWell(), "team-lead": lead() }));
+
+test("the swarm reads while QA works, and reads again what a fix for QA then changes", async () => {
+  s.model.script({
+    backend: builder(builds("Add the charge", writeDelivery("total > 50")), fixes("Included 50.", writeDelivery())),
+    qa: afterScanner(asks(walks([[probe]], ["failed", "not-checked"]), done("It is free now."))),
+  });
+  const run = await orchestrate(s, openShop(s, { app: false }));
+
+  expect(run.verdict).toMatch(/^Success/);
+  const scans = seen.calls("scanner");
+  expect(scans.flatMap(filesOf).toSorted()).toEqual(["delivery.js", "delivery.js", "test/delivery.test.js"]);
+  expect(scans[0].prompt).toContain("total > 50");
+  expect(scans.at(-1).prompt).toContain("total >= 50");
+});
+
+test("a file is unread if no scanner answers for it after QA's fix, although one did before", async () => {
+  s.model.script({
+    backend: builder(builds("Add the charge", writeDelivery("total > 50")), fixes("Included 50.", writeDelivery())),
+    qa: afterScanner(asks(walks([[probe]], ["failed", "not-checked"]), done("It is free now."))),
+    scanner: ({ prompt }) => (prompt.includes("total >= 50") ? refuse() : submit({ findings: [] })),
+  });
+  const run = await orchestrate(s, openShop(s, { app: false }));
+
+  expect(run.verdict).toMatch(/^Partial/);
+  expect(run.status).toContain("Nobody read 1 of the changed files.");
+});
+
+test("when QA fails, the swarm is blocked, and a resume does not pay for its reading again", async () => {
+  const repo = openShop(s, { app: false });
+  s.model.script({ backend: builds("Add the charge", writeDelivery()), qa: afterScanner(refuse()) });
+  expect((await orchestrate(s, repo)).stages).toMatchObject({ qa: "failed", swarm: "blocked" });
+
+  s.model.script({ qa: walks([[probe]], ["passed", "not-checked"]) });
+  expect((await orchestrate(s, repo, "resume")).verdict).toMatch(/^Success/);
+  expect(seen.calls("scanner")).toHaveLength(2);
+});
