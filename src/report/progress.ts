@@ -36,20 +36,24 @@ function stageState(stage: StageRecord): string {
   return detail ? `${state} (${detail.replace(/\.$/, "")})` : state;
 }
 
-/** Prints a line whenever a stage's state changes, for a log or a pipe. */
+const SILENCE_MS = 8000;
+
+/** Prints a line whenever a stage's state changes, and a sign of life in between, for a log or a pipe. */
 function plainProgress(stream: NodeJS.WritableStream, clock: () => string): Progress {
-  const printed = new Map<string, string>();
+  const said = new Map<string, string>();
+  const signOfLife = setInterval(() => stream.write(`[${clock()}] still working\n`), SILENCE_MS).unref();
   return {
     update(record) {
       for (const stage of record.stages) {
         const state = stageState(stage);
-        if (state === (printed.get(stage.name) ?? "pending")) continue;
-        printed.set(stage.name, state);
+        if (state === (said.get(stage.name) ?? "pending")) continue;
+        said.set(stage.name, state);
         stream.write(`[${clock()}, ${usd(record.costUsd)}] ${oneLine(stage.name)}: ${state}\n`);
+        signOfLife.refresh();
       }
     },
     say: (line) => stream.write(`${line}\n`),
-    stop() {},
+    stop: () => clearInterval(signOfLife),
   };
 }
 

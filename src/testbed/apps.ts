@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import type { Browser, Driver } from "../browser/browser.ts";
 import type { Operator } from "../config/operator/operator.ts";
 import { Fault } from "../core/fault.ts";
-import type { BrowserStep } from "../core/step.ts";
+import { mapStrings } from "../core/json.ts";
 import type { ScratchTree, Tree } from "../sandbox/sandbox.ts";
 import type { Address, AppRecipe, RunningApp } from "./app/recipe.ts";
 import { startApp, startDatabases } from "./app/start.ts";
@@ -187,11 +187,8 @@ export class Apps {
 
   async #logIn(app: RunningApp, signal: AbortSignal): Promise<true> {
     const { login } = this.#options.settings.app;
-    const withSecrets = (step: BrowserStep): BrowserStep =>
-      JSON.parse(JSON.stringify(step), (_, value: unknown) =>
-        typeof value === "string" ? this.#runner.expand(value) : value,
-      );
-    if (login.length > 0) await (await this.browser()).logIn(app.url, login.map(withSecrets), signal);
+    const steps = mapStrings(login, (text) => this.#runner.expand(text));
+    if (login.length > 0) await (await this.browser()).logIn(app.url, steps, signal);
     return true;
   }
 }

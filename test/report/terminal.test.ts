@@ -1,5 +1,5 @@
 import { Writable } from "node:stream";
-import { expect, test } from "@jest/globals";
+import { expect, jest, test } from "@jest/globals";
 import { runJson } from "../../src/report/json.ts";
 import { createProgress } from "../../src/report/progress.ts";
 import { terminalSummary } from "../../src/report/terminal.ts";
@@ -33,6 +33,17 @@ test("plain progress has one line for each change, and no control codes", () => 
   expect(stream.text.replaceAll(/\[[^$]+ s, /g, "[")).toBe(
     "[$0.50] tests: running\n[$1.00] tests: running, fix round 1 of 3 (fixing)\n[$1.25] tests: passed (1 fix round)\n",
   );
+});
+
+test("plain progress gives a sign of life while nothing changes, until it is stopped", () => {
+  jest.useFakeTimers();
+  const stream = screen();
+  const progress = createProgress({ stream, live: false });
+  jest.advanceTimersByTime(9000);
+  progress.stop();
+  jest.advanceTimersByTime(9000);
+  jest.useRealTimers();
+  expect(stream.text).toMatch(/^\[8(\.0)? s\] still working\n$/);
 });
 
 test("live progress leaves the stages, the time and the cost on the screen, within its width", () => {

@@ -21,7 +21,7 @@ export class WorkAhead {
 
   /** Call this at a stage's turn. It starts what can run beside the stage, and waits for the stage's own reading. */
   async enter(stage: OpenStage): Promise<void> {
-    this.#startBeside(stage);
+    if (stage.context.testbeds.mayOverlap) this.#startBeside(stage);
     const record = stage.context.report.stage;
     record.startedAt = (await this.#reading.get(stage)) ?? record.startedAt;
   }
@@ -36,7 +36,7 @@ export class WorkAhead {
     const facts = factsOf(definition.kind);
     if (facts.doesTask && run.record.plan?.size === "normal" && !this.#prepared) void this.#prepare();
     // Behind a stage whose findings can block it, a reader's cost would often be for nothing.
-    if (!facts.onlyReads || definition.onPartial !== "continue" || run.config.settings.maxParallelStages < 2) return;
+    if (!facts.onlyReads || definition.onPartial !== "continue") return;
     for (const next of this.#stages) {
       if (next.work.readAhead && next.dependsOn.join() === stage.name && isDue(next) && !this.#reading.has(next)) {
         const reading = readAhead(next);

@@ -134,6 +134,7 @@ async function openTestbeds(
       return testbed;
     },
     base: () => testbeds.at(record.git.base ?? head),
+    mayOverlap: policy.mode !== "none" && settings.maxParallelStages > 1,
     compare: (work) => oneAtATime(() => testbeds.head.apps.lease(work)),
   };
   const closeTestbeds = async (): Promise<void> => {

@@ -27,8 +27,8 @@ export class EarlyReplays {
   }
 
   add(walk: CriterionResult): void {
-    const { run, tree } = this.#context;
-    if (!run.record.plan?.criteria.includes(walk.criterion)) return;
+    const { run, tree, testbeds } = this.#context;
+    if (!testbeds.mayOverlap || !run.record.plan?.criteria.includes(walk.criterion)) return;
     this.#waiting.push(structuredClone(walk));
     const replay = async (): Promise<unknown> => {
       const change = await Change.since(tree, run.comparedWith());

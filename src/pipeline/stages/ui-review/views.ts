@@ -1,5 +1,6 @@
 import type { Browser, Driver } from "../../../browser/browser.ts";
 import { Replay } from "../../../browser/replay.ts";
+import { mapStrings } from "../../../core/json.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import type { ReadonlyDeep } from "../../../core/run-record.ts";
 import type { StageRecord } from "../../../core/stage-record.ts";
@@ -71,9 +72,8 @@ export class Viewer {
   async open(view: ViewToOpen): Promise<{ browser: Browser; url: string; replay: Replay }> {
     const { lease, testbed } = this;
     const key = JSON.stringify([view.route, view.steps, view.commands]);
-    const expand = (_: string, value: unknown): unknown =>
-      view.trusted && typeof value === "string" ? testbed.runner.expand(value) : value;
-    const replay = this.#replays.get(key) ?? new Replay("", JSON.parse(JSON.stringify(view.steps), expand));
+    const expand = (text: string): string => (view.trusted ? testbed.runner.expand(text) : text);
+    const replay = this.#replays.get(key) ?? new Replay("", mapStrings(view.steps, expand));
     replay.mayLackTargets = this.#isBase;
     this.#replays.set(key, replay);
     // A replay that wrote is answered from its recording, whatever the server holds by now.
