@@ -41,7 +41,14 @@ const OPERATIONS = {
     "update",
   ],
   reactions: ["create-for-issue", "create-for-issue-comment", "create-for-pull-request-review-comment"],
-  repos: ["get", "get-collaborator-permission-level", "get-combined-status-for-ref", "get-content"],
+  repos: [
+    "get",
+    "get-branch-rules",
+    "get-collaborator-permission-level",
+    "get-combined-status-for-ref",
+    "get-content",
+    "get-repo-ruleset",
+  ],
   users: ["get-by-username"],
 };
 const PROSE = ["description", "example", "examples", "title", "discriminator"];

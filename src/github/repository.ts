@@ -64,6 +64,20 @@ export class GitHubRepository extends Resource {
     return data.map(({ ref }) => ref.slice("refs/heads/".length));
   }
 
+  /** The rules on a branch, existing or not, from the rulesets that GitHub says we cannot bypass. */
+  async branchRules(branch: string): Promise<{ type: string; ruleset: string }[]> {
+    const rules = await this.api.paginate(this.api.repos.getBranchRules, { ...this.repo, branch, per_page: 100 });
+    const binding = new Map<number | undefined, string>();
+    for (const id of new Set(rules.flatMap((rule) => rule.ruleset_id ?? []))) {
+      const { data } = await this.api.repos.getRepoRuleset({ ...this.repo, ruleset_id: id });
+      if (["never", "pull_requests_only"].includes(data.current_user_can_bypass ?? "")) binding.set(id, data.name);
+    }
+    return rules.flatMap((rule) => {
+      const ruleset = binding.get(rule.ruleset_id);
+      return ruleset === undefined ? [] : { ...rule, ruleset };
+    });
+  }
+
   /** A file of the default branch. */
   async readFile(path: string): Promise<Buffer | undefined> {
     const data = (await unlessMissing(this.api.repos.getContent({ ...this.repo, path })))?.data;

@@ -5,6 +5,7 @@ import { addNote, hasUnpushedWork, openBlockingFindings, type RunRecord } from "
 import { openRepository } from "../workspace/repository.ts";
 import { filesAt, type Repository } from "../workspace/workspace.ts";
 import { PushConflict } from "./git/branch.ts";
+import { checkBranchRules } from "./git/branch-rules.ts";
 import { packCommits, tipOf } from "./git/find-head.ts";
 import type { RunHost } from "./host.ts";
 import { changeFacts } from "./run/change-facts.ts";
@@ -48,6 +49,8 @@ export async function executeRun(stored: RunRecord, given: RunHost): Promise<Run
         return open;
       };
       open = await start();
+      // Only once: GitHub alone has the last word on its rules, so a person can overrule this check by resuming.
+      if (record.mayCommit && !stored.startedAt) await checkBranchRules(record, host);
       // The set-up agent is asked before the stages if nothing was detected, and after them if that stopped the run.
       if (await findSetup(opening, open)) await start();
       await runStages(open);

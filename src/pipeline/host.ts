@@ -6,6 +6,13 @@ import type { Identity, Remote } from "../workspace/workspace.ts";
 
 export type Ticket = { issue: number; instructions?: string } | { title: string; body: string };
 
+/** A rule of a GitHub ruleset, in GitHub's terms, with the ruleset's name. */
+export interface BranchRule {
+  type: string;
+  ruleset: string;
+  parameters?: { operator?: string; pattern?: string; negate?: boolean };
+}
+
 /** All that a run needs from whoever runs it: the App's worker, or the command line. */
 export interface RunHost {
   operator: Operator;
@@ -14,6 +21,8 @@ export interface RunHost {
   /** False for a fork's code, which gets no grants and no shared package cache. */
   trusted: boolean;
   remote: Remote;
+  /** The rules on a branch, existing or not, that the pusher cannot bypass. */
+  branchRules?(branch: string): Promise<BranchRule[]>;
   /** Unless the operator signs commits, under the key's own identity. */
   author: Identity;
   /** This repository's cache, and a folder that only this attempt at the run uses. */

@@ -157,28 +157,42 @@ test("the third push during a run ends it with its head unchecked, and a resume 
 test.each([
   ["the branch", "orchestrate/1-*", savedBranches],
   ["every branch", "*", checkpoints],
-])("a rule that protects %s is explained, and the work that was kept is pushed on resume", async (_, glob, keptOn) => {
+])(
+  "a rule that comes to protect %s during the run is explained, and the work that was kept is pushed on resume",
+  async (_, glob, keptOn) => {
+    const repo = s.repository();
+    const { planner, implementer } = changesReadme();
+    s.model.script({ planner, implementer: during(() => repo.protect(glob), implementer) });
+    await request(s, repo);
+
+    const [kept] = keptOn(repo);
+    expect([repo.pulls, repo.file(kept, "README.md")]).toEqual([[], expect.stringContaining("Welcome")]);
+    expect(statusOf(repo, 1)).toMatch(/was refused[\s\S]*GH013/);
+    expect(statusOf(repo, 1)).toContain(kept.replace("refs/heads/", ""));
+
+    const commit = repo.head(kept);
+    repo.state.protectedBranches.length = 0;
+    await command(s, repo, 1, "resume");
+    expect(seen.endings()).toEqual(["partial", "success"]);
+    expect([repo.pull().headSha, seen.calls("implementer").length, checkpoints(repo)]).toEqual([commit, 2, []]);
+  },
+);
+
+test("a rule that is there from the start costs nothing, and a person can overrule that check", async () => {
   const repo = s.repository();
-  repo.protect(glob);
+  repo.protect("orchestrate/1-*");
   s.model.script(changesReadme());
   await request(s, repo);
+  expect([seen.calls(), statusOf(repo, 1)]).toEqual([[], expect.stringContaining("would refuse a push")]);
 
-  const [kept] = keptOn(repo);
-  expect([repo.pulls, repo.file(kept, "README.md")]).toEqual([[], expect.stringContaining("Welcome")]);
-  expect(statusOf(repo, 1)).toMatch(/was refused[\s\S]*GH013/);
-  expect(statusOf(repo, 1)).toContain(kept.replace("refs/heads/", ""));
-
-  const commit = repo.head(kept);
-  repo.state.protectedBranches.length = 0;
   await command(s, repo, 1, "resume");
-  expect(seen.endings()).toEqual(["partial", "success"]);
-  expect([repo.pull().headSha, seen.calls("implementer").length, checkpoints(repo)]).toEqual([commit, 2, []]);
+  expect([seen.endings(), savedBranches(repo).length]).toEqual([["failed", "partial"], 1]);
 });
 
 test("a thread is not told of a change until the branch has it", async () => {
   const repo = await withPull();
-  repo.protect(BRANCH);
-  s.model.script(changesReadme());
+  const { planner, implementer } = changesReadme();
+  s.model.script({ planner, implementer: during(() => repo.protect(BRANCH), implementer) });
   await repo.review(1, { comments: [{ path: "list.txt", line: 1, body: "/orchestrate fix the greeting too" }] });
   await s.idle();
   expect(repo.reviewComments(1)).toHaveLength(1);

@@ -51,6 +51,7 @@ export async function prepareRun(
     trusted,
     repositoryName: `${place.owner}/${place.repo}`,
     remote: github.repository(place, { beforeWrite: held.guard }).remote,
+    branchRules: (branch) => github.repository(place, { signal: options.signal }).branchRules(branch),
     author: { name: login, email },
     blobs: threads.blobs(run.threadId),
     ledger: held.ledger,

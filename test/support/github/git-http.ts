@@ -47,8 +47,8 @@ export function resolveGit({ world, tokens }: Services, incoming: Incoming): Res
 
 async function receive(repo: RepositoryState, path: string, incoming: Incoming, token: Token): Promise<Answer> {
   const answer = await backend(repo, path, incoming, {
-    PROTECTED_BRANCHES: repo.protectedBranches.join(" "),
-    ALLOWED_SIGNERS: repo.allowedSigners,
+    PROTECTED_BRANCHES: repo.bypassesRules ? "" : repo.protectedBranches.join(" "),
+    ALLOWED_SIGNERS: repo.bypassesRules ? "" : repo.allowedSigners,
     MAY_WRITE_WORKFLOWS: allows(token.permissions, "workflows:write") ? "yes" : "",
   });
   const commands = incoming.body.toString("latin1", 0, 4096).split("PACK")[0];

@@ -58,6 +58,8 @@ export class RepositoryState {
   readonly users: Record<string, Role>;
   readonly teams: string[];
   readonly protectedBranches: string[] = [];
+  /** The App is on the bypass list of every ruleset. */
+  bypassesRules = false;
   readonly issues: Issue[] = [];
   readonly comments: Comment[] = [];
   readonly reviews: Review[] = [];

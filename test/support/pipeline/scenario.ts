@@ -18,6 +18,8 @@ import { REQUESTER, type Run, Thread } from "./thread.ts";
 export interface PipelineScenarioOptions extends StandInsOptions {
   /** Over the host's own members. */
   host?: Partial<RunHost>;
+  /** Git goes through the GitHub stand-in, which can then fail or refuse, and not straight to the folder. */
+  gitOverHttp?: boolean;
 }
 
 /**
@@ -42,7 +44,7 @@ export class PipelineScenario extends StandIns<PipelineScenarioOptions> {
     if (!this.#threads.has(repo)) this.#threads.set(repo, new Thread(repo, number));
     const thread = this.#threads.get(repo);
     const current = this.#underWay.get(thread);
-    if (words === "cancel") return current.stopper.abort(new Stop("cancelled", `Cancelled by ${REQUESTER}.`));
+    if (words === "cancel") return this.stop(repo, new Stop("cancelled", `Cancelled by ${REQUESTER}.`));
     if (current && !words.startsWith("dismiss")) throw new Error("Only a server queues a run behind another");
     const run = thread.obey(number, words);
     if (!run) return;
@@ -51,6 +53,11 @@ export class PipelineScenario extends StandIns<PipelineScenarioOptions> {
       .catch((error) => void this.#crashes.push(`The run crashed: ${error?.stack ?? error}`))
       .finally(() => this.#underWay.delete(thread));
     this.#underWay.set(thread, { stopper, ended });
+  }
+
+  /** Stops the run under way, as its host does. */
+  stop(repo: StandInRepository, reason: Stop): void {
+    this.#underWay.get(this.#threads.get(repo)).stopper.abort(reason);
   }
 
   async idle(): Promise<void> {
@@ -76,11 +83,13 @@ export class PipelineScenario extends StandIns<PipelineScenarioOptions> {
   async #carryOut(thread: Thread, run: Run, signal: AbortSignal): Promise<void> {
     const { state } = thread.repo;
     const runDir = join(this.dir, "work", String(++this.#attempts));
+    const github = this.#github.repository(thread.repo.address);
     const host: RunHost = {
       operator: this.#operator,
       repositoryName: state.fullName,
       trusted: true,
-      remote: { url: state.git.dir },
+      remote: this.options.gitOverHttp ? github.remote : { url: state.git.dir },
+      branchRules: (branch) => github.branchRules(branch),
       author: { name: this.hub.botLogin, email: "orchestrate@example.com" },
       cacheDir: join(this.dir, "caches", state.name),
       runDir,

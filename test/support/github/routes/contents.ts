@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { repositoryJson, userJson } from "../payloads.ts";
 import { found, Refusal } from "../world.ts";
-import type { Answer, Call, Routes } from "./route.ts";
+import { type Answer, type Call, paged, type Routes } from "./route.ts";
 
 const PERMISSION_OF_ROLE = { admin: "admin", maintain: "write", write: "write", triage: "read", read: "read" };
 const INLINE_BYTES = 1024 * 1024;
@@ -30,7 +30,31 @@ function getContent({ repo, params, query }: Call): Answer {
   return { json: { type: "file", path: params.path, sha, size: bytes.length, ...content } };
 }
 
+/** The rules that the update hook enforces, as rulesets. Their ids count from 1. */
+const rulesetsOf = ({ repo }: Call) => [
+  ...repo.protectedBranches.map((glob) => ({ name: `Protect ${glob}`, glob, types: ["creation", "pull_request"] })),
+  ...(repo.allowedSigners ? [{ name: "Signed", glob: "*", types: ["required_signatures"] }] : []),
+];
+
 export const contentRoutes: Routes = {
+  "repos/get-branch-rules": [
+    "metadata:read",
+    (call) => {
+      const rules = rulesetsOf(call).flatMap(({ glob, types }, index) => {
+        const applies = new RegExp(`^${glob.replaceAll("*", ".*")}$`).test(call.params.branch);
+        return applies ? types.map((type) => ({ type, ruleset_id: index + 1 })) : [];
+      });
+      return paged(call, rules);
+    },
+  ],
+  "repos/get-repo-ruleset": [
+    "metadata:read",
+    (call) => {
+      const id = Number(call.params.ruleset_id);
+      const { name } = found(rulesetsOf(call)[id - 1]);
+      return { json: { id, name, current_user_can_bypass: call.repo.bypassesRules ? "always" : "never" } };
+    },
+  ],
   "repos/get": ["metadata:read", ({ repo }) => ({ json: repositoryJson(repo) })],
   "repos/get-collaborator-permission-level": [
     "metadata:read",
