@@ -14,9 +14,9 @@ export function branchName(title: string, number?: number): string {
   return `${BRANCH_PREFIX}/${number === undefined ? "" : `${number}-`}${slug || "task"}`;
 }
 
-/** The name of a run's side branch. It avoids the folder `orchestrate/` if the run's own branch had to. */
-export function sideBranchName(runBranch: string, name: string): string {
-  return `${BRANCH_PREFIX}${runBranch.startsWith(`${BRANCH_PREFIX}-`) ? "-" : "/"}${name}`;
+/** The names to try for a run's side branch. A branch named `orchestrate` blocks the first. */
+export function sideBranchNames(name: string): string[] {
+  return [`${BRANCH_PREFIX}/${name}`, `${BRANCH_PREFIX}-${name}`];
 }
 
 /** True if git cannot create `name` beside these branches: a name is a path, and cannot be both a file and a folder. */

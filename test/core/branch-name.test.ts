@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { branchName, freeBranchNames, isBranchBlocked, sideBranchName } from "../../src/core/branch-name.ts";
+import { branchName, freeBranchNames, isBranchBlocked, sideBranchNames } from "../../src/core/branch-name.ts";
 
 test.each([
   ["Add search", "12-add-search"],
@@ -37,5 +37,5 @@ test.each([
   [["orchestrate", "orchestrate-1-greet", "orchestrate-1-greet-2/a"], "orchestrate-1-greet-3"],
 ])("beside %j the free name is %s", (branches, name) => {
   expect(freeBranchNames("orchestrate/1-greet", branches).next().value).toBe(name);
-  expect(isBranchBlocked(sideBranchName(name, "saved-1"), branches)).toBe(false);
+  expect(sideBranchNames("saved-1").some((side) => !isBranchBlocked(side, branches))).toBe(true);
 });

@@ -1,4 +1,4 @@
-import { sideBranchName } from "../../core/branch-name.ts";
+import { sideBranchNames } from "../../core/branch-name.ts";
 import { codeOf, Fault, Stop } from "../../core/fault.ts";
 import { addNote, hasUnpushedWork, type RunRecord } from "../../core/run-record.ts";
 import type { Round, StageRecord } from "../../core/stage-record.ts";
@@ -222,9 +222,13 @@ export class Branch {
   async #saveOnSideBranch(): Promise<string | undefined> {
     const { git } = this.#record;
     const head = this.#workspace.head();
-    const name = sideBranchName(git.branch, `saved-${head.slice(0, 8)}`);
     await this.#checkpoint();
-    git.rescue = (await this.#repository.push(head, `refs/heads/${name}`)).kind === "pushed" ? name : git.checkpointRef;
+    git.rescue = git.checkpointRef;
+    for (const name of sideBranchNames(`saved-${head.slice(0, 8)}`)) {
+      if ((await this.#repository.push(head, `refs/heads/${name}`)).kind !== "pushed") continue;
+      git.rescue = name;
+      break;
+    }
     return git.rescue;
   }
 }

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { sideBranchName } from "../../core/branch-name.ts";
+import { sideBranchNames } from "../../core/branch-name.ts";
 import type { Ledger } from "../../core/budget.ts";
 import type { RunRecord } from "../../core/run-record.ts";
 import type { Repository, Workspace } from "../../workspace/workspace.ts";
@@ -30,7 +30,7 @@ export function checkpointer({ record, host, ledger, repository, workspace }: Ch
     const refs = [
       record.git.checkpointRef,
       `refs/orchestrate/runs/${name}`,
-      `refs/heads/${sideBranchName(record.git.branch, `checkpoints/${name}`)}`,
+      ...sideBranchNames(`checkpoints/${name}`).map((branch) => `refs/heads/${branch}`),
     ];
     let refusal = "";
     for (const ref of refs.filter((candidate) => candidate !== undefined)) {

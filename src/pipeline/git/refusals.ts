@@ -21,6 +21,11 @@ const REMEDIES: [RegExp, string][] = [
     /commit message|email address|branch name|creations being restricted/i,
     "A rule on names or messages forbids this branch or its commits. Let the App bypass it",
   ],
+  [/must not contain merge commits/i, "A rule forbids merge commits on this branch. Let the App bypass it"],
+  [
+    /directory file conflict|exists; cannot create/i,
+    "Git cannot have both a branch `a` and a branch `a/b`. Rename the branch that is in the way",
+  ],
   [/archived/i, "Unarchive the repository"],
 ];
 
