@@ -1,6 +1,8 @@
+import { constants } from "node:os";
 import { CommanderError } from "commander";
 import { Fault, messageOf, Stop } from "../core/fault.ts";
 import { failureJson } from "../report/json.ts";
+import { isStopHandler, STOP_SIGNALS } from "./local/stop-signal.ts";
 
 type Reason = Parameters<typeof failureJson>[0];
 
@@ -36,8 +38,8 @@ function reasonOf(error: unknown): Reason {
 }
 
 /**
- * Makes sure that `--json` prints one document however the process fails: a wrong option, an error, a crash or a second
- * Ctrl-C. A command that has printed its own document gets no second one. Gives the function that notes an error.
+ * Makes sure that `--json` prints one document however the process fails: a wrong option, an error, a crash or a
+ * signal. A command that has printed its own document gets no second one. Gives the function that notes an error.
  */
 export function guaranteeJson(command: string | undefined): (error: unknown) => void {
   const { stdout } = process;
@@ -52,6 +54,10 @@ export function guaranteeJson(command: string | undefined): (error: unknown) => 
     return write(...args);
   }) as typeof write;
   process.on("uncaughtExceptionMonitor", note);
+  // Left to itself, a signal ends the process without an `exit` event.
+  for (const name of STOP_SIGNALS) {
+    process.on(name, () => process.listeners(name).some(isStopHandler) || process.exit(128 + constants.signals[name]));
+  }
   process.on("exit", (status) => {
     if (hasPrinted || status === 0) return;
     const reason = reasonOf(failure);

@@ -1,9 +1,14 @@
-import { readFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { expect, test } from "@jest/globals";
 import { dollars, withEnvFile } from "../../src/cli/program.ts";
 import { packagePath } from "../../src/config/package-root.ts";
 import { tempDir } from "../support/folders.ts";
+import { until } from "../support/sandbox.ts";
+import { CLI_ENTRY } from "../support/server-process.ts";
 import { orchestrate } from "./command-line.ts";
 
 const empty = tempDir();
@@ -78,4 +83,21 @@ test.each([
   expect(JSON.parse(stdout)).toMatchObject({ status: "failed", reason: { message: expect.any(String) } });
   expect(JSON.parse(stdout)).toMatchObject(fields);
   expect({ status, stderr }).toEqual({ status: 1, stderr: expect.stringMatching(/^orchestrate: /) });
+});
+
+test.each([
+  ["doctor", "SIGTERM", 143],
+  ["check", "SIGTERM", 143],
+  ["memory", "SIGINT", 130],
+])("%s --json prints one document on %s", async (command, signal, status) => {
+  // Each command starts git early. This one says so, and then lasts as long as the command does.
+  const waits = '#!/bin/sh\ntouch "$0.started"\nwhile kill -0 $PPID; do sleep 0.1; done\n';
+  const bin = tempDir({ git: { executable: waits } });
+  const env = { PATH: `${bin}:${process.env.PATH}`, ORCHESTRATE_DATA_DIR: tempDir() };
+  const child = spawn(process.execPath, [...CLI_ENTRY, command, "--json"], { cwd: empty, env });
+  const [printed, ended] = [text(child.stdout), once(child, "exit")];
+  await until(() => existsSync(join(bin, "git.started")));
+  child.kill(signal);
+  expect(JSON.parse(await printed)).toMatchObject({ status: "failed", reason: { code: "interrupted" } });
+  expect(await ended).toEqual([status, null]);
 });
