@@ -25,6 +25,8 @@ export interface ToolResult {
 export interface CallEffect {
   written?: string;
   command?: string;
+  /** The command's folder, and the time at which it began. */
+  ran?: { cwd: string; at: number };
 }
 
 export interface Tool {

@@ -1,10 +1,13 @@
 import type { Redact } from "../core/redact.ts";
+import { decodeText } from "../core/text.ts";
+import type { Tree } from "../sandbox/sandbox.ts";
 import { diffTrees, readPatches } from "./diff.ts";
 import { decodePath, encodePath } from "./git.ts";
 import { ABSENT, type Entry, type EntryChange, type ObjectStore } from "./object-store.ts";
+import { listSubmodules } from "./submodules.ts";
 import { ByProducts, findWithheld, protectedBy } from "./withhold.ts";
 import type { WorkingFiles } from "./working-files.ts";
-import { isMemoryPath } from "./working-files.ts";
+import { FILE_CLOCK_MS, isMemoryPath } from "./working-files.ts";
 import type { Changes, UnheldFile, WriteWatcher } from "./workspace.ts";
 
 interface Sorted {
@@ -56,22 +59,26 @@ export class WriterChanges {
     return changes;
   }
 
-  async watch(base: string, snapshot: string): Promise<WriteWatcher> {
+  async watch(tree: Tree, base: string, snapshot: string): Promise<WriteWatcher> {
     const { store, files, protectedPaths } = this.#options;
     const isProtected = protectedBy(protectedPaths);
     const reported = new Set<string>();
+    const submodules = (await listSubmodules(store, base)).map(({ path }) => path);
     let [last, ignoredBefore] = [snapshot, await files.ignoredTimes()];
-    return async ({ written, isOutput }) => {
+    return async ({ written, isOutput, startedAt, namesPackages }) => {
       const found = new Map<string, UnheldFile["reason"]>();
       const now = await files.read();
       const ignoredNow = await files.ignoredTimes();
       for (const [path, time] of ignoredNow) if (ignoredBefore.get(path) !== time) found.set(path, "ignored");
-      if (written !== undefined) {
-        this.byProducts.forget(encodePath(written));
-        // Installed packages, submodules and `.git` are in no listing.
-        if (!isMemoryPath(written) && !(await store.holds(now, written))) found.set(encodePath(written), "ignored");
-      }
-      const outputs = (await store.compare(last, now)).filter(({ path }) => isOutput?.(decodePath(path)));
+      if (written !== undefined) this.byProducts.forget(encodePath(written));
+      // Installed packages, submodules and `.git` are in no listing of git's.
+      const touched = startedAt ? await modifiedSince(tree, namesPackages ? ["."] : submodules, startedAt) : [];
+      if (written !== undefined && !isMemoryPath(written)) touched.push(written);
+      for (const path of await store.lacks(now, touched)) found.set(encodePath(path), "ignored");
+      const changed = await store.compare(last, now);
+      for (const { path, mode } of changed)
+        if (mode !== ABSENT && files.unconverted.has(path)) found.set(path, "encoding");
+      const outputs = changed.filter(({ path }) => isOutput?.(decodePath(path)));
       this.byProducts.record(outputs);
       if (now !== last) {
         const { withheld, ignored, byProducts } = await this.#sort(base, snapshot, now);
@@ -99,16 +106,31 @@ export class WriterChanges {
   async import(patch: Buffer): Promise<string> {
     const { store, files } = this.#options;
     const now = await files.read();
-    const rejected: string[] = [];
+    const rejected: Buffer[] = [];
     let tree = await store.apply(now, patch);
     for (const part of tree ? [] : patch.toString("latin1").split(/(?<=\n)(?=diff --git )/)) {
       const bytes = Buffer.from(part, "latin1");
       const next = await store.apply(tree ?? now, bytes);
-      if (!next) rejected.push(bytes.toString());
+      if (!next) rejected.push(bytes);
       tree = next ?? tree;
     }
     await files.write(now, await store.compare(now, tree ?? now));
-    return rejected.join("");
+    return rejected.length > 0 ? this.describe(now, Buffer.concat(rejected)) : "";
+  }
+
+  /** An exported patch as any other diff shows it, under the attributes of `tree`. It need not apply to that tree. */
+  async describe(tree: string, patch: Buffer): Promise<string> {
+    const { store } = this.#options;
+    const origin = await store.originOf(tree, patch);
+    const result = origin && (await store.apply(origin, patch));
+    if (!origin || !result) return decodeText(patch);
+    const changes = await store.compare(origin, result);
+    const from = await store.edit(
+      tree,
+      changes.map(({ before }) => before),
+    );
+    const files = await diffTrees(store, from, await store.edit(tree, changes));
+    return files.map((file) => file.patch).join("");
   }
 
   async #sort(base: string, snapshot: string, now: string): Promise<Sorted> {
@@ -128,4 +150,28 @@ export class WriterChanges {
 
 function isRemoval({ mode }: Entry): boolean {
   return mode === ABSENT;
+}
+
+/** The files in these folders that were written after that time, but for tools' caches. */
+async function modifiedSince(tree: Tree, folders: readonly string[], time: number): Promise<string[]> {
+  if (folders.length === 0) return [];
+  const newer = ["-type", "f", "-newermt", `@${(time - FILE_CLOCK_MS) / 1000}`];
+  const command = [
+    "find",
+    ...folders.map((folder) => `./${folder}`),
+    "-name",
+    ".git",
+    "-prune",
+    "-o",
+    ...newer,
+    "-print",
+  ];
+  const { output } = await tree.run(command, {
+    signal: new AbortController().signal,
+    timeoutMs: 20_000,
+    maxOutputBytes: 1_000_000,
+  });
+  const paths = output.match(/(?<=^(\.\/)+)(?!\.\/).+/gm) ?? [];
+  // A package's own folder may lie under a hidden one, as in `.venv` and `node_modules/.pnpm`.
+  return paths.filter((path) => !/(^|\/)(\.|__pycache__)/.test(path.replace(/.*(node_modules|site-packages)\//, "")));
 }

@@ -105,7 +105,7 @@ class Checkout implements Workspace {
   }
 
   async watchWrites(snapshot: string): Promise<WriteWatcher> {
-    const watcher = await this.#exclusive(() => this.#changes.watch(this.#base, snapshot));
+    const watcher = await this.#exclusive(() => this.#changes.watch(this.tree, this.#base, snapshot));
     return (call) => this.#exclusive(() => watcher(call));
   }
 
@@ -115,6 +115,10 @@ class Checkout implements Workspace {
 
   importChanges(patch: Buffer): Promise<string> {
     return this.#exclusive(() => this.#changes.import(patch));
+  }
+
+  describeChanges(patch: Buffer): Promise<string> {
+    return this.#changes.describe(this.#base, patch);
   }
 
   async asTestRun<T>(work: () => Promise<T>, isWanted: (path: string) => boolean): Promise<T> {

@@ -56,7 +56,8 @@ export function checkEncodings(changes: readonly Entry[], unconverted: ReadonlyM
   const wrong = changes.filter(({ path, mode }) => mode !== ABSENT && unconverted.has(path));
   if (wrong.length === 0) return;
   const message = `Git cannot store this change: ${wrong.map(({ path }) => unconverted.get(path)).join("; ")}.`;
-  const remedy = "Save the file in the working-tree-encoding that .gitattributes declares for it.";
+  const remedy =
+    "Save the file in the working-tree-encoding that .gitattributes declares for it, without characters that this encoding lacks.";
   throw new Uncommittable("commit-encoding", message, remedy, wrong);
 }
 

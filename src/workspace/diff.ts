@@ -16,6 +16,9 @@ export interface FilePatch extends Entry {
   patch: Buffer;
 }
 
+/** The encoding that is declared for each side of a file's patch. */
+type Declared = Record<"before" | "after", string | undefined>;
+
 type Content = Pick<FileDiff, "patch" | "binary" | "additions" | "deletions" | "tooLarge" | "leftOutAs">;
 
 export async function diffTrees(store: ObjectStore, from: string, to: string): Promise<FileDiff[]> {
@@ -24,11 +27,16 @@ export async function diffTrees(store: ObjectStore, from: string, to: string): P
   const paths = patches.map(({ path }) => path);
   // This attribute comes from the older tree, or a change could mark its own files as generated.
   const marks = await store.attribute(from, "linguist-generated", paths);
-  const encodings = await store.encodings(to, paths);
+  const newer = await store.encodings(to, paths);
+  const older = await store.encodings(
+    from,
+    patches.map(({ before }) => before.path),
+  );
   const files: FileDiff[] = [];
   for (const [index, file] of patches.entries()) {
     const path = decodePath(file.path);
-    const content = await contentOf(store, file, encodings[index]);
+    // A change may declare the encoding that a file has always had.
+    const content = await contentOf(store, file, { before: older[index] ?? newer[index], after: newer[index] });
     const added = {
       lines: content.additions,
       length: content.tooLarge ? LIMITS.patchBytes : addedLength(content.patch),
@@ -48,13 +56,12 @@ function isRegular({ mode }: Entry): boolean {
   return mode === ABSENT || mode.startsWith("100");
 }
 
-async function contentOf(store: ObjectStore, file: FilePatch, declared: string | undefined): Promise<Content> {
+async function contentOf(store: ObjectStore, file: FilePatch, declared: Declared): Promise<Content> {
   const path = decodePath(file.path);
   const hunksAt = file.patch.indexOf("\n@@ ") + 1 || file.patch.length;
   const header = file.patch.toString("utf8", 0, hunksAt);
   if (!NOT_SHOWN.test(header)) {
-    // Text that git can compare line by line is never UTF-16, whatever is declared.
-    const hunks = decodeText(file.patch.subarray(hunksAt), /^(utf|ucs)/i.test(declared ?? "") ? undefined : declared);
+    const hunks = await decodeHunks(store, file, file.patch.subarray(hunksAt), declared);
     // These patches show only an id, and not the content behind it.
     if (LFS_POINTER.test(hunks))
       return { ...textContent(header, hunks), binary: true, leftOutAs: mediaKind(path, undefined) };
@@ -63,9 +70,10 @@ async function contentOf(store: ObjectStore, file: FilePatch, declared: string |
   const start = await store.blob(file.mode === ABSENT ? file.before.id : file.id, SAMPLE_BYTES);
   const leftOutAs = start.includes(0) ? mediaKind(path, start) : undefined;
   const unshown = { patch: header, binary: true, additions: 0, deletions: 0 };
-  if (leftOutAs || isBinary(start, declared)) return { ...unshown, leftOutAs };
+  if (leftOutAs || isBinary(start, file.mode === ABSENT ? declared.before : declared.after))
+    return { ...unshown, leftOutAs };
 
-  const ids = [await textBlob(store, file.before, declared), await textBlob(store, file, declared)];
+  const ids = [await textBlob(store, file.before, declared.before), await textBlob(store, file, declared.after)];
   const output = await store.query(["diff", ...PLAIN_DIFF, "--text", ...ids], "", { maxBytes: LIMITS.patchBytes });
   const names = `--- ${sideName("a", file.before)}\n+++ ${sideName("b", file)}\n`;
   const textHeader = header.replace(NOT_SHOWN, () => names);
@@ -77,6 +85,20 @@ async function contentOf(store: ObjectStore, file: FilePatch, declared: string |
     .map(Number);
   const counts = { additions: additions || 0, deletions: deletions || 0, binary: !additions && !deletions };
   return { patch: textHeader, ...counts, tooLarge: true };
+}
+
+/** Decodes each line as its side of the file is decoded. Only the start of the file tells if it has a byte-order mark. */
+async function decodeHunks(store: ObjectStore, file: FilePatch, hunks: Buffer, declared: Declared): Promise<string> {
+  const encodingAt = async (side: Entry, label: string | undefined): Promise<string | undefined> => {
+    const encoding =
+      label && side.mode.startsWith("100") ? encodingOf(await store.blob(side.id, SAMPLE_BYTES), label) : "utf";
+    // Text that git can compare line by line is never UTF-16, whatever is declared.
+    return /^(utf|ucs)/i.test(encoding) ? undefined : encoding;
+  };
+  const [before, after] = [await encodingAt(file.before, declared.before), await encodingAt(file, declared.after)];
+  if (before === after) return decodeText(hunks, after);
+  const lines = hunks.toString("latin1").split(/(?<=\n)/);
+  return lines.map((line) => decodeText(Buffer.from(line, "latin1"), line.startsWith("-") ? before : after)).join("");
 }
 
 function sideName(prefix: string, { mode, path }: Entry): string {

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { readdir } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { Fault, messageOf } from "../core/fault.ts";
@@ -7,6 +8,8 @@ import { MEMORY_FOLDER } from "./workspace.ts";
 
 const NOTE_BYTES = 1024 * 1024;
 const TOTAL_BYTES = 8 * NOTE_BYTES;
+/** Starts a note that is kept as bytes. A subagent's patch for a file that is not UTF-8 must still apply after a resume. */
+const RAW = "\0base64,";
 const UNREADABLE = ["file-inaccessible", "not-a-file", "path-outside"];
 
 /** Lists the notes in `dir`, but reads them through the tree, which follows no symlink out of the sandbox. */
@@ -23,7 +26,7 @@ export async function readNotes(tree: Tree, dir: string): Promise<Record<string,
     if (!content) continue;
     const kept = content.length > limit ? notKept("was over the size limit for notes") : content;
     room = Math.max(0, room - kept.length);
-    notes.push([name, kept.toString()]);
+    notes.push([name, isUtf8(kept) ? kept.toString() : RAW + kept.toString("base64")]);
   }
   return Object.fromEntries(notes);
 }
@@ -33,7 +36,7 @@ export async function writeNotes(tree: Tree, notes: Record<string, string>): Pro
     const path = posix.join(MEMORY_FOLDER, name);
     try {
       if (!isMemoryPath(path)) throw new Error("the name leads out of the folder");
-      await tree.writeFile(path, text);
+      await tree.writeFile(path, text.startsWith(RAW) ? Buffer.from(text.slice(RAW.length), "base64") : text);
     } catch (cause) {
       throw new Fault(
         "memory-unwritable",

@@ -94,10 +94,14 @@ export class ObjectStore {
     return String(await this.query(["hash-object", "-w", "--no-filters", "--stdin"], content)).trim();
   }
 
-  /** True if the path leads to a file in that tree, directly or through symlinks. */
-  async holds(tree: string, path: string): Promise<boolean> {
+  /** The paths that lead to no file in that tree, directly or through symlinks. */
+  async lacks(tree: string, paths: readonly string[]): Promise<string[]> {
+    if (paths.length === 0) return [];
     const args = ["cat-file", "-z", "--batch-check=%(objecttype)", "--follow-symlinks"];
-    return String(await this.query(args, `${objectId(tree)}:${path}\0`)) === "blob\n";
+    const output = await this.query(args, paths.map((path) => `${objectId(tree)}:${path}\0`).join(""));
+    // The answer for a symlink that leads nowhere has a second line.
+    const answers = String(output).match(/(?:(?:symlink|dangling|loop|notdir) \d+\n)?.*\n/g) ?? [];
+    return paths.filter((_, index) => answers[index] !== "blob\n");
   }
 
   /** The tree that results from a patch, or undefined if the patch does not apply. */
@@ -105,6 +109,15 @@ export class ObjectStore {
     return this.#withIndex(tree, async (options) => {
       const result = await this.git.attempt(["apply", "--cached", "--whitespace=nowarn"], { ...options, input: patch });
       return result.status === 0 ? this.git.text(["write-tree"], options) : undefined;
+    });
+  }
+
+  /** A tree of the files that a patch changes, as they were when it was made. Undefined if one of them is not stored. */
+  originOf(tree: string, patch: Buffer): Promise<string | undefined> {
+    return this.#withIndex(tree, async (options) => {
+      const args = ["apply", `--build-fake-ancestor=${options.env?.GIT_INDEX_FILE}`];
+      if ((await this.git.attempt(args, { ...options, input: patch })).status !== 0) return undefined;
+      return this.git.text(["write-tree"], options).catch(() => undefined);
     });
   }
 
@@ -155,10 +168,9 @@ export class ObjectStore {
 
   /** The encoding that the tree declares for each path's blob. With `working-tree-encoding`, a blob is UTF-8. */
   async encodings(tree: string, paths: readonly string[]): Promise<(string | undefined)[]> {
-    const isNamed = (value = "unset"): boolean => !["set", "unset", "unspecified"].includes(value);
-    const declared = await this.attribute(tree, "encoding", paths);
-    const converted = declared.some(isNamed) ? await this.attribute(tree, "working-tree-encoding", paths) : [];
-    return declared.map((value, index) => (isNamed(value) && !isNamed(converted[index]) ? value : undefined));
+    const declared = (await this.attribute(tree, "encoding", paths)).map(attributeValue);
+    const converted = declared.some(Boolean) ? await this.attribute(tree, "working-tree-encoding", paths) : [];
+    return declared.map((value, index) => (attributeValue(converted[index]) ? undefined : value));
   }
 
   async sizes(ids: readonly string[]): Promise<number[]> {
@@ -206,6 +218,11 @@ export class ObjectStore {
       await rm(file, { force: true });
     }
   }
+}
+
+/** The text that an attribute was given, from what `git check-attr` prints for it. */
+export function attributeValue(printed: string | undefined): string | undefined {
+  return printed && !["set", "unset", "unspecified"].includes(printed) ? printed : undefined;
 }
 
 /** The folders that lead to a path, outermost first. */

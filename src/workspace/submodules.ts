@@ -41,6 +41,13 @@ function remoteOf({ remote, readsSiblings }: SubmoduleOptions, path: string, wri
   };
 }
 
+export async function listSubmodules(store: ObjectStore, tree: string): Promise<{ id: string; path: string }[]> {
+  // With `-d`, git lists only folders and submodules.
+  return splitRecords(await store.query(["ls-tree", "-r", "-d", "-z", tree]))
+    .filter((record) => record.startsWith(SUBMODULE))
+    .map((link) => ({ id: link.split(/\s/)[2] ?? "", path: decodePath(link.slice(link.indexOf("\t") + 1)) }));
+}
+
 /** Writes the files of a commit's submodules into its tree. Git keeps seeing each as a link, so none is committed. */
 export async function fillSubmodules(options: SubmoduleOptions, commit: string): Promise<void> {
   const { store, tree, signal, warn } = options;
@@ -52,11 +59,7 @@ export async function fillSubmodules(options: SubmoduleOptions, commit: string):
       .split("\0")
       .map((entry) => entry.split("\n") as [string, string]),
   );
-  const links = splitRecords(await store.query(["ls-tree", "-r", "-z", commit])).filter((record) =>
-    record.startsWith(SUBMODULE),
-  );
-  for (const link of links.slice(0, MAX_SUBMODULES)) {
-    const [id, path] = [link.split(/\s/)[2] ?? "", decodePath(link.slice(link.indexOf("\t") + 1))];
+  for (const { id, path } of (await listSubmodules(store, commit)).slice(0, MAX_SUBMODULES)) {
     const [key = ""] = [...settings].find(([name, value]) => name.endsWith(".path") && value === path) ?? [];
     const source = remoteOf(options, path, settings.get(key.replace(/path$/, "url")) ?? "");
     try {

@@ -32,7 +32,7 @@ const NOT_CONVERTIBLE =
 /** Among more ignored files than this, only new ones are noticed, and not those that changed. */
 const MAX_TIMED_FILES = 5000;
 /** The kernel's clock for file times moves at least this often. */
-const FILE_CLOCK_MS = 11;
+export const FILE_CLOCK_MS = 11;
 
 export interface WorkingFilesOptions {
   store: ObjectStore;

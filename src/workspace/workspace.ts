@@ -109,14 +109,21 @@ export interface Changes {
 /** A file that was written and that no commit will hold. `output` is a command's log or a file like it. */
 export interface UnheldFile {
   path: string;
-  reason: "ignored" | "protected" | "lfs" | "output";
+  reason: "ignored" | "protected" | "lfs" | "output" | "encoding";
 }
 
-/**
- * Call it after each tool call, with the file that a tool wrote, or with a test for the files that are only the output
- * of a command. It returns each unheld file once.
- */
-export type WriteWatcher = (call: { written?: string; isOutput?(path: string): boolean }) => Promise<UnheldFile[]>;
+/** What is known of a tool call: the file that it wrote, or else these facts about its command. */
+export interface WatchedCall {
+  written?: string;
+  /** Tells the files that are only the command's output. */
+  isOutput?(path: string): boolean;
+  startedAt?: number;
+  /** It may have written into installed packages. */
+  namesPackages?: boolean;
+}
+
+/** Call it after each tool call. It returns each unheld file once. */
+export type WriteWatcher = (call: WatchedCall) => Promise<UnheldFile[]>;
 
 export type ReplayResult = { kind: "replayed"; rewritten: Map<string, string> } | { kind: "conflict"; files: string[] };
 
@@ -137,6 +144,8 @@ export interface Workspace {
   exportChanges(snapshot: string, changes: Changes): Promise<Buffer>;
   /** Applies such a patch to the tree, and returns the part of it that no longer applies. */
   importChanges(patch: Buffer): Promise<string>;
+  /** Such a patch as text, for an agent to read. */
+  describeChanges(patch: Buffer): Promise<string>;
   /** Runs tests in the real tree. New files that only such runs have written are no change, unless they are wanted. */
   asTestRun<T>(work: () => Promise<T>, isWanted: (path: string) => boolean): Promise<T>;
   /** Undoes what changed since that snapshot, or only at those paths. */

@@ -152,6 +152,32 @@ describe.each([
   });
 });
 
+test("a search over several files reads each in its own encoding", async () => {
+  const line = "30° × 2\n";
+  given({
+    "mixed/.gitattributes": "*.bat working-tree-encoding=CP932\n*.dos encoding=cp437\n",
+    "mixed/a.1252": iconv.encode(line, "windows-1252"),
+    "mixed/b.txt": line,
+    "mixed/marked.1252": `\uFEFF${line}`,
+    "mixed/wide.ps1": iconv.encode(`\uFEFF${line}`, "utf-16le"),
+    "mixed/é/c.bat": iconv.encode(line, "cp932"),
+  });
+  const found = async (input) => (await use("search", { pattern: "° ×", ...input })).split("\n").sort();
+  const hits = (...names) => names.map((name) => `mixed/${name}:1:30° × 2`);
+  expect(await found({})).toEqual(hits("a.1252", "b.txt", "marked.1252", "wide.ps1", "é/c.bat"));
+  expect(await found({ path: "mixed/é" })).toEqual(hits("é/c.bat"));
+  expect(await found({ glob: "*.1252" })).toEqual(hits("a.1252", "marked.1252"));
+  given({ "mixed/old.dos": iconv.encode("30°\n", "cp437") });
+  expect(await use("search", { pattern: "0°", glob: "*.dos" })).toMatch(/cp437.*mixed\/old\.dos.*only ASCII/);
+  given({ mixed: null });
+});
+
+test("a search finds the end of a line that ends in CRLF", async () => {
+  given({ "dos.txt": "one;\r\ntwo\r\n" });
+  for (const pattern of [";$", ";\\r$"])
+    expect(await use("search", { pattern, path: "dos.txt" })).toBe("dos.txt:1:one;");
+});
+
 test("UTF-16 keeps its byte order and its mark, and a new file gets the declared one", async () => {
   given({ be: iconv.encode("\uFEFFé = 1\r\n", "utf-16be") });
   await edit("be", "1\n", "2\n3\n");

@@ -1,5 +1,5 @@
 import { afterEach, expect, test } from "@jest/globals";
-import { type TemporaryWorkspace, temporaryWorkspace } from "../support/git.ts";
+import { git, type TemporaryWorkspace, temporaryWorkspace } from "../support/git.ts";
 import { commit, paths, sh, write } from "./writer.ts";
 
 let made: TemporaryWorkspace;
@@ -9,7 +9,7 @@ test("each file that no commit will hold is reported once, however it was writte
   made = await temporaryWorkspace(
     {
       ".gitignore": "lib/\n",
-      ".gitattributes": "*.psd filter=lfs\n",
+      ".gitattributes": "*.psd filter=lfs\n*.bas working-tree-encoding=sjis\n",
       "lib/tracked.js": "1\n",
       alias: { symlink: "src" },
     },
@@ -38,6 +38,9 @@ test("each file that no commit will hold is reported once, however it was writte
     "a.psd lfs",
     "app/(admin)/p protected",
   ]);
+  // This is ① in Microsoft's Shift JIS. Git's own table lacks it.
+  expect(await run(String.raw`printf '\207\100\n' > a.bas`)).toEqual(["a.bas encoding"]);
+  expect(await run("rm a.bas")).toEqual([]);
   expect(await run("echo a.js >> .gitignore")).toEqual(["src/a.js ignored"]);
   const isOutput = (path) => path.endsWith(".log");
   expect(await run("touch server.log kept.log", { isOutput })).toEqual(["kept.log output", "server.log output"]);
@@ -77,4 +80,59 @@ test("exported changes come back byte for byte, and on a moved head all that sti
   expect(await sh(workspace.tree, "head -1 a.txt; tail -1 a.txt; cat b.txt; echo *")).toBe(
     "line 1\nend\ntheirs\na.bin a.txt b.txt empty kind né w",
   );
+});
+
+test("saved changes that no longer apply are shown in each file's encoding", async () => {
+  made = await temporaryWorkspace({
+    ".gitattributes": "*.ini encoding=windows-1252\n",
+    "a.ini": Buffer.from("café\n", "latin1"),
+    "wide.rc": Buffer.from("\uFEFFé\n", "utf16le"),
+  });
+  const { workspace } = made;
+  const before = await workspace.snapshot();
+  const ours = String.raw`printf 'cr\350me\n' >> a.ini; printf '\350\0\n\0' >> wide.rc; echo ours > new.txt`;
+  const patch = await workspace.exportChanges(before, await write(workspace, ours));
+  await workspace.restore(before);
+  const shown = / café\n\+crème\n.*\+ours\n.* é\n\+è\n/s;
+  expect(await workspace.describeChanges(patch)).toMatch(shown);
+  await commit(workspace, "echo theirs | tee a.ini wide.rc new.txt");
+  expect(await workspace.importChanges(patch)).toMatch(shown);
+});
+
+test("a command's write into a submodule or an installed package is reported, and a tool's cache is not", async () => {
+  made = await temporaryWorkspace({ "vendored/node_modules/kept.js": "1\n" });
+  const { origin, repository, workspace } = made;
+  git(origin.clone, "update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},libs/[core]`);
+  git(origin.clone, "commit", "-m", "Add a submodule");
+  git(origin.clone, "push", origin.url, "HEAD:main");
+  await workspace.moveTo(await repository.fetch("refs/heads/main"));
+  const pnpm = "node_modules/.pnpm/m@1/node_modules/m";
+  const python = ".venv/lib/site-packages/p";
+  await sh(
+    workspace.tree,
+    `mkdir -p ${pnpm} node_modules/.vite ${python}/__pycache__; touch -d yesterday ${pnpm}/old.js`,
+  );
+  const watch = await workspace.watchWrites(await workspace.snapshot());
+  const run = async (script, namesPackages) => {
+    const startedAt = Date.now();
+    await sh(workspace.tree, script);
+    return (await watch({ startedAt, namesPackages })).map(({ path }) => path).sort();
+  };
+  expect(await run("touch src.js 'libs/[core]/é.c'", false)).toEqual(["libs/[core]/é.c"]);
+  const caches = `node_modules/.vite/dep.js ${python}/__pycache__/a.pyc`;
+  expect(await run(`touch ${pnpm}/a.js ${python}/a.py vendored/node_modules/kept.js ${caches}`, true)).toEqual([
+    `${python}/a.py`,
+    `${pnpm}/a.js`,
+  ]);
+});
+
+test("a patch in the notes keeps its bytes through a checkpoint", async () => {
+  made = await temporaryWorkspace({ "a.txt": "a\n" });
+  const { workspace } = made;
+  const patch = Buffer.from("+café\n", "latin1");
+  await workspace.tree.writeFile(".agent-memory/a.patch", patch);
+  const saved = JSON.stringify(await workspace.readMemory());
+  await sh(workspace.tree, "rm .agent-memory/a.patch");
+  await workspace.writeMemory(JSON.parse(saved));
+  expect(await workspace.tree.readFile(".agent-memory/a.patch", 100)).toEqual(patch);
 });

@@ -6,13 +6,23 @@ import type { Tree } from "../../sandbox/sandbox.ts";
 import type { Tool } from "../agent.ts";
 import { defineTool } from "./define.ts";
 import { treePath } from "./files.ts";
-import { declaredEncoding } from "./text-file.ts";
+import { declaredEncodings } from "./text-file.ts";
 
 const MAX_MATCH_LINES = 200;
 const MAX_FILES = 300;
 const LONGEST_LINE = 300;
 const FILES_PER_SEARCH = 1000;
 const TIMEOUT_MS = 60_000;
+/** Ripgrep knows these code pages only by the names that browsers use. */
+const WEB_NAMES = new Map(
+  Object.entries({ cp874: "windows-874", cp932: "sjis", cp936: "gbk", cp949: "euc-kr", cp950: "big5" }),
+);
+const HAS_UTF8_MARK = [
+  "--files-with-matches",
+  "--encoding=none",
+  "--multiline",
+  String.raw`--regexp=(?-u)\A\xEF\xBB\xBF`,
+];
 const RIPGREP = ["rg", "--no-config", "--no-require-git", "--no-messages", "--hidden", "--color=never", "--sort=path"];
 
 async function ripgrep(tree: Tree, args: string[], paths: string[], signal: AbortSignal): Promise<string[]> {
@@ -62,12 +72,50 @@ async function matchingFiles(tree: Tree, glob: string, path: string, signal: Abo
   return visible.filter((file) => matching.has(file));
 }
 
-async function searchFiles(tree: Tree, args: string[], paths: string[], signal: AbortSignal): Promise<string[]> {
-  let lines: string[] = [];
-  for (let from = 0; from < paths.length && lines.length <= MAX_MATCH_LINES; from += FILES_PER_SEARCH) {
-    lines = lines.concat(await ripgrep(tree, args, paths.slice(from, from + FILES_PER_SEARCH), signal));
+/** The paths to search, by the encoding that is declared for them. A folder is listed only if some file declares one. */
+async function byEncoding(
+  tree: Tree,
+  paths: string[],
+  signal: AbortSignal,
+): Promise<Map<string | undefined, string[]>> {
+  const declares = ["git", "grep", "--quiet", "--untracked", "encoding=", "--", "*.gitattributes"];
+  if (paths.length === 0 || !(await tree.run(declares, { signal, timeoutMs: TIMEOUT_MS })).ok)
+    return new Map([[undefined, paths]]);
+  const groups = new Map<string | undefined, string[]>();
+  for (const files of batches(paths.length > 1 ? paths : await ripgrep(tree, ["--files"], paths, signal))) {
+    const encodings = await declaredEncodings(tree, files, signal);
+    for (const [index, file] of files.entries()) {
+      const group = groups.get(encodings[index]) ?? [];
+      groups.set(encodings[index], group);
+      group.push(file);
+    }
   }
-  return lines;
+  return groups;
+}
+
+function* batches(paths: string[]): Generator<string[]> {
+  for (let from = 0; from < paths.length; from += FILES_PER_SEARCH) yield paths.slice(from, from + FILES_PER_SEARCH);
+}
+
+async function searchFiles(tree: Tree, args: string[], paths: string[], signal: AbortSignal): Promise<string> {
+  let lines: string[] = [];
+  let remarks = "";
+  for (const [declared = "utf-8", files] of await byEncoding(tree, paths, signal)) {
+    const encoding = normalizeEncoding(WEB_NAMES.get(declared.toLowerCase()) ?? declared);
+    if (!encoding && !/^utf-?(8|16)/i.test(declared)) {
+      remarks += `\n[In ${declared} files, such as ${files[0]}, a search finds only ASCII text. Read them for the rest.]`;
+    }
+    for (const batch of batches(files)) {
+      if (lines.length > MAX_MATCH_LINES) break;
+      // A byte-order mark comes before the declared encoding, which ripgrep knows only of UTF-16's marks.
+      const plain = encoding && encoding !== "utf-8" ? await ripgrep(tree, HAS_UTF8_MARK, batch, signal) : batch;
+      const encoded = plain === batch ? [] : batch.filter((file) => !plain.includes(file));
+      if (plain.length > 0) lines = lines.concat(await ripgrep(tree, args, plain, signal));
+      if (encoded.length > 0)
+        lines = lines.concat(await ripgrep(tree, [...args, `--encoding=${encoding}`], encoded, signal));
+    }
+  }
+  return capped(lines, MAX_MATCH_LINES, "matches") + remarks;
 }
 
 export function searchTool(tree: Tree): Tool {
@@ -87,18 +135,18 @@ export function searchTool(tree: Tree): Tool {
       const folder = input.glob?.match(/^[^*?[{!]*\//)?.[0];
       const path = await existingPath(tree, input.path ?? folder ?? ".");
       const paths = input.glob ? await matchingFiles(tree, input.glob, path, signal) : [path];
-      const encoding = (await tree.stat(path))?.type === "file" && (await declaredEncoding(tree, path, signal));
       // A pattern that is the name of a file or a folder, such as `app/[id]`, is searched for as it stands.
       const isName = input.pattern.includes("/") && (await tree.stat(input.pattern).catch(() => undefined));
       const args = [
         ...["--line-number", "--with-filename", "--no-heading", "--max-columns-preview"],
         ...[`--max-columns=${LONGEST_LINE}`, `--max-count=${MAX_MATCH_LINES + 1}`, `--context=${input.context ?? 0}`],
-        ...(encoding && normalizeEncoding(encoding) ? [`--encoding=${encoding}`] : []),
         ...(input.literal || isName ? ["--fixed-strings"] : []),
+        // The agent sees no line endings, so `$` has to match before a CRLF too.
+        ...(input.pattern.includes("$") && !input.pattern.includes("\\r") ? ["--crlf"] : []),
         ...(input.ignore_case ? ["--ignore-case"] : []),
         `--regexp=${input.pattern}`,
       ];
-      return { content: capped(await searchFiles(tree, args, paths, signal), MAX_MATCH_LINES, "matches"), path };
+      return { content: await searchFiles(tree, args, paths, signal), path };
     },
   });
 }

@@ -46,13 +46,14 @@ export function shellTool(tree: Tree, prefixes: readonly string[] | undefined): 
         throw new Fault("no-such-folder", `There is no folder ${path}.`, "Check cwd.");
       }
       const timeoutMs = Math.min(input.timeout_seconds ?? DEFAULT_SECONDS, MAX_SECONDS) * 1000;
+      const ran = { cwd: path, at: Date.now() };
       const result = await tree.run(input.command, { signal, timeoutMs, cwd: path });
       const ending = result.ok ? "" : `\n[The command ${result.ending}.]`;
       return {
         content: `${result.output.trimEnd()}${ending}`.replace(/^\n+/, ""),
         isError: !result.ok,
         path,
-        changed: { command: input.command },
+        changed: { command: input.command, ran },
       };
     },
   });

@@ -3,7 +3,7 @@ import iconv from "iconv-lite";
 import { Fault } from "../../core/fault.ts";
 import { decodeText, encodingOf, INVALID, isBinary } from "../../core/text.ts";
 import type { Tree } from "../../sandbox/sandbox.ts";
-import { foldersOf } from "../../workspace/object-store.ts";
+import { attributeValue, foldersOf } from "../../workspace/object-store.ts";
 
 /** Replaces the characters from `start` up to `end`. */
 export interface Splice {
@@ -19,9 +19,19 @@ export async function declaredEncoding(tree: Tree, path: string, signal: AbortSi
   const candidates = [".", ...foldersOf(path)].map((folder) => posix.join(folder, ".gitattributes"));
   const files = await Promise.all(candidates.map((file) => tree.readFile(file, 2 ** 20).catch(() => undefined)));
   if (!files.some((file) => file?.includes("encoding="))) return undefined;
-  const command = ["git", "check-attr", "working-tree-encoding", "encoding", "--", path];
-  const { output } = await tree.run(command, { signal, timeoutMs: 60_000 });
-  return /encoding: (?!(?:un)?set$|unspecified$)(\S+)$/m.exec(output)?.[1];
+  return (await declaredEncodings(tree, [path], signal))[0];
+}
+
+/** The same for each of several files. It always starts git, which answers in two lines for each. */
+export async function declaredEncodings(
+  tree: Tree,
+  paths: readonly string[],
+  signal: AbortSignal,
+): Promise<(string | undefined)[]> {
+  const command = ["git", "check-attr", "working-tree-encoding", "encoding", "--", ...paths];
+  const { output } = await tree.run(command, { signal, timeoutMs: 60_000, maxOutputBytes: 16_000_000 });
+  const values = [...output.matchAll(/encoding: (\S*)$/gm)].map(([, value]) => attributeValue(value));
+  return paths.map((_, index) => values[2 * index] ?? values[2 * index + 1]);
 }
 
 /** A file as the tools see it: its text, and the means to change that text without touching other bytes. */
@@ -53,7 +63,7 @@ export class TextFile {
       this.warning =
         `${path} is not valid ${this.#encoding.toUpperCase()}, and ${INVALID} stands for the bytes that are not. ` +
         `To declare its encoding, add a line such as \`${posix.basename(path)} encoding=windows-1252\` to ` +
-        ".gitattributes (or `working-tree-encoding=`, to have git store the file as UTF-8).";
+        ".gitattributes.";
     }
   }
 

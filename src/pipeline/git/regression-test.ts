@@ -19,10 +19,10 @@ export async function keepIfItFits(
   const { files } = reproduction;
   if (files.length === 0 || !files.every(({ path }) => isTestFile(path))) return false;
   const before = await writer.snapshot();
-  const present = await Promise.all(files.map(({ path }) => tree.history.readFile(before, path)));
-  if (present.some(Boolean)) {
+  const present = await Promise.all(files.map(({ path }) => tree.history.readText(before, path)));
+  if (present.some((text) => text !== undefined)) {
     // An agent has copied it into the suite, or another test has its name.
-    reproduction.kept = files.every(({ content }, index) => present[index]?.toString().trim() === content.trim());
+    reproduction.kept = files.every(({ content }, index) => present[index]?.trim() === content.trim());
     return false;
   }
   if (!(await suiteTakes(testbeds.working, files, without))) return false;

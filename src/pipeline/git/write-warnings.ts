@@ -6,6 +6,8 @@ import type { WriteWatcher } from "../../workspace/workspace.ts";
 
 const LISTED_PATHS = 10;
 const LEFTOVER = /(?:^|\/)nohup\.out$|\.(?:log|pid|tmp|bak|orig|rej)$/;
+/** Looking through installed packages is slow, and installs write there by right. So only a command that names them counts. */
+const PACKAGES = /node_modules|bower_components|site-packages|vendor\/bundle/;
 /** A command that is sent to the background, or whose errors are captured with its output. */
 const LOGGED_COMMAND = /(?<![&>])&\s*$|2>&1|&>|\|&/;
 
@@ -27,8 +29,11 @@ export function outputOf(command: string): (path: string) => boolean {
 
 /** What to tell an agent about the files of its last call that the commit will not hold. */
 export async function warningsFor(watch: WriteWatcher, change: CallEffect, isTestRun: boolean): Promise<string[]> {
-  const { written, command } = change;
-  const unheld = await watch({ written, isOutput: command && !isTestRun ? outputOf(command) : undefined });
+  const { written, command, ran } = change;
+  const namesPackages = PACKAGES.test(`${ran?.cwd} ${command}`);
+  const unheld = await watch(
+    command && !isTestRun ? { isOutput: outputOf(command), startedAt: ran?.at, namesPackages } : { written },
+  );
   // Nobody expects a test run's coverage reports and caches to be committed.
   const news = unheld.filter(({ reason }) => !isTestRun || reason !== "ignored");
   return [...new Set(news.map(({ reason }) => reason))].map((reason) => {

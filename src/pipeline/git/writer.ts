@@ -130,6 +130,10 @@ export class Writer {
     return this.#parts.workspace.importChanges(patch);
   }
 
+  describeChanges(patch: Buffer): Promise<string> {
+    return this.#parts.workspace.describeChanges(patch);
+  }
+
   /** Commits what changed since the snapshot as that stage's work. Returns undefined when nothing changed. */
   async commit(stage: StageRecord, snapshot: string, text: CommitText): Promise<string | undefined> {
     const { run, workspace, branch } = this.#parts;
