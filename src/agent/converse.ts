@@ -55,12 +55,15 @@ export async function converse<Answer>(
     for (const block of reply.content) if (block.type === "text") session.transcript.text(block.text);
 
     const calls = reply.content.filter((block) => block.type === "tool_use");
+    const refusedBefore = submission.problems.length;
     if (calls.length > 0) recordProgress(progress, await answerCalls(session, calls, toolSignal(session, progress)));
     else if (reply.stopReason === "pause_turn") session.tell(notice("paused"));
     else {
       progress.proseTurns += 1;
       session.tell(notice("noAnswer"));
     }
+    // Refused answers add up only while the agent does nothing new between them.
+    if (progress.idleTurns === 0) submission.problems.splice(0, refusedBefore);
     if (submission.accepted) return submission.accepted.answer;
     if (Math.max(submission.problems.length, progress.proseTurns) > LIMITS.answerRetries) {
       const problem = calls.some(({ name }) => name === SUBMIT) ? submission.problems.at(-1) : undefined;

@@ -296,6 +296,16 @@ describe("limits", () => {
     expect((await run({ extraTools: [tool("idle", () => "ok")] })).answer).toEqual({ summary: "done" });
   });
 
+  test("nor do refused answers, unless nothing new is done between them", async () => {
+    const extraTools = [tool("idle", () => "ok")];
+    const wrong = submit({ summary: 3 });
+    const working = await agentWith((request) => (request.turn % 3 === 1 ? wrong : counting(12)(request)));
+    expect((await working.run({ extraTools })).answer).toEqual({ summary: "done" });
+    const stuck = await agentWith((request) => (request.turn % 2 ? wrong : call("idle")));
+    await expect(stuck.run({ extraTools })).rejects.toMatchObject({ code: "agent-no-answer" });
+    expect(stuck.model.requests).toHaveLength(6);
+  });
+
   test("an agent whose replies are slow is asked for its answer while one more still fits", async () => {
     const deadline = startDeadline("scanner", 100_000, never);
     const now = jest.spyOn(performance, "now");

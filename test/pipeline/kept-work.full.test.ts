@@ -1,9 +1,10 @@
 import { describe, expect, test } from "@jest/globals";
+import { Stop } from "../../src/core/fault.ts";
 import { LIMITS } from "../../src/core/limits.ts";
 import { orchestrate } from "../support/commands.ts";
 import { writeFiles } from "../support/folders.ts";
 import type { StandInRepository } from "../support/github/repository.ts";
-import { call, hang, httpError, refuse, say, shell, together, write } from "../support/model/index.ts";
+import { call, hang, httpError, refuse, say, shell, submit, together, write } from "../support/model/index.ts";
 import { usePipeline } from "../support/pipeline/index.ts";
 import { CART, pipelineFile, README, SHOP } from "../support/projects/index.ts";
 import { builder, done, findsCause, plansGreeting, results } from "../support/scripts/index.ts";
@@ -31,6 +32,10 @@ const cancels = async () => {
   await s.send(repo, 1, "cancel");
   return hang();
 };
+const runsOutOfTime = () => {
+  s.stop(repo, new Stop("time-limit", "The run reached its time limit."));
+  return hang();
+};
 /** Does this in the first turn, and the other in all later ones. */
 const thenEnds = (first, ending) => (request) => (request.turn === 0 ? first : ending);
 
@@ -40,6 +45,7 @@ describe("a builder's edits are there on resume, and count for nothing until the
     ["prose", say("I am nearly done."), "failed"],
     ["a refusal", refuse(), "failed"],
     ["a cancel", cancels, "cancelled"],
+    ["the run's time limit", runsOutOfTime, "partial"],
   ])("after %s", async (_, ending, status) => {
     const leaks = together(GREETS, write("db.txt", DATABASE));
     const first = await runPipeline(README, { planner, implementer: thenEnds(leaks, ending) });
@@ -52,11 +58,12 @@ describe("a builder's edits are there on resume, and count for nothing until the
 
     const second = await first.next("resume", { implementer: [shell("cat README.md; ls"), done()] });
     expect(seen.calls("implementer").at(-1)).toMatchObject({
-      prompt: expect.stringMatching(/cut short[\s\S]*- README.md/),
+      prompt: expect.stringMatching(/cut short[\s\S]*- README.md\n.*not kept.*db.txt:1/),
       results: [{ text: "# Shop\n\nWelcome.\nREADME.md" }],
     });
     expect([second.record.status, branchFile(second, "README.md")]).toEqual(["success", "# Shop\n\nWelcome.\n"]);
     expect(second.record.stages.flatMap(({ unfinished }) => Object.keys(unfinished ?? {}))).toEqual([]);
+    expect(second.record.stages.flatMap(({ notes }) => notes).join()).not.toMatch(/not kept|saved/);
   });
 
   test("and a test that was skipped before the cancel still needs consent", async () => {
@@ -119,6 +126,17 @@ describe("what cannot be committed goes back to the agent", () => {
   });
 });
 
+test("an agent that keeps working cannot ask the reviewer again and again to switch a test off", async () => {
+  const skips = shell(`sed -i 's/^test(/test.skip(/' test/cart.test.mjs`);
+  const pleads = submit({ summary: "Done.", test_change_reason: "It is slow." });
+  const run = await runPipeline(SHOP, {
+    planner,
+    implementer: ({ turn }) => (turn < 5 ? together(turn === 0 ? skips : shell(`echo ${turn}`), pleads) : pleads),
+    reviewer: () => submit({ upheld: seen.calls("reviewer").length > 3, reason: "If you insist." }),
+  });
+  expect([run.record.reason.code, seen.calls("reviewer").length]).toEqual(["checks-weakened", 3]);
+});
+
 test("an agent hears at once of each write that the commit will not hold, and logs are not committed", async () => {
   const run = await runPipeline(
     { ...README, ".gitignore": "lib/\n", ".gitattributes": "*.psd filter=lfs\n" },
@@ -134,7 +152,12 @@ test("an agent hears at once of each write that the commit will not hold, and lo
           GREETS,
           call("read", { path: "README.md" }),
         ),
-        shell("rm -r .github logo.psd"),
+        together(
+          shell("rm -r .github logo.psd"),
+          shell("mkdir -p node_modules/m; echo 1 > node_modules/m/a.js"),
+          call("shell", { command: "echo 2 > b.js", cwd: "node_modules/m" }),
+          shell("cat node_modules/m/*"),
+        ),
         done(),
       ],
     },
@@ -146,6 +169,12 @@ test("an agent hears at once of each write that the commit will not hold, and lo
     expect.stringContaining("LFS tracks logo.psd"),
     expect.stringContaining("out.txt, server.log looks like a command's log"),
     undefined,
+    undefined,
+  ]);
+  expect(seen.calls("implementer")[2].results.map(({ text }) => /git ignores (.*?) \(/.exec(text)?.[1])).toEqual([
+    undefined,
+    "node_modules/m/a.js",
+    "node_modules/m/b.js",
     undefined,
   ]);
   expect(run.record).toMatchObject({ status: "success", files: [{ path: "README.md" }], withheld: [] });
@@ -179,6 +208,17 @@ describe("when the repository refuses a push", () => {
     expect(repo.state.git.isAncestor(record.git.head, record.git.rescue)).toBe(true);
   });
 
+  test("to a person's branch, the work goes to a side branch, also beside a branch named orchestrate", async () => {
+    repo = s.repository();
+    await repo.push("orchestrate", { "other.txt": "" });
+    await repo.openPull({ branch: "topic", files: { "list.txt": "one\n" } });
+    s.model.script({ planner, implementer: whileBuilding(() => repo.push("topic", { "README.md": "Theirs\n" })) });
+    await orchestrate(s, repo, "fix the greeting");
+    const [{ git, reason }] = s.records(repo);
+    expect([reason.code, git.rescue]).toEqual(["push-conflict", expect.stringMatching(/^orchestrate-saved-/)]);
+    expect(repo.file(git.rescue, "README.md")).toContain("Welcome");
+  });
+
   test("of any kind, the commit is saved with the run and is not paid for again", async () => {
     const hook = (content) => writeFiles(repo.state.git.dir, { "hooks/pre-receive": content });
     const implementer = whileBuilding(() =>
@@ -190,5 +230,36 @@ describe("when the repository refuses a push", () => {
     const second = await first.next("resume");
     expect([second.record.status, branchFile(second, "README.md")]).toEqual(["success", "# Shop\n\nWelcome.\n"]);
     expect([seen.calls("implementer").length, second.record.git.pack]).toEqual([2, undefined]);
+  });
+});
+
+describe("when the git host is down", () => {
+  const withPatience = (seconds) =>
+    usePipeline({ gitOverHttp: true, env: { ORCHESTRATE_MODEL_PATIENCE_SECONDS: seconds } });
+  /** Three failures in a row take 3.5 s of waiting. */
+  const outage = ({ hub }) => ({
+    planner,
+    implementer({ turn }) {
+      if (turn === 0) hub.fail({ route: "git/refs", times: 3 });
+      return [GREETS, done()];
+    },
+  });
+
+  describe("for less than the operator's patience", () => {
+    const { s, runPipeline } = withPatience("600");
+    test("the run waits", async () => {
+      expect((await runPipeline(README, outage(s))).record.status).toBe("success");
+    });
+  });
+
+  describe("for longer", () => {
+    const { s, seen, runPipeline } = withPatience("0.4");
+    test("the run stops, and resume delivers the work without paying for it again", async () => {
+      const first = await runPipeline(README, outage(s));
+      expect(first.record.reason.code).toBe("remote-unreachable");
+      const { record, repo } = await first.next("resume");
+      expect([record.status, seen.calls("implementer").length]).toEqual(["success", 2]);
+      expect(repo.file(record.git.branch, "README.md")).toContain("Welcome");
+    });
   });
 });

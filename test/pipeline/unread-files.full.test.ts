@@ -1,5 +1,7 @@
-import { expect, test } from "@jest/globals";
+import { expect, jest, test } from "@jest/globals";
 import sharp from "sharp";
+import { LIMITS } from "../../src/core/limits.ts";
+import { Git } from "../../src/workspace/git.ts";
 import { submit } from "../support/model/index.ts";
 import { usePipeline } from "../support/pipeline/index.ts";
 import { README } from "../support/projects/index.ts";
@@ -42,21 +44,27 @@ test("source is read whatever git takes it for, and what is left out has its tru
 });
 
 test("a huge or binary file costs the source nothing, stays unread, and is not paid for on resume", async () => {
+  const gitCalls = jest.spyOn(Git.prototype, "attempt");
   const run = await review({
-    "data.csv": "1,2,3,4,5,6,7,8,9\n".repeat(200_000),
+    "a.js": "export const a = 1;\n",
+    "data.csv": "1,2,3,4,5,6,7,8,9\n".repeat(850_000),
     "plugin.wasm": Buffer.from("\0asm\x01\0\0\0"),
     "z.js": "export const z = 1;\n",
   });
+  const outputs = await Promise.all(gitCalls.mock.results.map(({ value }) => value));
+  gitCalls.mockRestore();
+  // Of the 15 MB, no more is ever loaded than it takes to see that the patch is over the limit.
+  expect(Math.max(...outputs.map(({ stdout }) => stdout.length))).toBe(LIMITS.patchBytes);
   expect(swarmOf(run)).toMatchObject({
     unreadFiles: ["data.csv", "plugin.wasm"],
-    scopes: [{ files: ["z.js"], status: "answered" }],
+    scopes: ["a.js", "z.js"].map((file) => ({ files: [file], status: "answered" })),
   });
   expect(run.record).toMatchObject({
     status: "partial",
     reason: { remedy: expect.stringMatching(/^A person.*data\.csv/) },
   });
   const resumed = await run.next("resume");
-  expect([resumed.record.status, seen.calls("scanner").length]).toEqual(["partial", 1]);
+  expect([resumed.record.status, seen.calls("scanner").length]).toEqual(["partial", 2]);
 });
 
 test("a true quote from a file that is not UTF-8 is kept", async () => {

@@ -10,7 +10,7 @@ const LONGEST_PROBLEM = 300;
 export interface Submission<Answer> {
   tool: Tool;
   accepted?: { answer: Answer };
-  /** One line for each answer that was invalid. */
+  /** One line for each answer that was refused since the agent last made progress. */
   problems: string[];
 }
 

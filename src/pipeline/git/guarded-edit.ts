@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { renderPrompt } from "../../config/prompts.ts";
 import { Fault } from "../../core/fault.ts";
+import { LIMITS } from "../../core/limits.ts";
 import type { RunRecord } from "../../core/run-record.ts";
 import { isTestFile } from "../../toolchain/files.ts";
 import type { Uncommittable } from "../../workspace/commit-checks.ts";
@@ -9,7 +10,7 @@ import { upholdAnswer } from "../agents/answers.ts";
 import { describeDiff } from "../agents/briefing.ts";
 import { isAgentFault, type Question } from "../agents/question.ts";
 import type { Uses } from "../context.ts";
-import { describeUnfinished, forgetUnfinished, restoreUnfinished, setAside } from "./unfinished.ts";
+import { describeUnfinished, forgetDropped, forgetUnfinished, restoreUnfinished, setAside } from "./unfinished.ts";
 import { findWeakenings, type Weakening } from "./weakening.ts";
 import type { Writer } from "./writer.ts";
 
@@ -58,17 +59,21 @@ export async function guardedEdit<Answer extends { test_change_reason?: string }
   { jobs, startsClean, commitsAtLimit, consent: ownConsent }: EditOptions,
 ): Promise<Edit<Answer>> {
   const before = await writer.snapshot();
-  const earlier = startsClean ? describeUnfinished(context, jobs) : restoreUnfinished(context, writer, jobs, before);
+  const earlier = startsClean
+    ? describeUnfinished(context, writer, jobs)
+    : restoreUnfinished(context, writer, jobs, before);
   const prompt = question.prompt + (await earlier);
   let changed: Changes | undefined;
   let objection: Uncommittable | undefined;
   let consent: Consent = { testChanges: [] };
+  let appeals: number = LIMITS.answerRetries + 1;
+  const mayAppeal = (): boolean => appeals-- > 0;
   const verify = async (answer: Answer): Promise<string | undefined> => {
     const changes = await writer.collect(before);
     changed = changes.files.length > 0 ? changes : undefined;
     objection = await writer.whyUncommittable(changes);
     if (objection) return `${objection.message} ${objection.remedy}`;
-    consent = ownConsent?.(changes) ?? (await seekConsent(context, changes, answer.test_change_reason));
+    consent = ownConsent?.(changes) ?? (await seekConsent(context, changes, answer.test_change_reason, mayAppeal));
     if (!consent.refusal) return question.verify?.(answer);
     return ownConsent ? consent.refusal : renderPrompt("weakening-refused", consent);
   };
@@ -76,6 +81,7 @@ export async function guardedEdit<Answer extends { test_change_reason?: string }
   try {
     const answer = await context.agents.ask({ ...question, prompt, writer, verify });
     if (changed || !startsClean) forgetUnfinished(context, jobs);
+    forgetDropped(context);
     return { ...edit, answer, changes: changed, testChanges: consent.testChanges };
   } catch (error) {
     const hitLimit = error instanceof Fault && (error.reach === "budget" || LIMIT_FAULTS.includes(error.code));
@@ -98,7 +104,12 @@ function isPlanned({ run, report }: Uses<"run" | "report">, { file, switchesOff 
   return named.some((path) => `${file}/`.startsWith(posix.normalize(`${path}/`)));
 }
 
-async function seekConsent(context: Context, changes: Changes, reason: string | undefined): Promise<Consent> {
+async function seekConsent(
+  context: Context,
+  changes: Changes,
+  reason: string | undefined,
+  mayAppeal: () => boolean,
+): Promise<Consent> {
   const weakenings = findWeakenings(changes.files);
   const unplanned = weakenings.filter((found) => !isPlanned(context, found));
   const testChanges = weakenings.map((found) => ({
@@ -110,6 +121,8 @@ async function seekConsent(context: Context, changes: Changes, reason: string | 
 
   const charge = unplanned.map(({ file, change }) => `In ${file} it ${change}.`).join(" ");
   if (!reason?.trim()) return { testChanges, refusal: `${charge} No reason was given.` };
+  // An agent that could ask without end would at last meet a reviewer who gives in.
+  if (!mayAppeal()) return { testChanges, refusal: `${charge} The reviewer will not be asked again.` };
   const ruling = await context.agents.ask({
     profile: context.run.profile("reviewer"),
     prompt: await context.briefing.prompt("weakening-review", { charge, reason, diff: describeDiff(changes.files) }),

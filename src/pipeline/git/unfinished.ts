@@ -10,6 +10,7 @@ import type { Writer } from "./writer.ts";
 
 const SHOWN_CHARACTERS = 40_000;
 const SAVED = "An agent did not finish. Its edits are saved for the next attempt, and are not on the branch.";
+const NOT_KEPT = "Part of the unfinished work was not kept.";
 
 type Context = Uses<"report" | "blobs">;
 
@@ -17,7 +18,7 @@ type Context = Uses<"report" | "blobs">;
 export async function setAside({ report, blobs }: Context, writer: Writer, job: string, before: string): Promise<void> {
   try {
     const { changes, objections } = await writer.collectCommittable(before);
-    for (const objection of objections) report.note(`Part of the unfinished work was not kept. ${objection}`);
+    for (const objection of objections) report.note(`${NOT_KEPT} ${objection}`);
     if (changes.files.length === 0) return;
     const patch = await blobs.put(await writer.exportChanges(before, changes));
     report.stage.unfinished = { ...report.stage.unfinished, [job]: patch };
@@ -42,13 +43,20 @@ export async function restoreUnfinished(
   const rest = rejected && `${MEMORY_FOLDER}/unfinished/${jobs[0]}.patch`;
   if (rest) await writer.files().writeFile(rest, rejected);
   const { files } = await writer.changesSince(before);
-  return `\n\n${renderPrompt("unfinished-work", { files: files.map(({ path }) => path), rest })}`;
+  const dropped = report.stage.notes.filter((note) => note.startsWith(NOT_KEPT));
+  return `\n\n${renderPrompt("unfinished-work", { files: files.map(({ path }) => path), rest, dropped })}`;
 }
 
 /** Shows the saved edits of these jobs without applying them. Returns what to tell the agent, which is empty if none. */
-export async function describeUnfinished({ report, blobs }: Context, jobs: readonly string[]): Promise<string> {
+export async function describeUnfinished(
+  { report, blobs }: Context,
+  writer: Writer,
+  jobs: readonly string[],
+): Promise<string> {
   const patches = await Promise.all(
-    jobs.flatMap((job) => report.stage.unfinished?.[job] ?? []).map((hash) => blobs.get(hash)),
+    jobs
+      .flatMap((job) => report.stage.unfinished?.[job] ?? [])
+      .map(async (hash) => writer.describeChanges(await blobs.get(hash))),
   );
   const patch = cutText(patches.join(""), SHOWN_CHARACTERS);
   return patch && `\n\n${renderPrompt("unfinished-work", { patch })}`;
@@ -57,4 +65,10 @@ export async function describeUnfinished({ report, blobs }: Context, jobs: reado
 export function forgetUnfinished({ report: { stage } }: Uses<"report">, jobs: readonly string[]): void {
   for (const job of jobs) delete stage.unfinished?.[job];
   if (Object.keys(stage.unfinished ?? {}).length === 0) stage.notes = stage.notes.filter((note) => note !== SAVED);
+}
+
+/** Once an agent has finished the work, what an earlier attempt had to drop is no longer missing. */
+export function forgetDropped({ report: { stage } }: Uses<"report">): void {
+  if (Object.keys(stage.unfinished ?? {}).length === 0)
+    stage.notes = stage.notes.filter((note) => !note.startsWith(NOT_KEPT));
 }
