@@ -33,10 +33,12 @@ function begin(kind, name) {
   };
 }
 
-const { spawn } = childProcess;
-childProcess.spawn = (program, args, options) => {
-  const child = spawn(program, args, options);
-  const words = [program, ...args];
+/**
+ * @param {string[]} words
+ * @param {import("node:child_process").ChildProcess} child
+ */
+function traceChild(words, child) {
+  const [program] = words;
   // The sandbox gives a repository's or an agent's command to bash, and runs its own programs directly.
   const isCommand = words.at(-2) === "-c" && words.at(-3).endsWith("/bash");
   const end = isCommand
@@ -46,8 +48,17 @@ childProcess.spawn = (program, args, options) => {
   // A dev server's work is done when it says where it listens. Noticing that is Orchestrate's time.
   if (isCommand) child.stdout.on("data", (chunk) => String(chunk).includes("http://localhost:") && end());
   return child;
-};
+}
+
+const { spawn } = childProcess;
+childProcess.spawn = (program, args, options) => traceChild([program, ...args], spawn(program, args, options));
 syncBuiltinESMExports();
+
+const { Spawner } = await import("../../dist/sandbox/process/spawner.js");
+const { spawn: spawnAside } = Spawner.prototype;
+Spawner.prototype.spawn = async function (words, options) {
+  return traceChild(words, await spawnAside.call(this, words, options));
+};
 
 /**
  * @param {object} target The browser, or one of its pages.

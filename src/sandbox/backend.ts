@@ -1,4 +1,4 @@
-import type { ChildProcess } from "node:child_process";
+import type { Child } from "./process/spawner.ts";
 import type { Sandbox, TreeSource } from "./sandbox.ts";
 
 export interface Job {
@@ -14,7 +14,7 @@ export interface Job {
 
 /** A started command. `child` leads a process group, and killing that group ends the command. */
 export interface Launch {
-  child: ChildProcess;
+  child: Child;
   /** False when the backend failed before the command's first instruction. */
   entered: Promise<boolean>;
   /** Describes the limit that the command has exceeded, if any. */
@@ -37,7 +37,7 @@ export interface Backend extends Pick<Sandbox, "configure" | "browserWrapper" | 
   rootOf(dir: string): string;
   /** How shared folders appear in a tree. */
   readonly sharesBy: "mount" | "link";
-  launch(job: Job): Launch;
+  launch(job: Job): Launch | Promise<Launch>;
   /** Builds a scratch tree of `dir` in `folder`, which is empty. */
   scratch(dir: string, folder: string): Promise<ScratchFolder>;
 }

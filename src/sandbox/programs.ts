@@ -1,8 +1,13 @@
-import { execFile } from "node:child_process";
+import { once } from "node:events";
 import { accessSync, constants, readFileSync, statSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
 import type { Environment } from "../core/environment.ts";
 import { Fault } from "../core/fault.ts";
+import { killGroup, spawnProgram } from "./process/spawner.ts";
+
+export { shellWords } from "./process/spawner.ts";
 
 export const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -36,17 +41,29 @@ export function requireProgram(name: string, systemPackage: string, path: string
 }
 
 /** Runs one of the host's own programs, never a repository's, and gives its standard output. */
-export function runProgram(
+export async function runProgram(
   argv: readonly string[],
   env: Environment = { PATH: SYSTEM_PATH },
   signal?: AbortSignal,
 ): Promise<string> {
-  const [program = "", ...args] = argv;
-  return new Promise((resolve, reject) => {
-    execFile(program, args, { env, cwd: "/", timeout: 600_000, signal }, (error, stdout, stderr) =>
-      error ? reject(new Error(stderr.trim() || error.message, { cause: error })) : resolve(stdout),
-    );
+  signal?.throwIfAborted();
+  const child = await spawnProgram(argv, { env, cwd: "/" });
+  const stop = (): void => killGroup(child);
+  const timer = setTimeout(stop, 600_000);
+  signal?.addEventListener("abort", stop);
+  if (signal?.aborted) stop();
+  child.stdin?.destroy();
+  const [stdout, stderr, [status]] = await Promise.all([
+    text(child.stdout as Readable),
+    text(child.stderr as Readable),
+    once(child, "close"),
+  ]).finally(() => {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", stop);
   });
+  signal?.throwIfAborted();
+  if (status !== 0) throw new Error(stderr.trim() || `${argv[0]} ended with status ${status}`);
+  return stdout;
 }
 
 /** Shell text that removes the folder in `$1`, also when a command has taken away permissions inside it. */
@@ -54,10 +71,6 @@ export const REMOVE_SCRIPT = 'rm -rf "$1" 2>/dev/null || { chmod -R u+rwX "$1"; 
 
 export async function removeFolder(folder: string): Promise<void> {
   await runProgram(["/bin/sh", "-c", REMOVE_SCRIPT, "sh", folder]);
-}
-
-export function shellWords(words: readonly string[]): string {
-  return words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
 }
 
 /** Reads a file that may be missing: a settings file, or one in /proc whose process may have ended. */

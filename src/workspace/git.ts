@@ -1,7 +1,7 @@
-import { spawn } from "node:child_process";
 import type { Environment } from "../core/environment.ts";
-import { Fault } from "../core/fault.ts";
+import { Fault, messageOf } from "../core/fault.ts";
 import { spareTurns } from "../core/spare-turns.ts";
+import { killGroup, spawnProgram } from "../sandbox/process/spawner.ts";
 
 export interface GitOptions {
   input?: Buffer | string;
@@ -18,7 +18,7 @@ export interface GitOptions {
 }
 
 export interface GitResult {
-  /** The exit status, or null when git was killed. */
+  /** The exit status. When git was killed, it is null or above 128. */
   status: number | null;
   stdout: Buffer;
   stderr: string;
@@ -138,42 +138,38 @@ function configEnv(config: Record<string, string>, first: number): Record<string
   return env;
 }
 
-function execute([program = "git", ...args]: string[], env: Environment, options: GitOptions): Promise<GitResult> {
+async function execute(argv: string[], env: Environment, options: GitOptions): Promise<GitResult> {
   const { signal, timeoutMs = TIMEOUT_MS, maxBytes = Infinity } = options;
-  return new Promise((resolve, reject) => {
-    // A session of its own has no terminal, and lets git's helpers be ended along with it.
-    const child = spawn(program, args, { env, cwd: options.cwd ?? "/", detached: true });
+  const child = await spawnProgram(argv, { env, cwd: options.cwd ?? "/" }).catch((cause: unknown) => {
+    const message = `${argv[0]} could not be started: ${messageOf(cause)}`;
+    throw new Fault("git-missing", message, "Install git 2.38 or later, and put it on the PATH.", {
+      reach: "run",
+      cause,
+    });
+  });
+  return new Promise((resolve) => {
     const chunks: Buffer[] = [];
     let size = 0;
     let stderr = "";
     const stop = (why: string): void => {
       stderr += `\n${why}`;
-      try {
-        if (child.pid) process.kill(-child.pid, "SIGKILL");
-      } catch {
-        // The process has already exited.
-      }
+      killGroup(child);
     };
     const onAbort = (): void => stop("it was cancelled");
     const timer = setTimeout(() => stop(`it was stopped after ${timeoutMs / 1000} s`), timeoutMs);
     signal?.addEventListener("abort", onAbort);
-    child.stdout.on("data", (chunk: Buffer) => {
+    if (signal?.aborted) onAbort();
+    child.stdout?.on("data", (chunk: Buffer) => {
       size += chunk.length;
       if (size <= MAX_OUTPUT_BYTES) chunks.push(chunk);
       else stop(`its output was over ${MAX_OUTPUT_BYTES / 2 ** 20} MB`);
       if (size >= maxBytes) stop("it had printed enough");
     });
-    child.stderr.setEncoding("utf8").on("data", (text: string) => {
+    child.stderr?.setEncoding("utf8").on("data", (text: string) => {
       stderr = (stderr + text).slice(-8000);
     });
     // Git may exit before it has read its input, and the exit status then tells why.
-    child.stdin.on("error", () => undefined).end(options.input);
-    child.on("error", (cause) => {
-      const remedy = "Install git 2.38 or later, and put it on the PATH.";
-      reject(
-        new Fault("git-missing", `${program} could not be started: ${cause.message}`, remedy, { reach: "run", cause }),
-      );
-    });
+    child.stdin?.on("error", () => undefined).end(options.input);
     child.on("close", (status) => {
       clearTimeout(timer);
       signal?.removeEventListener("abort", onAbort);

@@ -1,6 +1,6 @@
-import { type ChildProcess, spawn } from "node:child_process";
 import type { Readable } from "node:stream";
 import { Fault, messageOf } from "../../core/fault.ts";
+import { type Child, Spawner } from "../process/spawner.ts";
 import { REMOVE_SCRIPT, readOrEmpty, runProgram, SYSTEM_PATH } from "../programs.ts";
 
 export const START_TIMEOUT_MS = 120_000;
@@ -10,6 +10,7 @@ export interface Holder {
   pid: number;
   /** The file system with the holder's mounts, as this process reaches it. */
   root: string;
+  spawner: Spawner;
   /** The start of a command line that runs in the holder's namespaces, as their root. */
   enter(): string[];
   close(): Promise<void>;
@@ -27,16 +28,12 @@ export async function startHolder(programs: { bwrap: string; nsenter: string }, 
   ];
   // A holder that never started leaves the folder to its caller, which is still writing there.
   const script = `(shift; exec "$@") || exit; exec >/dev/null 2>&1; ${REMOVE_SCRIPT} || { sleep 1; ${REMOVE_SCRIPT}; }`;
-  const child = spawn("/bin/sh", ["-c", script, "sh", stateDir, ...holder], {
-    env: { PATH: SYSTEM_PATH },
-    cwd: "/",
-    detached: true,
-    stdio: ["pipe", "pipe", "pipe", "pipe"],
-  });
-  child.stdin.on("error", () => {});
-  const ended = new Promise<void>((resolve) => child.once("exit", () => resolve()).on("error", () => resolve()));
+  const spawner = Spawner.shared();
+  const options = { env: { PATH: SYSTEM_PATH }, cwd: "/", stdio: "iooo" };
+  const child = await spawner.spawn(["/bin/sh", "-c", script, "sh", stateDir, ...holder], options);
+  const ended = new Promise<void>((resolve) => child.once("exit", () => resolve()));
   const close = async (): Promise<void> => {
-    child.stdin.destroy();
+    child.stdin?.destroy();
     await ended;
   };
   const [[, pid]] = await Promise.all([
@@ -48,14 +45,14 @@ export async function startHolder(programs: { bwrap: string; nsenter: string }, 
   });
   const enter = (): string[] => {
     // Once the holder has ended, its process id may belong to another process.
-    if (child.exitCode !== null || child.signalCode !== null) throw holderGone();
+    if (child.exitCode !== null) throw holderGone();
     return [programs.nsenter, "-t", String(pid), "-U", "-n", "-m", "-p", "--preserve-credentials", "--"];
   };
   await runProgram([...enter(), "/bin/sh", "-c", holderMounts()]).catch(async (error: unknown) => {
     await close();
     throw diagnose(messageOf(error));
   });
-  return { pid: Number(pid), root: `/proc/${pid}/root`, enter, close };
+  return { pid: Number(pid), root: `/proc/${pid}/root`, spawner, enter, close };
 }
 
 /**
@@ -70,7 +67,7 @@ function holderMounts(): string {
 }
 
 /** Waits until a part of the sandbox reports that it is up, and explains the failure if it ends instead. */
-function awaitText(child: ChildProcess, stream: Readable | null, pattern: RegExp): Promise<RegExpExecArray> {
+function awaitText(child: Child, stream: Readable | null, pattern: RegExp): Promise<RegExpExecArray> {
   return new Promise((resolve, reject) => {
     let text = "";
     let log = "";
@@ -80,13 +77,13 @@ function awaitText(child: ChildProcess, stream: Readable | null, pattern: RegExp
     const finish = (match?: RegExpExecArray): void => {
       clearTimeout(timer);
       child.stderr?.off("data", keepLog);
-      child.off("close", fail).off("error", fail);
+      child.off("close", fail);
       if (match) resolve(match);
       else reject(diagnose(log + text));
     };
     const fail = (): void => finish();
     const timer = setTimeout(fail, START_TIMEOUT_MS);
-    child.on("close", fail).on("error", fail);
+    child.on("close", fail);
     child.stderr?.on("data", keepLog);
     stream?.on("data", (chunk: Buffer) => {
       text += chunk;

@@ -52,7 +52,7 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
     shell: programs.bash,
     rootOf: () => TREE_ROOT,
     sharesBy: "mount",
-    launch: (job): Launch =>
+    launch: (job): Promise<Launch> =>
       confine(confinement, {
         ...job,
         mounts: [...mounts, ...treeMounts(job), ...current.mounts],

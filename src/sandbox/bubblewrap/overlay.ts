@@ -33,10 +33,10 @@ export interface OverlayParts {
 export async function makeScratch(parts: OverlayParts, dir: string, folder: string): Promise<ScratchFolder> {
   const { confinement, node, mount, redact } = parts;
   const { holder } = confinement;
-  const copy = (plan: { to: string; mask?: string }): Promise<void> => {
+  const copy = async (plan: { to: string; mask?: string }): Promise<void> => {
     const mounts = ["--ro-bind", dir, TREE_ROOT, "--bind", folder, "/scratch", ...readOnly(nodePaths(node))];
     const argv = copyCommand(node.executable, { from: TREE_ROOT, ...plan });
-    return awaitCopy(confine(confinement, { argv, mounts, cwd: "/", env: {}, piped: false }), redact);
+    return awaitCopy(await confine(confinement, { argv, mounts, cwd: "/", env: {}, piped: false }), redact);
   };
   await Promise.all(["upper", "mask", "work", "tree"].map((name) => mkdir(join(folder, name))));
   await symlink(dir, join(folder, "lower"));

@@ -33,6 +33,8 @@ export class ProcessSet {
   add(running: BackgroundProcess): void {
     this.#processes.add(running);
     void running.exited.then(() => this.#processes.delete(running));
+    // It was closed while the command started.
+    if (this.#closed) void running.stop();
   }
 
   async close(): Promise<void> {
@@ -106,7 +108,7 @@ export class SandboxTree implements Tree {
 
     this.#location();
     options.signal.throwIfAborted();
-    const launch = backend.launch({ argv, source, cwd, env, piped, keepInputOpen: options.keepInputOpen });
+    const launch = await backend.launch({ argv, source, cwd, env, piped, keepInputOpen: options.keepInputOpen });
     const running = supervise(launch, { ...options, redact, piped });
     for (const owner of owners) owner.add(running);
     if (!(await launch.entered)) {

@@ -2,9 +2,10 @@ import { readdirSync, rmSync } from "node:fs";
 import { mkdir, mkdtemp, realpath, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Fault } from "../../core/fault.ts";
-import { bubblewrapInHolder, type Confinement, capThreads } from "../bubblewrap/confine.ts";
+import { type Confinement, capThreads, RAISE_OOM_SCORE } from "../bubblewrap/confine.ts";
 import { INSIDE, ISOLATION, privateMounts, REMOUNT_READ_ONLY, readOnly, setVariables } from "../bubblewrap/mounts.ts";
 import { isExecutable, readOrEmpty, runProgram, SYSTEM_PATH, shellWords } from "../programs.ts";
+import { closeInherited } from "./spawner.ts";
 import { WATCH_INTERVAL_MS } from "./supervise.ts";
 import { exceededLimit, isAlive, parseInit } from "./usage.ts";
 
@@ -34,8 +35,11 @@ export async function writeBrowserWrapper(
   const folder = await mkdtemp(join(stateDir, "browser-"));
   const launches = join(folder, "launches");
   await mkdir(launches);
+  const { holder, programs } = confinement;
   const command = [
-    ...["/usr/bin/env", "-i", `PATH=${SYSTEM_PATH}`, ...bubblewrapInHolder(confinement)],
+    ...["/usr/bin/env", "-i", `PATH=${SYSTEM_PATH}`, ...holder.enter()],
+    // With a socket for its input, bash would read the operator's .bashrc.
+    ...[programs.bash, "--norc", "-c", `${closeInherited(5)}; ${RAISE_OOM_SCORE}; exec "$@"`, "bash", programs.bwrap],
     ...[...ISOLATION, ...confinement.system, ...(await privateMounts(folder))],
     ...readOnly([...BROWSER_SETTINGS, dirname(program)]),
     ...[
@@ -45,7 +49,7 @@ export async function writeBrowserWrapper(
       "5",
       "--",
     ],
-    ...[confinement.programs.setsid, "/bin/sh", "-c", `${capThreads(confinement)}; exec "$@"`, "sh", program],
+    ...[programs.setsid, "/bin/sh", "-c", `${capThreads(confinement)}; exec "$@"`, "sh", program],
   ];
   const executablePath = join(folder, "browser");
   const start = `exec ${shellWords(command)} "$@" 5>${shellWords([launches])}/$$`;

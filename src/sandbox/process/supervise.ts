@@ -1,10 +1,10 @@
-import type { ChildProcess } from "node:child_process";
 import { constants } from "node:os";
 import { stripVTControlCharacters } from "node:util";
 import { LIMITS } from "../../core/limits.ts";
 import type { Redact } from "../../core/redact.ts";
 import type { Launch } from "../backend.ts";
 import type { BackgroundProcess, CommandResult } from "../sandbox.ts";
+import { type Child, killGroup } from "./spawner.ts";
 
 export const WATCH_INTERVAL_MS = 200;
 
@@ -67,6 +67,7 @@ function watch(launch: Launch, options: Supervision, end: (ending: string, timed
   const { signal, timeoutMs } = options;
   const onAbort = (): void => end("was stopped");
   signal?.addEventListener("abort", onAbort, { once: true });
+  if (signal?.aborted) onAbort();
   const deadline =
     timeoutMs === undefined
       ? undefined
@@ -82,7 +83,7 @@ function watch(launch: Launch, options: Supervision, end: (ending: string, timed
   };
 }
 
-function ending(child: ChildProcess): Promise<Pick<CommandResult, "exitCode" | "ending">> {
+function ending(child: Child): Promise<Pick<CommandResult, "exitCode" | "ending">> {
   return new Promise((resolve) => {
     child.on("error", (error) => resolve({ exitCode: null, ending: `could not start: ${error.message}` }));
     child.once("exit", (exitCode, signal) => {
@@ -103,14 +104,6 @@ function ending(child: ChildProcess): Promise<Pick<CommandResult, "exitCode" | "
 function describeStatus(status: number): string {
   const signal = Object.entries(constants.signals).find(([, number]) => number === status - 128)?.[0];
   return `exited with status ${status}${signal ? ` (${signal})` : ""}`;
-}
-
-function killGroup(child: ChildProcess): void {
-  try {
-    if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
-  } catch {
-    // The group is already empty.
-  }
 }
 
 /** Extra bytes kept at each cut until redaction, so that no cut leaves half a secret, even a private key. */
