@@ -10,6 +10,7 @@ export interface Job {
   /** Standard input and output are left to the caller. */
   piped: boolean;
   keepInputOpen?: boolean;
+  readOnly?: boolean;
 }
 
 /** A started command. `child` leads a process group, and killing that group ends the command. */

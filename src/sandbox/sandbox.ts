@@ -54,6 +54,8 @@ export interface CommandOptions {
 export interface RunOptions extends CommandOptions {
   timeoutMs: number;
   maxOutputBytes?: number;
+  /** The command only reads the tree. A sandbox then mounts it read-only, and starts the command much faster. */
+  readOnly?: boolean;
   /** Called every few seconds while the command runs, with its output so far. */
   onProgress?(output: string): void;
 }

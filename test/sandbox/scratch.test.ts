@@ -52,7 +52,10 @@ describe.each(["an overlay", "a copy, where mounting fails", "a copy, in mode no
       const before = listing(state);
       const scratch = await box.sandbox.scratch(box.source);
       const waiter = await scratch.start("until cat src/go 2>/dev/null; do sleep 0.02; done; sleep 9999", patiently());
-      await scratch.run("echo go > src/new; mv src/new src/go; mkdir locked; touch locked/x; chmod 0 locked", patiently());
+      await scratch.run(
+        "echo go > src/new; mv src/new src/go; mkdir locked; touch locked/x; chmod 0 locked",
+        patiently(),
+      );
       await until(() => waiter.output() === "go\n");
       await scratch.dispose();
       expect((await waiter.exited).ending).toBe("was stopped");

@@ -27,7 +27,7 @@ const RIPGREP = ["rg", "--no-config", "--no-require-git", "--no-messages", "--hi
 
 async function ripgrep(tree: Tree, args: string[], paths: string[], signal: AbortSignal): Promise<string[]> {
   const command = [...RIPGREP, ...args, "--glob=!.git", "--", ...paths];
-  const result = await tree.run(command, { signal, timeoutMs: TIMEOUT_MS, maxOutputBytes: 16_000_000 });
+  const result = await tree.run(command, { signal, timeoutMs: TIMEOUT_MS, maxOutputBytes: 16_000_000, readOnly: true });
   // Status 1 is no match. Status 2 with no complaint is a file that could not be read.
   const searched = result.ok || (result.exitCode === 1 && !result.output.trim());
   if (!searched && (result.exitCode !== 2 || /^(rg: |error: |regex parse error)/.test(result.output))) {

@@ -16,6 +16,7 @@ import { type Confinement, confine } from "./confine.ts";
 import { startHolder } from "./holder.ts";
 import { INSIDE, isSystemPath, privateMounts, readOnly, systemMounts, TREE_ROOT } from "./mounts.ts";
 import { makeScratch } from "./overlay.ts";
+import { Readers } from "./readers.ts";
 
 export async function openBubblewrap(options: SandboxOptions, onClose: OnClose): Promise<Backend> {
   const { policy, stateDir, cacheDir, redact } = options;
@@ -25,7 +26,7 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
   const holder = await startHolder(programs, stateDir);
   onClose(holder.close);
   const confinement: Confinement = { holder, programs, system: await systemMounts(stateDir), limits: policy };
-  const network = await openNetwork({ holder, options, node, settings, onClose });
+  const network = openNetwork({ holder, options, node, settings, onClose });
 
   const onHost = foldersIn(stateDir, cacheDir);
   const tools = toolsOutsideSystem(policy.hostEnv);
@@ -43,24 +44,38 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
     env: { USER: "sandbox", ...(await prepareVariables(parts, project))(TREE_ROOT) },
   });
   let current = await prepare(NO_PROJECT);
+  const launch = async (job: Job): Promise<Launch> => {
+    await network.ready;
+    return confine(confinement, {
+      ...job,
+      mounts: [...mounts, ...treeMounts(job), ...current.mounts],
+      cwd: posix.join(TREE_ROOT, job.cwd),
+      env: fetching.preload({ ...current.env, ...job.env }),
+    });
+  };
+  const readers = new Readers(launch);
+  onClose(async () => readers.forget());
 
   return {
     configure: async (project) => {
       await network.allowRegistries(project.registries);
       current = await prepare(project);
+      readers.forget();
     },
     shell: programs.bash,
     rootOf: () => TREE_ROOT,
     sharesBy: "mount",
-    launch: (job): Promise<Launch> =>
-      confine(confinement, {
-        ...job,
-        mounts: [...mounts, ...treeMounts(job), ...current.mounts],
-        cwd: posix.join(TREE_ROOT, job.cwd),
-        env: fetching.preload({ ...current.env, ...job.env }),
-      }),
-    scratch: (dir, folder) => makeScratch({ confinement, node, mount: programs.mount, redact }, dir, folder),
+    launch: (job) => (job.readOnly && Object.keys(job.env).length === 0 ? readers.launch(job) : launch(job)),
+    scratch: async (dir, folder) => {
+      const scratch = await makeScratch({ confinement, node, mount: programs.mount, redact }, dir, folder);
+      const release = (): Promise<void> => {
+        readers.forget(scratch.dir);
+        return scratch.release();
+      };
+      return { ...scratch, release };
+    },
     browserWrapper: async (executable) => {
+      await network.ready;
       const { executablePath, stopWatching } = await writeBrowserWrapper(confinement, stateDir, executable);
       onClose(stopWatching);
       return { executablePath, proxy: network.proxy };
@@ -71,9 +86,10 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
   };
 }
 
-function treeMounts({ source }: Job): string[] {
-  const shared = Object.entries(source.shared ?? {}).flatMap(([name, dir]) => ["--bind", dir, `${TREE_ROOT}/${name}`]);
-  return ["--bind", source.dir, TREE_ROOT, ...shared];
+function treeMounts({ source, readOnly }: Job): string[] {
+  const bind = readOnly ? "--ro-bind" : "--bind";
+  const shared = Object.entries(source.shared ?? {}).flatMap(([name, dir]) => [bind, dir, `${TREE_ROOT}/${name}`]);
+  return [bind, source.dir, TREE_ROOT, ...shared];
 }
 
 function findPrograms(env: Environment): Record<"bwrap" | "bash" | "nsenter" | "mount" | "setsid", string> {

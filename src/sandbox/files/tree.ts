@@ -108,7 +108,8 @@ export class SandboxTree implements Tree {
 
     this.#location();
     options.signal.throwIfAborted();
-    const launch = await backend.launch({ argv, source, cwd, env, piped, keepInputOpen: options.keepInputOpen });
+    const { keepInputOpen, readOnly } = options;
+    const launch = await backend.launch({ argv, source, cwd, env, piped, keepInputOpen, readOnly });
     const running = supervise(launch, { ...options, redact, piped });
     for (const owner of owners) owner.add(running);
     if (!(await launch.entered)) {

@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import type * as NodeNet from "node:net";
 import type { Readable } from "node:stream";
@@ -12,6 +13,8 @@ import { destinationOf, isLoopback, parseRule, type Rule, ruleFor } from "./allo
 import { forwarder, listen } from "./dial.ts";
 import { AllowListProxy } from "./proxy.ts";
 
+const EPHEMERAL_PORTS = [32_768, 61_000] as const;
+
 type Service = SandboxPolicy["services"][number];
 
 export interface Network {
@@ -19,6 +22,8 @@ export interface Network {
   proxy: string;
   /** The ports of the proxy and the services inside. */
   ports: number[];
+  /** Resolves once those ports are open. Only a process has to wait for that. */
+  ready: Promise<void>;
   blockedHosts(): string[];
   allowRegistries(registries: readonly URL[]): Promise<void>;
 }
@@ -32,7 +37,7 @@ export interface NetworkParts {
 }
 
 /** Opens the proxy and the granted services on the sandbox's loopback. */
-export async function openNetwork(parts: NetworkParts): Promise<Network> {
+export function openNetwork(parts: NetworkParts): Network {
   const { options, node, settings } = parts;
   const { policy, redact } = options;
   const services = [...policy.services, ...loopbackRegistries(settings.registries, policy.services.map(localPortOf))];
@@ -44,11 +49,18 @@ export async function openNetwork(parts: NetworkParts): Promise<Network> {
       settings.npm.registry ? [] : (await defaultRegistries(policy.hostEnv, node).catch(() => [])).map(ruleFor),
     settings,
   });
-  const servers = [...services.map(forwarder), proxy.server];
-  const ports = await listenInside(parts, servers, [...services.map(localPortOf), 0]);
+  const ports = services.map(localPortOf);
+  // Nothing else listens in the new namespace yet, so the port can be named before it is open.
+  let port = randomInt(...EPHEMERAL_PORTS);
+  while (ports.includes(port)) port++;
+  ports.push(port);
+  const ready = listenInside(parts, [...services.map(forwarder), proxy.server], ports);
+  const settled = ready.catch(() => {});
+  parts.onClose(() => settled);
   return {
-    proxy: `http://127.0.0.1:${ports.at(-1)}`,
+    proxy: `http://127.0.0.1:${port}`,
     ports,
+    ready,
     blockedHosts: () => [...proxy.blocked].map(redact),
     async allowRegistries(registries) {
       rules.push(...registries.map(ruleFor));
@@ -60,10 +72,10 @@ export async function openNetwork(parts: NetworkParts): Promise<Network> {
 }
 
 /**
- * Makes each server listen on the port at the same index of the sandbox's loopback, and returns the ports. A socket
- * stays in the network namespace that it was made in, so a process there makes them, hands them over and ends.
+ * Makes each server listen on the port at the same index of the sandbox's loopback. A socket stays in the network
+ * namespace that it was made in, so a process there makes them, hands them over and ends.
  */
-async function listenInside(parts: NetworkParts, servers: NodeNet.Server[], ports: number[]): Promise<number[]> {
+async function listenInside(parts: NetworkParts, servers: NodeNet.Server[], ports: number[]): Promise<void> {
   const { holder, node, onClose } = parts;
   const script = `(${handOverSockets})(require("node:net"), ${JSON.stringify(ports)})`;
   const [program = "", ...args] = [...holder.enter(), node.executable, "-e", script];
@@ -75,7 +87,6 @@ async function listenInside(parts: NetworkParts, servers: NodeNet.Server[], port
   const ended = once(child, "close", { signal: AbortSignal.timeout(START_TIMEOUT_MS) });
   const [log] = await Promise.all([text(child.stderr as Readable), ended]);
   if (child.exitCode !== 0) throw diagnose(/^Error: (.*)/m.exec(log)?.[1] ?? log);
-  return servers.map((server) => (server.address() as NodeNet.AddressInfo).port);
 }
 
 function localPortOf({ localPort }: Service): number {

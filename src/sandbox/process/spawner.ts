@@ -12,6 +12,7 @@ export interface Child extends EventEmitter, Pick<ChildProcess, "pid" | "exitCod
   stdout: Readable | null;
   stderr: Readable | null;
   stdio: readonly (Readable | Writable | null | undefined)[];
+  wasKilled?: boolean;
 }
 
 export interface SpawnOptions {
@@ -56,10 +57,11 @@ watch() {
 while read -r request; do watch $request </dev/null & disown; done
 kill -9 0`;
 
-class Job extends EventEmitter implements Child {
+export class SpawnedChild extends EventEmitter implements Child {
   pid: number | undefined;
   exitCode: number | null = null;
   readonly signalCode = null;
+  wasKilled = false;
   stdio: (Socket | null)[] = [];
   stdin: Socket | null = null;
   stdout: Socket | null = null;
@@ -98,7 +100,7 @@ export class Spawner {
     detached: true,
     stdio: ["pipe", "pipe", "ignore"],
   });
-  readonly #jobs = new Map<string, Job>();
+  readonly #jobs = new Map<string, SpawnedChild>();
   #lastId = 0;
 
   static shared(): Spawner {
@@ -134,7 +136,7 @@ export class Spawner {
     const enter = `cd ${shellWords([cwd])} || exit 127; export -n PATH PWD OLDPWD`;
     const script = Buffer.from(`${setUp}; ${enter}; ${exports} exec -- ${shellWords(argv)}`);
     if (script.includes(0)) throw new TypeError("An argument or a variable holds a NUL character.");
-    const [id, job] = [String(++this.#lastId), new Job()];
+    const [id, job] = [String(++this.#lastId), new SpawnedChild()];
     this.#jobs.set(id, job);
     this.#shell.stdin.write(`${id} ${script.length} ${stdio}\n`);
     job.pid = await new Promise<number>((resolve, reject) => {
@@ -174,9 +176,10 @@ export async function spawnProgram(argv: readonly string[], options: SpawnOption
   return child;
 }
 
-export function killGroup({ pid }: Child): void {
+export function killGroup(child: Child): void {
+  child.wasKilled = true;
   try {
-    if (pid !== undefined) process.kill(-pid, "SIGKILL");
+    if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
   } catch {
     // The group is already empty.
   }
