@@ -41,6 +41,7 @@ async function isRelevant(payload) {
   if (name === "issue_comment") return action === "created" && /\/orchestrate/i.test(comment.body);
   if (name.startsWith("pull_request_review")) return (await hasThread(subject)) || reviewHasCommand(payload);
   if (action === "unlabeled") return hasThread(subject);
+  if (action === "synchronize") return (await hasThread(subject)) && settingsMention("on_push");
   if (action === "labeled") return /orchestrate/i.test(label.name) || settingsMention(label.name);
   return name !== "issues" && ["opened", "ready_for_review"].includes(action) && settingsMention("auto");
 }

@@ -136,6 +136,22 @@ test.each([
   expect([1, 2].flatMap(repo.botComments)).toHaveLength(installs ? 1 : 0);
 });
 
+test("with review.on_push, a push queues a review only of a pull request that has had one", async () => {
+  const repo = s.repository({ files: { ...README, ...settings("review:\n  on_push: true") } });
+  await repo.openPull({ branch: "topic", files: { a: "a\n" } });
+  const afterPush = async (text: string) => {
+    await repo.push("topic", { a: text });
+    return runAction(repo, { run: "false" }, { event: s.lastEvent("pull_request") });
+  };
+  expect((await afterPush("b\n")).ran).toEqual(["filter"]);
+
+  for (const words of ["review", "cancel"]) {
+    await repo.comment(1, `/orchestrate ${words}`);
+    await s.job(repo, {}, "--no-run");
+  }
+  expect(await afterPush("c\n")).toMatchObject({ failures: [], outputs: { thread: "1" } });
+});
+
 test("setup --action writes a workflow that uses only the action's inputs, and replaces no other", async () => {
   const root = tempDir({ "app/file": "" });
   git(root, "init");
