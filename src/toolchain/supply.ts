@@ -106,7 +106,8 @@ export class ToolSupply {
     await mkdir(store.dir, { recursive: true });
     const folder = await realpath(await mkdtemp(`${link}.`));
     const [main, ...others] = tool.packages;
-    const options = ["--yes", "--quiet", "--root-prefix", join(store.dir, "conda"), "--prefix", join(folder, "env")];
+    // With `--quiet` it would not say why a download failed.
+    const options = ["--yes", "--root-prefix", join(store.dir, "conda"), "--prefix", join(folder, "env")];
     try {
       const packages = ["--override-channels", "--channel", "conda-forge", `${main}=${series}`, ...others];
       await runProgram([micromamba, "create", ...options, ...packages], this.#hostEnv([]), signal);
@@ -118,9 +119,10 @@ export class ToolSupply {
       const said =
         /[\w-]+ [^\n]*does not exist|Download error.*/.exec(messageOf(error))?.[0] ??
         messageOf(error).trim().split("\n").at(-1);
-      throw new Error(
-        `micromamba could not install it: ${said?.slice(0, 200)}. Set \`tools.${tool.name}\` to a version that conda-forge has.`,
-      );
+      const remedy = said?.startsWith("Download error")
+        ? "Check the host's network, proxy and certificates"
+        : `Set \`tools.${tool.name}\` to a version that conda-forge has`;
+      throw new Error(`micromamba could not install it: ${said?.slice(0, 200)}. ${remedy}.`);
     }
   }
 
