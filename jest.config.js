@@ -1,10 +1,10 @@
 import { availableParallelism } from "node:os";
 
 const shared = {
-  testEnvironment: "node",
+  testEnvironment: "<rootDir>/test/support/jest/environment.mjs",
   extensionsToTreatAsEsm: [".ts"],
   transform: { "\\.ts$": ["@swc/jest", { jsc: { parser: { syntax: "typescript" }, target: "es2023" } }] },
-  setupFilesAfterEnv: ["<rootDir>/test/support/jest/tune-v8.ts", "<rootDir>/test/support/jest/loopback-only.ts"],
+  setupFilesAfterEnv: ["<rootDir>/test/support/jest/loopback-only.ts"],
   roots: ["<rootDir>/test"],
 };
 

@@ -4,6 +4,7 @@ import { cp, mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { projectPath } from "./server-process.ts";
+import { V8_FLAGS } from "./v8-flags.mjs";
 
 const MAKE = `const { PGlite } = await import("@electric-sql/pglite"); await (await PGlite.create(process.argv[1])).close();`;
 
@@ -22,7 +23,9 @@ async function make(template: string): Promise<void> {
   await mkdir(dirname(template), { recursive: true });
   const draft = await mkdtemp(`${template}-`);
   try {
-    await promisify(execFile)(process.execPath, ["--input-type=module", "-e", MAKE, draft], { cwd: projectPath("") });
+    await promisify(execFile)(process.execPath, [...V8_FLAGS, "--input-type=module", "-e", MAKE, draft], {
+      cwd: projectPath(""),
+    });
     await rename(draft, template);
   } finally {
     await rm(draft, { recursive: true, force: true });

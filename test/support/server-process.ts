@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { V8_FLAGS } from "./v8-flags.ts";
+import { V8_FLAGS } from "./v8-flags.mjs";
 
 export const projectPath = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 

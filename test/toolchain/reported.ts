@@ -10,7 +10,9 @@ const TOOLCHAINS = process.env.RUNNER_TOOLCHAINS?.split(":") ?? [];
 /** Runs a test command in a real sandbox, in which this project's own Jest, Vitest, Mocha and Playwright are installed. */
 export async function reported(files, command, { directory = ".", env = {}, before = "", ...options } = {}) {
   const path = "/usr/bin:/bin";
-  const policy = { toolchains: [...TOOLCHAINS, MODULES], hostEnv: { ...process.env, PATH: path } };
+  // Nothing is fetched, and Node spends most of its start on reading certificates.
+  const offline = { NODE_EXTRA_CA_CERTS: "" };
+  const policy = { toolchains: [...TOOLCHAINS, MODULES], hostEnv: { ...process.env, PATH: path }, env: offline };
   const box = await temporaryTree({ ".git/HEAD": "", "package.json": "{}", ...files }, { policy });
   try {
     await mkdir(join(box.dir, "node_modules"), { recursive: true });

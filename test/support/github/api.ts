@@ -1,4 +1,4 @@
-import type { Operations } from "./operations.ts";
+import { operations } from "./operations.ts";
 import { appRoutes } from "./routes/apps.ts";
 import { checkRoutes } from "./routes/checks.ts";
 import { contentRoutes } from "./routes/contents.ts";
@@ -19,7 +19,7 @@ const ROUTES: Routes = {
   ...pullRoutes,
 };
 
-export function resolveApi(services: Services, operations: Operations, incoming: Incoming): Resolved | undefined {
+export function resolveApi(services: Services, incoming: Incoming): Resolved | undefined {
   const { world } = services;
   const { method, url, headers } = incoming;
   const prefix = world.apiUrl.slice(world.url.length);

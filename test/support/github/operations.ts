@@ -10,21 +10,20 @@ export interface Operation {
   body?: object;
 }
 
+/** The schemas are GitHub's own, so checking them against JSON Schema's would only take time. */
+const AJV = { strict: false, meta: false, validateSchema: false, code: { optimize: false } };
+
 /** GitHub's own description of the operations that the stand-in serves. */
-export class Operations {
-  readonly #all: Operation[] = JSON.parse(
+class Operations {
+  readonly #all: [Operation, RegExp][] = JSON.parse(
     readFileSync(new URL("operations.generated.json", import.meta.url), "utf8"),
-  ).operations.map((operation: Operation) => ({ ...operation, body: closed(operation.body) }));
-  readonly #bodies = addFormats(new Ajv({ strict: false, formats: { "repo.nwo": true } }));
-  readonly #parameters = addFormats(new Ajv({ strict: false, coerceTypes: true }));
+  ).operations.map((operation: Operation) => [{ ...operation, body: closed(operation.body) }, patternOf(operation)]);
+  readonly #bodies = addFormats(new Ajv({ ...AJV, formats: { "repo.nwo": true } }));
+  readonly #parameters = addFormats(new Ajv({ ...AJV, coerceTypes: true }));
 
   match(method: string, path: string): { operation: Operation; params: Record<string, string> } | undefined {
-    for (const operation of this.#all.filter((candidate) => candidate.method === method)) {
-      const pattern = operation.path.replace(/\/\{(\w+)\}/g, (_, name) => {
-        const { multiSegment, schema } = operation.parameters.find((parameter) => parameter.name === name);
-        return multiSegment ? `/?(?<${name}>.*)` : `/(?<${name}>${schema.type === "integer" ? "\\d+" : "[^/]+"})`;
-      });
-      const match = new RegExp(`^${pattern}$`).exec(path);
+    for (const [operation, pattern] of this.#all) {
+      const match = operation.method === method && pattern.exec(path);
       if (!match) continue;
       const params = Object.entries(match.groups ?? {}).map(([name, value]) => [name, decodeURIComponent(value)]);
       return { operation, params: Object.fromEntries(params) };
@@ -42,6 +41,17 @@ export class Operations {
     if (!operation.body) return body === undefined ? undefined : "it takes no body";
     return this.#bodies.validate(operation.body, body ?? {}) ? undefined : JSON.stringify(this.#bodies.errors);
   }
+}
+
+/** One for all stand-ins, so that each schema is compiled once. */
+export const operations = new Operations();
+
+function patternOf({ path, parameters }: Operation): RegExp {
+  const pattern = path.replace(/\/\{(\w+)\}/g, (_, name) => {
+    const { multiSegment, schema } = parameters.find((parameter) => parameter.name === name);
+    return multiSegment ? `/?(?<${name}>.*)` : `/(?<${name}>${schema.type === "integer" ? "\\d+" : "[^/]+"})`;
+  });
+  return new RegExp(`^${pattern}$`);
 }
 
 function closed(schema) {

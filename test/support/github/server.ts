@@ -2,7 +2,6 @@ import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:
 import { buffer } from "node:stream/consumers";
 import { resolveApi } from "./api.ts";
 import { resolveGit } from "./git-http.ts";
-import { Operations } from "./operations.ts";
 import type { Answer, Call } from "./routes/route.ts";
 import { resolveWeb } from "./web.ts";
 import { Refusal } from "./world.ts";
@@ -55,7 +54,6 @@ export class RequestHandler {
   readonly requests: LoggedRequest[] = [];
   readonly interceptors = new Set<Interceptor>();
   readonly #services: Services;
-  readonly #operations = new Operations();
 
   constructor(services: Services) {
     this.#services = services;
@@ -83,10 +81,7 @@ export class RequestHandler {
 
   #resolve(incoming: Incoming): Resolved {
     const services = this.#services;
-    const known =
-      resolveApi(services, this.#operations, incoming) ??
-      resolveGit(services, incoming) ??
-      resolveWeb(services, incoming);
+    const known = resolveApi(services, incoming) ?? resolveGit(services, incoming) ?? resolveWeb(services, incoming);
     if (known) return known;
     services.world.violation(`Unknown route: ${incoming.method} ${incoming.url.pathname}`);
     return { route: "unknown", isWrite: false, handle: () => ({ status: 404, json: { message: "Not Found" } }) };

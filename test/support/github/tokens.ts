@@ -1,4 +1,5 @@
-import { generateKeyPairSync, randomBytes, verify } from "node:crypto";
+import { createPublicKey, generateKeyPairSync, randomBytes, verify } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { APP, Refusal, WORKFLOW_LOGIN, type World } from "./world.ts";
 
 export interface Token {
@@ -16,11 +17,18 @@ export function allows(permissions: Record<string, string>, needed: string): boo
   return permissions[name] === "write" || permissions[name] === level;
 }
 
+/** A key takes longer to make than most tests take to run, so Jest's set-up makes one for all of them. */
+function appKey(): string {
+  if (process.env.TEST_APP_KEY_FILE) return readFileSync(process.env.TEST_APP_KEY_FILE, "utf8");
+  const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+  return privateKey.export({ type: "pkcs1", format: "pem" }).toString();
+}
+
 /** The App's key, and the installation tokens that were made with it. */
 export class Tokens {
   readonly issued: Token[] = [];
-  readonly #keys = generateKeyPairSync("rsa", { modulusLength: 2048 });
-  readonly privateKey = this.#keys.privateKey.export({ type: "pkcs1", format: "pem" }).toString();
+  readonly privateKey = appKey();
+  readonly #publicKey = createPublicKey(this.privateKey);
   readonly #world: World;
   readonly #lifetimeMs: number;
 
@@ -31,9 +39,7 @@ export class Tokens {
 
   checkJwt(jwt = ""): void {
     const [header, claims, signature = ""] = jwt.split(".");
-    if (
-      !verify("sha256", Buffer.from(`${header}.${claims}`), this.#keys.publicKey, Buffer.from(signature, "base64url"))
-    ) {
+    if (!verify("sha256", Buffer.from(`${header}.${claims}`), this.#publicKey, Buffer.from(signature, "base64url"))) {
       throw new Refusal(401, "A JSON web token could not be decoded");
     }
     const { iss, iat, exp } = JSON.parse(Buffer.from(claims, "base64url").toString());

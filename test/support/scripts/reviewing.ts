@@ -5,9 +5,10 @@ import { answerAfter, done } from "./building.ts";
 
 export const reviews = (extra = {}) => done("It looks right.", extra);
 
+/** Loading `fetch` would take Node several times as long as all the rest. */
 export const probesApi = (path: string, expected: string) =>
   call("probe", {
-    command: `node -e "fetch(process.env.APP_URL + '${path}').then((answer) => answer.text()).then(console.log)"`,
+    command: `node -e "http.get(process.env.APP_URL + '${path}', (answer) => answer.pipe(process.stdout))"`,
     output_includes: expected,
   });
 
