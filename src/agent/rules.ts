@@ -1,50 +1,37 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { renderPrompt } from "../config/prompts.ts";
-import { appliesTo, type Rule, type Rulebook, type Skill } from "../config/rules/load.ts";
+import { appliesTo, LONGEST_RULE, type Rule, type Rulebook, type Skill } from "../config/rules/load.ts";
 import { decodeText } from "../core/text.ts";
 import type { AgentTask, Tool } from "./agent.ts";
 import { cutText } from "./content.ts";
 import { defineTool } from "./tools/define.ts";
 import { treePath } from "./tools/files.ts";
 
-const LONGEST_RULE = 32_000;
-/** The rules that always apply are part of every request. Those beyond this are offered like skills. */
-const STANDING_CHARACTERS = 120_000;
 const LISTED_FILES = 200;
 
 type Task = Pick<AgentTask<unknown>, "rules" | "tree" | "profile">;
 
 const shown = ({ source, text }: Rule): object => ({ path: source, text: cutText(text, LONGEST_RULE) });
 
-function standingRules(book: Rulebook | undefined): Rule[] {
-  let room = STANDING_CHARACTERS;
-  return (book?.rules ?? []).filter(({ when, text }) => {
-    if (when === "always") room -= Math.min(text.length, LONGEST_RULE);
-    return when === "always" && room >= 0;
-  });
+function rulesThatApply(when: Rule["when"], book: Rulebook | undefined): Rule[] {
+  return book?.rules.filter((rule) => rule.when === when) ?? [];
 }
 
 /** The skills, and the rules that an agent reads when their description fits its work. */
 function onRequest(book: Rulebook | undefined): Skill[] {
-  const standing = standingRules(book);
-  const rules = (book?.rules ?? []).filter(
-    (rule) => rule.when === "asked" || (rule.when === "always" && !standing.includes(rule)),
-  );
-  const asSkills = rules.map(({ source, description, text }) => {
-    return { name: source, source, text, files: [], description: description || "Rules for the whole repository." };
-  });
+  const asSkills = rulesThatApply("asked", book).map((rule) => ({ ...rule, name: rule.source, files: [] }));
   return [...(book?.skills ?? []), ...asSkills];
 }
 
 /** What the system prompt says of the team's rules. */
 export function describeRules({ rules }: Task): object {
-  return { conventions: standingRules(rules).map(shown), skills: onRequest(rules) };
+  return { conventions: rulesThatApply("always", rules).map(shown), skills: onRequest(rules) };
 }
 
 /** The rules for a file or a folder that are not yet in `given`, to which they are added. */
 export async function newRulesFor({ rules, tree }: Task, path: string, given: string[]): Promise<string[]> {
-  const waiting = rules?.rules.filter(({ when, source }) => when === "paths" && !given.includes(source)) ?? [];
+  const waiting = rulesThatApply("paths", rules).filter(({ source }) => !given.includes(source));
   const inTree = waiting.length > 0 ? treePath(tree, path) : undefined;
   if (inTree === undefined || inTree.split("/").includes("node_modules")) return [];
   // The call may have replaced its own folder with something that cannot be looked at.

@@ -39,7 +39,7 @@ export function checkJson({ config, commands, rulebook }: Checked): Record<strin
       }),
     ),
     pipelines: [...config.pipelines.values()],
-    rules: rulebook.rules.map(({ source, paths, when }) => ({ source, paths, when })),
+    rules: [...rulebook.rules, ...rulebook.repeats].map(({ source, paths, when }) => ({ source, paths, when })),
     skills: rulebook.skills.map(({ name, source }) => ({ name, source })),
     errors: config.errors,
     warnings: config.warnings,
@@ -123,7 +123,10 @@ export function checkText(checked: Checked): string {
     table(settings.app.directory === "." ? "Commands" : `Commands, in ${settings.app.directory}`, commandRows(checked)),
     table("Agents", agents),
     table("Pipelines", stages),
-    table("Rules", checked.rulebook.rules.map(ruleRow)),
+    table("Rules", [
+      ...checked.rulebook.rules.map(ruleRow),
+      ...checked.rulebook.repeats.map(({ source }) => [source, "the same text as another file"]),
+    ]),
     table(
       "Skills",
       checked.rulebook.skills.map(({ name, source }) => [name, source]),

@@ -1,4 +1,4 @@
-import { readdir, readFile, realpath, stat } from "node:fs/promises";
+import { readdir, readFile, readlink, realpath, stat } from "node:fs/promises";
 import { join, posix, sep } from "node:path";
 import type { FileSource } from "../core/file-source.ts";
 
@@ -37,6 +37,7 @@ export async function listNearFiles(root: string, folder = "."): Promise<string[
 export function folderSource(root: string, listed: readonly string[] = ["."]): FileSource {
   return {
     list: async () => (await Promise.all(listed.map((folder) => walk(root, folder)))).flat(),
+    readLink: (path) => readlink(join(root, path)).catch(() => undefined),
     async read(path) {
       const real = await realpath(join(root, path)).catch(unlessAbsent);
       if (!real?.startsWith(join(await realpath(root), sep))) return undefined;

@@ -2,4 +2,6 @@
 export interface FileSource {
   list(): Promise<string[]>;
   read(path: string): Promise<Buffer | undefined>;
+  /** Where a listed symlink points. */
+  readLink?(path: string): Promise<string | undefined>;
 }

@@ -122,6 +122,10 @@ class GitRepository implements Repository {
       .map((record) => decodePath(record.slice(record.indexOf("\t") + 1)));
   }
 
+  async readLink(commit: string, path: string): Promise<string> {
+    return String(await this.#store.query(["cat-file", "blob", `${objectId(commit)}:${path}`]));
+  }
+
   async readFile(commit: string, path: string): Promise<Buffer | undefined> {
     const inside = posix.normalize(path);
     if (/^(\.\.?(\/|$)|\/)|[\n\0]/.test(inside)) return undefined;

@@ -69,6 +69,8 @@ export interface Repository {
   /** Compares two commits or snapshots. */
   diff(from: string, to: string): Promise<FileDiff[]>;
   listFiles(commit: string): Promise<string[]>;
+  /** The target of a symlink that the commit lists. */
+  readLink(commit: string, path: string): Promise<string>;
   /** Reads a file of a commit or a snapshot. Follows symlinks that stay inside the repository. */
   readFile(commit: string, path: string): Promise<Buffer | undefined>;
   /** The same file as text, in the encoding that its byte-order mark or that commit's attributes name. */
@@ -169,5 +171,9 @@ export interface Workspace {
 
 /** The repository's files as that commit has them. */
 export function filesAt(repository: Repository, commit: string): FileSource {
-  return { list: () => repository.listFiles(commit), read: (path) => repository.readFile(commit, path) };
+  return {
+    list: () => repository.listFiles(commit),
+    read: (path) => repository.readFile(commit, path),
+    readLink: (path) => repository.readLink(commit, path),
+  };
 }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { tempDir } from "../support/folders.ts";
+import { git } from "../support/git.ts";
 import { orchestrate } from "./command-line.ts";
 
 test("check --json shows what was detected and loaded, from a sub-folder, without reading the repository's .env", async () => {
@@ -42,13 +43,17 @@ test("errors are listed with file and line, and give status 1", async () => {
 test("the team's rules and skills are listed, with what is wrong with them", async () => {
   const root = tempDir({
     "AGENTS.md": "Be brief.\n",
+    "CLAUDE.md": "@AGENTS.md\n",
     ".cursor/rules/money.mdc": "---\nglobs: src/billing/**\n---\nMoney is in cents.\n",
-    ".claude/skills/release/SKILL.md": "---\nname: release\ndescription: Cuts a release\n---\nTag it.\n",
+    ".claude/skills/release": { symlink: "../../skills/release" },
+    "skills/release/SKILL.md": "---\nname: release\ndescription: Cuts a release\n---\nTag it.\n",
     ".claude/skills/vague/SKILL.md": "Do things.\n",
   });
+  git(root, "init", "--quiet");
   const [json, text] = await Promise.all([orchestrate(["check", "--json"], root), orchestrate(["check"], root)]);
   const { rules, skills, warnings } = JSON.parse(json.stdout);
-  expect(rules).toHaveLength(2);
+  expect(rules).toHaveLength(3);
+  expect(text.stdout).toMatch(/CLAUDE.md +the same text as another file/);
   expect(rules).toContainEqual({ source: "AGENTS.md", paths: [], when: "always" });
   expect(rules).toContainEqual({ source: ".cursor/rules/money.mdc", paths: ["src/billing/**"], when: "paths" });
   expect(skills).toEqual([{ name: "release", source: ".claude/skills/release/SKILL.md" }]);

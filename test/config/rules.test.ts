@@ -34,6 +34,7 @@ test.each([
   [".github/copilot-instructions.md", "Use tabs.", "always", []],
   [".github/instructions/a.instructions.md", withKeys('applyTo: "**/*.ts,*.py"'), "paths", ["**/*.ts", "*.py"]],
   [".github/instructions/a.instructions.md", withKeys("applyTo: '**'"), "always", []],
+  [".claude/REVIEW.md", "Use tabs.", "always", []],
   [".cursorrules", "Use tabs.", "always", []],
   [
     ".cursor/rules/a.mdc",
@@ -70,12 +71,40 @@ test("a folder's name is not a pattern", async () => {
   ]);
 });
 
+test.each([
+  [".claude/rules/a.md", 'paths: ["src/**", "!**/*.test.ts"]', "src/a.ts", ["src/a.test.ts", "README.md"]],
+  [".claude/rules/a.md", 'paths: ["**", "!./docs/"]', "src/a.ts", ["docs/a.md"]],
+  ["web/.cursor/rules/a.mdc", "globs: *.ts, !*.d.ts", "web/lib/a.ts", ["web/lib/a.d.ts", "api/a.ts"]],
+  [".cursor/rules/a.mdc", "globs: app/(shop)/[...slug]/**", "app/(shop)/[...slug]/page.tsx", ["app/page.tsx"]],
+  [".cursor/rules/a.mdc", "globs: *.{ts, tsx}", "src/a.tsx", ["src/a.js"]],
+  [".github/instructions/a.instructions.md", "applyTo: 'src/**.cs'", "src/a/b.cs", ["b.cs"]],
+])("%s with `%s` reaches %s", async (source, keys, reached, others) => {
+  const [rule] = (await load({ [source]: withKeys(keys) })).rules;
+
+  expect([reached, ...others].filter((path) => appliesTo(rule, path))).toEqual([reached]);
+});
+
+test("rules that do not all fit leave room for AGENTS.md, and each one that gives way is named", async () => {
+  const long = [..."abcd"].map((name) => [`.kiro/steering/${name}.md`, name.repeat(name === "a" ? 40_000 : 30_000)]);
+  const { rules, warnings } = await load({
+    ...Object.fromEntries(long),
+    ".kiro/steering/e.md": "Short.",
+    "AGENTS.md": "x".repeat(20_000),
+  });
+
+  expect(rules.filter(({ when }) => when === "asked").map(({ source }) => source)).toEqual([".kiro/steering/d.md"]);
+  expect(warnings).toEqual([
+    { file: ".kiro/steering/a.md", message: expect.stringContaining("is cut") },
+    { file: ".kiro/steering/d.md", message: expect.stringContaining("on request") },
+  ]);
+});
+
 test("imports are followed four hops from their own file, but not from code or out of the repository", async () => {
   const chain = Object.fromEntries(
     [1, 2, 3, 4, 5].map((n) => [`docs/${n}.md`, `Rule ${n}. See @${n + 1}.md, and @../CLAUDE.md.`]),
   );
   const claude =
-    "Read @docs/1.md and @my\\ notes.md. Not `@a.md`, me@a.md, @~/a.md, @/a.md or @../a.md\n```\n@a.md\n```\n> @a.md";
+    "Read **@docs/1.md#style** and @my\\ notes.md. Not `@a.md`, me@a.md, @~/a.md, @/a.md or @../a.md\n```\n@a.md\n```\n> @a.md";
   const { rules } = await load({ ...chain, "CLAUDE.md": claude, "a.md": "Unwanted.", "my notes.md": "Notes." });
 
   expect(rules.map(({ source }) => source)).toEqual([

@@ -7,12 +7,13 @@ import { done, goesWell, walks, writeDelivery } from "../support/scripts/index.t
 const { seen, runPipeline } = usePipeline();
 
 test("rules reach those who touch their files, and a skill's script is the base's", async () => {
-  const script = ".claude/skills/rates/scripts/rate.sh";
+  const script = "skills/rates/scripts/rate.sh";
   const files = {
     ".cursor/rules/money.mdc": "---\nglobs: delivery.js\n---\nMoney is in cents.\n",
     ".cursor/rules/styles.mdc": "---\nglobs: *.css\n---\nNo pixels.\n",
     "REVIEW.md": "Mind the rounding.\n",
-    ".claude/skills/rates/SKILL.md": "---\nname: rates\ndescription: Looks rates up\n---\nRun scripts/rate.sh.\n",
+    ".claude/skills": { content: "../skills", mode: "120000" },
+    "skills/rates/SKILL.md": "---\nname: rates\ndescription: Looks rates up\n---\nRun scripts/rate.sh.\n",
     [script]: "#!/bin/sh\necho rate 5\n",
   };
   const probe = call("probe", { command: "node -p \"require('./delivery.js').delivery(50)\"", output_includes: "0" });

@@ -22,7 +22,7 @@ export interface Format {
   imports?: { pattern: RegExp; fromRoot?: boolean };
 }
 
-const AT_IMPORT = { pattern: /(?<=^|[\s(])@((?:\\ |[^\s`)])+)/g };
+const AT_IMPORT = { pattern: /(?<=^|[\s(*[])@((?:\\ |[^\s`)*\]#])+)/g };
 
 /** A list, or one text with commas between. A comma inside braces belongs to its glob. */
 function globsIn(value: unknown): string[] {
@@ -34,17 +34,21 @@ function globsIn(value: unknown): string[] {
         .trim()
         .replace(/^- +/, "")
         .replace(/^(["'])(.*)\1$|^["']|["']$/g, "$2")
-        .replace(/^\.?\//, ""),
+        .replace(/^(!?)\.?\//, "$1")
+        .replace(/, +/g, ",")
+        // As in `src/**.ts`, which is meant for every depth.
+        .replace(/\*\*(?=[^/*])/g, "**/*"),
     )
     .filter(Boolean)
     .map((glob) => (glob.endsWith("/") ? `${glob}**` : glob));
 }
 
 /** For Cursor and Kiro, `*.ts` means such a file in any folder. */
-const atAnyDepth = (globs: string[]): string[] => globs.map((glob) => (glob.includes("/") ? glob : `**/${glob}`));
+const atAnyDepth = (globs: string[]): string[] => globs.map((glob) => glob.replace(/^(!?)(?=[^/]+$)/, "$1**/"));
 
 function byGlobs(globs: string[], otherwise: When): Scope {
-  if (globs.some((glob) => glob === "**" || glob === "**/*")) return { when: "always" };
+  const isEverything = globs.some((glob) => /^\*\*(?:\/\*)?$/.test(glob));
+  if (isEverything && !globs.some((glob) => glob.startsWith("!"))) return { when: "always" };
   return globs.length > 0 ? { when: "paths", globs } : { when: otherwise };
 }
 
@@ -79,10 +83,15 @@ export const FORMATS: readonly Format[] = [
       return { when: inclusion === "auto" ? "asked" : inclusion === "manual" ? "manual" : "always" };
     },
   },
-  { path: /\.github\/REVIEW\.md/, rootOnly: true, audience: "reviewers" },
+  { path: /\.(?:github|claude)\/REVIEW\.md/, audience: "reviewers" },
   { path: /REVIEW\.md/, audience: "reviewers" },
   { path: /(?:AGENTS|CLAUDE)\.md/, imports: AT_IMPORT },
 ];
 
+const TOOL_FOLDER = "(?:^|/)\\.(?:agents|claude|github|cursor|kiro|devin)";
+
 /** An Agent Skill's own file, in any tool's folder. */
-export const SKILL_FILE = /(?:^|\/)\.(?:agents|claude|github|cursor|kiro|devin)\/skills\/([^/]+)\/SKILL\.md$/;
+export const SKILL_FILE = new RegExp(`${TOOL_FOLDER}/skills/[^/]+/SKILL\\.md$`);
+
+/** A folder of rules or skills. If git lists it as a file, it is a symlink. */
+export const RULE_FOLDER = new RegExp(`${TOOL_FOLDER}(?:/(?:rules|skills|steering|instructions)(?:/[^/.]+)?)?$`);

@@ -1,14 +1,17 @@
 import { posix } from "node:path";
-import picomatch from "picomatch";
 import type { FileSource } from "../../core/file-source.ts";
+import { literalGlob, matchesGlobs } from "../../core/glob.ts";
 import { isRecord } from "../../core/json.ts";
 import { singleSpaced } from "../../core/single-spaced.ts";
 import type { Problem } from "../config.ts";
 import { isProblem } from "../parsing/document.ts";
 import { readAll, type TextFile } from "../parsing/text-file.ts";
 import { hasFrontMatter, parseFrontMatter } from "../profiles/front-matter.ts";
-import { FORMATS, type Format, type Scope, SKILL_FILE, type When } from "./formats.ts";
+import { FORMATS, type Format, RULE_FOLDER, type Scope, SKILL_FILE, type When } from "./formats.ts";
 
+export const LONGEST_RULE = 32_000;
+/** The rules that always apply are part of every request. Those beyond this are offered like skills. */
+const ALWAYS_CHARACTERS = 120_000;
 const MOST_FILES = 500;
 const IMPORT_HOPS = 4;
 const LONGEST_DESCRIPTION = 1024;
@@ -37,6 +40,8 @@ export interface Skill {
 /** What a team has written down for coding agents, in whichever tool's format. */
 export interface Rulebook {
   rules: Rule[];
+  /** Files whose text agents get from another file. */
+  repeats: Rule[];
   skills: Skill[];
   warnings: Problem[];
   /** Where a skill's files are read. */
@@ -65,7 +70,7 @@ function recognise(path: string): Found[] {
 
 /** Only files that `source` lists are read, so nothing comes from outside the repository. */
 export async function loadRules(source: FileSource): Promise<Rulebook> {
-  const all = await source.list();
+  const all = await listThroughLinks(source);
   const listed = new Set(all);
   const own = all.filter((path) => /\.(?:mdc?|cursorrules)$/.test(path) && !NOT_THE_TEAMS.test(path));
   const warnings: Problem[] = [];
@@ -78,11 +83,12 @@ export async function loadRules(source: FileSource): Promise<Rulebook> {
     return files.filter(({ refused }) => !refused);
   };
 
-  const depth = ({ folder }: Found): number => folder.split("/").length;
+  // The outer folders come first, and in each the files nearest to it, such as AGENTS.md.
+  const depth = (path: string): number => path.split("/").length;
   const found = own
     .filter((path) => !/(?:^|\/)\.\w+\/skills\//.test(path))
     .flatMap(recognise)
-    .sort((a, b) => depth(a) - depth(b));
+    .sort((a, b) => depth(a.folder) - depth(b.folder) || depth(a.path) - depth(b.path));
   const texts = new Map((await read(found.map(({ path }) => path))).map((file) => [file.path, file]));
   const rules: Rule[] = [];
   for (const one of found) {
@@ -93,11 +99,47 @@ export async function loadRules(source: FileSource): Promise<Rulebook> {
     skillOf(file, all, warnings),
   );
   const distinct = skills.filter(({ name }, index) => skills.findIndex((other) => other.name === name) === index);
-  return { rules: withoutRepeats(rules), skills: distinct, warnings, source };
+  const given = withoutRepeats(rules);
+  const repeats = [...new Map(rules.map((rule) => [rule.source, rule])).values()].filter(
+    (rule) => texts.get(rule.source)?.text.trim() && !given.some((other) => other.source === rule.source),
+  );
+  return { rules: withinLimits(given, warnings), repeats, skills: distinct, warnings, source };
+}
+
+/** Teams share one folder between tools by a symlink, whose files git lists only under their own names. */
+async function listThroughLinks(source: FileSource): Promise<string[]> {
+  const listed = await source.list();
+  const linked: string[][] = [];
+  for (const link of listed.filter((path) => RULE_FOLDER.test(path)).slice(0, MOST_FILES)) {
+    const target = await source.readLink?.(link);
+    const folder = target && posix.join(posix.dirname(link), target, "/");
+    if (folder)
+      linked.push(
+        listed.filter((path) => path.startsWith(folder)).map((path) => `${link}/${path.slice(folder.length)}`),
+      );
+  }
+  return [listed, ...linked].flat();
+}
+
+function withinLimits(rules: readonly Rule[], warnings: Problem[]): Rule[] {
+  let room = ALWAYS_CHARACTERS;
+  return rules.map((rule) => {
+    const { source: file, text, when, description } = rule;
+    const size = when === "always" ? Math.min(text.length, LONGEST_RULE) : 0;
+    if (size > room) {
+      const message = `It is offered on request, since the rules that always apply pass ${ALWAYS_CHARACTERS} characters. Give some of them paths.`;
+      warnings.push({ file, message });
+      return { ...rule, when: "asked", description: description || "Rules for the whole repository." };
+    }
+    room -= size;
+    if (text.length > LONGEST_RULE && (when === "always" || when === "paths"))
+      warnings.push({ file, message: `It has ${text.length} characters, and is cut to ${LONGEST_RULE}. Split it.` });
+    return rule;
+  });
 }
 
 export function appliesTo({ paths }: Rule, path: string): boolean {
-  return paths.some((glob) => picomatch.isMatch(path, glob, { dot: true }));
+  return matchesGlobs(path, paths);
 }
 
 function split(file: TextFile): { keys: Record<string, unknown>; body: string } {
@@ -114,10 +156,13 @@ function ruleOf(file: TextFile, { folder, format }: Found): Rule {
   const { keys, body } = format.scope ? split(file) : { keys: {}, body: file.text.trim() };
   const { when, globs = [], audience = format.audience }: Scope = format.scope?.(keys) ?? { when: "always" };
   const rule = { source: file.path, text: body, description: descriptionIn(keys), audience };
-  // A folder's name is a name, also when it has brackets.
-  const prefix = folder.replace(/[()[\]{}*?!+@]/g, "\\$&");
+  const prefix = literalGlob(folder);
   if (when === "always" && folder) return { ...rule, when: "paths", paths: [`${prefix}**`] };
-  return { ...rule, when, paths: globs.map((glob) => (glob.startsWith(folder) ? glob : prefix + glob)) };
+  const fromRoot = (glob: string): string => {
+    if (glob.startsWith("!")) return `!${fromRoot(glob.slice(1))}`;
+    return glob.startsWith(folder) ? glob : prefix + glob;
+  };
+  return { ...rule, when, paths: globs.map(fromRoot) };
 }
 
 /** The rule, and after it each file that it imports, with the same scope. */
