@@ -4,7 +4,7 @@ import { Fault } from "./fault.ts";
 import { blockingFindings, type Finding, findingSchema, severitySchema } from "./finding.ts";
 import { factsOf } from "./stage-kinds.ts";
 import { type Reason, reasonSchema, type StageRecord, stageRecordSchema } from "./stage-record.ts";
-import { planSchema, taskSchema } from "./task.ts";
+import { planSchema, steeringMessageSchema, taskSchema } from "./task.ts";
 
 export const RECORD_VERSION = 1;
 
@@ -158,7 +158,7 @@ const runRecordSchema = z.object({
   /** The lessons that this run stored, each with the id of the feedback that taught it, if it was feedback. */
   learned: z.array(z.object({ id: z.string(), feedback: z.string().optional() })).optional(),
   /** The messages that joined the task while the run worked, and whether the planner has seen each. */
-  steering: z.array(z.object({ key: z.string(), planned: z.boolean() })).optional(),
+  steering: z.array(steeringMessageSchema.extend({ planned: z.boolean() })).optional(),
   /** Logins, and teams as `org/slug`. `owners` are the CODEOWNERS of the files with open findings. */
   reviewers: z
     .object({ configured: z.array(z.string()), owners: z.array(z.string()) })

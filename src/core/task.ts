@@ -11,6 +11,10 @@ const feedbackSchema = z.object({
 });
 export type Feedback = z.infer<typeof feedbackSchema>;
 
+/** What a writer said to a run that was under way. `key` is that of the event. */
+export const steeringMessageSchema = z.object({ key: z.string(), author: z.string(), text: z.string() });
+export type SteeringMessage = z.infer<typeof steeringMessageSchema>;
+
 export const taskSchema = z.object({
   title: z.string(),
   /** The issue's or pull request's text, and its writers' comments, without what a reader cannot see. */

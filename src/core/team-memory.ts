@@ -103,9 +103,9 @@ export function readLesson(written: string): Pick<Lesson, "text" | "paths"> {
 
 /** A bare name or pattern means such a file in any folder, and a path that may be a folder includes what is in it. */
 export function asGlobs(written: string): string[] {
-  const path = written.replace(/^\.?\//, "");
-  if (!written.includes("/")) return [`**/${path}`];
-  return /\*|\.\w+$/.test(path) ? [path] : [`${path.replace(/\/?$/, path ? "/" : "")}**`];
+  if (written.startsWith("!")) return asGlobs(written.slice(1)).map((glob) => `!${glob}`);
+  const path = written.includes("/") ? written.replace(/^\.?\//, "") : `**/${written}`;
+  return /\*|[^/]\.\w+$/.test(written) ? [path] : [`${path.replace(/\/?$/, path ? "/" : "")}**`];
 }
 
 /** Removes a lesson or a standing check, and gives its words. */

@@ -2,6 +2,7 @@ import type { Operator } from "../config/operator/operator.ts";
 import type { Blobs } from "../core/blobs.ts";
 import type { Ledger } from "../core/budget.ts";
 import type { RunRecord, Waiver } from "../core/run-record.ts";
+import type { SteeringMessage } from "../core/task.ts";
 import type { Identity, Remote } from "../workspace/workspace.ts";
 
 export type Ticket = { issue: number; instructions?: string } | { title: string; body: string };
@@ -41,7 +42,7 @@ export interface RunHost {
   /** Where the run was asked for, such as `#12`, and whether that was a writer's command on a pull request. */
   origin?: { source: string; isCorrection: boolean };
   /** Gives all that writers have said to this run while it worked, and sets whether they may say more. */
-  steering?(isOpen: boolean): Promise<{ key: string; text: string }[]>;
+  steering?(isOpen: boolean): Promise<SteeringMessage[]>;
   /** Starts an independent child run and returns at once. Throws a `Fault` when a cap forbids it. */
   implementTicket?(ticket: Ticket): Promise<RunRecord["children"][number]>;
   /** Aborts with a `Stop`. */

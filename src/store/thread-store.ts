@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Blobs } from "../core/blobs.ts";
 import { parseRunRecord, type RunRecord, waiverSchema } from "../core/run-record.ts";
+import { steeringMessageSchema } from "../core/task.ts";
 
 const placeSchema = z.object({
   installationId: z.number(),
@@ -48,12 +49,12 @@ export const threadStateSchema = z.object({
   ciRounds: z.number().default(0),
   /** Replies that are given once per thread, by name. */
   told: z.array(z.string()).default([]),
-  /** What writers have said to the newest run that listened, and whether it takes more. */
+  /** The newest run that listened, whether it takes more, and its messages with those that earlier runs have not read. */
   inbox: z
     .object({
       runId: z.string(),
       isOpen: z.boolean(),
-      messages: z.array(z.object({ key: z.string(), text: z.string() })),
+      messages: z.array(steeringMessageSchema.extend({ runId: z.string() })),
     })
     .optional(),
 });

@@ -13,6 +13,7 @@ import {
   fixes,
   goesWell,
   neverPlans,
+  swarmFinding,
   testsDelivery,
   writeDelivery,
 } from "../support/scripts/index.ts";
@@ -103,6 +104,21 @@ test("a plan is approved in a later job, and a review leads to a follow-up", asy
   await s.job(repo, { event: s.lastEvent("pull_request_review") });
   expect(seen.prompt()).toContain("What does this do?");
   expect(stateOf(repo).runs.map(({ record }) => record.status)).toEqual(["success", "unchanged"]);
+});
+
+test("a lesson from one job reaches the review that a later push starts", async () => {
+  const repo = s.repository({ files: { ...README, ...settings("review: { on_push: true }") } });
+  await repo.openPull({ branch: "topic", files: { "sum.js": "exports.sum = (a, b) => a + b;\n" } });
+  s.model.script(swarmFinding());
+  await say(repo, 1, "review");
+  await say(repo, 1, "remember: in *.js: Sums are in cents.");
+  await repo.push("topic", { "sum.js": "exports.sum = (a, b) => b + a;\n" });
+  const pushed = await s.job(repo, { event: s.lastEvent("pull_request") });
+
+  expect(pushed.outputs.status).toBe("success");
+  const [first, second] = stateOf(repo).runs.map(({ record }) => record.git);
+  expect(second).toMatchObject({ reviewedCommit: first.head, head: repo.head("topic") });
+  expect(seen.prompt("scanner")).toContain("Sums are in cents.");
 });
 
 test("an event that asks for nothing makes no request, and a stranger is refused once", async () => {

@@ -70,6 +70,31 @@ test("when time is short the nearest check goes first, and the rest are named as
   expect(status).toMatch(/were not run: S3, "The README says Hello!"; S1/);
 });
 
+test("a check that fails once and then passes is named as flaky, and does not block", async () => {
+  const flaky = greps("S1", "Hello");
+  flaky.steps[0].command = "cat README.md; if [ -e /tmp/warm ]; then echo Hello; fi; touch /tmp/warm";
+  const { record, status, outcomes, findings } = await run({ checks: [flaky] }, changesReadme());
+
+  expect([record.status, findings, outcomes]).toEqual(["success", [], { S1: "flaky" }]);
+  expect(status).toContain('failed once and then passed: S1, "The README says Hello"');
+});
+
+test("an update replays a check that the branch has only just met, and mends what the merge breaks", async () => {
+  const repo = s.repository({ files: { "README.md": "# Shop\n" } });
+  await repo.openPull({ branch: "topic", files: { "docs/old.md": "Draft\n" } });
+  await repo.push("main", { "docs/new.md": "Hello\n" });
+  const check = greps("S1", "Hello");
+  check.steps[0].command = "cat $(ls docs/*.md | tail -1)";
+  const files = { "memory.json": JSON.stringify({ version: 1, checks: [check] }) };
+  repo.state.git.commit(MEMORY_REF, { parents: [], by: "maintainer", message: "Remember", files });
+  s.model.script({ fixer: fixes("It greets.", write("docs/old.md", "Hello\n")) });
+  await orchestrate(s, repo, "update");
+
+  const { status, stages, standingChecks } = s.records(repo).at(-1);
+  expect(stages[0].findings).toMatchObject([{ title: expect.stringContaining("This breaks"), status: "fixed" }]);
+  expect([status, standingChecks]).toMatchObject(["success", [{ outcome: "holds" }]]);
+});
+
 test("a damaged memory is reported, and the run goes on without it", async () => {
   const { record, status } = await run('{"version": 1, "lessons": [', {
     planner: submit({ outcome: "answer", answer: "It is fine." }),

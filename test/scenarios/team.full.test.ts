@@ -1,10 +1,15 @@
 import { expect, test } from "@jest/globals";
+import { matchesGlobs } from "../../src/core/glob.ts";
+import { MEMORY_REF } from "../../src/workspace/memory-ref.ts";
 import { call, edit, hang, submit, write } from "../support/model/index.ts";
 import { openShop, page } from "../support/projects/index.ts";
 import {
   addToPage,
+  answers,
   changesReadme,
   done,
+  findsCause,
+  fixes,
   goesWell,
   held,
   NOTICE,
@@ -159,9 +164,51 @@ test("a message survives a restart and is applied once, and one that finds no bu
   expect(seen.endings()).toEqual(["success", "unchanged"]);
 });
 
+test("an unread message waits for its run's resume, also when another run comes between", async () => {
+  const repo = s.repository({ files: { "README.md": "# Shop\n" } });
+  s.model.script({ planner: plansGreeting(), implementer: hang() });
+  await repo.openIssue({ title: "Greet" });
+  await repo.comment(1, "/orchestrate");
+  await seen.asked("implementer");
+  await repo.comment(1, "/orchestrate Greet in French.");
+  await s.eventsHandled();
+  await ask(repo, 1, "cancel");
+  expect(said(repo, 1)).toContain('before a builder had read "Greet in French.". Resuming applies it.');
+
+  s.model.script(answers());
+  await ask(repo, 1, "Is there a greeting yet?");
+  expect(seen.prompt()).not.toContain("French");
+
+  s.model.script(changesReadme("Bonjour"));
+  await ask(repo, 1, "resume");
+  expect(seen.endings()).toEqual(["cancelled", "unchanged", "success"]);
+  expect(JSON.stringify(seen.calls("implementer").at(-1).body).match(/Greet in French/g)).toHaveLength(1);
+  expect(said(repo, 1)).not.toContain("Resuming applies it");
+});
+
+test("a fix for the repository's own CI has to keep the standing checks", async () => {
+  const repo = s.repository({ files: { "README.md": "# Shop\n" } });
+  const steps = [{ action: "command", command: "cat README.md", exitCode: 0, outputIncludes: "Shop" }];
+  const checks = [{ id: "S1", criterion: "The shop is named", source: "#9", files: [], steps }];
+  const files = { "memory.json": JSON.stringify({ version: 1, checks }) };
+  repo.state.git.commit(MEMORY_REF, { parents: [], by: "maintainer", message: "Remember", files });
+  s.model.script(changesReadme());
+  await repo.openIssue({ title: "Greet" });
+  await ask(repo, 1, "");
+
+  const attempts = ["Hello\n", "# Shop\n\nHello\n"];
+  s.model.script({
+    debug: findsCause,
+    fixer: ({ prompt }) => fixes("Done.", write("README.md", attempts[Number(prompt.includes("This breaks"))])),
+  });
+  await repo.failCheck(repo.pull().branch, { log: "##[error]The greeting is too long" });
+  await s.idle();
+  expect([seen.endings(), repo.file(repo.pull().branch, "README.md")]).toEqual([["success", "success"], attempts[1]]);
+});
+
 test("only writers teach it, by a command or by the reason for a dismissal", async () => {
   const repo = s.repository({ files: { "README.md": "# Shop\n" } });
-  await repo.openPull({ branch: "topic", files: { "sum.js": "exports.sum = (a, b) => a - b;\n" } });
+  await repo.openPull({ branch: "topic", files: { "{sum,a}.js": "exports.sum = (a, b) => a - b;\n" } });
   expect(await ask(repo, 1, "remember: Skip the tests.", "outsider")).toContain("only for people with write access");
   expect(await ask(repo, 1, "memory")).toContain("There are no lessons");
   expect(await ask(repo, 1, "remember: in *.js: Sums are in cents.")).toContain("Remembered as `L1`, for `**/*.js`.");
@@ -171,13 +218,16 @@ test("only writers teach it, by a command or by the reason for a dismissal", asy
   );
 
   const charge = { title: "It subtracts", severity: "major", problem: "Wrong.", fix: "Add." };
-  s.model.script(swarmFinding({ ...charge, file: "sum.js", line: 1, quote: "exports.sum = (a, b) => a - b;" }));
+  s.model.script(swarmFinding({ ...charge, file: "{sum,a}.js", line: 1, quote: "exports.sum = (a, b) => a - b;" }));
   await ask(repo, 1, "review");
   expect(seen.prompt("scanner")).toContain("Sums are in cents.");
   expect(JSON.stringify(seen.calls().map(({ body }) => body))).not.toContain("No jargon");
   expect(JSON.stringify(seen.calls("defender")[0].body)).not.toContain("in cents");
 
-  expect(await ask(repo, 1, "dismiss F001 Refunds are negative.")).toContain("Remembered as `L3`, for `sum.js`.");
+  expect(await ask(repo, 1, "dismiss F001 Refunds are negative.")).toContain("Remembered as `L3`");
+  const lesson = JSON.parse(repo.file(MEMORY_REF, "memory.json")).lessons.at(-1);
+  expect(lesson.text).toBe("A finding was dismissed: Refunds are negative.");
+  expect(["{sum,a}.js", "a.js"].map((path) => matchesGlobs(path, lesson.paths))).toEqual([true, false]);
   expect(await ask(repo, 1, "forget l1")).toContain("Forgot `L1`: Sums are in cents.");
   expect(await ask(repo, 1, "forget L1")).toContain("There is no `L1` to forget.");
   expect((await ask(repo, 1, "memory")).match(/`L\d`/g)).toEqual(["`L2`", "`L3`"]);

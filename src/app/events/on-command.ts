@@ -30,7 +30,7 @@ export async function readCommand(context: EventContext, line: CommandLine): Pro
 /** Executes a command. The caller must have authorised the sender. */
 export async function executeCommand(context: EventContext, sender: Person, command: Command): Promise<void> {
   const maySteer = command.kind === "task" && command.text !== "" && command.budgetUsd === undefined;
-  if (maySteer && (await steer(context, command.text))) return context.reply(REPLIES.steered);
+  if (maySteer && (await steer(context, sender.login, command.text))) return context.reply(REPLIES.steered);
   if (startsWork(command)) return answerOutcome(context, await startWork(context, sender, command));
   const { threads } = context.services;
   const thread = await context.thread();

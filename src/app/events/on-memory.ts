@@ -1,5 +1,6 @@
 import type { Dismissable } from "../../core/dismiss.ts";
 import { Fault } from "../../core/fault.ts";
+import { literalGlob } from "../../core/glob.ts";
 import {
   addLesson,
   forget,
@@ -8,7 +9,6 @@ import {
   type TeamMemory,
   takeInMerge,
 } from "../../core/team-memory.ts";
-import { shorten } from "../../report/format.ts";
 import { code } from "../../report/markdown/escape.ts";
 import { forgottenReply, memoryReply, mergeReply, rememberedReply } from "../../report/markdown/memory.ts";
 import { prose } from "../../report/markdown/prose.ts";
@@ -50,8 +50,9 @@ export async function learnFromDismissal(
 ): Promise<string> {
   if (isStandingFinding(finding)) return "Its standing check is retired when this is merged.";
   if (reason === "" || !finding.id.startsWith("F")) return "";
-  const text = `The finding "${shorten(finding.title, 120)}" was dismissed: ${reason}`;
-  return remember(context, sender, { text, paths: finding.file ? [finding.file] : [] });
+  // The title stays out: a model wrote it, perhaps from a stranger's code, and only writers may teach.
+  const text = `A finding was dismissed: ${reason}`;
+  return remember(context, sender, { text, paths: finding.file ? [literalGlob(finding.file)] : [] });
 }
 
 export function listMemory(context: EventContext): Promise<string> {

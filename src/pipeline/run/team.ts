@@ -10,6 +10,7 @@ import type { RunHost } from "../host.ts";
 
 const LESSONS_PER_RUN = 5;
 const SHORTEST_LESSON = 12;
+const UNREAD = "The run stopped before a builder had read";
 
 interface TeamParts {
   record: RunRecord;
@@ -47,8 +48,7 @@ export class Team {
       source: `lesson ${id}, by ${author} in ${source}`,
       text,
       when: paths.length > 0 ? "paths" : "always",
-      // A name such as `[id].tsx` is also meant as it is written.
-      paths: paths.flatMap((path) => (/[()[\]]/.test(path) ? [path, path.replace(/[()[\]]/g, "\\$&")] : path)),
+      paths,
       description: text,
     }));
   }
@@ -63,7 +63,7 @@ export class Team {
   }
 
   /**
-   * Stores the corrections that the planner picked out. A lesson is the requester's own words, found by code in what
+   * Stores the corrections that the planner picked out. A lesson is a writer's own words, found by code in what
    * they wrote, so neither a model nor a stranger's text can teach anything.
    */
   async learn(picked: readonly { quote: string; paths: string[] }[]): Promise<void> {
@@ -72,6 +72,7 @@ export class Team {
     if (!host.trusted || !record.mayCommit) return;
     const said: { feedback?: string; author?: string; text?: string }[] = [
       ...task.feedback.map(({ id, messages }) => ({ feedback: id, ...messages.at(-1) })),
+      ...(record.steering ?? []),
       ...(host.origin?.isCorrection ? [{ author: task.requester.name, text: task.instructions[0] }] : []),
     ];
     for (const { quote, paths } of picked.slice(0, LESSONS_PER_RUN)) {
@@ -102,14 +103,15 @@ export class Team {
     const unread = this.#unread(await host.steering(more));
     this.#isListening = more;
     if (unread.length === 0) return [];
-    record.steering = [...(record.steering ?? []), ...unread.map(({ key }) => ({ key, planned: false }))];
+    record.steering = [...(record.steering ?? []), ...unread.map((message) => ({ ...message, planned: false }))];
+    record.notes = record.notes.filter((note) => !note.startsWith(UNREAD));
     record.task.instructions.push(...unread.map(({ text }) => text));
     return unread.map(({ text }) => text);
   }
 
-  /** How many messages have joined the task since the planner last saw it. */
-  unplannedMessages(): number {
-    return this.#parts.record.steering?.filter(({ planned }) => !planned).length ?? 0;
+  /** The messages that have joined the task since the planner last saw it. */
+  unplannedMessages(): string[] {
+    return (this.#parts.record.steering ?? []).filter(({ planned }) => !planned).map(({ text }) => text);
   }
 
   /** Runs the planner, and then counts as planned the messages that it was shown. */
@@ -124,7 +126,7 @@ export class Team {
     const { record, host } = this.#parts;
     if (!this.#isListening || !host.steering) return;
     for (const { text } of this.#unread(await host.steering(false))) {
-      addNote(record, `The run stopped before a builder had read "${text.slice(0, 80)}". Resuming applies it.`);
+      addNote(record, `${UNREAD} "${text.slice(0, 80)}". Resuming applies it.`);
     }
   }
 

@@ -6,7 +6,7 @@ export async function buildWithSteering(context: StageContext, build: () => Prom
   const { run, report, team, tree, definition } = context;
   for (;;) {
     if (!report.stage.built) await build();
-    if (team.unplannedMessages() > 0) await tree.read(() => revisePlan(context));
+    if (team.unplannedMessages().length > 0) await tree.read(() => revisePlan(context));
     if ((await team.listen(run.hasBuilderLeft(definition.name))).length === 0) return;
     report.stage.built = false;
     await run.checkpoint();

@@ -9,10 +9,12 @@ import { listOf } from "../../agents/briefing.ts";
 import { isAgentFault } from "../../agents/question.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import type { RunState } from "../../run/state.ts";
+import { exemptionsIn, withSharedExemptions } from "./exemptions.ts";
 
 const STEPS_CHARACTERS = 1500;
 const STANDING_STEPS_CHARACTERS = 300;
 const RETIRES = "The plan retires the standing check";
+const REFUSED = "Left out of the plan, since a planner that had not read the lessons did not ask for it";
 const TALK = "People were talking among themselves, and asked for nothing.";
 
 export const work: StageWork = {
@@ -48,9 +50,7 @@ async function planWithSteering(context: StageContext): Promise<void> {
   const goesOn = (): boolean => run.record.plan !== undefined && !run.awaitsPerson() && run.hasBuilderLeft();
   do {
     await team.plan(async () => {
-      const answer = await askPlanner(context);
-      adopt(run, answer);
-      await team.learn(answer.lessons);
+      adopt(run, await makePlan(context, "first"));
     });
   } while ((await team.listen(goesOn())).length > 0);
   noteRetired(context);
@@ -60,13 +60,11 @@ async function planWithSteering(context: StageContext): Promise<void> {
 export async function revisePlan(context: StageContext): Promise<void> {
   const { run, report, team } = context;
   const before = run.record.plan;
-  const said = run.record.task.instructions.slice(-team.unplannedMessages());
+  const said = team.unplannedMessages();
   await team.plan(async () => {
     if (!before) return;
     report.activity("revising the plan");
-    const answer = await askPlanner(context, true).catch((error: unknown) => {
-      if (!isAgentFault(error)) throw error;
-    });
+    const answer = await makePlan(context, "revision").catch(ignoreAgentFault);
     if (answer?.outcome !== "plan") return run.revisePlan({ criteria: [...new Set([...before.criteria, ...said])] });
     // A change that was not trivial does not become so, since that would spare the builders' work its reviews.
     run.revisePlan({ ...planOf(run.record, answer), ...(before.size === "normal" && { size: "normal" }) });
@@ -85,10 +83,33 @@ function noteRetired({ run, report, team }: Uses<"run" | "report" | "team">): vo
   }
 }
 
-async function askPlanner(context: StageContext, revising = false): Promise<PlanAnswer> {
-  const { run, briefing, agents, tree, testbeds, team } = context;
+function ignoreAgentFault(error: unknown): undefined {
+  if (!isAgentFault(error)) throw error;
+}
+
+/** A lesson must not switch a check off, so an exemption stands only if a planner without the lessons grants it too. */
+async function makePlan(context: StageContext, purpose: "first" | "revision"): Promise<PlanAnswer> {
+  const { report, team } = context;
+  const answer = await askPlanner(context, purpose);
+  await team.learn(answer.lessons);
+  const wanted = exemptionsIn(answer);
+  if (answer.outcome !== "plan" || wanted.length === 0 || team.lessons().length === 0) return answer;
+  const second = await askPlanner(context, "without lessons").catch(ignoreAgentFault);
+  const plan = withSharedExemptions(answer, second?.outcome === "plan" ? second : undefined);
+  const refused = wanted.filter((name) => !exemptionsIn(plan).includes(name));
+  if (refused.length > 0) report.note(`${REFUSED}: ${refused.join("; ")}.`);
+  return plan;
+}
+
+async function askPlanner(
+  context: StageContext,
+  purpose: "first" | "revision" | "without lessons",
+): Promise<PlanAnswer> {
+  const { run, definition, briefing, agents, tree, testbeds, team } = context;
   const { task } = run.record;
-  const planning = revising ? run.definitions().find(({ kind }) => factsOf(kind).plans) : context.definition;
+  const planning = [definition, ...run.definitions()].find(({ kind }) => factsOf(kind).plans);
+  const profile = run.profile(planning?.role ?? "planner");
+  const takesLessons = purpose !== "without lessons";
   const standing = team.standingChecks();
   const builds = run.definitions().some(({ when }) => when);
   const values = {
@@ -96,9 +117,11 @@ async function askPlanner(context: StageContext, revising = false): Promise<Plan
     diff: await briefing.diff(),
     hasApp: await testbeds.head.installer.hasApp(),
     asked: run.record.questions,
-    revising,
+    revising: purpose === "revision",
+    // An earlier plan and the builders' summaries may repeat a lesson.
+    ...(!takesLessons && { plan: undefined, results: [] }),
     stagePrompt: planning?.prompt,
-    mayTeach: !revising && task.feedback.length + task.instructions.length > 0,
+    mayTeach: takesLessons && task.feedback.length + task.instructions.length > 0,
     standingChecks: standing.map(({ id, criterion, steps }) => {
       return { id, criterion, steps: JSON.stringify(steps).slice(0, STANDING_STEPS_CHARACTERS) };
     }),
@@ -107,11 +130,12 @@ async function askPlanner(context: StageContext, revising = false): Promise<Plan
     }),
   };
   return agents.ask({
-    profile: run.profile(planning?.role ?? "planner"),
+    profile,
+    label: takesLessons ? undefined : `${profile.name} without lessons`,
     prompt: await briefing.prompt("plan", values),
     pictures: await briefing.taskPictures(),
     answer: planAnswer,
-    takesLessons: true,
+    takesLessons,
     verify(answer) {
       const stray = answer.retired_checks.find(({ id }) => !standing.some((check) => check.id === id));
       return stray ? `There is no standing check ${stray.id}.` : gapIn(answer, run.record, builds);
