@@ -23,7 +23,7 @@ const KINDS: Record<string, { rules: RegExp; first: Range[]; last: Range[] }> = 
   "text leaves its box sideways": { rules: LEAVES, first: [[1013, 1013]], last: [[731, 733]] },
   "text leaves its box below": { rules: LEAVES, first: [[821, 860]], last: [[1241, 1245]] },
   "picture or control leaves its box": { rules: LEAVES, first: [[1091, 1094]], last: [[781, 790]] },
-  "wider than the window": { rules: /viewport-overflow|clipped-text/, first: [[441, 444]], last: [[391, 391]] },
+  "wider than the window": { rules: LEAVES, first: [[441, 444]], last: [[391, 391]] },
 };
 
 /** A break counts as found if, for each of its ranges, a finding of a fitting rule has a range that lies within it. */

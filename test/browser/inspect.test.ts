@@ -63,15 +63,16 @@ test("drops what the geometry suggests but the pixels do not show", async () => 
 test("reports the stretches of width that the pixels bear out, a logo over text, and a carousel that outgrows its card", async () => {
   const logo = `data:image/svg+xml,${encodeURIComponent('<svg xmlns="http://www.w3.org/2000/svg" width="200" height="24"><path d="M0 12H200" stroke="#c00" stroke-width="3"/></svg>')}`;
   const body = `<p class="a">Left${"&nbsp;".repeat(40)}</p><p id="b">Right</p><p>Signed first edition</p><img id="logo" alt="Harbour" src="${logo}">
-    <div id="card" class="box"><div class="carousel"><img alt="Cover" height="90" src="${PHOTO}"></div></div>`;
+    <div id="card" class="box"><div class="carousel"><img alt="Cover" height="90" src="${PHOTO}"><p class="cut">Summer reading</p></div></div>`;
   // Where nothing is moved, only the spaces reach under the second text.
   const css = `#b{margin:-40px 0 0 130px} @media (500px <= width <= 502px){#b{margin-left:0}} @media (width = 499px), (width = 503px){#b{margin-left:220px}}
     #logo{display:block;position:relative} @media (width <= 400px), (900px <= width <= 903px){#logo{top:-40px}}
-    #card{margin-bottom:70px} @media (width >= 1400px){#card{height:60px}}`;
+    #card{margin-bottom:100px} .carousel{transform:translateZ(0)} .cut{width:60px;margin:0;overflow:hidden;white-space:nowrap} @media (width >= 1400px){#card{height:60px}}`;
 
   const found = await web.inspect(soundPage(body, css));
 
   expect(found.map((m) => `${m.rule} ${m.selector} ${m.ranges.join(" ")}`).sort()).toEqual([
+    "clipped-text #card div.carousel p.cut 320,1440",
     "overlap #b 500,502",
     "overlap #logo 320,400 900,903",
     "protrusion #card div.carousel 1400,1440",

@@ -7,9 +7,14 @@ import { copyRect, enclose, heightOf, type Rect, widthOf } from "./rect.ts";
 export function isDisplaced(box: Box): boolean {
   const { position, style } = box;
   if (position === "absolute" || position === "fixed") return true;
-  if (style.transform !== "none" || style.translate !== "none" || style.scale !== "none") return true;
+  if (isTransformed(box) || style.translate !== "none" || style.scale !== "none") return true;
   if (position === "relative" && (Number.parseFloat(style.top) || Number.parseFloat(style.left))) return true;
   return style.rotate !== "none" || style.margin.includes("-");
+}
+
+/** A transform such as `translateZ(0)`, or the one that an animation ends on, moves nothing. */
+export function isTransformed({ style }: Box): boolean {
+  return style.transform !== "none" && style.transform !== "matrix(1, 0, 0, 1, 0, 0)";
 }
 
 export function isCarousel(box: Box): boolean {

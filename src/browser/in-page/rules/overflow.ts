@@ -69,7 +69,9 @@ export function isBleed(box: Box, path: Box[]): boolean {
 
 /** Text that is wholly out of sight is a fault only when it follows on from content that is in sight. */
 export function isPushedOut(path: Box[], { own, clipper }: Clip): boolean {
-  if (path.some((box) => isDisplaced(box) || Number.parseFloat(box.style.textIndent) < -99)) return false;
+  // A track of panels that is still at its start has a transform too.
+  const isMoved = (box: Box): boolean => isDisplaced(box) || box.style.transform !== "none";
+  if (path.some((box) => isMoved(box) || Number.parseFloat(box.style.textIndent) < -99)) return false;
   if (clipper && (Number.parseFloat(clipper.style.textIndent) !== 0 || thicknessOf(clipper.rect) < 12)) return false;
   return path.some(
     (box) => box.depth > 2 && thicknessOf(intersect(box.rect, own)) > 2 && excessOf(box.rect, own).amount > 1,
@@ -77,7 +79,8 @@ export function isPushedOut(path: Box[], { own, clipper }: Clip): boolean {
 }
 
 export function isIntendedCut(path: Box[], clipper: Box | undefined, sideways: boolean): boolean {
-  const around = clipper ? [...path, ...ancestry(clipper).slice(0, 2)] : path;
+  // A block that cuts off its own text holds no slides, even if it lies in one.
+  const around = clipper ? [...path, ...ancestry(clipper).slice(0, path.length > 0 ? 2 : 1)] : path;
   if (around.some(isCarousel)) return true;
   if (path.some(({ style }) => style.animationName !== "none" && style.animationIterationCount === "infinite"))
     return true;
