@@ -40,6 +40,7 @@ async function outcomeOfRun(number: number): Promise<string> {
     scripts,
     model: { keepRequests: false },
     entry: [projectPath("dist/cli/main.js")],
+    through: ["setsid"],
   });
   try {
     const repo = scenario.repository({ folder: projectPath("examples/tasks") });
@@ -64,9 +65,11 @@ async function timedRun(number: number): Promise<string> {
 
 await mkdir(OUTPUT, { recursive: true });
 console.log(`Each run's comments and log go to ${OUTPUT}.`);
-// Each busy process ends by itself once this one is gone.
+// Linux may share the processor out by session, so each server and each busy process has its own, as Chromium does.
+// They then get no Ctrl-C. The servers are ended on exit, and a busy process ends by itself once this one is gone.
+for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
 const SPIN = "const parent = process.ppid; while (process.ppid === parent);";
-const busy = Array.from({ length: busyCount }, () => spawn(process.execPath, ["-e", SPIN]));
+const busy = Array.from({ length: busyCount }, () => spawn(process.execPath, ["-e", SPIN], { detached: true }));
 try {
   const numbers = Array.from({ length: runs }, (_, index) => index + 1);
   const outcomes = await pLimit(together).map(numbers, timedRun);

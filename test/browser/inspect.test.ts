@@ -60,6 +60,14 @@ test("drops what the geometry suggests but the pixels do not show", async () => 
   expect(await web.inspect(soundPage(body, css))).toEqual([]);
 });
 
+test("looks at the next suspect when the largest of an element draws nothing", async () => {
+  const body = `<p class="a">${"&nbsp;".repeat(40)}.</p><p class="b">Due</p><p id="over">Signed first edition<br>Sold</p>`;
+
+  const found = await web.inspect(soundPage(body, "p{margin:0} #over{margin-top:-48px}"));
+
+  expect(found).toMatchObject([{ selector: "#over", message: expect.stringContaining("p.b") }]);
+});
+
 test("reports the stretches of width that the pixels bear out, a logo over text, and a carousel that outgrows its card", async () => {
   const logo = `data:image/svg+xml,${encodeURIComponent('<svg xmlns="http://www.w3.org/2000/svg" width="200" height="24"><path d="M0 12H200" stroke="#c00" stroke-width="3"/></svg>')}`;
   const body = `<p class="a">Left${"&nbsp;".repeat(40)}</p><p id="b">Right</p><p>Signed first edition</p><img id="logo" alt="Harbour" src="${logo}">
@@ -67,7 +75,7 @@ test("reports the stretches of width that the pixels bear out, a logo over text,
   // Where nothing is moved, only the spaces reach under the second text.
   const css = `#b{margin:-40px 0 0 130px} @media (500px <= width <= 502px){#b{margin-left:0}} @media (width = 499px), (width = 503px){#b{margin-left:220px}}
     #logo{display:block;position:relative} @media (width <= 400px), (900px <= width <= 903px){#logo{top:-40px}}
-    #card{margin-bottom:100px} .carousel{transform:translateZ(0)} .cut{width:60px;margin:0;overflow:hidden;white-space:nowrap} @media (width >= 1400px){#card{height:60px}}`;
+    #card{margin-bottom:100px} .carousel{position:relative;margin-right:-4px;transform:translateZ(0)} .cut{width:60px;margin:0;overflow:hidden;white-space:nowrap} @media (width >= 1400px){#card{height:60px}}`;
 
   const found = await web.inspect(soundPage(body, css));
 

@@ -73,18 +73,21 @@ export function layoutSuspects(boxes: Box[]): Suspect[] {
 
 export function recordSuspects(suspects: Suspect[]): Detection[] {
   const { ignore } = memory();
-  const worst = new Map<string, Suspect>();
-  const detections = new Map<string, Detection>();
-  for (const suspect of suspects) {
-    const { rule, culprit, amount, severity } = suspect;
+  const byKey = new Map<string, Suspect[]>();
+  const detections: Detection[] = [];
+  const isMinor = ({ severity }: Suspect): number => Number(severity === "minor");
+  for (const suspect of suspects.toSorted((a, b) => isMinor(a) - isMinor(b) || b.amount - a.amount)) {
+    const { rule, culprit, anchor, amount, severity } = suspect;
     const selector = `${cachedSelector(culprit.element)}${suspect.qualifier ?? ""}`;
     const key = `${rule} ${selector}`;
-    const known = detections.get(key);
-    if (known && (known.severity === severity ? known.amount >= amount : severity === "minor")) continue;
-    if ([culprit, suspect.anchor].some(({ element }) => isIgnored(ignore, rule, selector, element))) continue;
-    worst.set(key, suspect);
-    detections.set(key, { key, rule, selector, amount, severity });
+    const known = byKey.get(key) ?? [];
+    const isAlike = (other: Suspect): boolean =>
+      cachedSelector(other.anchor.element) === cachedSelector(anchor.element);
+    if (known.length === 3 || known.some(isAlike)) continue;
+    if ([culprit, anchor].some(({ element }) => isIgnored(ignore, rule, selector, element))) continue;
+    if (known.length === 0) detections.push({ key, rule, selector, amount, severity });
+    byKey.set(key, [...known, suspect]);
   }
-  memory().suspects = worst;
-  return [...detections.values()];
+  memory().suspects = byKey;
+  return detections;
 }

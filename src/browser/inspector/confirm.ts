@@ -13,12 +13,12 @@ const FAINT = 8;
 const LEGIBLE = 48;
 
 /** Tests a suspect of the last measurement against pictures of the page. Undefined when it cannot be seen. */
-export async function confirm(tab: Surface, key: string): Promise<Confirmed | undefined> {
-  const inView = await tab.call(scrollToSuspect, key);
+export async function confirm(tab: Surface, key: string, index = 0): Promise<Confirmed | undefined> {
+  const inView = await tab.call(scrollToSuspect, key, index);
   if (!inView) return undefined;
   const { proof, place, ...facts } = inView;
   const untouched = await tab.screenshot();
-  if (!(await isVisible(tab, proof, untouched))) return undefined;
+  if (!(await isVisible(tab, proof, untouched))) return confirm(tab, key, index + 1);
   return { ...facts, picture: await cropAround(untouched, place, true) };
 }
 

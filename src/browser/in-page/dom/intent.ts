@@ -5,16 +5,15 @@ import { copyRect, enclose, heightOf, type Rect, widthOf } from "./rect.ts";
 
 /** Whether the styles move the box from its place in the normal flow. */
 export function isDisplaced(box: Box): boolean {
-  const { position, style } = box;
-  if (position === "absolute" || position === "fixed") return true;
-  if (isTransformed(box) || style.translate !== "none" || style.scale !== "none") return true;
-  if (position === "relative" && (Number.parseFloat(style.top) || Number.parseFloat(style.left))) return true;
-  return style.rotate !== "none" || style.margin.includes("-");
+  return isMoved(box) || box.style.margin.includes("-");
 }
 
-/** A transform such as `translateZ(0)`, or the one that an animation ends on, moves nothing. */
-export function isTransformed({ style }: Box): boolean {
-  return style.transform !== "none" && style.transform !== "matrix(1, 0, 0, 1, 0, 0)";
+/** Whether the box is positioned or transformed. `translateZ(0)`, or the end of an animation, moves nothing. */
+export function isMoved({ position, style }: Box): boolean {
+  if (position === "absolute" || position === "fixed") return true;
+  if (position === "relative" && (Number.parseFloat(style.top) || Number.parseFloat(style.left))) return true;
+  const transforms = [style.transform, style.translate, style.scale, style.rotate];
+  return transforms.some((value) => value !== "none" && value !== "matrix(1, 0, 0, 1, 0, 0)");
 }
 
 export function isCarousel(box: Box): boolean {

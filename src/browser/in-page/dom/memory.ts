@@ -48,7 +48,8 @@ export interface Detection {
 
 export interface Memory {
   ignore: NonNullable<InspectOptions["ignore"]>;
-  suspects: Map<string, Suspect>;
+  /** By key, worst first. The worst may draw nothing where the next does, so each is photographed in turn. */
+  suspects: Map<string, Suspect[]>;
   selectors: WeakMap<Element, string>;
   /** A cache: for each covered element, which of the elements that it intersects are painted above it. */
   above: WeakMap<Element, Map<Element, boolean>>;

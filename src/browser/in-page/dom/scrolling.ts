@@ -47,8 +47,8 @@ export function scrollPartIntoView(element: Element, measuredAt: Rect, part: Rec
   return moved();
 }
 
-export function scrollToSuspect(key: string): SuspectInView | undefined {
-  const suspect = memory().suspects.get(key);
+export function scrollToSuspect(key: string, index: number): SuspectInView | undefined {
+  const suspect = memory().suspects.get(key)?.[index];
   if (!suspect?.anchor.element.isConnected) return undefined;
   const { message, proof, place = suspect.place } = suspect.explain();
   const { x, y } = scrollPartIntoView(suspect.anchor.element, suspect.anchor.rect, proof.area);

@@ -70,8 +70,8 @@ export function isBleed(box: Box, path: Box[]): boolean {
 /** Text that is wholly out of sight is a fault only when it follows on from content that is in sight. */
 export function isPushedOut(path: Box[], { own, clipper }: Clip): boolean {
   // A track of panels that is still at its start has a transform too.
-  const isMoved = (box: Box): boolean => isDisplaced(box) || box.style.transform !== "none";
-  if (path.some((box) => isMoved(box) || Number.parseFloat(box.style.textIndent) < -99)) return false;
+  const isPlaced = (box: Box): boolean => isDisplaced(box) || box.style.transform !== "none";
+  if (path.some((box) => isPlaced(box) || Number.parseFloat(box.style.textIndent) < -99)) return false;
   if (clipper && (Number.parseFloat(clipper.style.textIndent) !== 0 || thicknessOf(clipper.rect) < 12)) return false;
   return path.some(
     (box) => box.depth > 2 && thicknessOf(intersect(box.rect, own)) > 2 && excessOf(box.rect, own).amount > 1,

@@ -1,6 +1,6 @@
 import { alphaOf, ancestry, type Box } from "../dom/boxes.ts";
 import { describeElement, stepOf } from "../dom/elements.ts";
-import { groupOf, hasVisibleEdge, isCarousel, isDecorative, isDisplaced, isTransformed } from "../dom/intent.ts";
+import { groupOf, hasVisibleEdge, isCarousel, isDecorative, isMoved } from "../dom/intent.ts";
 import { inkProof, type Suspect } from "../dom/memory.ts";
 import { enclose, excessOf, intersect, type Rect, thicknessOf, unboundedRect } from "../dom/rect.ts";
 
@@ -77,8 +77,7 @@ export function protrusionSuspect(box: Box, rect: Rect, container: Box, isText: 
 
 /** Whether the box sticks out on purpose. A negative margin excuses only its own size: grids use small ones. */
 export function isPlacedOut(box: Box, side: keyof Rect, amount: number): boolean {
-  if (!isDisplaced(box)) return false;
-  const { style } = box;
-  const onlyMargin = style.margin.includes("-") && box.position === "static" && !isTransformed(box);
-  return !onlyMargin || -Number.parseFloat(style.getPropertyValue(`margin-${side}`)) >= amount - 1;
+  if (isMoved(box)) return true;
+  const margin = Number.parseFloat(box.style.getPropertyValue(`margin-${side}`));
+  return margin < 0 && -margin >= amount - 1;
 }
