@@ -119,12 +119,17 @@ export function widestItem(group: Box): { text: string; place?: Rect } | undefin
     };
   }
   const whole = widths();
-  const cause = items.find(({ element }) => {
+  const gains = items.map(({ element }) => {
     // Squeeze the item with an animation, which leaves the DOM alone, so that the page's observers do not react.
     const squeeze = element.animate({ minWidth: ["0px", "0px"], maxWidth: ["0px", "0px"] }, { duration: 1000 });
-    const shrinks = widths() < whole - 1;
+    const gain = whole - widths();
     squeeze.cancel();
-    return shrinks;
+    return gain;
   });
+  const most = Math.max(...gains);
+  // Once the grid fits, a further squeeze gains nothing. Of items that gain alike, the widest is the likeliest cause.
+  const [cause] = items
+    .filter((_, index) => most > 1 && (gains[index] ?? 0) > most - 1)
+    .sort((a, b) => widthOf(b.rect) - widthOf(a.rect));
   return cause && { text: `Its items are widened by ${describeElement(cause.element)}.`, place: cause.rect };
 }
