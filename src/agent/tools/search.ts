@@ -79,7 +79,7 @@ async function byEncoding(
   signal: AbortSignal,
 ): Promise<Map<string | undefined, string[]>> {
   const declares = ["git", "grep", "--quiet", "--untracked", "encoding=", "--", "*.gitattributes"];
-  if (paths.length === 0 || !(await tree.run(declares, { signal, timeoutMs: TIMEOUT_MS })).ok)
+  if (paths.length === 0 || !(await tree.run(declares, { signal, timeoutMs: TIMEOUT_MS, readOnly: true })).ok)
     return new Map([[undefined, paths]]);
   const groups = new Map<string | undefined, string[]>();
   for (const files of batches(paths.length > 1 ? paths : await ripgrep(tree, ["--files"], paths, signal))) {

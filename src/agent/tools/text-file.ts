@@ -29,7 +29,7 @@ export async function declaredEncodings(
   signal: AbortSignal,
 ): Promise<(string | undefined)[]> {
   const command = ["git", "check-attr", "working-tree-encoding", "encoding", "--", ...paths];
-  const { output } = await tree.run(command, { signal, timeoutMs: 60_000, maxOutputBytes: 16_000_000 });
+  const { output } = await tree.run(command, { signal, timeoutMs: 60_000, maxOutputBytes: 16_000_000, readOnly: true });
   const values = [...output.matchAll(/encoding: (\S*)$/gm)].map(([, value]) => attributeValue(value));
   return paths.map((_, index) => values[2 * index] ?? values[2 * index + 1]);
 }
