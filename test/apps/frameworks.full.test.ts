@@ -11,6 +11,8 @@ import { type AppProject, appProject, GREEN, page, pixelAt, settings, stepsOf } 
 /** An install with an empty cache, on a busy machine. */
 const TIMEOUT_MS = 900_000;
 
+const VITE_ONLY = { "@vitejs/plugin-react": "6.3.1", vite: "8.4.3" };
+
 let project: AppProject;
 afterEach(() => project.close());
 
@@ -31,7 +33,8 @@ test.each([
   ["npm", {}, "npm install --no-package-lock", "> vite", ["check: npm run lint", "check: npm run build"]],
   [
     "yarn",
-    { packageManager: "yarn@1.22.22", scripts: { dev: "vite" } },
+    // Yarn 1 downloads every platform's binaries, so this leaves out the compiler and the linter, which it does not run.
+    { packageManager: "yarn@1.22.22", scripts: { dev: "vite" }, devDependencies: VITE_ONLY },
     "yarn install --no-lockfile",
     "yarn run v1.22.22",
     [],
