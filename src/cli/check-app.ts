@@ -129,13 +129,22 @@ async function newWorkDir(parent: string, timeLimitMs: number): Promise<string> 
   return mkdtemp(join(parent, "check-"));
 }
 
+/** The end of each command's output, so that a long test run does not push the app's own error out. */
+function logEnds(log: string): string[] {
+  const outputs = log.trimEnd().split(/\n\n(?=\$ )/);
+  const room = Math.max(Math.floor(LOG_LINES / outputs.length), LOG_LINES / 3);
+  return outputs.flatMap((output) => {
+    const [first = "", ...rest] = output.split("\n");
+    const cut = rest.length > room ? [`(${rest.length - room} more lines, which --json has)`] : [];
+    return [first, ...cut, ...rest.slice(-room)];
+  });
+}
+
 /** The log first, so that what went wrong is last, where the eye lands. */
 export function appCheckText({ ok, url, screenshot, failures, log, notes, blockedHosts }: AppCheck): string {
-  const lines = log.trimEnd().split("\n");
-  const title = lines.length > LOG_LINES ? `The log's last ${LOG_LINES} lines (--json has more)` : "Log";
   const facts = present([url && `Address     ${url}, inside the sandbox`, screenshot && `Screenshot  ${screenshot}`]);
   const sections = present([
-    !ok && log !== "" && [title, ...lines.slice(-LOG_LINES).map((line) => `  ${line}`.trimEnd())].join("\n"),
+    !ok && log !== "" && ["Log", ...logEnds(log).map((line) => `  ${line}`.trimEnd())].join("\n"),
     facts.join("\n"),
     present([...notes, blockedHosts.length > 0 && blockedHostsNote(blockedHosts)])
       .map((note) => `note: ${oneLine(note)}`)

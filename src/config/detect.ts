@@ -1,13 +1,28 @@
 import { posix } from "node:path";
 import type { FileSource } from "../core/file-source.ts";
+import { shellWords } from "../sandbox/programs.ts";
 import type { SandboxPolicy } from "../sandbox/sandbox.ts";
 import { inFolder, word } from "../toolchain/in-folder.ts";
 import { anyLanguage, TOOLS } from "../toolchain/table.ts";
 import { DATABASE_KINDS, type Folder, type ToolRanges } from "../toolchain/toolchain.ts";
 import type { Commands, Problem, Settings } from "./config.ts";
-import { databaseRanges, namesDatabase, planDatabases, statedDatabases } from "./detection/databases.ts";
+import {
+  databaseRanges,
+  describesDatabase,
+  movedDatabaseFiles,
+  namesDatabase,
+  planDatabases,
+  statedDatabases,
+} from "./detection/databases.ts";
 import { combine, findProjects, openRoot, type Project, upFrom } from "./detection/projects.ts";
-import { envExampleIn, readEnvFile, readStated, type Stated, statedProxy } from "./detection/stated.ts";
+import {
+  envExampleIn,
+  readEnvFile,
+  readStated,
+  type Stated,
+  statedProxy,
+  withCiVariables,
+} from "./detection/stated.ts";
 import { toolRanges } from "./detection/versions.ts";
 import { SETTINGS_FILES } from "./locations.ts";
 
@@ -21,6 +36,11 @@ const TEST_SECRET = "only-for-tests-0123456789abcdef0";
 const PLAIN_INSTALL = new RegExp(`^(?:cd \\S+|${anyLanguage("plainInstall").source})$`);
 
 type Variables = Record<string, string>;
+interface EnvExample {
+  folder: Folder;
+  name: string;
+  variables: Variables;
+}
 type Grants = Pick<SandboxPolicy, "env" | "services">;
 
 /**
@@ -39,12 +59,11 @@ export async function resolveCommands(
   const ownInstall = settings.commands?.install !== undefined;
   // A team's own install may leave the subfolders out, and then their commands would fail.
   const projects = ownInstall ? all.filter(({ folder }) => folder.path === app.path) : all;
-  const { install, check, test, dev, setup, seed, build } = combine(app, projects);
-  const commands = { install, check, test, dev };
+  const { install, check, dev, setup, seed, build } = combine(app, projects);
   const folders = [
     ...new Map([...all.map(({ folder }) => folder), ...upFrom(app)].map((folder) => [folder.path, folder])).values(),
   ];
-  const files = await envFiles(app, folders, stated, settings);
+  const files = await envFiles(folders, stated, settings);
   const backing = backingServices({
     projects: all,
     stated,
@@ -54,6 +73,15 @@ export async function resolveCommands(
     setup,
     seed,
   });
+  const moved = await movedDatabaseFiles(app, { ...stated.variables, ...files.variables });
+  const env = { ...files.secrets, ...moved, ...backing.env };
+  const isTaken = ([name, value]: [string, string]): boolean =>
+    name in { ...env, ...granted.env, ...settings.app.env } || describesDatabase(name, value);
+  const asInCi = (project: Project): Project => ({
+    ...project,
+    test: project.test.map((command) => withCiVariables(command, stated, isTaken)),
+  });
+  const commands = { install, check, test: combine(app, projects.map(asInCi)).test, dev };
   const ranges = await toolRanges(Object.assign({}, ...all.map(({ tools }) => tools).reverse()), folders, stated);
   const needsServer = settings.commands?.dev === undefined && commands.dev.length === 0;
   const detectsProxy = commands.dev.length > 1 && !settings.commands?.dev && !settings.app.url;
@@ -62,11 +90,11 @@ export async function resolveCommands(
     ...settings.commands,
     ...withoutEmpty({
       staticDir: needsServer ? STATIC_FOLDERS.find((folder) => app.has(`${folder}/index.html`)) : undefined,
-      envFiles: files.copies,
+      envFiles: files.copies.map((copy) => copyCommand(app, copy, { ...moved, ...backing.env })),
       ...installKinds(app, all, settings),
       build: ownInstall ? [] : build,
       ...backing,
-      env: { ...files.secrets, ...backing.env },
+      env,
       tools: { ...withoutUnused(ranges, settings.commands?.install), ...backing.tools, ...settings.tools },
       paths: all.flatMap(({ folder, paths = [] }) => paths.map((path) => posix.join(folder.path, path))),
       proxy: settings.app.proxy ?? (detectsProxy ? await statedProxy(app, stated) : undefined),
@@ -106,24 +134,31 @@ function severalApps(folders: readonly string[]): Problem[] {
   return folders.length > 0 ? [{ file: SETTINGS_FILES[0] ?? "", message }] : [];
 }
 
-/** The commands that copy each example to `.env`, the variables in those files, and values for their empty secrets. */
+/** The examples to copy to `.env`, the variables in those files, and values for their empty secrets. */
 async function envFiles(
-  app: Folder,
   folders: readonly Folder[],
   stated: Stated,
   { app: { envFile, env } }: Settings,
-): Promise<{ copies: string[]; variables: Variables; secrets: Variables }> {
-  const copies: string[] = [];
+): Promise<{ copies: EnvExample[]; variables: Variables; secrets: Variables }> {
+  const copies: EnvExample[] = [];
   const variables: Variables = {};
   // A team that has chosen its variables has not asked for the example's placeholders.
   const detects = envFile === undefined ? Object.keys(env).length === 0 : envFile;
   for (const folder of folders.toReversed()) {
     const example = detects ? await envExampleIn(folder, stated) : undefined;
-    if (example) copies.push(inFolder(app, folder, `cp ${word(example)} .env`));
-    Object.assign(variables, await readEnvFile(folder, example ?? ".env"));
+    const own = await readEnvFile(folder, example ?? ".env");
+    if (example) copies.push({ folder, name: example, variables: own });
+    Object.assign(variables, own);
   }
   const empty = Object.keys(variables).filter((name) => variables[name] === "" && OWN_SECRET.test(name));
   return { copies, variables, secrets: Object.fromEntries(empty.map((name) => [name, TEST_SECRET])) };
+}
+
+/** Some loaders, such as env-cmd, let `.env` win over the environment, so the copy has our databases' addresses too. */
+function copyCommand(app: Folder, { folder, name, variables }: EnvExample, ours: Variables): string {
+  const changed = Object.entries(ours).filter(([key, value]) => key in variables && variables[key] !== value);
+  const append = ` && printf '\\n%s' ${shellWords(changed.map((pair) => pair.join("=")))} >> .env`;
+  return inFolder(app, folder, `cp ${word(name)} .env${changed.length > 0 ? append : ""}`);
 }
 
 interface BackingInput {

@@ -33,7 +33,8 @@ export interface ScratchFolder {
 }
 
 /** What differs between the modes `bubblewrap` and `none`. */
-export interface Backend extends Pick<Sandbox, "configure" | "browserWrapper" | "listeningPorts" | "blockedHosts"> {
+export interface Backend
+  extends Pick<Sandbox, "configure" | "browserWrapper" | "listeningPorts" | "blockedHosts" | "unreachableHosts"> {
   readonly shell: string;
   rootOf(dir: string): string;
   /** How shared folders appear in a tree. */

@@ -54,6 +54,7 @@ export async function openSandbox(given: SandboxOptions): Promise<Sandbox> {
     browserWrapper: (executable) => prepare(() => backend.browserWrapper(executable)),
     listeningPorts: backend.listeningPorts,
     blockedHosts: backend.blockedHosts,
+    unreachableHosts: backend.unreachableHosts,
     close: onlyOnce(async () => {
       await Promise.allSettled([running.close(), ...preparing]);
       await close();

@@ -136,5 +136,7 @@ export interface Sandbox {
   listeningPorts(): Promise<number[]>;
   /** Hosts that the proxy refused. */
   blockedHosts(): string[];
+  /** Allowed hosts that the proxy could not connect to when it last tried. */
+  unreachableHosts(): string[];
   close(): Promise<void>;
 }

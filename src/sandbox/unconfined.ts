@@ -60,6 +60,7 @@ export async function openUnconfined(options: SandboxOptions, onClose: OnClose):
     },
     listeningPorts: () => portsOfGroups([...groups]),
     blockedHosts: () => [],
+    unreachableHosts: () => [],
   };
 }
 

@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
 import type { Browser, Driver } from "../browser/browser.ts";
 import type { Operator } from "../config/operator/operator.ts";
+import { formatProblem } from "../config/parsing/problem.ts";
 import { Fault } from "../core/fault.ts";
 import { mapStrings } from "../core/json.ts";
 import type { ScratchTree, Tree } from "../sandbox/sandbox.ts";
@@ -135,7 +136,8 @@ export class Apps {
   async #start(holdPorts: () => Promise<void>, signal: AbortSignal): Promise<RunningApp> {
     const { workspace } = this.#options;
     if (!(await this.#installer.hasApp())) {
-      const remedy = "Set `commands.dev` in .github/orchestrate.yml.";
+      const [warning] = (await this.#installer.commands()).warnings ?? [];
+      const remedy = warning ? formatProblem(warning) : "Set `commands.dev` in .github/orchestrate.yml.";
       throw new Fault("no-app", "No command that starts an app was found in this repository.", remedy);
     }
     const broken = await this.#installer.install();

@@ -10,7 +10,7 @@ import { type Supplied, ToolSupply } from "../toolchain/supply.ts";
 import { filesAt, type Repository, type Workspace } from "../workspace/workspace.ts";
 import type { CommandRunner } from "./command-runner.ts";
 import { type InstallCache, removeInstalled } from "./install-cache.ts";
-import { commandRemedy } from "./route-fault.ts";
+import { commandRemedy, unreachableRemedy } from "./route-fault.ts";
 
 export interface InstallerOptions {
   repository: Repository;
@@ -186,9 +186,11 @@ export class Installer {
   #installFault(command: string, result: CommandResult): Fault {
     const tools = [...(this.#tools?.supplied.problems.values() ?? [])];
     const missing = result.exitCode === 127 ? tools.find(({ missing }) => missing) : undefined;
+    const { sandbox } = this.#options.workspace;
     const remedy =
       missing?.text ??
-      commandRemedy(result, this.#options.workspace.sandbox.blockedHosts()) ??
+      unreachableRemedy(sandbox.unreachableHosts()) ??
+      commandRemedy(result, sandbox.blockedHosts()) ??
       "Fix the install, or set `commands.install` in .github/orchestrate.yml.";
     return new Fault("install-failed", `The install command \`${command}\` ${result.ending}.`, remedy, {
       log: result.output,

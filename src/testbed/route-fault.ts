@@ -35,6 +35,9 @@ export function failedLookups(log: string): string[] {
 const NO_BROWSER =
   /Executable doesn't exist|playwright install|Cypress (binary|executable)|No binary for Chrome|Could not find Chrome/;
 const STALE_LOCK = /are in sync|OUTDATED_LOCKFILE|lockfile (needs to be updated|had changes|would have been modified)/;
+/** How Node and Python say that a path could not be written. Node gives ENOENT for a new folder on a read-only mount. */
+const WRITES_OUTSIDE =
+  /(?:EROFS: .*|ENOENT: .* mkdir|Read-only file system:) '(\/(?:data|etc|var|srv|opt|app|usr)\b[^'\s]{0,100})'/;
 const FONT_HOSTS = [
   ["fonts.googleapis.com", "fonts.gstatic.com"],
   ["use.typekit.net", "p.typekit.net"],
@@ -50,19 +53,44 @@ export function commandRemedy(
 ): string | undefined {
   if (timedOut) return "If it is only slow, raise `command_timeout_seconds`.";
   if (ending.includes("MB of memory")) return "The operator can raise ORCHESTRATE_MEMORY_MB.";
-  if (NO_BROWSER.test(output)) {
+  return remedyFromLog(output, blocked);
+}
+
+/** The cause and the fix, where a log shows something that the sandbox lacks or refuses. */
+export function remedyFromLog(log: string, blocked: readonly string[]): string | undefined {
+  if (NO_BROWSER.test(log)) {
     return "It needs a browser of its own, which is not installed. Point it at the system's Chromium, or set a command that needs none in `commands`.";
   }
-  if (STALE_LOCK.test(output))
+  if (STALE_LOCK.test(log))
     return "The lock file does not match the manifest. Update it with the package manager, and commit it.";
-  const needed = blocked.filter((host) => output.includes(host.replace(/:\d+$/, "")));
+  const outside = WRITES_OUTSIDE.exec(log)?.[1];
+  if (outside)
+    return `It writes to ${outside}, and the sandbox can write only in the repository, /tmp and the home folder. Give it another path, as with a variable in \`app.env\`.`;
+  // npm tries codeload.github.com in silence, and names only github.com, where it then fails too.
+  const named = blocked.filter((host) => log.includes(host.replace(/:\d+$/, "")));
+  const needed = blocked.filter((host) => named.some((other) => `.${host}`.endsWith(`.${other}`)));
   if (needed.length > 0)
     return `It could not reach ${needed.join(", ")}. The operator can grant a host to this repository.`;
-  const program = /(?:^|: )([\w.-]+): (?:command )?not found$/m.exec(output)?.[1];
+  const program = /(?:^|: )([\w.-]+): (?:command )?not found$/m.exec(log)?.[1];
   return (
     program &&
     `The sandbox has no program ${program}. Add it to the project's packages, or to \`tools\` or ORCHESTRATE_TOOLCHAINS.`
   );
+}
+
+/** Package managers seldom name the host when a proxy fails them: pip says that it found no such package. */
+export function unreachableRemedy(hosts: readonly string[]): string | undefined {
+  if (hosts.length === 0) return undefined;
+  return `The sandbox allows ${hosts.join(", ")}, but this machine could not connect to it. The operator can check its network and HTTPS_PROXY, or name a mirror in the package manager's own settings.`;
+}
+
+/** A route's fault, with blocked hosts as its cause if a request of the server's or of the page's was refused. */
+export function withBlockedCause(fault: Fault, log: string, blocked: readonly string[]): Fault {
+  const refused = /fetch failed|ECONNREFUSED|allow-list|ERR_TUNNEL/.test(log + fault.message);
+  const hosts = blocked.filter((host) => !FONT_HOSTS.flat().includes(host));
+  if (hosts.length === 0 || !(refused || hosts.some((host) => fault.message.includes(host)))) return fault;
+  const remedy = `A request failed, and the sandbox blocked ${hosts.join(", ")}. The operator can grant a host to this repository.`;
+  return new Fault(fault.code, fault.message, remedy);
 }
 
 /** Names the blocked hosts, and says how to get the web fonts among them into the pictures. */

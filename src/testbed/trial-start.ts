@@ -8,7 +8,7 @@ import { createRedactor, type Redact } from "../core/redact.ts";
 import type { Repository } from "../workspace/workspace.ts";
 import type { AppLease } from "./apps.ts";
 import { InstallCache } from "./install-cache.ts";
-import { blockedHostsNote, commandRemedy, failedLookups } from "./route-fault.ts";
+import { commandRemedy, failedLookups, withBlockedCause } from "./route-fault.ts";
 import { Testbed } from "./testbed.ts";
 import { tryRoute } from "./trial-route.ts";
 
@@ -129,9 +129,7 @@ async function visitRoutes(
       trial.begin("open", await lease.address(route));
       const { screenshot, fault, note } = await tryRoute(lease, route, { isDefault: routes.length === 0, signal });
       trial.result.screenshot ??= screenshot;
-      const blocked = /fetch failed|ECONNREFUSED|allow-list/.test(app.log()) ? testbed.blockedHosts() : [];
-      if (fault)
-        trial.fail(blocked.length > 0 ? new Fault(fault.code, fault.message, blockedHostsNote(blocked)) : fault);
+      if (fault) trial.fail(withBlockedCause(fault, app.log(), testbed.blockedHosts()));
       if (note) trial.note(note);
     }
   } finally {

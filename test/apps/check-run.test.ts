@@ -197,6 +197,8 @@ describe("nothing is started", () => {
     expect((await project.json()).run.failures).toMatchObject([
       { code: "no-app", remedy: expect.stringContaining("`commands.dev`") },
     ]);
+    writeFiles(project.root, Object.fromEntries([..."abcd"].map((name) => [`${name}/package.json`, "{}"])));
+    expect((await project.json()).run.failures[0].remedy).toContain("Set app.directory");
     rmSync(join(project.root, ".git"), { recursive: true });
     expect(await project.json()).toMatchObject({ status: 1, run: { failures: [{ code: "not-a-repository" }] } });
   });

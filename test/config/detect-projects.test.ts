@@ -203,6 +203,42 @@ describe("checks", () => {
     expect((await detect(manifest({ scripts }))).check).toEqual(check);
   });
 
+  test.each([
+    ["turbo run lint", "eslint --fix .", ["cd packages/a && npm exec -c 'eslint .'", "cd packages/b && npm run lint"]],
+    [
+      "biome check --write && npm run lint --workspaces",
+      "eslint --fix .",
+      ["npm exec -c 'biome check'", "cd packages/a && npm exec -c 'eslint .'", "cd packages/b && npm run lint"],
+    ],
+    ["turbo run lint", "eslint .", ["npm run lint"]],
+    ["eslint .", "eslint --fix .", ["npm run lint"]],
+  ])("`%s` over a package's `%s` rewrites nothing", async (lint, own, check) => {
+    const commands = await detect({
+      ...manifest({ workspaces: ["packages/*"], scripts: { lint } }),
+      ...manifest({ scripts: { lint: own } }, "packages/a/"),
+      ...manifest({ scripts: { lint: "tsc" } }, "packages/b/"),
+    });
+    expect(commands.check).toEqual(check);
+  });
+
+  test("the tests get the plain variables that CI gives them, but not its secrets or its database", async () => {
+    const env = `CAN_SEED: 1, KEY: "\${{ secrets.KEY }}", NAME: "a; b", MYSQL_PORT: 33061, PATH: /opt, OWN: ci`;
+    const commands = await detect({
+      ...manifest({ scripts: { test: "jest", "test:e2e": "x" } }),
+      ...ci(`[{ run: npm run test:e2e, env: { E2E: 1 } }, { run: npm run test, env: { ${env} } }]`, "env: { TZ: UTC }"),
+      [SETTINGS]: "app: { env: { OWN: team } }",
+    });
+    expect(commands.test).toEqual(["TZ=UTC CAN_SEED=1 npm test"]);
+  });
+
+  test.each([
+    ["[{ run: npm install }]", "npm install --no-save"],
+    ["[{ run: npm install }, { run: npm ci }]", "npm ci"],
+    ["[{ run: npm install --global npm }]", "npm ci"],
+  ])("the lock file has to be complete only if CI demands it: %s", async (steps, install) => {
+    expect((await detect({ ...APP, "package-lock.json": "{}", ...ci(steps) })).install).toEqual([install]);
+  });
+
   test("include what CI and the dev container run, and nothing of a release", async () => {
     const scripts = { lint: "x", "format:check": "x", "check:publish": "x", deploy: "x", codegen: "x" };
     const commands = await detect({
@@ -225,7 +261,9 @@ describe("databases", () => {
   test("one that the example's variables name is started, filled and pointed at", async () => {
     const commands = await detect(SHOP);
     expect(commands).toMatchObject({
-      envFiles: ["cp .env.example .env"],
+      envFiles: [
+        String.raw`cp .env.example .env && printf '\n%s' 'POSTGRES_URL=postgresql://app:app@127.0.0.1:5432/app' >> .env`,
+      ],
       databases: [{ kind: "postgres" }],
       setup: ["npm run db:migrate"],
       seed: ["npm run db:seed"],
@@ -261,6 +299,16 @@ describe("databases", () => {
   ])("a team that %s gets none, and no migration is run for it", async (_, settings, granted) => {
     const commands = await detect({ ...SHOP, [SETTINGS]: settings }, granted);
     expect([commands.databases, commands.setup, commands.seed]).toEqual([undefined, undefined, undefined]);
+  });
+
+  test.each([
+    [{ "src/db.js": "open(process.env.STORE || '/etc/shop/shop.db')" }, { STORE: "./store.scratch.db" }],
+    [{ "config.py": 'os.environ.get("STORE", "/data/shop.sqlite3")' }, { STORE: "./store.scratch.db" }],
+    [{ ".env.example": "STORE=file:/data/shop.db" }, { STORE: "file:./store.scratch.db" }],
+    [{ "src/db.js": "open(process.env.STORE ?? '/data/shop.db')", ".env.example": "STORE=shop.db" }, undefined],
+    [{ "src/db.js": "open(process.env.STORE || './data/shop.db')" }, undefined],
+  ])("an SQLite file that only a container could write is moved into the tree: %j", async (files, env) => {
+    expect((await detect({ ...APP, ...files })).env).toEqual(env);
   });
 
   test("the settings can name them", async () => {

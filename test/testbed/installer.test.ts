@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterEach, describe, expect, test } from "@jest/globals";
 import { InstallCache } from "../../src/testbed/install-cache.ts";
@@ -28,10 +30,10 @@ function openOrigin(files) {
   return origin.tip();
 }
 
-async function testbedAt(commit, { settings = "", fillsAt = commit, tools = {}, ...options } = {}) {
+async function testbedAt(commit, { settings = "", fillsAt = commit, tools = {}, allowedHosts = [], ...options } = {}) {
   const repository = await origin.open();
   await repository.fetch("refs/heads/main");
-  const policy = testPolicy({ toolchains: [join(origin.clone, "tools")], env: { TOKEN: "granted" } });
+  const policy = testPolicy({ toolchains: [join(origin.clone, "tools")], env: { TOKEN: "granted" }, allowedHosts });
   const packageCacheDir = join(origin.dir, "packages");
   const [steps, notes] = [[], []];
   const warn = (note) => notes.push(note);
@@ -114,6 +116,16 @@ describe("tools", () => {
     const first = openOrigin({ "client/package.json": "{}", "client/bun.lock": "" });
     const { fault, notes } = await testbedAt(first, { settings: "commands: { test: npm test }" });
     expect([fault, notes.at(-1)]).toEqual([undefined, expect.stringContaining("`cd client && bun install")]);
+  });
+
+  test("an install whose registry is down names the registry, and not the command", async () => {
+    const server = createServer().listen(0, "127.0.0.1");
+    await once(server, "listening");
+    const host = `127.0.0.1:${server.address().port}`;
+    await once(server.close(), "close");
+    const settings = `commands: { install: 'curl -sf --noproxy "" http://${host}/' }`;
+    const { fault } = await testbedAt(openOrigin({}), { settings, allowedHosts: [host] });
+    expect(fault.remedy).toContain(`The sandbox allows ${host}, but this machine could not connect`);
   });
 
   test("an agent's shell has app.env, with granted secrets filled in", async () => {

@@ -129,3 +129,18 @@ test("cancelling ends the start with the run's reason", async () => {
   run.abort(new Error("Cancelled"));
   expect((await starting).message).toBe("Cancelled");
 });
+
+test("a crash under a watcher ends the wait, and a write outside the tree is named", async () => {
+  const write = `node -e 'fs.mkdirSync("/etc/shop", { recursive: true })'`;
+  const dev = [`${write}; echo '[nodemon] app crashed - waiting for file changes before starting...'; sleep 1000`];
+  await expect(start({ dev, startTimeoutMs: 3_600_000 })).rejects.toMatchObject({
+    code: "app-not-started",
+    message: expect.stringMatching(/crashed with "Error: E\w+: .*mkdir/),
+    remedy: expect.stringContaining("It writes to /etc/shop"),
+  });
+});
+
+test("a crashed server is waited for while a second process may mend it", async () => {
+  await start({ dev: ["echo 'Failed running server.js'; sleep 1; node server.js page 4100", "sleep 1000"] });
+  expect(app.url).toBe("http://localhost:4100/");
+});

@@ -1,5 +1,5 @@
 import { DATABASES, type Database } from "../../toolchain/databases.ts";
-import { DATABASE_KINDS, type DatabaseKind, type ToolRanges } from "../../toolchain/toolchain.ts";
+import { DATABASE_KINDS, type DatabaseKind, type Folder, type ToolRanges } from "../../toolchain/toolchain.ts";
 
 type Variables = Readonly<Record<string, string>>;
 
@@ -14,6 +14,10 @@ const PARTS = {
   name: "DB|NAME|DATABASE|DBNAME",
 };
 type Part = keyof typeof PARTS;
+const DATABASE_SOURCE = /(^|\/)[\w.-]*(sqlite|db|database|config|settings)[\w.-]*\.([cm]?[jt]s|py)$/i;
+/** A variable that is set to, or falls back on, an SQLite file where only a container can write. */
+const CONTAINER_FILE =
+  /\b([A-Z][A-Z\d_]*)(?:=|["'\]) ]*(?:\|\||\?\?|,|or)\s*["'])(file:)?\/(?:data|etc|var|srv|opt|app)\/[\w./-]+\.(?:db|sqlite3?)\b/g;
 const GENERIC_PREFIX = "DB|DATABASE";
 
 /** Which part of this database's connection a variable holds. `DB_HOST` and its like belong to the main database. */
@@ -53,6 +57,25 @@ export function namesDatabase(variables: Variables): boolean {
     ([name, value]) =>
       /^(DATABASE|DB)_URL$/.test(name) ||
       DATABASE_KINDS.some((kind) => ["url", "host"].includes(partOf(name, value, kind, true) ?? "")),
+  );
+}
+
+export function describesDatabase(name: string, value: string): boolean {
+  return DATABASE_KINDS.some((kind) => partOf(name, value, kind, true));
+}
+
+/** Points the variables of such SQLite files at a file in the throwaway tree, which is never committed. */
+export async function movedDatabaseFiles(app: Folder, variables: Variables): Promise<Record<string, string>> {
+  const sources = app.files.filter((file) => DATABASE_SOURCE.test(file)).slice(0, 30);
+  const stated = Object.entries(variables).map((pair) => pair.join("="));
+  const found = [...(await Promise.all(sources.map(app.read))).join("\n").matchAll(CONTAINER_FILE)].filter(
+    ([, name = ""]) => !variables[name],
+  );
+  return Object.fromEntries(
+    [...found, ...stated.join("\n").matchAll(CONTAINER_FILE)].map(([, name = "", scheme = ""]) => [
+      name,
+      `${scheme}./${name.toLowerCase()}.scratch.db`,
+    ]),
   );
 }
 

@@ -14,11 +14,15 @@ const LIFECYCLE = ["onCreateCommand", "updateContentCommand", "postCreateCommand
 const COMPOSE = /^(\.devcontainer\/)?(docker-)?compose([.-](dev|development|local|override))?\.ya?ml$/;
 const ENV_EXAMPLE =
   /^(\.?env(\.local|\.development)?[.-](example|sample|template|dist)([.-]\w+)?|(example|sample)\.env)$/;
+/** Needs no quotes, is no secret or expression of CI's, and leaves the sandbox's own variables alone. */
+const PLAIN_VARIABLE = /^(?!(CI|HOME|TMPDIR|NODE_OPTIONS|\w*(PATH|PROXY|COLOR))=)[A-Z][A-Z\d_]*=[\w.:/@+-]+$/;
 
 /** What a repository says about running itself, outside its manifests. None of it is ever run as it is written. */
 export interface Stated {
   /** The commands of its CI and its dev container, one step each. */
   commands: string[];
+  /** The variables that CI gives each of its commands. */
+  variablesOf: Map<string, [string, string][]>;
   /** The versions that CI sets up, by the name of the action's input: `node`, `python`. */
   versions: Map<string, string[]>;
   /** The container images that compose files and CI start, as `name:tag`. */
@@ -67,6 +71,11 @@ function stepsOf(job: Record<string, unknown>): Record<string, unknown>[] {
   return Array.isArray(job.steps) ? job.steps.map(fields) : [];
 }
 
+function commandsIn(script: unknown): string[] {
+  const text = texts(script).join(Array.isArray(script) ? " " : "\n");
+  return text.split(/\n|&&|;/).map((command) => command.trim());
+}
+
 function versionsOf(jobs: readonly Record<string, unknown>[]): Stated["versions"] {
   const versions: Stated["versions"] = new Map();
   for (const job of jobs) {
@@ -85,8 +94,10 @@ function versionsOf(jobs: readonly Record<string, unknown>[]): Stated["versions"
 export async function readStated(root: Folder, folders: readonly Folder[]): Promise<Stated> {
   const jobs = await checkingJobs(root);
   const lifecycle = (await readAll(root, DEV_CONTAINER)).flatMap((container) => LIFECYCLE.map((key) => container[key]));
-  const scripts = [...jobs.flatMap(stepsOf).map(({ run }) => run), ...lifecycle].flatMap((script) =>
-    Array.isArray(script) ? [texts(script).join(" ")] : texts(script),
+  const steps = jobs.flatMap((job) =>
+    stepsOf(job).flatMap(({ run, env }) =>
+      commandsIn(run).map((command) => [command, pairs({ ...fields(job.env), ...fields(env) })] as const),
+    ),
   );
   const composed = (await Promise.all(folders.map((folder) => readAll(folder, COMPOSE)))).flat();
   const services = [...composed, ...jobs].flatMap((parent) => Object.values(fields(parent.services)).map(fields));
@@ -94,7 +105,8 @@ export async function readStated(root: Folder, folders: readonly Folder[]): Prom
   const started = services.filter(({ profiles }) => profiles === undefined);
   const variables = [...started, ...jobs].flatMap(({ environment, env }) => pairs(environment ?? env));
   return {
-    commands: scripts.flatMap((script) => script.split(/\n|&&|;/)).map((command) => command.trim()),
+    commands: [...steps.map(([command]) => command), ...lifecycle.flatMap(commandsIn)],
+    variablesOf: new Map(steps.toReversed()),
     versions: versionsOf(jobs),
     images: started
       .flatMap(({ image }) => texts(image))
@@ -106,6 +118,18 @@ export async function readStated(root: Folder, folders: readonly Folder[]): Prom
         .join("\n"),
     ),
   };
+}
+
+/** A command with the plain variables that CI gives it, apart from those that `isTaken` says are decided here. */
+export function withCiVariables(
+  command: string,
+  { variablesOf }: Stated,
+  isTaken: (pair: [string, string]) => boolean,
+): string {
+  const short = (text: string): string => text.replace(" run ", " ");
+  const [, variables = []] = [...variablesOf].find(([stated]) => short(stated) === short(command)) ?? [];
+  const words = variables.filter((pair) => !isTaken(pair)).map((pair) => pair.join("="));
+  return [...words.filter((word) => PLAIN_VARIABLE.test(word)), command].join(" ");
 }
 
 /**

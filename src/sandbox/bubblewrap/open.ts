@@ -83,6 +83,7 @@ export async function openBubblewrap(options: SandboxOptions, onClose: OnClose):
     listeningPorts: async () =>
       ascending((await listeners(holder.pid)).flatMap(({ port }) => (network.ports.includes(port) ? [] : [port]))),
     blockedHosts: network.blockedHosts,
+    unreachableHosts: network.unreachableHosts,
   };
 }
 

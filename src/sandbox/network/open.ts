@@ -25,6 +25,7 @@ export interface Network {
   /** Resolves once those ports are open. Only a process has to wait for that. */
   ready: Promise<void>;
   blockedHosts(): string[];
+  unreachableHosts(): string[];
   allowRegistries(registries: readonly URL[]): Promise<void>;
 }
 
@@ -62,6 +63,7 @@ export function openNetwork(parts: NetworkParts): Network {
     ports,
     ready,
     blockedHosts: () => [...proxy.blocked].map(redact),
+    unreachableHosts: () => [...proxy.unreachable].map(redact),
     async allowRegistries(registries) {
       rules.push(...registries.map(ruleFor));
       const added = loopbackRegistries(registries, ports);

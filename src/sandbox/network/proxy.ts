@@ -26,6 +26,7 @@ export interface ProxyOptions {
 export class AllowListProxy {
   readonly server: Server = createServer({ requestTimeout: 0 });
   readonly blocked = new Set<string>();
+  readonly unreachable = new Set<string>();
   readonly #options: ProxyOptions;
   #further: Promise<Rule[]> | undefined;
 
@@ -87,7 +88,7 @@ export class AllowListProxy {
   #open(to: Destination, rule: Rule): Promise<Socket> {
     const { settings } = this.#options;
     const upstream = upstreamFor(settings, to, "https");
-    return upstream ? tunnelThrough(settings, upstream, to) : this.#dial(to, rule);
+    return upstream ? this.#track(to, tunnelThrough(settings, upstream, to)) : this.#dial(to, rule);
   }
 
   async #admit(to: Destination): Promise<Rule> {
@@ -101,16 +102,30 @@ export class AllowListProxy {
 
   /** Anyone may be able to make a name under a wildcard, and point it at the operator's own network. */
   #dial(to: Destination, rule: Rule): Promise<Socket> {
-    return dialDirect(to, rule.wildcard).catch((error: unknown) => {
-      throw codeOf(error) === PRIVATE_ADDRESS ? this.#block(to, "has a private address") : error;
-    });
+    return this.#track(to, dialDirect(to, rule.wildcard));
+  }
+
+  async #track(to: Destination, connecting: Promise<Socket>): Promise<Socket> {
+    try {
+      const socket = await connecting;
+      this.unreachable.delete(nameOf(to));
+      return socket;
+    } catch (error) {
+      if (codeOf(error) === PRIVATE_ADDRESS) throw this.#block(to, "has a private address");
+      if (this.unreachable.size < MAX_BLOCKED_HOSTS) this.unreachable.add(nameOf(to));
+      throw error;
+    }
   }
 
   #block(to: Destination, reason: string): Fault {
-    const name = (to.port === 80 || to.port === 443 ? to.host : authorityOf(to)).slice(0, 260);
+    const name = nameOf(to);
     if (this.blocked.size < MAX_BLOCKED_HOSTS) this.blocked.add(name);
     return new Fault("host-blocked", `${name} ${reason}.`, "The operator can allow it by name.");
   }
+}
+
+function nameOf(to: Destination): string {
+  return (to.port === 80 || to.port === 443 ? to.host : authorityOf(to)).slice(0, 260);
 }
 
 function parseTarget(address: string): URL {

@@ -10,7 +10,9 @@ const POLL_MS = 250;
 const OUTPUT_POLL_MS = 20;
 /** How long to wait after the last new port for a second server, such as the client beside an API. */
 const GRACE_MS = { nothingMissing: 500, noPages: 4000, processMissing: 30_000 };
-const RUNS_SEVERAL = /\b(concurrently|npm-run-all|run-p|turbo|nx run-many|--parallel)\b/;
+const RUNS_SEVERAL = /\b(concurrently|npm-run-all|run-p|turbo|nx run-many|--parallel)\b|\s&\s/;
+/** The last words of nodemon and of `node --watch`, which outlive the server that they ran. */
+const CRASHED = /(app crashed - waiting for file changes|(^|\n)Failed running ).*\s*$/;
 
 export interface StartingApp {
   processes: AppProcesses;
@@ -31,6 +33,7 @@ export async function waitForUrl(starting: StartingApp, url: URL): Promise<Addre
     if (answer?.outcome === "answered" && ![502, 503, 504].includes(answer.status)) {
       return { url: url.href, servesPages: answer.html, ports: open };
     }
+    assertNotCrashed(starting, output, Date.now() > deadline);
     if (Date.now() > deadline) throw timedOut(processes, recipe, `${url.href} did not answer`, open);
     await nextAddress(starting, output, 2 * POLL_MS);
   }
@@ -63,9 +66,20 @@ export async function discoverUrl(starting: StartingApp): Promise<Address> {
       const waited = asBefore || askedAt - changedAt >= graceMs(choice, open.length < expected);
       if (late || (waited && (choice.servesPages || !isCompiling(answers, output)))) return address;
     }
+    assertNotCrashed(starting, output, late);
     if (late) throw timedOut(processes, recipe, "The app did not answer", open);
     await nextAddress(starting, output, POLL_MS);
   }
+}
+
+/** A second process, such as a compiler, may still mend a crashed server, so then only the deadline ends the wait. */
+function assertNotCrashed({ processes, recipe }: StartingApp, output: string, late: boolean): void {
+  const isAlone = recipe.dev.length === 1 && !RUNS_SEVERAL.test([...recipe.dev, output].join("\n"));
+  if (!CRASHED.test(output) || !(isAlone || late)) return;
+  const error = /^\w*Error\b.{0,200}/m.exec(output)?.[0];
+  const message = `The app did not start: its server crashed${error ? ` with ${JSON.stringify(error)}` : ""}.`;
+  const remedy = "Read the log, and fix the code or give it what it needs in `app.env` or `app.setup`.";
+  throw new Fault("app-not-started", message, remedy, { log: processes.log() });
 }
 
 /** Waits that long, or until the dev commands have printed an address that is not in `output`. */

@@ -3,6 +3,7 @@ import { Fault } from "../../core/fault.ts";
 import type { Sandbox, ScratchTree, Tree } from "../../sandbox/sandbox.ts";
 import { DATABASES, type Database, databaseCommand } from "../../toolchain/databases.ts";
 import type { Workspace } from "../../workspace/workspace.ts";
+import { remedyFromLog } from "../route-fault.ts";
 import { portOf, printedUrls } from "./address.ts";
 import { pathProxyCommand, proxyRoutes } from "./path-proxy.ts";
 import { probe } from "./probe.ts";
@@ -56,7 +57,7 @@ export function startDatabases(
 }
 
 async function inFreshTree<T>(
-  workspace: Pick<Workspace, "scratch">,
+  workspace: Pick<Workspace, "sandbox" | "scratch">,
   recipe: AppRecipe,
   signal: AbortSignal,
   start: (processes: AppProcesses) => Promise<T>,
@@ -67,7 +68,10 @@ async function inFreshTree<T>(
   } catch (error) {
     const cause: unknown = processes.signal.aborted ? processes.signal.reason : error;
     await processes.stop();
-    throw cause;
+    if (!(cause instanceof Fault && cause.log)) throw cause;
+    // The log may only mention what the app can do without, so the general remedy stays too.
+    const known = remedyFromLog(cause.log, workspace.sandbox.blockedHosts());
+    throw known ? new Fault(cause.code, cause.message, `${known} ${cause.remedy}`, { log: cause.log }) : cause;
   }
 }
 

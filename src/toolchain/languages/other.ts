@@ -19,5 +19,5 @@ export const other: Toolchain = {
     checker: [/\bcargo test\b/],
     testRunner: [/(?:cargo|dotnet|deno|mvnw?|gradlew?) test/],
   },
-  ignored: [".gradle/", ".DS_Store"],
+  ignored: [".gradle/", ".DS_Store", "*.scratch.db*"],
 };

@@ -28,6 +28,8 @@ export interface PackageFolder extends Folder {
   problem?: { file: string; message: string };
 }
 
+export type Package = PackageFolder & { manifest: Manifest };
+
 export async function withManifest(folder: Folder): Promise<PackageFolder> {
   const text = await folder.read("package.json");
   if (text === undefined) return folder;

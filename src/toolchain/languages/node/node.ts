@@ -3,7 +3,7 @@ import validRange from "semver/ranges/valid.js";
 import type { Detected, Folders, Toolchain, ToolRanges } from "../../toolchain.ts";
 import { type PackageFolder, withManifest } from "./manifest.ts";
 import { detectPackageManager, type PackageManager } from "./package-manager.ts";
-import { buildSteps, databaseSteps } from "./preparation.ts";
+import { buildSteps, databaseSteps, workspaceMembers } from "./preparation.ts";
 import { checkCommands, devCommands, testCommands } from "./scripts.ts";
 
 const TEST_FUNCTION = String.raw`\b(?:it|test|describe|context|suite|t|this)(?:\.\w+)*`;
@@ -77,15 +77,16 @@ async function detect([first, ...above]: Folders, stated: readonly string[]): Pr
   if (!manifest)
     return bareServer.length > 0 ? { install: [], check: [], test: [], dev: bareServer, warnings } : undefined;
   const app = { ...folder, manifest };
-  const manager = await detectPackageManager(folders);
+  const manager = await detectPackageManager(folders, stated);
   const { name, version, install } = manager;
+  const members = await workspaceMembers(manager);
   const dev = devCommands(app, manifest, name);
   return {
     install: [install],
-    check: checkCommands(manifest, name, stated),
+    check: checkCommands(app, members, name, stated),
     test: testCommands(manifest, name),
     dev: dev.length > 0 ? dev : bareServer,
-    ...(await buildSteps(app, manager, stated)),
+    ...buildSteps(app, members, manager, stated),
     ...(await databaseSteps(app, manager)),
     tools: toolsOf(folders, manager),
     packageManager: version ? `${name}@${version}` : name,

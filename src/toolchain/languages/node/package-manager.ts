@@ -64,6 +64,7 @@ async function installRoot([app, ...above]: readonly [PackageFolder, ...PackageF
 
 export async function detectPackageManager(
   folders: readonly [PackageFolder, ...PackageFolder[]],
+  stated: readonly string[],
 ): Promise<PackageManager> {
   const { root, locks } = await installRoot(folders);
   // Corepack, too, takes the nearest declaration, but a lock file further down shows a project of its own.
@@ -75,7 +76,10 @@ export async function detectPackageManager(
   const lock = locks.find((candidate) => candidate.name === name);
   const version = (name === declared && declaredVersion) || versionOf(lock);
   const dialect = name === "yarn" && Number.parseInt(version ?? "1", 10) > 1 ? "berry" : name;
-  const install = INSTALL[dialect][lock ? "locked" : "unlocked"];
+  // Where CI never runs `npm ci`, nothing has kept the lock file complete enough for it.
+  const inCi = (command: RegExp): boolean => stated.some((text) => command.test(text));
+  const isLoose = name === "npm" && lock && inCi(/^npm (i|install)( --(?!global)\S+)*$/) && !inCi(/^npm ci\b/);
+  const install = isLoose ? "npm install --no-save" : INSTALL[dialect][lock ? "locked" : "unlocked"];
   const isWorkspace = Boolean(root.manifest?.workspaces) || root.has(WORKSPACE_FILE);
   return { name, version, install: inFolder(folders[0], root, install), root, isWorkspace };
 }

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { inFolder } from "../../in-folder.ts";
 import type { DatabaseKind, Detected } from "../../toolchain.ts";
-import { type Manifest, type PackageFolder, withManifest } from "./manifest.ts";
+import { type Package, type PackageFolder, withManifest } from "./manifest.ts";
 import type { PackageManager } from "./package-manager.ts";
 import { runScript, scriptsCalled } from "./scripts.ts";
 
@@ -50,12 +50,12 @@ function packagesToBuild(importers: readonly PackageFolder[], members: readonly 
 }
 
 /** What has to be built from the sources, by the install or after it. */
-export async function buildSteps(
-  app: PackageFolder & { manifest: Manifest },
+export function buildSteps(
+  app: Package,
+  members: readonly PackageFolder[],
   manager: PackageManager,
   stated: readonly string[],
-): Promise<Pick<Detected, "installHooks" | "build">> {
-  const members = await workspaceMembers(manager);
+): Pick<Detected, "installHooks" | "build"> {
   const run = (folder: PackageFolder, script: string): string => inFolder(app, folder, runScript(manager.name, script));
   const installed = [...members, manager.root];
   const hooks = installed.flatMap((folder) =>
@@ -83,7 +83,7 @@ export async function buildSteps(
 
 /** The project's database, if its packages name one, and the scripts that migrate and seed it. */
 export async function databaseSteps(
-  app: PackageFolder & { manifest: Manifest },
+  app: Package,
   { name }: PackageManager,
 ): Promise<Pick<Detected, "needs" | "setup" | "seed">> {
   const { scripts, dependencies } = app.manifest;

@@ -1,5 +1,6 @@
 import { shellWords } from "../../../sandbox/programs.ts";
-import type { Manifest, PackageFolder } from "./manifest.ts";
+import { inFolder } from "../../in-folder.ts";
+import type { Manifest, Package, PackageFolder } from "./manifest.ts";
 import type { PackageManager } from "./package-manager.ts";
 
 type Name = PackageManager["name"];
@@ -11,6 +12,8 @@ const CI_CHECK =
   /^(format|fmt|prettier|lint|eslint|stylelint|biome|type-?check|types|tsc|check|knip|c?spell)(?!.*(link|e2e|commit))/;
 const SCRIPT_CALL = String.raw`\b(?:npm|pnpm|yarn|bun)(?: run(?:-script)?)?(?: -s| --silent)? (\w[\w:.-]*)(?: --(?=\s))?`;
 const REWRITE_FLAG = /\s--(fix|fix-unsafe|write|apply|apply-unsafe|unsafe)(=true)?(?=\s|$)/g;
+const ACROSS_WORKSPACE =
+  /\b(turbo|lerna|nx)\s|\b(npm|pnpm|yarn|bun)\b.*\s(-r|--recursive|-F|--filter|-ws?|(--)?workspaces?)\b/;
 const PLACEHOLDER = /no tests? (specified|yet)|^\s*(echo\b[^&;|]*|true|exit \d)?\s*((&&|;)\s*exit \d\s*)?$/i;
 /** Jest's and Vitest's `-w` differ: the first counts workers. */
 const WATCH_FLAG = /\s--watch(All)?(=true)?(?=\s|$)(?!\s+false)|(?<=\b(?:vitest|mocha|ava|tsc)\b[^&;|]*)\s-w(?=\s|$)/g;
@@ -60,20 +63,25 @@ function expanded(scripts: Manifest["scripts"], name: string, depth = 0): string
   );
 }
 
+function readOnly(text: string): string {
+  return text
+    .replace(/\b(prettier\b[^&;|]*\s)(--write|-w)(?=\s|$)/g, "$1--check")
+    .replace(/\bdprint fmt\b/, "dprint check")
+    .replace(REWRITE_FLAG, "");
+}
+
+function rewrites(scripts: Manifest["scripts"], name: string): boolean {
+  return name !== "build" && readOnly(expanded(scripts, name)) !== expanded(scripts, name);
+}
+
 /**
  * Runs a script as a check. One that would rewrite files gives way to its checking variant, or runs without that flag.
  */
 function runAsCheck(scripts: Manifest["scripts"], name: string, manager: Name): string {
-  const readOnly = (script: string): string =>
-    expanded(scripts, script)
-      .replace(/\b(prettier\b[^&;|]*\s)(--write|-w)(?=\s|$)/g, "$1--check")
-      .replace(/\bdprint fmt\b/, "dprint check")
-      .replace(REWRITE_FLAG, "");
   const names = [name, `${name}:check`, `${name}-check`, `check:${name}`, `${name}:ci`];
-  const safe = names.find(
-    (script) => scripts[script] && (name === "build" || readOnly(script) === expanded(scripts, script)),
-  );
-  return safe ? runOnce(manager, safe, scripts[safe] ?? "") : runText(withoutWatchFlags(readOnly(name)));
+  const safe = names.find((script) => scripts[script] && !rewrites(scripts, script));
+  if (safe) return runOnce(manager, safe, scripts[safe] ?? "");
+  return runText(withoutWatchFlags(readOnly(expanded(scripts, name))));
 }
 
 /** The project's scripts that these commands call, in order. */
@@ -82,11 +90,33 @@ export function scriptsCalled({ scripts }: Manifest, commands: readonly string[]
   return [...new Set(called)].filter((name) => Object.hasOwn(scripts, name));
 }
 
-export function checkCommands(manifest: Manifest, manager: Name, stated: readonly string[]): string[] {
+/** A check that has the workspace's packages run their scripts of that name runs them itself if one rewrites files. */
+function runAcross(app: Package, members: readonly PackageFolder[], name: string, manager: Name): string[] {
+  const { scripts } = app.manifest;
+  const called = members.flatMap(({ manifest, ...folder }) =>
+    manifest?.scripts[name] && folder.path !== app.path ? [{ folder, own: manifest.scripts }] : [],
+  );
+  const parts = (scripts[name] ?? "").split("&&");
+  const rest = parts.filter((part) => !ACROSS_WORKSPACE.test(part));
+  if (rest.length === parts.length || !called.some(({ own }) => rewrites(own, name)))
+    return [runAsCheck(scripts, name, manager)];
+  return [
+    ...(rest.length > 0 ? [runText(readOnly(expanded({ ...scripts, [name]: rest.join("&&").trim() }, name)))] : []),
+    ...called.map(({ folder, own }) => inFolder(app, folder, runAsCheck(own, name, manager))),
+  ];
+}
+
+export function checkCommands(
+  app: Package,
+  members: readonly PackageFolder[],
+  manager: Name,
+  stated: readonly string[],
+): string[] {
+  const { manifest } = app;
   const { scripts } = manifest;
   const usual = CHECK_SCRIPTS.flatMap((row) => row.find((name) => scripts[name]?.trim()) ?? []);
   const inCi = scriptsCalled(manifest, stated).filter((name) => CI_CHECK.test(name) && !usual.includes(name));
-  return [...new Set([...inCi, ...usual].map((name) => runAsCheck(scripts, name, manager)))];
+  return [...new Set([...inCi, ...usual].flatMap((name) => runAcross(app, members, name, manager)))];
 }
 
 export function testCommands({ scripts }: Manifest, manager: Name): string[] {
