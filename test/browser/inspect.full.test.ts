@@ -84,14 +84,18 @@ test("siblings that one mistake pushes out are one finding, which names the item
   const row = (id: string) =>
     `<div id="${id}" class="row"><input aria-label="Search" class="fixed"><nav class="box">All</nav><button>Add</button></div>`;
   const body = `${row("bar")}<div class="box">${row("boxed")}</div>
-    <div id="stack"><h2 class="box">Orders</h2><p id="code" class="box">${"W".repeat(30)}</p><form class="box">None</form></div>`;
+    <div id="stack"><h2 class="box">Orders</h2><p id="code" class="box">${"W".repeat(30)}</p><form class="box">None</form></div>
+    <div id="two"><p>Catalogue</p><p id="wide">${"W".repeat(18)}</p><p>Help</p><p>${"W".repeat(16)}</p></div>`;
 
-  const found = await web.inspect(soundPage(body, ".fixed{flex:none;width:20rem} #stack{display:grid}"));
+  const found = await web.inspect(
+    soundPage(body, ".fixed{flex:none;width:20rem} #stack,#two{display:grid} #two{grid-template-columns:1fr 3fr}"),
+  );
 
   expect(found.sort((a, b) => a.selector.localeCompare(b.selector))).toMatchObject([
     { selector: "#bar", message: expect.stringContaining('Its widest item is input.fixed ("Search"), at 320 px.') },
     { selector: "#boxed" },
     { selector: "#stack", message: expect.stringContaining("Its items are widened by #code") },
+    { selector: "#two", message: expect.stringContaining("Its items are widened by #wide") },
   ]);
 });
 

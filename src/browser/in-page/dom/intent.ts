@@ -105,31 +105,27 @@ export function hasWideTracks({ display, style, element }: Box): boolean {
   );
 }
 
-/** The item to look at first: the widest of a row, or the one without which a grid's other items shrink most. */
+/** The item to look at first: the widest of a row, or the widest without which a grid shrinks. */
 export function widestItem(group: Box): { text: string; place?: Rect } | undefined {
   const items = group.children.filter(isInFlow).slice(0, 30);
   const [first] = items;
   if (!first || groupOf(first) !== group) return undefined;
   const widths = (): number => widthOf(enclose(items.map(({ element }) => copyRect(element.getBoundingClientRect()))));
+  const byWidth = items.toSorted((a, b) => widthOf(b.rect) - widthOf(a.rect));
   if (!hasWideTracks(group)) {
-    const [widest = first, next] = items.toSorted((a, b) => widthOf(b.rect) - widthOf(a.rect));
+    const [widest = first, next] = byWidth;
     if (next && widthOf(widest.rect) - widthOf(next.rect) < 1) return undefined;
     return {
       text: `Its widest item is ${describeElement(widest.element)}, at ${Math.round(widthOf(widest.rect))} px.`,
     };
   }
   const whole = widths();
-  const gains = items.map(({ element }) => {
+  const cause = byWidth.find(({ element }) => {
     // Squeeze the item with an animation, which leaves the DOM alone, so that the page's observers do not react.
     const squeeze = element.animate({ minWidth: ["0px", "0px"], maxWidth: ["0px", "0px"] }, { duration: 1000 });
-    const gain = whole - widths();
+    const shrinks = widths() < whole - 1;
     squeeze.cancel();
-    return gain;
+    return shrinks;
   });
-  const most = Math.max(...gains);
-  // Once the grid fits, a further squeeze gains nothing. Of items that gain alike, the widest is the likeliest cause.
-  const [cause] = items
-    .filter((_, index) => most > 1 && (gains[index] ?? 0) > most - 1)
-    .sort((a, b) => widthOf(b.rect) - widthOf(a.rect));
   return cause && { text: `Its items are widened by ${describeElement(cause.element)}.`, place: cause.rect };
 }
