@@ -48,7 +48,11 @@ const WEB = {
     scripts: { dev: "next dev" },
     dependencies: { "@shop/db": "workspace:*", next: "16.4.3", react: "19.3.1", "react-dom": "19.3.1" },
   }),
-  "apps/web/next.config.mjs": 'export default { basePath: "/shop" };',
+  // Each start compiles in a throwaway copy, so nothing would read its source maps or its cache.
+  "apps/web/next.config.mjs": `export default {
+  basePath: "/shop",
+  experimental: { turbopackSourceMaps: false, turbopackInputSourceMaps: false, turbopackFileSystemCacheForDev: false },
+};`,
   "apps/web/app/layout.js": `
 export const metadata = { title: "Shop" };
 export default function Layout({ children }) {
