@@ -70,7 +70,7 @@ export function remedyFromLog(log: string, blocked: readonly string[]): string |
   const named = blocked.filter((host) => log.includes(host.replace(/:\d+$/, "")));
   const needed = blocked.filter((host) => named.some((other) => `.${host}`.endsWith(`.${other}`)));
   if (needed.length > 0)
-    return `It could not reach ${needed.join(", ")}. The operator can grant a host to this repository.`;
+    return `It could not reach ${[...new Set([...needed, ...fontHostsOf(needed)])].join(", ")}. The operator can grant a host to this repository.`;
   const program = /(?:^|: )([\w.-]+): (?:command )?not found$/m.exec(log)?.[1];
   return (
     program &&
@@ -93,9 +93,14 @@ export function withBlockedCause(fault: Fault, log: string, blocked: readonly st
   return new Fault(fault.code, fault.message, remedy);
 }
 
+/** A font's stylesheet and its files have different hosts, and the second is asked for only once the first answers. */
+function fontHostsOf(hosts: readonly string[]): string[] {
+  return FONT_HOSTS.filter((group) => group.some((host) => hosts.includes(host))).flat();
+}
+
 /** Names the blocked hosts, and says how to get the web fonts among them into the pictures. */
 export function blockedHostsNote(hosts: readonly string[]): string {
-  const fonts = FONT_HOSTS.filter((group) => group.some((host) => hosts.includes(host))).flat();
+  const fonts = fontHostsOf(hosts);
   const forFonts = ` Pictures show a fallback font until the operator adds ${fonts.join(",")} to ORCHESTRATE_ALLOWED_HOSTS.`;
   return `The sandbox blocked ${hosts.join(", ")}. The operator can grant a host to this repository.${fonts.length > 0 ? forFonts : ""}`;
 }

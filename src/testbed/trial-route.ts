@@ -12,6 +12,7 @@ const OWN_REQUEST = /^request: (\w+ http:\/\/(?:localhost|127\.0\.0\.1)\S*) (gav
 /** Pictures, fonts and a dev server's own requests, without which the app still works. */
 const DISPENSABLE =
   /\.(ico|png|jpe?g|gif|svg|webp|avif|woff2?|ttf|map|webmanifest)(\?|$)|\/\.well-known\/|\/\.vite\/deps\/|\/(_vercel|__\w+|_next\/image)\b|hmr|livereload/;
+const DECORATION = /^request: \w+ \S*(\.(css|ico|png|jpe?g|gif|svg|webp|woff2?)\b|\/\/fonts\.)/;
 
 export interface RouteTrial {
   screenshot: Buffer | undefined;
@@ -65,10 +66,17 @@ async function problemOf(driver: Driver, route: string, signal: AbortSignal): Pr
   const [, request = "", outcome] =
     log.map((line) => OWN_REQUEST.exec(line)).find((match) => match && !DISPENSABLE.test(match[1] ?? "")) ?? [];
   if (outcome) return `depends on ${request}, which ${outcome}`;
-  const error =
-    log.find((line) => line.startsWith("uncaught: ")) ?? log.find((line) => /^(error|request): /.test(line));
+  const error = tellingError(log);
   const because = error ? `. The console shows ${JSON.stringify(error.slice(0, 200))}` : "";
   const loading = LOADING.exec(page)?.[1];
   if (loading) return `still says "${loading}" after ${LOADING_WAIT_MS / 1000} s${because}`;
   return error && !page.trim().includes("\n") ? `is blank${because}` : undefined;
+}
+
+/** The console line most likely to be the cause. A blocked stylesheet or picture often fails first, and seldom is. */
+export function tellingError(log: readonly string[]): string | undefined {
+  const errors = log.filter((line) => /^(error|request): /.test(line));
+  return (
+    log.find((line) => line.startsWith("uncaught: ")) ?? errors.find((line) => !DECORATION.test(line)) ?? errors[0]
+  );
 }
