@@ -68,7 +68,7 @@ test(
   "the tarball, installed globally, turns an issue into a pull request",
   async () => {
     // A dry run still runs the package's own scripts. The Dockerfile's test installs from the lock file.
-    expect(await run(clone, "npm", "ci", "--dry-run")).toContain("scripts/prepare.mjs");
+    expect(await run(clone, "npm", "ci", "--dry-run", "--loglevel=notice")).toContain("scripts/prepare.mjs");
     expect(existsSync(join(clone, "dist"))).toBe(false);
     await symlink(projectPath("node_modules"), join(clone, "node_modules"));
     await writeFile(join(clone, ".env"), "WEBHOOK_SECRET=private\n");
