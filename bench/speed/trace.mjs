@@ -5,6 +5,8 @@ import { appendFileSync } from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 
 const SAMPLE_MS = 20;
+/** A traced method returns a promise, which these must not. */
+const SYNCHRONOUS = ["console", "mayHaveWritten"];
 
 /** @param {{ kind: string, name: string, start: number, end: number }} span */
 function append(span) {
@@ -67,7 +69,7 @@ Spawner.prototype.spawn = async function (words, options) {
 function traced(target) {
   return new Proxy(target, {
     get: (_, name) =>
-      typeof target[name] !== "function" || name === "console"
+      typeof target[name] !== "function" || SYNCHRONOUS.includes(name)
         ? target[name]?.bind?.(target)
         : async (...args) => {
             const result = await target[name](...args).finally(begin("browser", name));
