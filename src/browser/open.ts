@@ -20,16 +20,17 @@ export interface BrowserOptions {
   sandbox?: Sandbox;
   /** How long a page may be unresponsive. A first answer may take three times as long, a step's target a third. */
   timeoutMs?: number;
+  /** The text of each element that had a fault, by selector. A browser that pictures another's findings shares these. */
+  wordings?: Map<string, string>;
 }
 
 const UNCONFINED = "Chromium ran without its own sandbox, which needs an ordinary user and user namespaces.";
 
 export async function openBrowser(options: BrowserOptions): Promise<Browser> {
-  const { hostEnv, sandbox, timeoutMs = 30_000 } = options;
+  const { hostEnv, sandbox, timeoutMs = 30_000, wordings = new Map<string, string>() } = options;
   const executable = await findChromium(options.executable, hostEnv.PATH);
   const { chromium, unconfined } = await launch(executable, hostEnv, sandbox);
   let session: Session | undefined;
-  const wordings = new Map<string, string>();
 
   const inTab = async <T>(signal: AbortSignal, work: (tab: Tab) => Promise<T>): Promise<T> => {
     const tab = await Tab.open(chromium, { signal, timeoutMs, session, frozen: true });

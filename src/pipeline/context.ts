@@ -3,7 +3,7 @@ import type { Blobs } from "../core/blobs.ts";
 import type { Finding } from "../core/finding.ts";
 import type { ReadonlyRun } from "../core/run-record.ts";
 import type { Reason, Round, StageRecord } from "../core/stage-record.ts";
-import type { Testbeds } from "../testbed/testbed.ts";
+import type { Testbeds } from "../testbed/testbeds.ts";
 import type { Agents } from "./agents/agents.ts";
 import type { Briefing } from "./agents/briefing.ts";
 import type { Checks } from "./checks/checks.ts";
@@ -51,6 +51,8 @@ export interface StageWork {
   perform(context: StageContext): Promise<void>;
   /** The checks that need no model, which the final gate repeats. */
   measure?(context: StageContext): Promise<void>;
+  /** Gives the spare testbed the parts of `measure` that it can do before the final gate gets to them. */
+  measureAhead?(context: StageContext): void;
   /** Replaces the usual fix round in the final gate. */
   fix?: Fix;
   /** Returns the reason when the stage has not passed although no blocking finding is open. */

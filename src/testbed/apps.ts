@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import type { Browser, Driver } from "../browser/browser.ts";
+import type { BrowserOptions } from "../browser/open.ts";
 import type { Operator } from "../config/operator/operator.ts";
 import { formatProblem } from "../config/parsing/problem.ts";
 import { Fault } from "../core/fault.ts";
@@ -13,6 +14,7 @@ import { failedLookups } from "./route-fault.ts";
 
 export interface AppsOptions extends Pick<InstallerOptions, "workspace" | "settings" | "warn" | "announce"> {
   operator: Pick<Operator, "browser" | "hostEnv">;
+  wordings?: BrowserOptions["wordings"];
   signal: AbortSignal;
 }
 
@@ -31,6 +33,8 @@ export interface AppLease {
   /** A route's address. The route may or may not repeat the app's base path, and cannot lead to another host. */
   address(route: string): Promise<string>;
   closePage(): Promise<void>;
+  /** Waits for `next`, and is released if another lease asks for the ports meanwhile. */
+  idleUntil<T>(next: Promise<T>): Promise<T>;
   /** Stops everything and frees the ports. The lease can be used again, and then starts a fresh app. */
   release(): Promise<void>;
 }
@@ -41,6 +45,8 @@ export class Apps {
   readonly #installer: Installer;
   readonly #runner: CommandRunner;
   readonly #ports = pLimit(1);
+  #leases = 0;
+  #onAsked: (() => void) | undefined;
   #lastStart: { commit: string; address: Address } | undefined;
   #browser: Promise<Browser> | undefined;
 
@@ -52,11 +58,17 @@ export class Apps {
 
   async lease<T>(work: (lease: AppLease) => Promise<T>, signal = this.#options.signal): Promise<T> {
     const lease = this.#newLease(signal);
+    this.#leases += 1;
     try {
       return await work(lease);
     } finally {
+      this.#leases -= 1;
       await lease.release();
     }
+  }
+
+  isLeased(): boolean {
+    return this.#leases > 0;
   }
 
   /** Starts the app and stops it again. Returns the fault that kept it from starting, if any. */
@@ -65,10 +77,10 @@ export class Apps {
   }
 
   async browser(): Promise<Browser> {
-    const { operator, workspace, signal } = this.#options;
+    const { operator, workspace, wordings, signal } = this.#options;
     signal.throwIfAborted();
     this.#browser ??= import("../browser/open.ts").then(({ openBrowser }) =>
-      openBrowser({ executable: operator.browser, hostEnv: operator.hostEnv, sandbox: workspace.sandbox }),
+      openBrowser({ executable: operator.browser, hostEnv: operator.hostEnv, sandbox: workspace.sandbox, wordings }),
     );
     return this.#browser;
   }
@@ -110,6 +122,15 @@ export class Apps {
         await held.page?.close();
         held.page = undefined;
       },
+      idleUntil: async (next) => {
+        if (!held.freePorts) return next;
+        const asked = new Promise<true>((resolve) => {
+          this.#onAsked = () => resolve(true);
+        });
+        if (this.#ports.pendingCount > 0 || (await Promise.race([asked, next.then(() => false)])))
+          await lease.release();
+        return next;
+      },
       release: async () => {
         for (const text of failedLookups(held.app?.log() ?? "")) this.#options.warn(text);
         await Promise.allSettled([lease.closePage(), held.app?.stop(), held.scratch?.dispose()]);
@@ -126,6 +147,7 @@ export class Apps {
       signal.throwIfAborted();
       const giveUp = (): void => reject(signal.reason);
       signal.addEventListener("abort", giveUp);
+      this.#onAsked?.();
       void this.#ports(async () => {
         signal.removeEventListener("abort", giveUp);
         if (!signal.aborted) await new Promise<void>((free) => resolve(free));

@@ -2,7 +2,7 @@ import type { Operator } from "../config/operator/operator.ts";
 import type { CommandResult, Tree } from "../sandbox/sandbox.ts";
 import type { TestReport } from "../toolchain/tests/report.ts";
 import { runWithReport } from "../toolchain/tests/run.ts";
-import { type AppLease, Apps, type AppsOptions } from "./apps.ts";
+import { Apps, type AppsOptions } from "./apps.ts";
 import { CommandRunner, type RunnerOptions } from "./command-runner.ts";
 import { Installer, type InstallerOptions } from "./installer.ts";
 
@@ -29,21 +29,6 @@ export interface TestRun {
   result: CommandResult;
   /** The tests by name. Undefined when no known runner reported. */
   report: TestReport | undefined;
-}
-
-/** The places where a run's code is tried. Each has a sandbox of its own. */
-export interface Testbeds {
-  /** A clean checkout of the head, which no agent's shell has touched. Every verdict comes from here. */
-  head: Testbed;
-  /** The agents' own checkout, with what they have not committed. */
-  working: Testbed;
-  /** An earlier commit's, which is checked out when it is first needed. */
-  at(commit: string): Promise<Testbed>;
-  base(): Promise<Testbed>;
-  /** Whether one may be used while an agent uses another. Without a sandbox they share the host's ports. */
-  mayOverlap: boolean;
-  /** Leases the head's app to work that also uses the base's. Two of those would each wait for what the other holds. */
-  compare<T>(work: (head: AppLease) => Promise<T>): Promise<T>;
 }
 
 export async function layOver(tree: Tree, files: readonly OverlayFile[], runner: CommandRunner): Promise<Tree> {

@@ -2,8 +2,9 @@ import { beforeEach, expect, test } from "@jest/globals";
 import { orchestrate } from "../support/commands.ts";
 import { asks, call, refuse, submit } from "../support/model/index.ts";
 import { usePipeline } from "../support/pipeline/index.ts";
-import { openShop } from "../support/projects/index.ts";
+import { openShop, shopFiles, testFile } from "../support/projects/index.ts";
 import {
+  advocate,
   builder,
   builds,
   done,
@@ -11,11 +12,13 @@ import {
   fixes,
   goesWell,
   lead,
+  real,
+  scanner,
   walks,
   writeDelivery,
 } from "../support/scripts/index.ts";
 
-const { s, seen } = usePipeline();
+const { s, seen, runPipeline } = usePipeline();
 
 const probe = call("probe", {
   command: `node -p "'cost ' + require('./delivery.js').delivery(50)"`,
@@ -64,4 +67,33 @@ test("when QA fails, the swarm is blocked, and a resume does not pay for its rea
   s.model.script({ qa: walks([[probe]], ["passed", "not-checked"]) });
   expect((await orchestrate(s, repo, "resume")).verdict).toMatch(/^Success/);
   expect(seen.calls("scanner")).toHaveLength(2);
+});
+
+test("the swarm runs a reproduction while QA holds the ports, and the gate's mutants are those of its fix", async () => {
+  const charge = { title: "50 is not free", severity: "major", problem: "It costs 5.", fix: "Include 50." };
+  const content = testFile("delivery.js", "delivery", 'assert.equal(delivery(50), 0, "50 is charged")');
+  const command = "node --test test/limit.test.js";
+  const reproduction = { files: [{ path: "test/limit.test.js", content }], command, failure: "50 is charged" };
+  const probed = () => s.model.waitFor(({ agent, turn }) => agent === "qa" && turn === 1);
+  const ruled = () =>
+    s.model.waitFor(({ agent, prompt }) => agent === "team-lead" && !prompt.includes("Assign scopes"));
+  const free = call("probe", { command: `node -p "require('./delivery.js').delivery(60)"`, output_includes: "0" });
+  const [steps, answer] = walks([[free]], ["passed", "not-checked"]);
+  const { record } = await runPipeline(shopFiles({ app: false }), {
+    backend: builds("Add the charge", writeDelivery("total > 50")),
+    qa: ({ turn }) => (turn === 0 ? steps : ruled().then(() => answer)),
+    scanner: () => probed().then(() => scanner({ ...charge, file: "delivery.js", line: 1, quote: "total > 50" })),
+    prosecutor: advocate(() => real({ reproduction })),
+    defender: advocate(),
+    fixer: fixes("Included 50.", writeDelivery()),
+  });
+
+  const stageOf = (kind) => record.stages.find((stage) => stage.kind === kind);
+  expect(record.status).toBe("success");
+  expect(stageOf("swarm").findings).toMatchObject([{ status: "fixed", debate: { label: "proved" } }]);
+  expect(stageOf("tests").tests).toMatchObject({
+    commit: record.git.head,
+    mutants: [{ original: expect.stringContaining(">="), caught: true }],
+    tests: expect.arrayContaining([expect.objectContaining({ file: "test/limit.test.js", caught: 1 })]),
+  });
 });

@@ -22,11 +22,12 @@ const plansPage = (extra = {}) =>
   plans({ ...ON_THE_PAGE, backend: null, criteria: ["The dialog tells of free delivery"], ...extra });
 beforeEach(() => s.model.script({ ...goesWell(), planner: plansPage() }));
 
-function runWith(kind: string, options = {}) {
+function runWith(kind: string, options = {}, later = []) {
   const stages = [
     { name: "plan", kind: "plan" },
     { name: "frontend", role: "frontend", depends_on: ["plan"] },
-    { name: kind, kind, depends_on: ["frontend"] },
+    { name: kind, kind, depends_on: ["frontend"], ...(later.length > 0 && { on_partial: "continue" }) },
+    ...later.map((next) => ({ name: next, kind: next, depends_on: [kind] })),
   ];
   const files = { ".github/orchestrate/pipelines/pages.yml": stringify({ stages }), ...options.files };
   return runPipeline(shopFiles({ ...options, files }), {}, { words: "run pages" });
@@ -135,7 +136,7 @@ test("QA's states are measured once each and fixed, and its walk is filmed with 
   expect(long.film).not.toBe(short.film);
 });
 
-test("browser steps prove a charge of the swarm, and pass after its fix", async () => {
+test("browser steps prove a charge of the swarm while QA is in the app, and pass after its fix", async () => {
   const steps = [
     { action: "open", path: "/" },
     CLICK,
@@ -146,7 +147,18 @@ test("browser steps prove a charge of the swarm, and pass after its fix", async 
     ({ prompt }) =>
       submit({ positions: idsIn(prompt).map((id) => ({ id, position: "real", argument: "It says 500.", ...extra })) });
   const charge = { title: "The limit is wrong", severity: "major", problem: "It says 500.", fix: "Say 50." };
+  const walk = [
+    call("browser_open", { path: "/" }),
+    call("browser_click", { target: "role=button" }),
+    call("browser_expect", { that: "visible", target: "role=dialog" }),
+  ];
+  // QA has ended one criterion, whose state is then being measured, and waits in the next until the debate is over.
+  const [walked, answer] = walks([walk, walk], ["passed", "passed"]);
+  const inApp = () => s.model.waitFor(({ agent, turn }) => agent === "qa" && turn === 1);
+  const ruled = () =>
+    s.model.waitFor(({ agent, prompt }) => agent === "team-lead" && !prompt.includes("Assign scopes"));
   s.model.script({
+    qa: ({ turn }) => (turn === 0 ? walked : ruled().then(() => answer)),
     frontend: buildsNotice(dialog("<p>Free above 500</p>")),
     "team-lead": ({ prompt, firstPrompt }) =>
       firstPrompt.includes("Assign scopes")
@@ -155,12 +167,13 @@ test("browser steps prove a charge of the swarm, and pass after its fix", async 
             summary: "Ruled.",
             rulings: idsIn(prompt).map((id) => ({ id, reason: "Shown.", verdict: "fixed" })),
           }),
-    scanner: submit({ findings: [{ ...charge, file: "page.html", line: 1, quote: "Free above 500" }] }),
+    scanner: () =>
+      inApp().then(() => submit({ findings: [{ ...charge, file: "page.html", line: 1, quote: "Free above 500" }] })),
     prosecutor: position({ reproduction: { steps } }),
     defender: position(),
     fixer: fixes("Reworded.", edit("page.html", "above 500", "from 50")),
   });
-  const [finding] = stageOf(await runWith("swarm"), "swarm").findings;
+  const [finding] = stageOf(await runWith("qa", {}, ["swarm"]), "swarm").findings;
 
   expect(finding).toMatchObject({
     status: "fixed",

@@ -1,6 +1,6 @@
 import { type FindingDraft, keyOf } from "../../core/finding.ts";
 import type { CommandRun } from "../../core/stage-record.ts";
-import type { Testbeds } from "../../testbed/testbed.ts";
+import type { Testbeds } from "../../testbed/testbeds.ts";
 import { isManifest, isTestFile, matcher } from "../../toolchain/files.ts";
 import { syntaxError } from "../../toolchain/syntax/parse.ts";
 import { languageOf } from "../../toolchain/syntax/tree.ts";

@@ -52,9 +52,10 @@ async function judge(
   const flaw = await flawOf(tree, offered);
   if (flaw) return ["invalid", flaw];
 
+  const testbed = await testbeds.spare.orHead();
   let output = "";
   for (const which of ["first", "second"]) {
-    const result = await runTest(testbeds.head, offered);
+    const result = await runTest(testbed, offered);
     output = result.output;
     if (result.ok) return ["not-reproduced", `It passed on the ${which} run.`, output];
     if (result.exitCode === null || result.exitCode >= 126) return ["invalid", `It ${result.ending}.`, output];
@@ -67,7 +68,7 @@ async function judge(
   // With services, the test may reach the file through an app that has loaded it already.
   if (accused !== undefined && run.config.settings.app.services.length === 0) {
     const command = `rm -f -- '${accused.replaceAll("'", "'\\''")}'; ${offered.command}`;
-    const control = await runTest(testbeds.head, { files: offered.files, command });
+    const control = await runTest(testbed, { files: offered.files, command });
     if (withoutTimes(control.output) === withoutTimes(output)) {
       return ["invalid", `It fails in just the same way without ${accused}, so it does not test that code.`, output];
     }

@@ -14,6 +14,7 @@ export class WorkTree {
   /** The checkout that verdicts come from. It follows the head, and nothing else writes to it. */
   readonly #clean: Workspace;
   readonly #lock = new TreeLock();
+  #onMove: (() => void) | undefined;
   #rules: { base: string; book: Promise<Rulebook> } | undefined;
 
   constructor(parts: WriterParts, clean: Workspace) {
@@ -41,9 +42,17 @@ export class WorkTree {
       } finally {
         writer.close();
         const moved = this.#clean.head() !== this.head();
-        if (moved && !this.#parts.run.signal.aborted) await this.#clean.moveTo(this.head());
+        if (moved && !this.#parts.run.signal.aborted) {
+          await this.#clean.moveTo(this.head());
+          this.#onMove?.();
+        }
       }
     });
+  }
+
+  /** Sets the function that is called whenever the clean checkout has followed the head. */
+  onMove(listener: () => void): void {
+    this.#onMove = listener;
   }
 
   head(): string {

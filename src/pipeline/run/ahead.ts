@@ -9,6 +9,15 @@ export interface OpenStage extends GraphNode {
 
 const isDue = ({ context }: OpenStage): boolean => /^(pending|running)$/.test(context.report.stage.status);
 
+/** Once no stage is left but the one at work, the final gate's checks of the head can begin. */
+export function measureAhead(stages: readonly OpenStage[]): void {
+  if (stages.filter(isDue).length > 1) return;
+  for (const { context, work } of stages.filter((stage) => !isDue(stage))) {
+    const { checks, commit } = context.report.stage;
+    if (checks.length > 0 && commit !== context.tree.head()) work.measureAhead?.(context);
+  }
+}
+
 /** The work of stages that begins before their turn, so that code and models do not wait for each other. */
 export class WorkAhead {
   readonly #stages: readonly OpenStage[];
@@ -22,6 +31,7 @@ export class WorkAhead {
   /** Call this at a stage's turn. It starts what can run beside the stage, and waits for the stage's own reading. */
   async enter(stage: OpenStage): Promise<void> {
     if (stage.context.testbeds.mayOverlap) this.#startBeside(stage);
+    measureAhead(this.#stages);
     const record = stage.context.report.stage;
     record.startedAt = (await this.#reading.get(stage)) ?? record.startedAt;
   }

@@ -11,7 +11,9 @@ import type { StageRecord } from "../../core/stage-record.ts";
 import { createModelClient } from "../../model/client.ts";
 import { InstallCache } from "../../testbed/install-cache.ts";
 import { blockedHostsNote } from "../../testbed/route-fault.ts";
-import { Testbed, type Testbeds } from "../../testbed/testbed.ts";
+import { Spare, type SpareCheckout } from "../../testbed/spare.ts";
+import { Testbed } from "../../testbed/testbed.ts";
+import type { Testbeds } from "../../testbed/testbeds.ts";
 import type { Repository, Workspace } from "../../workspace/workspace.ts";
 import { Agents } from "../agents/agents.ts";
 import { Briefing } from "../agents/briefing.ts";
@@ -118,28 +120,42 @@ async function openTestbeds(
       readsSiblings: host.trusted,
       warn,
     });
-  const testbedOn = (workspace: Workspace, start: string, clean = false): Testbed =>
-    new Testbed({ repository, workspace, settings, operator, policy, kept, clean, start, signal, warn });
+  const shared = { repository, settings, operator, policy, kept, signal, warn };
+  const start = record.git.start ?? head;
+  const wordings = new Map<string, string>();
+  const cleanOn = (workspace: Workspace): Testbed =>
+    new Testbed({ ...shared, workspace, start, clean: true, wordings });
 
   const [workspace, clean] = await Promise.all([checkOut(head), checkOut(head)]);
-  const earlier = new Map<string, Promise<Testbed>>();
+  const later = new Map<string, Promise<Testbed>>();
+  const checkOutSpare = async (commit: string): Promise<SpareCheckout> => {
+    signal.throwIfAborted();
+    const checkout = checkOut(commit);
+    const testbed = checkout.then(cleanOn);
+    later.set("spare", testbed);
+    return { testbed: await testbed, workspace: await checkout };
+  };
   const oneAtATime = pLimit(1);
+  const mayOverlap = policy.mode !== "none" && settings.maxParallelStages > 1;
+  const ofHead = cleanOn(clean);
   const testbeds: Testbeds = {
-    head: testbedOn(clean, record.git.start ?? head, true),
-    working: testbedOn(workspace, record.git.start ?? head),
+    head: ofHead,
+    spare: new Spare(ofHead, mayOverlap ? checkOutSpare : undefined),
+    working: new Testbed({ ...shared, workspace, start }),
     async at(commit) {
       signal.throwIfAborted();
-      const testbed = earlier.get(commit) ?? checkOut(commit).then((checkout) => testbedOn(checkout, commit));
-      earlier.set(commit, testbed);
+      const testbed =
+        later.get(commit) ?? checkOut(commit).then((workspace) => new Testbed({ ...shared, workspace, start: commit }));
+      later.set(commit, testbed);
       return testbed;
     },
     base: () => testbeds.at(record.git.base ?? head),
-    mayOverlap: policy.mode !== "none" && settings.maxParallelStages > 1,
+    mayOverlap,
     compare: (work) => oneAtATime(() => testbeds.head.apps.lease(work)),
   };
   const closeTestbeds = async (): Promise<void> => {
     closing.abort();
-    for (const opened of await Promise.allSettled([testbeds.head, testbeds.working, ...earlier.values()])) {
+    for (const opened of await Promise.allSettled([testbeds.head, testbeds.working, ...later.values()])) {
       if (opened.status === "rejected") continue;
       const hosts = opened.value.blockedHosts();
       if (hosts.length > 0) warn(blockedHostsNote(hosts));

@@ -5,7 +5,7 @@ import { FINAL_GATE, factsOf, type PipelineKind } from "../../core/stage-kinds.t
 import type { StageRecord } from "../../core/stage-record.ts";
 import { SUITE_NOT_RUN } from "../checks/old-failures.ts";
 import type { StageWork, Uses } from "../context.ts";
-import { type OpenStage, WorkAhead } from "./ahead.ts";
+import { measureAhead, type OpenStage, WorkAhead } from "./ahead.ts";
 import { passFinalGate } from "./final-gate.ts";
 import type { OpenRun } from "./open.ts";
 import { endingOf, setStageStatus } from "./outcome.ts";
@@ -18,6 +18,7 @@ export async function runStages({ run, tree, stages, contextOf }: OpenRun): Prom
     const { name, dependsOn, kind } = definition;
     nodes.push({ name, dependsOn, context: contextOf(definition), work: await workOf(kind) });
   }
+  tree.onMove(() => measureAhead(nodes));
   do {
     const ahead = new WorkAhead(nodes);
     await runGraph(nodes, {

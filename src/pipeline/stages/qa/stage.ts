@@ -15,7 +15,7 @@ import { routesOf, showsOnPages } from "../ui-review/routes.ts";
 import { shownToModel } from "../ui-review/screenshots.ts";
 import { compareWithBase, EarlyReplays } from "./compare.ts";
 import { applyAnswer, disagreement, discloseNewSteps, reportFailures } from "./results.ts";
-import { measureStates } from "./states.ts";
+import { EarlyStates, measureStates } from "./states.ts";
 import { Walk } from "./walk.ts";
 
 const STATES = "The empty, error and loading states of what changed are handled.";
@@ -52,6 +52,7 @@ export const work: StageWork = {
 
   // If the app only started after a later fix, the agent has not had its turn yet, and gets it now.
   measure: (context) => check(context, context.report.stage.judgedCommit ? undefined : judge),
+  measureAhead: (context) => new EarlyStates(context).update().end(),
 
   whyPartial(stage, record) {
     if (record.plan) return whyUnproved(record);
@@ -69,12 +70,16 @@ async function check(context: StageContext, agentsTurn?: typeof judge): Promise<
 /** Code replays what was recorded. Then the agent has its turn, if it gets one. */
 export function replayCriteria(context: StageContext, agentsTurn?: typeof judge): Promise<void> {
   const { run, report, testbeds, blobs } = context;
-  return testbeds.compare(async (lease) => {
+  const states = new EarlyStates(context);
+  const checking = testbeds.compare(async (lease) => {
     const app = await startIfAny(context, lease);
     if (app === "broken") return;
     const withApp = app === "running";
     const early = new EarlyReplays(context, withApp);
-    const onPassed = early.add.bind(early);
+    const onPassed = (criterion: CriterionResult): void => {
+      early.add(criterion);
+      if (withApp) states.update();
+    };
     const walk = new Walk({ testbed: testbeds.head, lease, withApp, blobs, redact: run.redact, onPassed });
     const failedAssertions = new Map<CriterionResult, string>();
     for (const [index, criterion] of report.stage.criteria.entries()) {
@@ -96,6 +101,7 @@ export function replayCriteria(context: StageContext, agentsTurn?: typeof judge)
     await walk.reset();
     if (session.hasApp) await measureStates(context, lease);
   });
+  return checking.finally(() => states.end());
 }
 
 /** Gives the agent its one chance at the criteria that its steps do not prove. That costs no fix round. */

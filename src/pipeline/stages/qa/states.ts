@@ -1,10 +1,11 @@
+import { PassThrough } from "node:stream";
 import { Fault } from "../../../core/fault.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import type { CriterionResult } from "../../../core/stage-record.ts";
 import { type BrowserStep, type View, viewName } from "../../../core/step.ts";
 import type { AppLease } from "../../../testbed/apps.ts";
 import type { StageContext } from "../../context.ts";
-import { measureViews, reportMeasured, withBase } from "../ui-review/measure.ts";
+import { inspectAhead, measureViews, reportMeasured, withBase } from "../ui-review/measure.ts";
 import { showsOnPages } from "../ui-review/routes.ts";
 import { pictureFindings } from "../ui-review/screenshots.ts";
 import { Viewer, type ViewToOpen, viewsOf } from "../ui-review/views.ts";
@@ -37,15 +38,46 @@ export function statesOf({ steps, status }: CriterionResult, number: number): Vi
   });
 }
 
-/** Measures every distinct state in which QA asserts something, unless a UI review of this run measures it already. */
+/** Every distinct state in which QA asserts something, unless a UI review of this run measures it already. */
+function distinctStates(context: StageContext): ViewToOpen[] {
+  const { run, report } = context;
+  if (!showsOnPages(run)) return [];
+  const reviews = run.record.stages.filter(({ kind, screenshots }) => kind === "ui-review" && screenshots.length > 0);
+  const known = new Set(reviews.flatMap((stage) => viewsOf(context, stage)).map(actionsOf));
+  return report.stage.criteria
+    .flatMap((criterion, index) => statesOf(criterion, index + 1))
+    .filter((view) => view.commands || known.size < known.add(actionsOf(view)).size);
+}
+
+/** Has the spare testbed inspect the states that are recorded so far, with one start of its app for all of them. */
+export class EarlyStates {
+  readonly #context: StageContext;
+  #views: PassThrough | undefined;
+
+  constructor(context: StageContext) {
+    this.#context = context;
+  }
+
+  update(): this {
+    for (const view of distinctStates(this.#context).slice(0, LIMITS.qaStates)) {
+      if (!this.#views) {
+        this.#views = new PassThrough({ objectMode: true });
+        inspectAhead(this.#context, this.#views.iterator());
+      }
+      this.#views.write(view);
+    }
+    return this;
+  }
+
+  end(): void {
+    this.#views?.end();
+  }
+}
+
 export async function measureStates(context: StageContext, lease: AppLease): Promise<void> {
   const { run, report, testbeds } = context;
   if (!showsOnPages(run)) return;
-  const reviews = run.record.stages.filter(({ kind, screenshots }) => kind === "ui-review" && screenshots.length > 0);
-  const known = new Set(reviews.flatMap((stage) => viewsOf(context, stage)).map(actionsOf));
-  const distinct = report.stage.criteria
-    .flatMap((criterion, index) => statesOf(criterion, index + 1))
-    .filter((view) => view.commands || known.size < known.add(actionsOf(view)).size);
+  const distinct = distinctStates(context);
   const cut = distinct.slice(LIMITS.qaStates).map(viewName);
   if (cut.length > 0) report.note(`Over the limit of ${LIMITS.qaStates} states, and not measured: ${cut.join("; ")}.`);
   const views = distinct.slice(0, LIMITS.qaStates);

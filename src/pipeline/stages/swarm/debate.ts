@@ -161,7 +161,7 @@ async function prosecute(hearing: Hearing, findings: readonly Debated[], prompt:
       const trial =
         tried.get(key) ??
         (await ("steps" in offered
-          ? trySteps(context.testbeds.head, offered.steps)
+          ? trySteps(await context.testbeds.spare.orHead(), offered.steps)
           : tryReproduction(context, offered, finding.location.file)));
       tried.set(key, trial);
       if (trial.status !== "invalid") continue;

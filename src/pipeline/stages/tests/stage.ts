@@ -13,6 +13,7 @@ import type { Writer } from "../../git/writer.ts";
 import { nothingToReview } from "../../run/skip.ts";
 import { build } from "../agent/build.ts";
 import { gatherEvidence } from "./evidence.ts";
+import { tryMutantsAhead } from "./mutants.ts";
 
 const BUG_KEY = "command:bug";
 
@@ -42,6 +43,7 @@ export const work: StageWork = {
   },
 
   measure: runSuite,
+  measureAhead: tryMutantsAhead,
 };
 
 async function hasSuite({ testbeds }: Uses<"testbeds">): Promise<boolean> {

@@ -9,7 +9,7 @@ import { loginWall, statusRemedy } from "../../../testbed/route-fault.ts";
 import { excerpt } from "../../../toolchain/runner-output.ts";
 import type { Uses } from "../../context.ts";
 import { ROUTE_KEY } from "../../findings/routes.ts";
-import { Viewer, type ViewToOpen } from "./views.ts";
+import { stateKey, Viewer, type ViewToOpen } from "./views.ts";
 
 /** A fault counts as old while its range of widths has grown by no more than this. */
 const DRIFT_PX = 8;
@@ -52,7 +52,41 @@ export interface MeasuredView {
   drafts: FindingDraft[];
 }
 
-type Context = Uses<"run" | "report" | "tree" | "blobs">;
+type Context = Uses<"run" | "report" | "tree" | "testbeds" | "blobs">;
+type ViewInspection = Inspection & { replay: Replay };
+
+/** `known` is the testbed that remembers which states of this commit are measured. */
+async function inspectOn(
+  on: Viewer,
+  view: ViewToOpen,
+  options: InspectOptions,
+  known = on.testbed,
+): Promise<ViewInspection> {
+  const measured = await known.once("measured states", async () => new Map<string, Inspection>());
+  const { browser, url, replay } = await on.open(view);
+  return { ...(await browser.inspect(url, { ...options, replay, measured, longValues: true })), replay };
+}
+
+/** Has the spare testbed inspect views as they come, for `measureViews` to take. */
+export function inspectAhead(context: Context, views: AsyncIterator<ViewToOpen, void>): void {
+  const { head, spare } = context.testbeds;
+  spare.start(({ testbed, offer }) =>
+    testbed.apps.lease(async (lease) => {
+      const viewer = new Viewer(testbed, lease);
+      for (;;) {
+        const { value: view } = await lease.idleUntil(views.next());
+        if (!view) return;
+        const options = await inspectOptions(context, view.route);
+        await offer(`inspect ${stateKey(view)}`, async () => {
+          const inspection = await inspectOn(viewer, view, options, head);
+          // What went wrong is tried again by the check, which has the app's log to explain it.
+          const { arrival, replay } = inspection;
+          return arrival.loginWall || arrival.status >= 400 || replay.stopped ? undefined : inspection;
+        });
+      }
+    }),
+  );
+}
 
 /**
  * Inspects each view, and compares what it finds with the base while the next is inspected. `skips` is asked about a
@@ -86,16 +120,13 @@ async function inspectView(
   viewer: Viewer,
   view: ViewToOpen,
 ): Promise<(onBase: OnBase) => Promise<MeasuredView>> {
-  const { report } = context;
+  const { report, testbeds } = context;
   const { route } = view;
   report.activity(`measuring ${viewName(view)}`);
   const options = await inspectOptions(context, route);
-  const inspect = async (on: Viewer): Promise<Inspection & { replay: Replay }> => {
-    const { browser, url, replay } = await on.open(view);
-    const measured = await on.testbed.once("measured states", async () => new Map<string, Inspection>());
-    return { ...(await browser.inspect(url, { ...options, replay, measured, longValues: true })), replay };
-  };
-  const { arrival, measurements, notes, replay } = await inspect(viewer);
+  const inspect = (on: Viewer): Promise<ViewInspection> => inspectOn(on, view, options);
+  const early = await testbeds.spare.take<ViewInspection>(`inspect ${stateKey(view)}`);
+  const { arrival, measurements, notes, replay } = early ?? (await inspect(viewer));
   const { failure } = replay;
   // What an earlier attempt could not measure no longer holds, as when the reviewer has corrected the steps.
   if (view.steps.length > 0)

@@ -17,6 +17,11 @@ export interface ViewToOpen extends View {
   trusted?: boolean;
 }
 
+/** The same for two views that reach their state in the same way, whatever they are called. */
+export function stateKey({ route, steps, commands }: ViewToOpen): string {
+  return JSON.stringify([route, steps, commands]);
+}
+
 /** The plain routes, then the views with steps. Of two views with one name, the reviewer's correction wins. */
 export function viewsOf(
   context: Uses<"run" | "report">,
@@ -71,7 +76,7 @@ export class Viewer {
 
   async open(view: ViewToOpen): Promise<{ browser: Browser; url: string; replay: Replay }> {
     const { lease, testbed } = this;
-    const key = JSON.stringify([view.route, view.steps, view.commands]);
+    const key = stateKey(view);
     const expand = (text: string): string => (view.trusted ? testbed.runner.expand(text) : text);
     const replay = this.#replays.get(key) ?? new Replay("", mapStrings(view.steps, expand));
     replay.mayLackTargets = this.#isBase;
