@@ -89,3 +89,21 @@ test("a file too big to copy is there all the same", async () => {
     await box.close();
   }
 });
+
+test("of a tree with very many files, only the folders that tools write to are copied, and those can be renamed", async () => {
+  const box = await temporaryTree({ ...FILES, "z/app/dist/main.js": "m" });
+  try {
+    await box.tree.run("mkdir many && cd many && seq 20001 | xargs touch", patiently());
+    const scratch = await box.sandbox.scratch(box.source);
+    const upper = String(execSync("cd state/*/scratch-*/upper && find . -type f | sort", { cwd: box.base }));
+    expect(upper).toBe("./node_modules/.vite/deps/x.js\n./web/.next/cache/y\n./z/app/dist/main.js\n");
+
+    const rename = "for (const d of ['z/app/dist', 'node_modules/.vite/deps', 'web/.next']) fs.renameSync(d, d + '2')";
+    expect(await scratch.run(["node", "-e", rename], patiently())).toMatchObject({ ok: true, output: "" });
+    const { output } = await scratch.run("echo b >> src/deep/a.txt; cat src/deep/a.txt; ls many | wc -l", patiently());
+    expect(output).toBe("ab\n20001\n");
+    expect(readFileSync(join(box.dir, "src/deep/a.txt"), "utf8")).toBe("a");
+  } finally {
+    await box.close();
+  }
+});
