@@ -49,7 +49,7 @@ function succeeds([program, ...args]) {
 }
 
 function run(command) {
-  if (!succeeds(command)) throw new SetupError(`\`${command.join(" ")}\` failed. Mend what it reports, and try again.`);
+  if (!succeeds(command)) throw new SetupError(`\`${command.join(" ")}\` failed. Fix what it reports, and try again.`);
 }
 
 function readJson(path) {

@@ -1,4 +1,4 @@
-description: Find out why the repository's own checks failed, and mend it.
+description: Find out why the repository's own checks failed, and fix it.
 stages:
   - name: ci
     kind: ci

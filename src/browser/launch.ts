@@ -92,7 +92,7 @@ const MAC_APPS = [
 ];
 
 const CHROMIUM_REMEDY =
-  "Install Chromium (`apt-get install chromium`, or `npx playwright-core install chromium`), " +
+  "Install Chromium (`apt-get install chromium`, or `npx playwright install chromium`), " +
   "or set ORCHESTRATE_BROWSER to its path.";
 
 /** Finds the configured browser, else a Chromium on the PATH, else Playwright's own. A wrong setting is an error. */

@@ -1,6 +1,7 @@
 import { type BaseResult, failsOnBase, provesNothing, type TestEvidence } from "./evidence.ts";
 import { keyOf } from "./finding.ts";
 import type { ReadonlyDeep, ReadonlyRun } from "./run-record.ts";
+import { factsOf } from "./stage-kinds.ts";
 import type { CriterionResult } from "./stage-record.ts";
 
 export type CriterionStatus = "proved" | "held" | "failed" | "unproved";
@@ -92,7 +93,7 @@ export function testSummaryOf(record: ReadonlyRun): TestSummary {
 export function criteriaOf(record: ReadonlyRun): Criterion[] {
   const { plan } = record;
   if (!plan || !record.comparesWithBase) return [];
-  const gathered = plan.criteria.map((text) => ({ text, walk: walkOf(record, text), facts: factsOf(record, text) }));
+  const gathered = plan.criteria.map((text) => ({ text, walk: walkOf(record, text), facts: checksOf(record, text) }));
   // A check that calls no changed code can show a name or a constant, but only beside a proof that does call it.
   const proofs = gathered.flatMap(({ facts }) => facts).filter(({ base }) => base && failsOnBase(base));
   const changeIsRun =
@@ -117,7 +118,7 @@ function walkOf({ stages }: ReadonlyRun, text: string): ReadonlyDeep<CriterionRe
   return walks.find(({ status }) => status === "failed") ?? walks.findLast(({ onBase }) => onBase) ?? walks.at(-1);
 }
 
-function factsOf(record: ReadonlyRun, text: string): Facts[] {
+function checksOf(record: ReadonlyRun, text: string): Facts[] {
   const walk = walkOf(record, text);
   const tests = testEvidenceOf(record)?.tests.filter(({ criteria }) => criteria.includes(text)) ?? [];
   const { mutants = [], triedEveryMutant } = testEvidenceOf(record) ?? {};
@@ -178,7 +179,8 @@ function judge(facts: Facts, stays: boolean, mayCallNothing: boolean): Criterion
 
 function whyUnchecked({ plan, stages }: ReadonlyRun, walk: ReadonlyDeep<CriterionResult> | undefined): string {
   if (plan?.size === "trivial") return "The change is trivial, so its criteria were not checked one by one.";
-  if (!stages.some(({ kind }) => kind === "qa")) return "No test names it, and the pipeline has no `qa` stage.";
+  if (!stages.some(({ kind }) => factsOf(kind).walksCriteria))
+    return "No test names it, and the pipeline has no `qa` stage.";
   const said = walk?.reported?.status === "not-checked" && walk.reported.note;
   return said ? `QA could not check it: ${said}` : "No assertion and no test checked it.";
 }

@@ -10,7 +10,7 @@ export interface Dismissable extends Pick<Waiver, "key" | "output"> {
   file?: string;
 }
 
-/** The open criteria of the last run that built a plan and checked it. A trivial follow-up settles none of them. */
+/** The open criteria of the last run that built a plan and checked it. A trivial follow-up proves none of them. */
 export function criteriaLeftBy(runs: readonly RunRecord[]): Criterion[] {
   const wasChecked = ({ stages, reason }: RunRecord): boolean =>
     reason?.code === CRITERIA_UNPROVED || stages.some(({ criteria }) => criteria.length > 0);

@@ -39,7 +39,6 @@ const mutantResultSchema = z.object({
   replacement: z.string(),
   caught: z.boolean(),
 });
-export type MutantResult = z.infer<typeof mutantResultSchema>;
 
 export const testEvidenceSchema = z.object({
   /** The commit that all of this is about. */

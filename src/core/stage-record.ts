@@ -181,7 +181,7 @@ export const stageRecordSchema = z.object({
   screenshots: z.array(z.object({ afterRound: z.number(), commit: z.string(), shots: z.array(shotSchema) })),
   /** For a UI review: the views with steps that it measured, and whether any picture showed the change. */
   views: z.array(viewSchema).optional(),
-  onScreen: z.enum(["seen", "never", "same-as-intended"]).optional(),
+  onScreen: z.enum(["seen", "never", "same-as-intended", "not-compared"]).optional(),
   criteria: z.array(criterionResultSchema),
   swarm: swarmSchema.optional(),
   tests: testEvidenceSchema.optional(),

@@ -59,7 +59,7 @@ export const planSchema = z.object({
   views: z.array(viewSchema).optional(),
   /** The pages are meant to look as they did, as after a refactoring. */
   looksTheSame: z.boolean().optional(),
-  /** Installing or starting the app is broken, and mending that is the task. */
+  /** Installing or starting the app is broken, and fixing that is the task. */
   mendsSetup: z.boolean(),
   /** Existing tests or test settings that the task has to change. */
   testChanges: z.array(z.string()),

@@ -35,7 +35,7 @@ function explain(status: number, detail: string): [code: string, remedy: string]
   if (status === 404 || status === 410) {
     return ["github-not-found", "Check that it still exists and that the App is installed on the repository."];
   }
-  return ["github-refused", "Mend what GitHub names, then try again."];
+  return ["github-refused", "Fix what GitHub names, then try again."];
 }
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is GitHubFault {

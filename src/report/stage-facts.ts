@@ -81,7 +81,7 @@ export function stageDetail(stage: StageRecord): string {
 /** The commit that a model's verdict is about, for the stages that have one. */
 export function judgedCommit(stage: StageRecord): string | undefined {
   if (!hasBegun(stage)) return undefined;
-  return stage.judgedCommit ?? (["ui-review", "qa", "swarm", "gate"].includes(stage.kind) ? stage.commit : undefined);
+  return stage.judgedCommit ?? (factsOf(stage.kind).reviews ? stage.commit : undefined);
 }
 
 /** The commit that the finding's line numbers refer to. */

@@ -1,3 +1,4 @@
+import { FINAL_GATE } from "../core/stage-kinds.ts";
 import type { StageRecord } from "../core/stage-record.ts";
 
 export interface StageGraph {
@@ -10,8 +11,8 @@ export interface StageGraph {
 
 export function stageGraph(stages: readonly StageRecord[]): StageGraph {
   const parents = (stage: StageRecord): StageRecord[] =>
-    stage.kind === "final-gate"
-      ? stages.filter((other) => other.kind !== "final-gate")
+    stage.kind === FINAL_GATE
+      ? stages.filter((other) => other.kind !== FINAL_GATE)
       : stages.filter((other) => stage.dependsOn.includes(other.name));
   const ancestors = new Map<StageRecord, Set<StageRecord>>();
   const levels: StageRecord[][] = [];

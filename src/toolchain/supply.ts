@@ -151,7 +151,7 @@ function seriesOf(tool: Tool, version: semver.SemVer | null): string[] {
 }
 
 /** The series that fit a range, the preferred one first. conda-forge has only some patches, so none is asked for. */
-export function seriesFor(tool: Tool, range: string): string[] {
+function seriesFor(tool: Tool, range: string): string[] {
   const preferred = tool.series.filter((series) => semver.intersects(series, range));
   return preferred.length > 0 ? preferred : seriesOf(tool, semver.minVersion(range));
 }

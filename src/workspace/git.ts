@@ -1,6 +1,6 @@
 import type { Environment } from "../core/environment.ts";
 import { Fault, messageOf } from "../core/fault.ts";
-import { spareTurns } from "../core/spare-turns.ts";
+import { yieldThread } from "../core/yield-thread.ts";
 import { killGroup, spawnProgram } from "../sandbox/process/spawner.ts";
 
 export interface GitOptions {
@@ -72,7 +72,7 @@ export class Git {
   /** Runs git and returns its result, whatever the exit status. */
   async attempt(args: readonly string[], options: GitOptions = {}): Promise<GitResult> {
     // Starting a process holds this thread until the program has been loaded.
-    await spareTurns();
+    await yieldThread();
     options.signal?.throwIfAborted();
     const env = { ...this.#env, ...options.env };
     Object.assign(env, configEnv({ ...FIXED_CONFIG, ...options.config }, Number(env.GIT_CONFIG_COUNT) || 0));

@@ -97,6 +97,18 @@ test("states that differ only in a colour are each measured", async () => {
   expect(facts(late.measurements)).toEqual(["major a11y/color-contrast #due"]);
 });
 
+test("states that differ only in how far down something is, or in an ARIA attribute, are each measured", async () => {
+  const body = `<button id="down" onclick="menu.style.top = '300px'">Down</button>
+    <button id="name" onclick="menu.ariaLabel = 'Rows'">Name</button>
+    <nav id="menu" style="position: absolute; top: 200px">Edit</nav>`;
+  const [url, measured] = [await web.serve({ "/": soundPage(body) }), new Map()];
+
+  for (const target of ["h1", "#down", "#name"])
+    await web.browser.inspect(url, { signal, measured, replay: new Replay(url, [click(target), click("h1")]) });
+
+  expect(measured.size).toBe(3);
+});
+
 test("after steps a refused request is minor, a crash blocks, and an intercepted request is no finding", async () => {
   const page = soundPage(`<button onclick="fetch('/status/422').then(() => null.total)">Save</button>
     <script>fetch("/stock").catch(() => console.error("No stock"))</script>`);

@@ -5,10 +5,10 @@ const PASSES = { result: { ok: true, timedOut: false, durationMs: 10, output: ""
 const TIMES_OUT = { result: { ok: false, timedOut: true, durationMs: 5020, output: "" }, report: undefined };
 
 /** The mutants of one line, where each mutated run meets its time limit and a run without one ends as given. */
-async function mutantsWhen(unmutated) {
+async function mutantsWhen(unmutated, notes = []) {
   const context = {
     run: { config: { settings: { tests: { mutants: 5, mutationSeconds: 600 } } }, redact: (text) => text },
-    report: { activity() {} },
+    report: { activity() {}, note: (text) => notes.push(text) },
     testbeds: {
       head: { test: async (_, { files }) => (files ? TIMES_OUT : unmutated) },
       spare: { take: async () => undefined },
@@ -21,5 +21,7 @@ async function mutantsWhen(unmutated) {
 
 test("a mutant that runs out of time is caught, unless the machine is too slow for the sound code too", async () => {
   expect(await mutantsWhen(PASSES)).toMatchObject([{ file: "count.js", caught: true }]);
-  expect(await mutantsWhen(TIMES_OUT)).toEqual([]);
+  const notes = [];
+  expect(await mutantsWhen(TIMES_OUT, notes)).toEqual([]);
+  expect(notes).toEqual([expect.stringContaining("A mutant was not counted")]);
 });

@@ -77,6 +77,19 @@ test("a change that no view shows is partial, after the reviewer was asked for s
   expect(run.status).toContain("the change was never on screen");
 });
 
+test("a page that the base does not answer is no sign that the change was on screen", async () => {
+  const loops = '[302, { location: "/terms" }, ""]';
+  const server = shopFiles()["server.js"].replace("const routes = {", `const routes = {\n  "/terms": () => ${loops},`);
+  s.model.script({
+    planner: plansPage({ routes: ["/terms"] }),
+    frontend: builds("Add the terms", edit("server.js", loops, 'file("page.html", "text/html")')),
+  });
+  const run = await runWith("ui-review", { files: { "server.js": server } });
+
+  expect(stageOf(run, "ui-review")).toMatchObject({ status: "partial", reason: { code: "not-compared" } });
+  expect(run.status).toContain("could not be compared with the base");
+});
+
 test("identical pictures pass where the plan intends no visible change", async () => {
   s.model.script({
     planner: plansPage({ looks_the_same: true }),

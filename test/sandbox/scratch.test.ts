@@ -93,7 +93,10 @@ test("a file too big to copy is there all the same", async () => {
 test("of a tree with very many files, only the folders that tools write to are copied, and those can be renamed", async () => {
   const box = await temporaryTree({ ...FILES, "z/app/dist/main.js": "m" });
   try {
-    await box.tree.run("mkdir many && cd many && seq 20001 | xargs touch", patiently());
+    await box.tree.run(
+      "mkdir many && cd many && seq 18000 | xargs touch && seq 18001 20001 | xargs mkdir",
+      patiently(),
+    );
     const scratch = await box.sandbox.scratch(box.source);
     const upper = String(execSync("cd state/*/scratch-*/upper && find . -type f | sort", { cwd: box.base }));
     expect(upper).toBe("./node_modules/.vite/deps/x.js\n./web/.next/cache/y\n./z/app/dist/main.js\n");

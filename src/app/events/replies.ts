@@ -88,7 +88,7 @@ export function unknownFindingReply(id: string, open: readonly string[]): string
 export function ciHandOffReply(checks: readonly string[]): string {
   const names = checks.slice(0, 30).map((name) => `- [ ] ${code(name)}`);
   return [
-    `These checks still fail after ${LIMITS.ciRounds} attempts to mend them, so they need a person:`,
+    `These checks still fail after ${LIMITS.ciRounds} attempts to fix them, so they need a person:`,
     names.join("\n"),
     "Push a fix, or comment `/orchestrate <what to try>`, which also allows further attempts.",
   ].join("\n\n");

@@ -1,4 +1,5 @@
 import { canResume, hasEnded, type RunRecord } from "../../core/run-record.ts";
+import { factsOf } from "../../core/stage-kinds.ts";
 import { CHECK_NAME, type CheckIdentity, type CheckState } from "../../github/checks.ts";
 import { hasStatus } from "../../github/fault.ts";
 import type { PullRequest } from "../../github/pulls.ts";
@@ -31,7 +32,7 @@ export async function ensureCheckRun(attempt: PublishAttempt, pull: PullRequest)
 
 function commitToCheck({ status, stages, plan, commits, git, mayCommit }: RunRecord): string | undefined {
   // A run that turns out to answer a question must not replace the verdict that the head already has.
-  const planning = plan === undefined && stages.some(({ kind }) => kind === "plan");
+  const planning = plan === undefined && stages.some(({ kind }) => factsOf(kind).plans);
   if (status === "queued" || (commits.length === 0 && (stages.length === 0 || planning))) return undefined;
   return git.pushed ?? (mayCommit ? undefined : git.head);
 }

@@ -1,4 +1,5 @@
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
+import { factsOf } from "../../core/stage-kinds.ts";
 import { isTransient } from "../../github/fault.ts";
 import type { PullRequest } from "../../github/pulls.ts";
 import { type PublishAttempt, type PublisherOptions, type PublishState, parseState } from "./attempt.ts";
@@ -109,7 +110,8 @@ async function stepOnce(attempt: PublishAttempt, what: string, work: Step<void>)
 /** A review comment may be mere discussion between people. Publish nothing until the planner finds a request in it. */
 function staysSilent({ task, wasTalk, status, stages }: RunRecord): boolean {
   if (!task.mayBeTalk || wasTalk) return wasTalk === true;
-  const isJudged = stages.length > 0 && stages.every((stage) => stage.kind !== "plan" || stage.status === "passed");
+  const isJudged =
+    stages.length > 0 && stages.every((stage) => !factsOf(stage.kind).plans || stage.status === "passed");
   // A merge often cancels the run of a last remark, so stay silent then. Show a failure, since a request may be lost.
   return !isJudged && (!hasEnded(status) || status === "cancelled");
 }

@@ -2,6 +2,7 @@ import { Stop } from "../../core/fault.ts";
 import { mapStrings } from "../../core/json.ts";
 import type { Redact } from "../../core/redact.ts";
 import { hasEnded, type RunRecord } from "../../core/run-record.ts";
+import { FINAL_GATE } from "../../core/stage-kinds.ts";
 import type { PublisherOptions } from "./attempt.ts";
 import { Pacer } from "./pacer.ts";
 import { createPublication, type Occasion } from "./publication.ts";
@@ -83,7 +84,7 @@ function occasionOf(before: RunRecord | undefined, record: RunRecord): Occasion 
 /** The verdict is usually seconds away, and would overwrite an edit for the last stage's end. */
 function isAtFinalGate({ status, stages }: RunRecord): boolean {
   const left = stages.filter((stage) => ["pending", "running"].includes(stage.status));
-  return status === "running" && left.length === 1 && left[0]?.kind === "final-gate";
+  return status === "running" && left.length === 1 && left[0]?.kind === FINAL_GATE;
 }
 
 /**
@@ -92,7 +93,7 @@ function isAtFinalGate({ status, stages }: RunRecord): boolean {
  */
 function milestoneOf(record: RunRecord): string {
   const ended = record.stages.filter(
-    ({ kind, status }) => kind !== "final-gate" && !["pending", "running", "skipped"].includes(status),
+    ({ kind, status }) => kind !== FINAL_GATE && !["pending", "running", "skipped"].includes(status),
   );
   const ending = hasEnded(record.status) ? record.endedAt : "";
   return JSON.stringify([record.status, ending, record.stages.length, ended.map(({ name, status }) => [name, status])]);

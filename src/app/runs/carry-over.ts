@@ -2,6 +2,7 @@ import { unprovedKey } from "../../core/criteria.ts";
 import { criteriaLeftBy } from "../../core/dismiss.ts";
 import { blockingFindings, type Finding } from "../../core/finding.ts";
 import { allFindings, type RunRecord, type Waiver, wasReviewed } from "../../core/run-record.ts";
+import { FINAL_GATE } from "../../core/stage-kinds.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
 import { viewName } from "../../core/step.ts";
 import { isRouteFinding } from "../../pipeline/findings/routes.ts";
@@ -100,7 +101,7 @@ function leftUnfinished(runs: readonly RunRecord[]): boolean {
   const stopped = ({ stages }: RunRecord): boolean =>
     stages.some(
       ({ kind, status, reason }) =>
-        kind !== "final-gate" && status !== "passed" && status !== "skipped" && reason?.code !== "findings-open",
+        kind !== FINAL_GATE && status !== "passed" && status !== "skipped" && reason?.code !== "findings-open",
     );
   const pushedWork = ({ commits, git }: RunRecord): boolean => commits.some(({ sha }) => sha === git.pushed);
   const deciding = runs.findLast(

@@ -48,8 +48,13 @@ export function popupState(): { open: boolean; placedByScript: boolean } {
 export function describeState(): string {
   const parts = collectBoxes().map(({ element, style, rect, text, shown }) => {
     const { value, checked } = element as HTMLInputElement;
-    const look = [style.color, style.backgroundColor, ...[rect.left, widthOf(rect), heightOf(rect)].map(Math.round)];
-    return [element.localName, element.getAttribute("class"), text, value, checked, shown, look].join();
+    const place = [rect.left, rect.top, widthOf(rect), heightOf(rect)].map(Math.round);
+    const attributes = [...element.attributes].filter(({ name }) =>
+      /^(class|src|alt|role|disabled|aria-.*)$/.test(name),
+    );
+    const framed = (element as HTMLIFrameElement).contentDocument?.body?.innerHTML;
+    const content = [text, value, checked, framed, ...attributes.map(({ name, value }) => `${name}=${value}`)];
+    return [element.localName, content, shown, style.color, style.backgroundColor, place].join();
   });
   return [location.pathname, ...parts].join("\n");
 }

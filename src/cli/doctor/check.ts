@@ -28,7 +28,7 @@ export function skipped(detail: string): Result {
 }
 
 export function failureOf(error: unknown): Result {
-  if (!(error instanceof Fault)) return failed(messageOf(error), "Mend that, and run `orchestrate doctor` again.");
+  if (!(error instanceof Fault)) return failed(messageOf(error), "Fix that, and run `orchestrate doctor` again.");
   // These remedies were written for a run that stopped.
   return failed(error.message, error.remedy.replace(/,? then resume\.$/, "."));
 }

@@ -26,7 +26,7 @@ export function defineStage(fields: StageFields, base: StageDefinition | undefin
   const kind = kindOf(fields, base?.kind);
   const role =
     fields.role ??
-    (kind === "command" || ROLE_KINDS.includes(kind) !== ROLE_KINDS.includes(base?.kind ?? kind)
+    (factsOf(kind).runsCommand || ROLE_KINDS.includes(kind) !== ROLE_KINDS.includes(base?.kind ?? kind)
       ? undefined
       : base?.role);
   return {
@@ -34,7 +34,7 @@ export function defineStage(fields: StageFields, base: StageDefinition | undefin
     kind,
     role: role === kind && ROLE_KINDS.includes(kind) ? undefined : role,
     prompt: fields.prompt ?? base?.prompt,
-    command: fields.command ?? (kind === "command" ? base?.command : undefined),
+    command: fields.command ?? (factsOf(kind).runsCommand ? base?.command : undefined),
     dependsOn: [...new Set(fields.depends_on ?? base?.dependsOn ?? after)],
     onPartial: fields.on_partial ?? base?.onPartial ?? "block",
     when: fields.when ?? base?.when,
@@ -48,14 +48,14 @@ function shapeProblems({ stage, problemAt }: PlacedStage): Problem[] {
   if (factsOf(stage.kind).needsRole && !stage.role) {
     return [problemAt("name", `${lead} has nothing to do. Give it a role or a command.`)];
   }
-  if (stage.kind !== "command") {
+  if (!factsOf(stage.kind).runsCommand) {
     return stage.command
       ? [problemAt("command", `${lead} is of kind ${stage.kind}, which runs no command. Remove one of them.`)]
       : [];
   }
   if (!stage.command) return [problemAt("kind", `${lead} is of kind command. Give it a command.`)];
   return stage.role
-    ? [problemAt("role", `${lead} has both a command and a role. To say who mends a failure, use fix_agent.`)]
+    ? [problemAt("role", `${lead} has both a command and a role. To say who fixes a failure, use fix_agent.`)]
     : [];
 }
 

@@ -143,7 +143,7 @@ export const settingsSchema = z.strictObject({
   max_fix_loops: count(0, LIMITS.fixRounds).prefault(LIMITS.fixRounds).describe("Fix rounds per stage."),
   blocking_severity: choice(SEVERITIES).prefault("major").describe("Findings at or above this must be fixed."),
   approve_plan: flag.prefault(false).describe("Wait for approval of the plan before any code is written."),
-  fix_ci: flag.prefault(true).describe("Mend the repository's failing checks on the bot's pull requests."),
+  fix_ci: flag.prefault(true).describe("Fix the repository's failing checks on the bot's pull requests."),
   setup_agent: flag.prefault(true).describe("Have an agent propose settings when detection gives none that work."),
   reviewers: commaList(reviewer).default([]).describe("People and teams whose review is requested."),
   protected_paths: list(text).default([]).describe("Globs whose changes are never committed."),

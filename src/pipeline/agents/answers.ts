@@ -46,7 +46,7 @@ export const planAnswer = z.object({
   mends_setup: z
     .boolean()
     .default(false)
-    .describe("True only if the task is to mend a broken install, start, check or test suite"),
+    .describe("True only if the task is to fix a broken install, start, check or test suite"),
   test_changes: texts.describe(
     "Files whose existing assertions or check settings must change. Adding tests needs none",
   ),

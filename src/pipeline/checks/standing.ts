@@ -69,7 +69,7 @@ function nameOf({ id, criterion }: StandingCheck): string {
 async function replayAll(context: Context, checks: readonly StandingCheck[]): Promise<Outcome[]> {
   const { run, report, testbeds } = context;
   const { files, stages, earlierFindings } = run.record;
-  // A check that has been broken goes first, since nothing else can show that it was mended.
+  // A check that has been broken goes first, since nothing else can show that it was fixed.
   const raised = new Set([...stages.flatMap(({ findings }) => findings), ...earlierFindings].map(({ key }) => key));
   const wasRaised = (check: StandingCheck): number => Number(raised.has(standingKey(check)));
   const changed = files.map(({ path }) => path);

@@ -43,7 +43,7 @@ export function countsOf({ result, report }: TestRun): TestCounts | undefined {
 }
 
 /** The tests and files that fail now and did not before, by name. */
-export function newFailures(now: TestRun, before: TestRun): string[] {
+function newFailures(now: TestRun, before: TestRun): string[] {
   const old = new Set(failedTests(before).map(idOf));
   const unloaded = new Set(before.report?.loadFailures.map(({ file }) => file));
   return [

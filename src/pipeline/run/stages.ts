@@ -35,11 +35,11 @@ export async function runStages({ run, tree, stages, contextOf }: OpenRun): Prom
   } while (reopenSkipped(run.record, stages));
 }
 
-/** A change can stop being trivial as late as the final gate. The stages that it was spared then get their turn. */
+/** A change can stop being trivial as late as the final gate. The stages that it skipped then get their turn. */
 function reopenSkipped({ plan }: ReadonlyRun, stages: readonly StageRecord[]): boolean {
-  const spared = plan?.size === "normal" ? stages.filter(({ reason }) => reason?.message === IS_TRIVIAL) : [];
-  for (const stage of spared) Object.assign(stage, { status: "pending", reason: undefined });
-  return spared.length > 0;
+  const skipped = plan?.size === "normal" ? stages.filter(({ reason }) => reason?.message === IS_TRIVIAL) : [];
+  for (const stage of skipped) Object.assign(stage, { status: "pending", reason: undefined });
+  return skipped.length > 0;
 }
 
 /** Each kind of stage is found by the name of its folder, and loaded when a pipeline first uses it. */

@@ -3,7 +3,7 @@ import { Fault } from "../../core/fault.ts";
 import type { Finding, Reproduction } from "../../core/finding.ts";
 import type { Redact } from "../../core/redact.ts";
 import { addNote, type ReadonlyRun, type RunRecord, type Waiver } from "../../core/run-record.ts";
-import { factsOf, type StageKind } from "../../core/stage-kinds.ts";
+import { factsOf, type KindFacts } from "../../core/stage-kinds.ts";
 import type { Plan } from "../../core/task.ts";
 import { hasNewFailure } from "../../toolchain/runner-output.ts";
 import type { RunHost, Ticket } from "../host.ts";
@@ -51,8 +51,8 @@ export class RunState {
     return this.config.pipelines.get(this.record.pipeline)?.stages ?? [];
   }
 
-  hasStage(kind: StageKind): boolean {
-    return this.record.stages.some((stage) => stage.kind === kind);
+  hasStageThat(fact: keyof KindFacts): boolean {
+    return this.record.stages.some(({ kind }) => factsOf(kind)[fact]);
   }
 
   /** The names of all the stages that this one depends on, directly or not. */
@@ -70,7 +70,7 @@ export class RunState {
   comparedWith(): string {
     const { base = "", start = base } = this.record.git;
     const builds = this.record.stages.some(({ kind }) => factsOf(kind).doesTask);
-    return !builds && (this.record.plan || this.hasStage("tests")) ? base : start;
+    return !builds && (this.record.plan || this.hasStageThat("runsSuite")) ? base : start;
   }
 
   /** True if a stage, other than the one named, has yet to build. The run takes writers' messages for that long. */

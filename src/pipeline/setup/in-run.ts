@@ -67,7 +67,7 @@ export async function findSetup(opening: Opening, open: OpenRun): Promise<boolea
     host.trusted && record.git.baseBranch === record.git.defaultBranch && commit === record.git.base;
   if (!onDefaultBranch || !mayPropose(config) || record.proposedSettings || !profile) return false;
   const stopped = stoppedByStart(record);
-  const isNew = open.run.hasStage("tests") && record.stages.every(({ startedAt }) => !startedAt);
+  const isNew = open.run.hasStageThat("runsSuite") && record.stages.every(({ startedAt }) => !startedAt);
   const definition = open.run.definitions().find(({ name }) => !stopped || name === stopped.name);
   if (!definition || !(stopped || (isNew && (await foundNothing(opening, commit))))) return false;
   // An empty file means that the agent gave up. A run that can go on without settings does not pay for that again.

@@ -1,4 +1,5 @@
 import { type RunRecord, stageUsage } from "../../core/run-record.ts";
+import { FINAL_GATE } from "../../core/stage-kinds.ts";
 import type { CommandRun, CriterionResult, Shot, StageRecord, Swarm } from "../../core/stage-record.ts";
 import { byUrgency } from "../finding-facts.ts";
 import { count, duration, elapsed, shortSha, usd } from "../format.ts";
@@ -57,7 +58,7 @@ export function stageCard(
     stage.status === "running" && paragraph(stage.activity),
     stage.reason && paragraph(phrase(stage.reason.message)),
     ![record.answer, record.plan?.summary].includes(stage.summary) && prose(stage.summary),
-    stage.kind === "final-gate" && list(checkedOn(stage.commit, record)),
+    stage.kind === FINAL_GATE && list(checkedOn(stage.commit, record)),
     list(stage.notes.map(phrase)),
     screenshots(stage, id, view),
     titled(3, "Acceptance criteria", criteria),

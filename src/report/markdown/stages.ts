@@ -1,4 +1,5 @@
 import type { RunRecord } from "../../core/run-record.ts";
+import { factsOf } from "../../core/stage-kinds.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
 import { count, elapsed, oneLine, present, shorten } from "../format.ts";
 import { fixRounds, hasBegun, judgedCommit, roundResult, STAGE_MARKS, stageDetail } from "../stage-facts.ts";
@@ -66,7 +67,7 @@ export function stageTable(record: RunRecord, write: Writer): string {
       elapsed(stage).replaceAll(" ", "&nbsp;"),
     ];
   };
-  const summaries = record.stages.filter((it) => it.summary && ["agent", "gate", "merge", "ci"].includes(it.kind));
+  const summaries = record.stages.filter((it) => it.summary && factsOf(it.kind).quotesAgent);
   return fold("Stages", [
     write.table(["Stage", "Result", "Detail", "Commit", "Time"], record.stages, row),
     ...write.each(

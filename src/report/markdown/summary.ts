@@ -1,4 +1,5 @@
 import type { RunRecord } from "../../core/run-record.ts";
+import type { StageKind } from "../../core/stage-kinds.ts";
 import { count, present, shorten } from "../format.ts";
 import type { CriterionRow } from "../summary/criteria.ts";
 import type { Line, Piece } from "../summary/line.ts";
@@ -61,8 +62,9 @@ function render(line: Line, write: Writer): string {
       case "file":
         return fileLink(it.location, it.sha, view);
       case "stage": {
-        const comment = it.stage.kind === "swarm" ? view.links.swarmComment : view.links.uiReviewComment;
-        return link(write.line(it.text), ["swarm", "ui-review"].includes(it.stage.kind) ? comment : undefined);
+        const { swarmComment, uiReviewComment } = view.links;
+        const comments: Partial<Record<StageKind, string>> = { swarm: swarmComment, "ui-review": uiReviewComment };
+        return link(write.line(it.text), comments[it.stage.kind]);
       }
     }
   };

@@ -1,6 +1,7 @@
 import { type Criterion, type CriterionCheck, criteriaOf } from "../../core/criteria.ts";
 import { failsOnBase } from "../../core/evidence.ts";
 import type { RunRecord } from "../../core/run-record.ts";
+import { factsOf } from "../../core/stage-kinds.ts";
 import type { CriterionResult } from "../../core/stage-record.ts";
 import { openCriteria } from "../../core/verdict.ts";
 import { present, shortSha, tally } from "../format.ts";
@@ -55,7 +56,7 @@ function isUnderWay({ status }: RunRecord): boolean {
 
 /** True when the run stopped before a stage that could have proved the criterion. */
 function wasNotReached({ checks }: Criterion, { stages }: RunRecord): boolean {
-  const provers = stages.filter(({ kind }) => kind === "qa" || kind === "tests");
+  const provers = stages.filter(({ kind }) => factsOf(kind).proves);
   return checks.length === 0 && provers.some(({ status }) => ["pending", "blocked", "failed"].includes(status));
 }
 

@@ -1,17 +1,13 @@
 import { testEvidenceOf, testSummaryOf } from "../../core/criteria.ts";
 import type { Finding } from "../../core/finding.ts";
 import { allFindings, type RunRecord } from "../../core/run-record.ts";
+import { factsOf } from "../../core/stage-kinds.ts";
 import type { CommandRun, StageRecord, TestCounts } from "../../core/stage-record.ts";
 import { findingTally } from "../finding-facts.ts";
 import { count, number, present, shorten } from "../format.ts";
 import { commandResult, hasBegun, judgedCommit, latestCommands, viewOfShot } from "../stage-facts.ts";
 import { code, commit, join, type Line, line, stageLink, strong } from "./line.ts";
 
-const REVIEWS: Partial<Record<StageRecord["kind"], string>> = {
-  "ui-review": "UI review",
-  qa: "QA",
-  swarm: "Swarm review",
-};
 const LONGEST_OPINION = 400;
 
 /** A failed criterion is a measurement too, but only the inspector's findings have a rule. */
@@ -35,8 +31,8 @@ export function resultsOfCode(record: RunRecord): Line[] {
 /** One line for each review, with the commit that its model saw and its own words. */
 export function opinions(record: RunRecord): Line[] {
   return record.stages.flatMap((stage) => {
-    const label = stage.kind === "gate" ? stage.name : REVIEWS[stage.kind];
-    if (!label || !hasBegun(stage) || stage.status === "running") return [];
+    const { reviews, title: label = stage.name } = factsOf(stage.kind);
+    if (!reviews || !hasBegun(stage) || stage.status === "running") return [];
     const judged = judgedCommit(stage);
     const facts = [
       stage.status !== "passed" && strong(stage.status),
@@ -124,6 +120,7 @@ function layoutLine(record: RunRecord): Line | undefined {
     line`${count(new Set(measured.map(viewOfShot)).size, "view")} measured on ${checkedCommit(latest.commit, record)}`,
     findingTally(findings) || "no findings",
     stage.onScreen === "never" && strong("the change was never on screen"),
+    stage.onScreen === "not-compared" && strong("the pages could not be compared with the base"),
     stage.onScreen === "same-as-intended" && "the pages look as they did, as the plan intends",
   ];
   return line`${stageLink("Layout", stage)}: ${join(facts, "; ")}`;

@@ -85,8 +85,8 @@ export function launchers({ executable, npm, corepack }: NodeInstallation): Reco
         `head -n 9 "$folder/${file}" 2>/dev/null | grep -Eq '${line}' && ${viaCorepack(`${name}@${major}`)}`,
     );
     // Yarn 1 starts the version of Yarn that a repository has checked in.
-    const settled = `grep -Eqs '"packageManager"|^yarnPath:' ${MANIFEST} "$folder/.yarnrc.yml" && break`;
-    return `${upToProject([settled, ...implied], LOCK_FILES[manager])}${viaCorepack(name)}`;
+    const isPinned = `grep -Eqs '"packageManager"|^yarnPath:' ${MANIFEST} "$folder/.yarnrc.yml" && break`;
+    return `${upToProject([isPinned, ...implied], LOCK_FILES[manager])}${viaCorepack(name)}`;
   };
   return {
     ...(npm && { npm: forNpm("npm"), npx: forNpm("npx") }),

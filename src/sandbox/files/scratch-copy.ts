@@ -34,15 +34,14 @@ function copyTree(fs: typeof NodeFs, { from, to, mask }: CopyPlan): void {
   /** The generated folders, and those that lead to one. */
   const needed = new Set<string>();
 
-  /** Fills `needed`, and counts the files outside the generated folders. */
+  /** Fills `needed`, and counts the files and folders outside the generated folders. */
   function survey(path: string): number {
     let count = 0;
     try {
       for (const entry of list(path)) {
         const child = `${path}/${entry.name}`;
-        if (!entry.isDirectory()) count += 1;
-        else if (generated.test(child)) needed.add(child);
-        else count += survey(child);
+        if (entry.isDirectory() && generated.test(child)) needed.add(child);
+        else count += entry.isDirectory() ? survey(child) + 1 : 1;
         if (needed.has(child)) needed.add(path);
       }
     } catch {
@@ -88,5 +87,9 @@ function copyTree(fs: typeof NodeFs, { from, to, mask }: CopyPlan): void {
     return true;
   }
 
-  copy("", !mask || survey("") <= budget.files);
+  const sources = mask ? survey("") : 0;
+  const fits = sources <= budget.files;
+  // The generated folders have a budget of their own.
+  if (fits) budget.files += sources;
+  copy("", fits);
 }

@@ -7,7 +7,7 @@ import { Mutex } from "async-mutex";
 import pLimit from "p-limit";
 import { fromPglite } from "pg-boss";
 import { Fault, messageOf } from "../../core/fault.ts";
-import { spareTurns } from "../../core/spare-turns.ts";
+import { yieldThread } from "../../core/yield-thread.ts";
 import { flush } from "../folder/file.ts";
 import { announcePresence, type Presence } from "../presence.ts";
 import { type Database, sqlOf } from "./database.ts";
@@ -102,7 +102,7 @@ function wrap(pglite: PGlite, broken: AbortSignal, lock: Presence): Database {
     try {
       return await work();
     } finally {
-      void spareTurns().then(release);
+      void yieldThread().then(release);
     }
   };
   const [direct, forQueues] = [sqlOf(pglite), fromPglite(pglite)];

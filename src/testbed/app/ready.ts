@@ -72,7 +72,7 @@ export async function discoverUrl(starting: StartingApp): Promise<Address> {
   }
 }
 
-/** A second process, such as a compiler, may still mend a crashed server, so then only the deadline ends the wait. */
+/** A second process, such as a compiler, may still fix a crashed server, so then only the deadline ends the wait. */
 function assertNotCrashed({ processes, recipe }: StartingApp, output: string, late: boolean): void {
   const isAlone = recipe.dev.length === 1 && !RUNS_SEVERAL.test([...recipe.dev, output].join("\n"));
   if (!CRASHED.test(output) || !(isAlone || late)) return;

@@ -86,7 +86,7 @@ async function grammarError(path: string, source: string): Promise<SyntaxProblem
       return { line: lineOf(node), message: `Unexpected ${JSON.stringify(node.text().split("\n")[0]?.slice(0, 40))}` };
     const problem = tree.language === "python" ? indentationError(node, lines) : undefined;
     if (problem) return problem;
-    // The parser mends a missing token with an empty one.
+    // The parser replaces a missing token with an empty one.
     const isMissing = node.isLeaf() && node.text() === "" && !/^(module|\w+_content)$/.test(kind);
     if (isMissing) return { line: lineOf(node), message: `Missing ${JSON.stringify(kind)}` };
   }

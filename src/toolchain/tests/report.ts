@@ -32,7 +32,7 @@ export interface TestReport {
 export const SUITE_SEPARATOR = " > ";
 
 /** Tells apart the tests of one run that share a file and a name, by numbering the second and later ones. */
-export function numberDuplicates(tests: readonly TestCase[]): TestCase[] {
+function numberDuplicates(tests: readonly TestCase[]): TestCase[] {
   const counts = new Map<string, number>();
   return tests.map((test) => {
     const count = (counts.get(keyOf(test)) ?? 0) + 1;

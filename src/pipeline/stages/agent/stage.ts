@@ -85,7 +85,7 @@ async function checkBuild(context: StageContext): Promise<void> {
   const { run, report, checks, testbeds } = context;
   const isTrivial = run.record.plan?.size === "trivial";
   const ranSuite = (): CommandRun[] => report.stage.commands.filter(({ purpose }) => purpose === "test");
-  const testedLater = !isTrivial && run.hasStage("tests") && ranSuite().length === 0;
+  const testedLater = !isTrivial && run.hasStageThat("runsSuite") && ranSuite().length === 0;
   const purposes = testedLater ? (["check"] as const) : (["check", "test"] as const);
   const commands = await repositoryChecks(testbeds.head, ...purposes);
   if (commands.length === 0) report.note("The repository has no check command, so none was run.");
@@ -93,9 +93,9 @@ async function checkBuild(context: StageContext): Promise<void> {
   if (isTrivial && ranSuite().some(({ outcome }) => outcome === "failed" || outcome === "preexisting")) {
     run.treatAsNormal("the suite does not pass");
   }
-  if (run.record.plan?.size === "normal" && !run.hasStage("tests")) await gatherEvidence(context);
+  if (run.record.plan?.size === "normal" && !run.hasStageThat("runsSuite")) await gatherEvidence(context);
   // A trivial follow-up gets no UI review and no QA of its own.
   if (isTrivial) await measureEarlierRoutes(context);
   await replayAdoptedSteps(context);
-  if (isTrivial || !(run.hasStage("qa") || run.hasStage("swarm"))) await replayStandingChecks(context);
+  if (isTrivial || !run.hasStageThat("replaysStanding")) await replayStandingChecks(context);
 }

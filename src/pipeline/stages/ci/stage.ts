@@ -28,7 +28,7 @@ function reportFailures({ run, report }: Uses<"run" | "report">): void {
       title: `The check "${name}" fails`,
       problem: `The repository's own check "${name}" failed on this branch.`,
       evidence: output,
-      fix: "Mend the cause, without weakening the check.",
+      fix: "Fix the cause, without weakening the check.",
     });
     report.add(draft);
   }

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import pLimit from "p-limit";
 import { sha256 } from "../../../core/digest.ts";
 import { type BaseResult, failsOnBase } from "../../../core/evidence.ts";
 import { Fault } from "../../../core/fault.ts";
@@ -18,6 +19,7 @@ export class EarlyReplays {
   readonly #waiting: CriterionResult[] = [];
   readonly #context: Context;
   readonly #withApp: boolean;
+  readonly #oneAtATime = pLimit(1);
   /** Never rejects: the base remembers each result, so `compareWithBase` meets any error again. */
   done: Promise<unknown> = Promise.resolve();
 
@@ -34,7 +36,7 @@ export class EarlyReplays {
       const change = await Change.since(tree, run.comparedWith());
       return replayOn(this.#context, change, this.#waiting.splice(0), this.#withApp);
     };
-    this.done = this.done.then(replay).catch(() => undefined);
+    this.done = this.#oneAtATime(replay).catch(() => undefined);
   }
 }
 

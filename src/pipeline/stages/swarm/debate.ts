@@ -170,7 +170,7 @@ async function prosecute(hearing: Hearing, findings: readonly Debated[], prompt:
     // If the defender agrees there is no further round, so this is the one chance to fix it.
     if (sentBack || flaws.length === 0) return undefined;
     sentBack = true;
-    return [...flaws, "Submit every position again, with that reproduction mended or left out."].join("\n\n");
+    return [...flaws, "Submit every position again, with that reproduction fixed or left out."].join("\n\n");
   };
   for (const [{ id, debate }, taken] of await hear(hearing, "prosecutor", findings, { prompt, answer, verify })) {
     debate.reproduction = tried.get(JSON.stringify([id, taken.reproduction])) ?? debate.reproduction;

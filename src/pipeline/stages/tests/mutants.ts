@@ -15,6 +15,7 @@ type MutantEvidence = Pick<TestEvidence, "mutants" | "triedEveryMutant" | "uncov
 interface MutantRun extends MutantEvidence {
   /** The id of a test, once for each mutant that it caught. */
   catchers: string[];
+  /** Why some mutants were not tried. */
   note?: string;
 }
 
@@ -55,9 +56,17 @@ export function tryMutantsAhead({ run, tree, testbeds }: Uses<"run" | "tree" | "
       for (const check of await repositoryChecks(testbed, "test")) suites.set(check, await trialOn(testbed, check));
       // Only the stage can tell whether a failure is an old one.
       if ([...suites.values()].some(isRed)) return undefined;
-      return runMutants({ run }, { ...spare, activity: () => undefined }, change, suites);
+      // Beside other work the mutants take longer. If time may run out, they are left for the check, which has the machine.
+      const { mutants, mutationSeconds } = run.config.settings.tests;
+      if (2 * (mutants + 1) * durationOf(suites) > mutationSeconds * 1000) return undefined;
+      const found = await runMutants({ run }, { ...spare, activity: () => undefined }, change, suites);
+      return found.note ? undefined : found;
     }),
   );
+}
+
+function durationOf(suites: Results): number {
+  return [...suites.values()].reduce((sum, { result }) => sum + result.durationMs, 0);
 }
 
 async function runMutants({ run }: Uses<"run">, place: Place, change: Change, suites: Results): Promise<MutantRun> {
@@ -65,8 +74,7 @@ async function runMutants({ run }: Uses<"run">, place: Place, change: Change, su
   const sources = await change.sources();
   if (sources.length === 0) return { mutants: [], catchers: [] };
   const deadline = Date.now() + mutationSeconds * 1000;
-  const cleanMs = [...suites.values()].reduce((sum, { result }) => sum + result.durationMs, 0);
-  const hasTime = (): boolean => place.isWanted() && Date.now() + cleanMs <= deadline;
+  const hasTime = (): boolean => place.isWanted() && Date.now() + durationOf(suites) <= deadline;
 
   place.activity("measuring what the tests run");
   const uncovered = hasTime() ? await findUncovered(place.testbed, suites, sources) : undefined;
@@ -84,7 +92,8 @@ async function runMutants({ run }: Uses<"run">, place: Place, change: Change, su
     place.activity(`trying mutant ${mutants.length + 1}`);
     const caught = await isCaught(place.testbed, suites, { path: mutant.file, content }, found.catchers);
     const shown = (code: string): string => run.redact(code.slice(0, 200));
-    if (caught !== undefined)
+    if (caught === "too-slow") found.note = "A mutant was not counted: the suite ran out of time without it too.";
+    else if (caught !== undefined)
       mutants.push({ ...mutant, original: shown(mutant.original), replacement: shown(mutant.replacement), caught });
   }
   return { ...found, triedEveryMutant: left === 0 };
@@ -129,20 +138,20 @@ async function chooseMutants(
 
 /**
  * Adds the tests that fail with the mutant to `catchers`. Undefined for a mutant that only keeps a file from compiling or
- * loading, which shows nothing about any assertion, and when the machine is too busy to tell.
+ * loading, which shows nothing about any assertion.
  */
 async function isCaught(
   head: Testbed,
   suites: Results,
   mutant: OverlayFile,
   catchers: string[],
-): Promise<boolean | undefined> {
+): Promise<boolean | "too-slow" | undefined> {
   for (const [{ command }, clean] of suites) {
     const timeoutMs = 2 * clean.result.durationMs + GRACE_MS;
     const mutated = await head.test(command, { files: [mutant], timeoutMs });
     if (!isWorse(mutated, clean)) continue;
     const { timedOut } = mutated.result;
-    if (timedOut && (await head.test(command, { timeoutMs })).result.timedOut) return undefined;
+    if (timedOut && (await head.test(command, { timeoutMs })).result.timedOut) return "too-slow";
     const unreliable = new Set([...failedTests(clean), ...(clean.flakyTests ?? [])].map(idOf));
     const failed = [...new Set(failedTests(mutated).map(idOf))].filter((id) => !unreliable.has(id));
     catchers.push(...failed);

@@ -78,7 +78,7 @@ async function strengthenTests(context: StageContext): Promise<boolean> {
       .filter((test) => provesNothing(test) && !holdsCriterion(run.record, test))
       .map(({ name }) => name),
     // QA has a turn at these, if the pipeline has it.
-    unproved: run.hasStage("qa") ? [] : describeUnproved(run.record),
+    unproved: run.hasStageThat("walksCriteria") ? [] : describeUnproved(run.record),
   };
   if (Object.values(gaps).every((list) => list.length === 0)) return false;
   stage.hadSecondChance = true;

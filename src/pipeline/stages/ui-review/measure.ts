@@ -25,6 +25,7 @@ export type OnBase = <T>(name: string, work: (viewer: Viewer) => Promise<T>) => 
 export async function withBase<T>(
   { report, testbeds }: Uses<"testbeds"> & Partial<Uses<"report">>,
   use: (onBase: OnBase) => Promise<T>,
+  onFault?: () => void,
 ): Promise<T> {
   const base = await testbeds.base();
   const oneAtATime = pLimit(1);
@@ -35,6 +36,7 @@ export async function withBase<T>(
         return (await base.installer.hasApp()) ? await base.once(name, () => oneAtATime(work, viewer)) : undefined;
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
+        onFault?.();
         report?.note(`The base could not be shown, so every fault counts as new. ${error.message}`);
         return undefined;
       }
@@ -164,13 +166,13 @@ export function reportMeasured({ run, report }: Uses<"run" | "report">, results:
   const rank = ({ status, severity }: FindingDraft): number =>
     (status ? SEVERITIES.length : 0) + SEVERITIES.indexOf(severity);
   const others = run.record.stages.filter(({ name }) => name !== report.stage.name).flatMap((stage) => stage.findings);
-  const settled = new Set(
+  const excused = new Set(
     others.filter(({ status }) => status === "dismissed" || status === "waived").map(({ key }) => key),
   );
   const worst = new Map<string, FindingDraft>();
   for (const draft of results.flatMap(({ drafts }) => drafts)) {
     const known = worst.get(draft.key);
-    if (!settled.has(draft.key) && (!known || rank(draft) < rank(known))) worst.set(draft.key, draft);
+    if (!excused.has(draft.key) && (!known || rank(draft) < rank(known))) worst.set(draft.key, draft);
   }
   const wasMeasured = (
     { key, source, location }: Finding,

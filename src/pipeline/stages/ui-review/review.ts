@@ -16,6 +16,8 @@ export interface Look {
   viewer: Viewer;
   results: Map<string, MeasuredView>;
   pictures: Map<string, ViewPictures>;
+  /** The base did not start or answer, so a missing picture of it does not mean that the page is new. */
+  baseFailed?: boolean;
 }
 
 /** Has the reviewer judge the pictures, and returns the views that it adds. */

@@ -38,6 +38,14 @@ export const work: StageWork = {
   measure: (context) => measurePages(context, reviewIfNew(context.report.stage)),
 
   whyPartial({ onScreen }) {
+    if (onScreen === "not-compared") {
+      const message = "The base could not be shown, so code cannot tell whether the change was on screen.";
+      return {
+        code: "not-compared",
+        message,
+        remedy: "Look at the pictures yourself, or resume to try the base again.",
+      };
+    }
     if (onScreen !== "never") return undefined;
     const message = "Every view looks as it does on the base, so the change was never on screen.";
     const remedy = "Look at it yourself, or add the steps that reach it to `app.routes` in .github/orchestrate.yml.";
@@ -65,7 +73,7 @@ export function measurePages(context: StageContext, judge?: Judge): Promise<void
     for (let turn = 1; ; turn++) {
       await measureNewViews(context, look);
       const pictures = [...look.pictures.values()];
-      if (judge && pictures.length > 0) report.stage.onScreen = await wasOnScreen(context, pictures);
+      if (judge && pictures.length > 0) report.stage.onScreen = await wasOnScreen(context, look);
       // The changed areas are marked for people, which can be done while the reviewer thinks.
       const asked = judge && pictures.length > 0 && turn <= 2 ? judge(context, look) : [];
       throwFirstFailure(await Promise.allSettled([asked, recordScreenshots(context, pictures)]));
@@ -80,8 +88,9 @@ async function photographBase(context: Uses<"run">, onBase: OnBase, views: reado
   for (const view of views) await basePictures(context, onBase, view).catch(() => undefined);
 }
 
-function measureNewViews(context: StageContext, { viewer, results, pictures }: Look): Promise<void> {
-  return withBase(context, async (onBase) => {
+function measureNewViews(context: StageContext, look: Look): Promise<void> {
+  const { viewer, results, pictures } = look;
+  const measure = async (onBase: OnBase): Promise<void> => {
     const views = viewsOf(context).filter((view) => !isDeepStrictEqual(results.get(viewName(view))?.view, view));
     const early = photographBase(context, onBase, views);
     for (const result of await measureViews(context, viewer, onBase, views).finally(() => early)) {
@@ -94,6 +103,9 @@ function measureNewViews(context: StageContext, { viewer, results, pictures }: L
       if (hasPage && !showsOnlyTheRoute && !pictures.has(name))
         pictures.set(name, await photograph(context, viewer, onBase, view));
     }
+  };
+  return withBase(context, measure, () => {
+    look.baseFailed = true;
   });
 }
 
@@ -103,17 +115,22 @@ function measureNewViews(context: StageContext, { viewer, results, pictures }: L
  */
 async function wasOnScreen(
   { run, report }: Uses<"run" | "report">,
-  views: ViewPictures[],
+  { pictures, baseFailed }: Look,
 ): Promise<StageRecord["onScreen"]> {
   const { plan } = run.record;
   const looksTheSame = plan?.looksTheSame ?? plan?.kind === "chore";
+  // Where the task may be to make the app or a page answer, any page is the change.
+  const isUnexpected = baseFailed === true && !plan?.mendsSetup && plan?.kind !== "bug";
+  const isUnknown = ({ pairs }: ViewPictures): boolean => isUnexpected && pairs.some(({ before }) => !before);
+  const views = [...pictures.values()];
   for (const view of views) {
-    if (!(await showsChange(view))) continue;
+    if (isUnknown(view) || !(await showsChange(view))) continue;
     if (plan?.looksTheSame)
       report.note(`The plan intends no visible change, but ${viewName(view.view)} differs from the base.`);
     return "seen";
   }
   if (!changesFrontend(run)) return undefined;
+  if (views.some(isUnknown)) return "not-compared";
   return looksTheSame ? "same-as-intended" : "never";
 }
 

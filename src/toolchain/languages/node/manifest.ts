@@ -37,7 +37,7 @@ export async function withManifest(folder: Folder): Promise<PackageFolder> {
     return { ...folder, manifest: manifestSchema.parse(JSON.parse(text)) };
   } catch (error) {
     const cause = error instanceof z.ZodError ? "it is not an object" : messageOf(error).replace(/\s+/g, " ");
-    const message = `No scripts were detected, because this is not valid JSON (${cause}). Mend it.`;
+    const message = `No scripts were detected, because this is not valid JSON (${cause}). Fix it.`;
     const problem = { file: posix.join(folder.path, "package.json"), message };
     return { ...folder, manifest: manifestSchema.parse({}), problem };
   }

@@ -7,6 +7,6 @@ const TURNS = 16;
  * Lets the event loop turn several times, between steps that each hold this thread for milliseconds. Node accepts only
  * one new connection a turn, so a burst of deliveries would otherwise queue behind a chain of such steps.
  */
-export async function spareTurns(): Promise<void> {
+export async function yieldThread(): Promise<void> {
   for (let turn = 0; turn < TURNS; turn++) await nextTurn();
 }
