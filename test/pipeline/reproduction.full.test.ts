@@ -4,6 +4,7 @@ import { resultsOn } from "../../src/pipeline/checks/trial.ts";
 import type { Uses } from "../../src/pipeline/context.ts";
 import { keepIfItFits } from "../../src/pipeline/git/regression-test.ts";
 import { WorkTree } from "../../src/pipeline/git/work-tree.ts";
+import { Spare } from "../../src/testbed/spare.ts";
 import { Testbed } from "../../src/testbed/testbed.ts";
 import { configured } from "../config/configured.ts";
 import { type TemporaryWorkspace, temporaryWorkspace } from "../support/git.ts";
@@ -32,7 +33,7 @@ beforeAll(async () => {
   const head = new Testbed(options);
   context = {
     run: { config },
-    testbeds: { head, working: head },
+    testbeds: { head, working: head, spare: new Spare(head, undefined) },
     tree: new WorkTree({ repository, workspace, installer: head.installer }, workspace),
   };
   clean = await workspace.snapshot();
