@@ -80,6 +80,20 @@ test("one element that is too wide for its box and the viewport is one finding, 
   ]);
 });
 
+test("a protrusion on wide screens keeps the widths at which the same element overflows a phone", async () => {
+  const body =
+    '<div class="box" style="max-width:500px"><div id="table" class="box" style="width:600px">Prices</div></div>';
+
+  expect(await web.inspect(soundPage(body))).toMatchObject([
+    {
+      rule: "protrusion",
+      selector: "#table",
+      ranges: [[320, 1440]],
+      message: expect.stringMatching(/At 320–6\d\d px it passes the edge of the viewport/),
+    },
+  ]);
+});
+
 test("siblings that one mistake pushes out are one finding, which names the item at fault", async () => {
   const row = (id: string) =>
     `<div id="${id}" class="row"><input aria-label="Search" class="fixed"><nav class="box">All</nav><button>Add</button></div>`;

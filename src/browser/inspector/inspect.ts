@@ -15,7 +15,15 @@ import { measureFrames } from "./frames.ts";
 import { afterSteps, logFindings, OutsideHosts } from "./log-findings.ts";
 import { measureHoverAndFocus } from "./states.ts";
 import { type Measured, Sweep } from "./sweep.ts";
-import { ALL_WIDTHS, breakpointSides, COARSE_WIDTHS, describeRanges, rangesWhere } from "./widths.ts";
+import {
+  ALL_WIDTHS,
+  breakpointSides,
+  COARSE_WIDTHS,
+  describeRanges,
+  extent,
+  joinRanges,
+  rangesWhere,
+} from "./widths.ts";
 
 export async function inspect(
   tab: Tab,
@@ -127,6 +135,11 @@ function oneFindingPerFault(found: Measured[]): Measured[] {
     const standsAlone = protrusion.widths[1] - overflow.widths[1] > 100;
     const [kept, duplicate] = standsAlone ? [protrusion, overflow] : [overflow, protrusion];
     if (duplicate.severity === "major") kept.severity = "major";
+    if (standsAlone) {
+      // The protrusion keeps its name, but must not hide the narrow widths at which the page overflows.
+      Object.assign(protrusion, extent(joinRanges([...protrusion.ranges, ...overflow.ranges])));
+      protrusion.message += ` At ${describeRanges(overflow.ranges)} it passes the edge of the viewport.`;
+    }
     duplicates.add(duplicate);
   }
   return found.filter((measured) => !duplicates.has(measured));
