@@ -1,5 +1,6 @@
 import { sha256 } from "../../core/digest.ts";
 import { SEVERITIES } from "../../core/finding.ts";
+import { joinRanges } from "../../core/ranges.ts";
 import { stableAddress } from "../address.ts";
 import type { Arrival, Inspection, InspectOptions, Measurement } from "../browser.ts";
 import { firstScreen } from "../capture.ts";
@@ -15,15 +16,7 @@ import { measureFrames } from "./frames.ts";
 import { afterSteps, logFindings, OutsideHosts } from "./log-findings.ts";
 import { measureHoverAndFocus } from "./states.ts";
 import { type Measured, Sweep } from "./sweep.ts";
-import {
-  ALL_WIDTHS,
-  breakpointSides,
-  COARSE_WIDTHS,
-  describeRanges,
-  extent,
-  joinRanges,
-  rangesWhere,
-} from "./widths.ts";
+import { ALL_WIDTHS, breakpointSides, COARSE_WIDTHS, describeRanges, extent, rangesWhere } from "./widths.ts";
 
 export async function inspect(
   tab: Tab,

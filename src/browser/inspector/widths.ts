@@ -43,17 +43,6 @@ export function rangesWhere(widths: number[], holds: (width: number) => boolean)
   return ranges;
 }
 
-/** The widths of all `ranges`, in order, with those that touch or overlap as one. */
-export function joinRanges(ranges: WidthRange[]): WidthRange[] {
-  const joined: WidthRange[] = [];
-  for (const [from, to] of ranges.toSorted((a, b) => a[0] - b[0])) {
-    const last = joined.at(-1);
-    if (last && from <= last[1] + 1) last[1] = Math.max(last[1], to);
-    else joined.push([from, to]);
-  }
-  return joined;
-}
-
 export function describeRanges(ranges: WidthRange[]): string {
   return `${ranges.map(([from, to]) => (from === to ? `${from}` : `${from}–${to}`)).join(", ")} px`;
 }

@@ -1,5 +1,6 @@
 import picomatch from "picomatch";
 import { testEvidenceOf } from "../../core/criteria.ts";
+import { joinRanges } from "../../core/ranges.ts";
 import type { ChangeFacts, FileChange, RunRecord } from "../../core/run-record.ts";
 import { fileMatcher } from "../../toolchain/table.ts";
 import { present, shorten } from "../format.ts";
@@ -43,7 +44,9 @@ export function lookHereFirst(record: RunRecord): Line[] {
   };
   const losesLines = ({ path, deletions }: FileChange): boolean =>
     isTest(path) && deletions > 0 && !testChanges.some((explained) => explained.file === path);
-  const unrun = uncovered.flatMap(({ file: path, lines }) => stretches(lines).map((span) => at(path, ...span)));
+  const unrun = uncovered.flatMap(({ file: path, lines }) =>
+    joinRanges(lines.map((number) => [number, number])).map((span) => at(path, ...span)),
+  );
   const brief = (text: string): Piece => code(shorten(text, LONGEST_CODE));
   return present([
     ...dependencies.map(({ file: path, name, installScript }) => {
@@ -66,15 +69,4 @@ export function lookHereFirst(record: RunRecord): Line[] {
         return line`A mutant survived at ${at(path, first)}: no test fails when ${brief(original)} ${fate}`;
       }),
   ]);
-}
-
-/** Joins line numbers that follow one another. */
-function stretches(lines: readonly number[]): [first: number, last: number][] {
-  const spans: [number, number][] = [];
-  for (const number of lines.toSorted((a, b) => a - b)) {
-    const last = spans.at(-1);
-    if (last && number <= last[1] + 1) last[1] = number;
-    else spans.push([number, number]);
-  }
-  return spans;
 }
