@@ -2,7 +2,7 @@ import { existsSync, fsyncSync } from "node:fs";
 import { readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
-import { PGlite } from "@electric-sql/pglite";
+import { PGlite, types } from "@electric-sql/pglite";
 import { Mutex } from "async-mutex";
 import pLimit from "p-limit";
 import { fromPglite } from "pg-boss";
@@ -17,6 +17,12 @@ const START_PARAMETERS = [
   ...PGlite.defaultStartParams.filter((parameter) => parameter !== "-F"),
   ...["-c", "fsync=on", "-c", "wal_sync_method=fsync", "-c", "shared_buffers=16MB"],
 ];
+
+/** PGlite's own conversion goes byte by byte, and holds the thread for seconds over one run's pictures. */
+const BYTES = {
+  serializers: { [types.BYTEA]: (bytes: Uint8Array): string => `\\x${Buffer.from(bytes).toString("hex")}` },
+  parsers: { [types.BYTEA]: (text: string): Buffer => Buffer.from(text.slice(2), "hex") },
+};
 
 interface NodeFileSystem {
   stream_ops: { fsync?: (stream: { nfd?: number }) => number };
@@ -50,7 +56,7 @@ async function start(folder: string): Promise<{ pglite: PGlite; broken: AbortSig
       breakdown.abort(new Fault("database-stopped", `The database has stopped: ${cause}`, remedy, { reach: "run" }));
     return true;
   };
-  const pglite = await PGlite.create(folder, { startParams: START_PARAMETERS, onStderr });
+  const pglite = await PGlite.create(folder, { startParams: START_PARAMETERS, onStderr, ...BYTES });
   passFsyncThrough(pglite);
   // Once PostgreSQL has panicked, as it does when its log cannot be written, the next query would spin forever.
   const execute = pglite.execProtocolRawSync.bind(pglite);
