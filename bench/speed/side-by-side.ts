@@ -9,9 +9,9 @@ import { withServer } from "./traced-run.ts";
 type Figures = Record<string, number>;
 
 /** Measures the first release and this checkout in turn, so that both meet the machine in the same state. */
-async function inTurn<T extends Figures>(repeats: number, measure: (root?: string) => Promise<T>): Promise<[T, T]> {
+async function inTurn<T extends Figures>(repeats: number, measure: (root: string) => Promise<T>): Promise<[T, T]> {
   const release = buildRelease();
-  const pairs = await repeated(repeats, async () => [await measure(release), await measure()]);
+  const pairs = await repeated(repeats, async () => [await measure(release), await measure(projectPath(""))]);
   return [medians(pairs.map(([released]) => released)), medians(pairs.map(([, now]) => now))];
 }
 
@@ -20,9 +20,12 @@ function judgeRatio(what: string, released: number, now: number, most: number): 
 }
 
 /** The demo's feature on a new server at 8 s a turn, and then again in another issue at 2 s. */
-function feature(root?: string) {
+function feature(root: string) {
   // The first release cannot assert that something is within the viewport.
-  const qa = root ? JSON.parse(JSON.stringify(scripts.qa).replace('"in-viewport"', '"visible"')) : scripts.qa;
+  const qa =
+    root !== projectPath("")
+      ? JSON.parse(JSON.stringify(scripts.qa).replace('"in-viewport"', '"visible"'))
+      : scripts.qa;
   const order = { ...issue, scripts: { ...scripts, qa } };
   return withServer(async ({ scenario, run }) => {
     const repo = scenario.repository({ folder: projectPath("examples/tasks") });

@@ -43,7 +43,9 @@ export interface Bench {
   run(repo: StandInRepository, order: Order): Promise<TracedRun>;
 }
 
-/** The built server between the stand-ins. That of another checkout, `root`, leaves no spans but the model's. */
+/**
+ * The built server between the stand-ins. With a checkout's `root` it is not traced, and leaves only the model's spans.
+ */
 export async function withServer<T>(work: (bench: Bench) => Promise<T>, root?: string): Promise<T> {
   const dir = mkdtempSync(join(tmpdir(), "orchestrate-bench-"));
   const traceFile = join(dir, "trace.jsonl");
