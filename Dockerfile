@@ -12,8 +12,8 @@ FROM node:24-trixie-slim
 # hadolint ignore=DL3008
 RUN apt-get update \
   && apt-get install -y --no-install-recommends \
-    bash bubblewrap ca-certificates chromium fontconfig fonts-liberation fonts-noto-cjk fonts-noto-color-emoji \
-    g++ git make mount openssh-client python3 ripgrep tini util-linux \
+    bash bubblewrap ca-certificates chromium chromium-headless-shell fontconfig fonts-liberation fonts-noto-cjk \
+    fonts-noto-color-emoji g++ git make mount openssh-client python3 ripgrep tini util-linux \
   && rm -rf /var/lib/apt/lists/* \
   && install -d -o node -g node -m 700 /data
 

@@ -77,9 +77,12 @@ function isSnap(path) {
   return /\/snap(\/|$)/.test(real) || (statSync(real).size < 20_000 && readFileSync(real, "utf8").includes("/snap/"));
 }
 
+/** Orchestrate prefers this build of Chromium, which is faster. */
+const SHELL = "chromium-headless-shell";
+
 function hasBrowser() {
   if (env.ORCHESTRATE_BROWSER) return true;
-  const onPath = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"].map(which);
+  const onPath = [SHELL, "chromium", "chromium-browser", "google-chrome", "google-chrome-stable"].map(which);
   if (onPath.some((path) => path && !isSnap(path))) return true;
   const own = readJson("node_modules/playwright-core/browsers.json")?.browsers.find(({ name }) => name === "chromium");
   const cache = process.platform === "darwin" ? "Library/Caches" : ".cache";
@@ -169,14 +172,15 @@ function installSystemPackages(parts) {
 
   // One unreachable source fails the update, and the install may work all the same.
   succeeds([...elevate, "apt-get", "update"]);
-  const ownBrowser = parts.some((part) => part.name === "Chromium") && !aptHasChromium();
+  const ownBrowser = parts.some((part) => part.name === "Chromium") && !aptHas("chromium");
   const packaged = parts.filter((part) => !ownBrowser || part.name !== "Chromium");
+  if (packaged.some((part) => part.name === "Chromium") && aptHas(SHELL)) packaged.push({ usual: SHELL });
   if (packaged.length > 0) run([...elevate, "env", "DEBIAN_FRONTEND=noninteractive", ...command(packaged)]);
   if (ownBrowser) installOwnBrowser("--with-deps");
 }
 
-function aptHasChromium() {
-  return /^Version: (?!.*snap)/m.test(ask("apt-cache", "show", "chromium").stdout ?? "");
+function aptHas(name) {
+  return /^Version: (?!.*snap)/m.test(ask("apt-cache", "show", name).stdout ?? "");
 }
 
 function installOwnBrowser(...flags) {
