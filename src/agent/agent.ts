@@ -84,6 +84,8 @@ export interface AgentTask<Answer> {
   afterChange?(change: CallEffect): Promise<string[]>;
   /** Asked before each model call for what people have added to the task since. */
   news?(): Promise<string[]>;
+  /** Called as each request is sent, when code has the machine to itself for a while. */
+  onWaiting?(): void;
   /** Called when the first reply begins, which means that the shared prefix is in the cache. */
   onStreaming?(): void;
   /** Called after each model call, including a failed one that was charged. */

@@ -88,6 +88,7 @@ export async function openSession(
     ledger: runtime.ledger,
     signal: deadline.signal,
     onUsage: task.onUsage.bind(task),
+    onWaiting: task.onWaiting,
     onStreaming: onlyOnce(() => task.onStreaming?.()),
   };
   const warnOfPictures = onlyOnce(() =>

@@ -72,6 +72,18 @@ export const VIEWPORT_HEIGHT = 800;
 export const SHORT_HEIGHT = 568;
 export const PHONE: Viewport = { label: "phone", width: PHONE_WIDTH, dark: false };
 export const DESKTOP: Viewport = { label: "desktop", width: DESKTOP_WIDTH, dark: false };
+export const IN_DARK: Viewport[] = [PHONE, DESKTOP].map(({ label, width }) => ({
+  label: `${label}, dark`,
+  width,
+  dark: true,
+}));
+
+/** The viewports for widths other than the phone's and the desktop's. */
+export function extraViewports(widths: readonly number[] = []): Viewport[] {
+  return [...new Set(widths.map(Math.round))]
+    .filter((width) => width > 0 && width !== PHONE_WIDTH && width !== DESKTOP_WIDTH)
+    .map((width) => ({ label: `${width} px`, width, dark: false }));
+}
 
 export interface Screenshot extends Viewport {
   /** The full page. */

@@ -2,8 +2,9 @@ import {
   type Capture,
   DESKTOP,
   DESKTOP_WIDTH,
+  extraViewports,
+  IN_DARK,
   PHONE,
-  PHONE_WIDTH,
   type Screenshot,
   VIEWPORT_HEIGHT,
   type Viewport,
@@ -17,7 +18,7 @@ import { IN_FRAME } from "./inspector/frames.ts";
 import { isLogSelector } from "./inspector/log-findings.ts";
 import { enterState, splitState } from "./inspector/states.ts";
 import { waitUntilIdle } from "./load.ts";
-import { compress, cropAround, markChanges } from "./pictures.ts";
+import { compress, cropAround, differ } from "./pictures.ts";
 import type { Tab } from "./tab.ts";
 import type { PageView } from "./view.ts";
 
@@ -36,20 +37,23 @@ export async function capture(
     accessibilityTree: await accessibilityTreeOf(tab),
     errorScreen: await tab.call(errorOverlay),
   };
-  if (options.viewports) return { ...page, screenshots: await takeScreenshots(view, options.viewports) };
+  const { viewports, extraWidths } = options;
+  const extras = extraViewports(extraWidths);
+  const screenshots = await view.once({ viewports, extras }, () =>
+    viewports ? takeScreenshots(view, viewports) : usualScreenshots(view, extras),
+  );
+  return { ...page, screenshots };
+}
 
-  const { mentionsDark } = await tab.styles();
-  const extras = [...new Set(options.extraWidths?.map(Math.round))]
-    .filter((width) => width > 0 && width !== PHONE_WIDTH && width !== DESKTOP_WIDTH)
-    .map((width) => ({ label: `${width} px`, width, dark: false }));
+async function usualScreenshots(view: PageView, extras: Viewport[]): Promise<Screenshot[]> {
+  const { mentionsDark } = await view.tab.styles();
   const light = await takeScreenshots(view, [PHONE, DESKTOP, ...extras]);
-  const inDark = [PHONE, DESKTOP].map(({ label, width }) => ({ label: `${label}, dark`, width, dark: true }));
   const dark: Screenshot[] = [];
-  for (const [index, shot] of (await takeScreenshots(view, mentionsDark ? inDark : [])).entries()) {
+  for (const [index, shot] of (await takeScreenshots(view, mentionsDark ? IN_DARK : [])).entries()) {
     // Libraries often mention dark mode on pages that do not use it.
-    if (await markChanges(light[index]?.png ?? shot.png, shot.png)) dark.push(shot);
+    if (await differ(light[index]?.png ?? shot.png, shot.png)) dark.push(shot);
   }
-  return { ...page, screenshots: light.toSpliced(2, 0, ...dark) };
+  return light.toSpliced(2, 0, ...dark);
 }
 
 /** Full-page screenshots, in order. The page has to be in its light colour scheme at first. */

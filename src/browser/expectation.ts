@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Locator } from "playwright";
 import { singleSpaced } from "../core/single-spaced.ts";
 import type { BrowserStep } from "../core/step.ts";
 import type { StepResult } from "./browser.ts";
 import { shareInViewport } from "./in-page/main-world.ts";
 import type { Tab } from "./tab.ts";
+import { waitFor } from "./wait.ts";
 
 type Expectation = Extract<BrowserStep, { action: "expect" }>;
 
@@ -20,19 +20,21 @@ export async function checkExpectation(tab: Tab, step: Expectation, timeoutMs: n
   const flaw = flawIn(step);
   if (flaw) return { ok: false, message: flaw };
   const deadline = Date.now() + timeoutMs;
-  for (;;) {
-    const { holds, found } = await tab.guard(
+  let seen: Observation = { holds: false, found: "" };
+  const holds = async (): Promise<boolean> => {
+    seen = await tab.guard(
       observe(tab, step, timeoutMs).catch((error: Error) => {
         if (!/context was destroyed|Timeout \d+ms/.test(error.message)) throw error;
         return { holds: false, found: "the page was changing" };
       }),
     );
-    if (holds) return { ok: true, message: `As expected: ${claimOf(step)}.` };
-    // The time is tripled for a page that is still waiting for its server.
-    const extra = tab.requests.isBusy(3 * timeoutMs) ? 2 * timeoutMs : 0;
-    if (Date.now() > deadline + extra) return { ok: false, message: `Expected that ${claimOf(step)}, but ${found}.` };
-    await tab.guard(sleep(100));
-  }
+    return seen.holds;
+  };
+  // The time is tripled for a page that is still waiting for its server.
+  const leftMs = (): number => deadline + (tab.requests.isBusy(3 * timeoutMs) ? 2 * timeoutMs : 0) - Date.now();
+  return (await waitFor(tab, holds, leftMs))
+    ? { ok: true, message: `As expected: ${claimOf(step)}.` }
+    : { ok: false, message: `Expected that ${claimOf(step)}, but ${seen.found}.` };
 }
 
 /** Why the expectation is invalid, if it is: one without its target or value could never fail. */

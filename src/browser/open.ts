@@ -22,18 +22,20 @@ export interface BrowserOptions {
   timeoutMs?: number;
   /** The text of each element that had a fault, by selector. A browser that pictures another's findings shares these. */
   wordings?: Map<string, string>;
+  /** Measurements and screenshots of earlier pages. Browsers that share these do not repeat each other's work. */
+  pageResults?: Map<string, unknown>;
 }
 
 const UNCONFINED = "Chromium ran without its own sandbox, which needs an ordinary user and user namespaces.";
 
 export async function openBrowser(options: BrowserOptions): Promise<Browser> {
-  const { hostEnv, sandbox, timeoutMs = 30_000, wordings = new Map<string, string>() } = options;
+  const { hostEnv, sandbox, pageResults, timeoutMs = 30_000, wordings = new Map<string, string>() } = options;
   const executable = await findChromium(options.executable, hostEnv.PATH);
   const { chromium, unconfined } = await launch(executable, hostEnv, sandbox);
   let session: Session | undefined;
 
   const inTab = async <T>(signal: AbortSignal, work: (tab: Tab) => Promise<T>): Promise<T> => {
-    const tab = await Tab.open(chromium, { signal, timeoutMs, session, frozen: true });
+    const tab = await Tab.open(chromium, { signal, timeoutMs, session, pageResults, frozen: true });
     return work(tab).finally(() => tab.close());
   };
 

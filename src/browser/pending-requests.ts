@@ -8,15 +8,19 @@ const MAX_ANSWERS_PER_PATH = 8;
 /** The requests that a page is still waiting for. Streams, and repeats of an answered request, are not waited for. */
 export class PendingRequests {
   readonly #open = new Map<Request, number>();
+  /** Every request that has not ended, whether or not it is waited for. */
+  readonly #unended = new Set<Request>();
   readonly #answered = new Set<string>();
   /** How often each path has answered, whatever the query. A path that answers often is being polled. */
   readonly #answersByPath = new Map<string, number>();
   readonly #longPolls = new Set<string>();
   readonly #page: Page;
+  #refreshes = false;
 
   constructor(page: Page) {
     this.#page = page;
     page.on("request", (request) => {
+      this.#unended.add(request);
       const repeats = DATA.has(request.resourceType()) && this.#isPoll(request);
       if (!repeats && !ENDLESS.has(request.resourceType())) this.#open.set(request, Date.now());
     });
@@ -26,11 +30,14 @@ export class PendingRequests {
       // The requests of a document that is being left may never report their end.
       if (request.isNavigationRequest() && request.frame() === page.mainFrame()) {
         for (const other of this.#open.keys()) if (other !== request) this.release(other);
+        for (const other of this.#unended) if (other !== request) this.#unended.delete(other);
+        this.#refreshes = "refresh" in response.headers();
         this.forgetAnswered();
       }
     });
     page.on("requestfinished", (request) => this.#end(request));
     page.on("requestfailed", (request) => {
+      this.#unended.delete(request);
       if (request.failure()?.errorText === "net::ERR_ABORTED") this.release(request);
       else this.#end(request);
     });
@@ -43,6 +50,11 @@ export class PendingRequests {
     );
     for (const [request] of overdue) this.#longPolls.add(identity(request));
     return overdue.length < this.#open.size;
+  }
+
+  /** Whether the server can still send something: on any open request, or through a `Refresh` header. */
+  mayBringMore(): boolean {
+    return this.#unended.size > 0 || this.#refreshes;
   }
 
   unanswered(): string[] {
@@ -76,6 +88,7 @@ export class PendingRequests {
   }
 
   #end(request: Request): void {
+    this.#unended.delete(request);
     if (!this.#open.delete(request)) return;
     this.#answered.add(identity(request));
     this.#answersByPath.set(pathOf(request), (this.#answersByPath.get(pathOf(request)) ?? 0) + 1);

@@ -56,13 +56,15 @@ async function withinBytes(png: Buffer): Promise<Buffer> {
   return withinBytes(await sharp(png).resize({ width }).png().toBuffer());
 }
 
-/** `after` with a frame round each area that differs from `before`. Undefined when they look alike. */
-export async function markChanges(before: Buffer, after: Buffer): Promise<Buffer | undefined> {
-  const areas = await differences(before, after);
-  return areas.length === 0 ? undefined : drawFrames(after, joinNear(areas));
+export async function differ(before: Buffer, after: Buffer): Promise<boolean> {
+  // Comparing takes longest where all pixels differ, as in dark mode, and then the first row tells.
+  return (await differences(before, after, 1)).length > 0 || (await differences(before, after)).length > 0;
 }
 
-/** As `markChanges`, and also both pictures cut down to the changed area and its surroundings. */
+/**
+ * `after` with a frame round each area that differs from `before`, and both pictures cut down to the changed area and
+ * its surroundings. Undefined when they look alike.
+ */
 export async function showChanges(
   before: Buffer,
   after: Buffer,
@@ -78,10 +80,10 @@ export async function showChanges(
   return { marked, crop: { before: old, after: next, width: (await sharp(next).metadata()).width } };
 }
 
-async function differences(before: Buffer, after: Buffer): Promise<Rect[]> {
+async function differences(before: Buffer, after: Buffer, rows = Number.POSITIVE_INFINITY): Promise<Rect[]> {
   if (before.equals(after)) return [];
   const [old, next] = await Promise.all([sharp(before).metadata(), sharp(after).metadata()]);
-  const [width, height] = [Math.min(old.width, next.width), Math.min(old.height, next.height)];
+  const [width, height] = [Math.min(old.width, next.width), Math.min(old.height, next.height, rows)];
   const shared = (png: Buffer): Promise<Buffer> =>
     sharp(png).extract({ left: 0, top: 0, width, height }).toColourspace("srgb").ensureAlpha().raw().toBuffer();
   const difference = new Uint8Array(width * height * 4);
@@ -149,6 +151,13 @@ export async function cropAround(png: Buffer, place: Rect, marked: boolean): Pro
   const [top, height] = span(place.top, place.bottom, 220, size.height);
   const crop = await sharp(png).extract({ left, top, width, height }).png().toBuffer();
   return marked ? drawFrames(crop, [shift(place, -left, -top)]) : crop;
+}
+
+/** The picture without the even background round its content, but for a narrow border of it. */
+export async function withoutMargins(png: Buffer): Promise<Buffer> {
+  const { info } = await sharp(png).trim({ threshold: 0, lineArt: true }).raw().toBuffer({ resolveWithObject: true });
+  const [left, top] = [-(info.trimOffsetLeft ?? 0), -(info.trimOffsetTop ?? 0)];
+  return cropAround(png, { left, top, right: left + info.width, bottom: top + info.height }, false);
 }
 
 /** Recompresses a screenshot before it is stored, since the browser encodes for speed. */

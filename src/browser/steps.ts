@@ -9,6 +9,7 @@ import { fieldType } from "./in-page/main-world.ts";
 import { isEmpty } from "./in-page/rules/content.ts";
 import { loadPage, waitUntilIdle } from "./load.ts";
 import type { Tab } from "./tab.ts";
+import { waitFor } from "./wait.ts";
 
 type OpenStep = Extract<BrowserStep, { action: "open" }>;
 type ActionStep = Exclude<BrowserStep, { action: "open" | "expect" | "resize" }>;
@@ -16,6 +17,7 @@ type ActionStep = Exclude<BrowserStep, { action: "open" | "expect" | "resize" }>
 const SIDES = { min: 200, max: 2000 };
 const OBSTACLE =
   /intercepts pointer events|element is not (visible|enabled|editable|stable)|outside of the viewport|did not find some options/;
+const NO_MATCH = "nothing visible matches.";
 export const NO_PAGE: StepResult = {
   ok: false,
   inconclusive: true,
@@ -29,6 +31,7 @@ export async function performStep(tab: Tab, baseUrl: string, step: BrowserStep, 
     if (step.action === "resize") return await resizeWindow(tab, Math.round(step.width), Math.round(step.height));
     if (!tab.page.url().startsWith("http")) return NO_PAGE;
     if (step.action === "expect") return await checkExpectation(tab, step, timeout);
+    if (!(await targetAppears(tab, step, timeout))) return { ok: false, ...couldNot(step, NO_MATCH) };
     tab.requests.forgetAnswered();
     const done = await tab.guard(act(tab, step, timeout), 3 * tab.options.timeoutMs);
     await waitUntilIdle(tab);
@@ -93,6 +96,23 @@ export function visibleMatches({ page }: Tab, target: string): Locator {
   return page.locator(target).filter({ visible: true });
 }
 
+/** Waits for the target of a step that has one. */
+export async function targetAppears(tab: Tab, step: BrowserStep, timeout: number): Promise<boolean> {
+  if (!("target" in step) || !step.target) return true;
+  const [matches, deadline] = [visibleMatches(tab, step.target), Date.now() + timeout];
+  const isThere = async (): Promise<boolean> => (await matches.count().catch(ifNavigated)) > 0;
+  return waitFor(
+    tab,
+    () => tab.guard(isThere()),
+    () => deadline - Date.now(),
+  );
+}
+
+function ifNavigated(error: Error): number {
+  if (!error.message.includes("context was destroyed")) throw error;
+  return 0;
+}
+
 /** Messages never repeat typed text, which may be a password. */
 async function act(tab: Tab, step: ActionStep, timeout: number): Promise<Omit<StepResult, "ok">> {
   const find = (target: string): Locator => visibleMatches(tab, target);
@@ -117,16 +137,18 @@ async function act(tab: Tab, step: ActionStep, timeout: number): Promise<Omit<St
   }
 }
 
+function couldNot(step: BrowserStep, reason: string): { message: string } {
+  return { message: `Could not ${step.action}${"target" in step && step.target ? ` ${step.target}` : ""}: ${reason}` };
+}
+
 function explain(step: BrowserStep, error: unknown): Omit<StepResult, "ok"> {
   const [first = "", ...log] = stripVTControlCharacters(messageOf(error)).split("\n");
-  const because = (reason: string): { message: string } => ({
-    message: `Could not ${step.action}${"target" in step && step.target ? ` ${step.target}` : ""}: ${reason}`,
-  });
+  const because = (reason: string): { message: string } => couldNot(step, reason);
   const several = /resolved to (\d+) elements/.exec(first);
   if (several) return because(`${several[1]} elements match. Narrow the target, or add ">> nth=0".`);
   if (!/Timeout \d+ms/.test(first)) return because(first.replace(/^[\w.]+: (Error: )?/, "").slice(0, 300));
   const obstacle = log.findLast((line) => OBSTACLE.test(line))?.replace(/^[\s-]+/, "");
   if (obstacle && !obstacle.includes("not stable")) return because(`${obstacle.slice(0, 300)}.`);
-  if (!log.some((line) => line.includes("locator resolved to"))) return because("nothing visible matches.");
+  if (!log.some((line) => line.includes("locator resolved to"))) return because(NO_MATCH);
   return { ...because(`${obstacle ?? "the page did not respond"}.`), inconclusive: true };
 }

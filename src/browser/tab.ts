@@ -31,6 +31,8 @@ export interface TabOptions {
   session: Session | undefined;
   /** Whether animations and transitions jump to their end. */
   frozen: boolean;
+  /** What a `PageCache` has kept of earlier pages. */
+  pageResults?: Map<string, unknown>;
 }
 
 /** A document that can be measured: a page, or a frame in it. */
@@ -153,6 +155,13 @@ export class Tab {
       }),
     );
     return Buffer.from(data, "base64");
+  }
+
+  /** The processor time that the page's process has used on all of its threads. */
+  async processorMs(): Promise<number> {
+    await this.guard(this.#cdp.send("Performance.enable"));
+    const { metrics } = await this.guard(this.#cdp.send("Performance.getMetrics"));
+    return 1000 * (metrics.find(({ name }) => name === "ProcessTime")?.value ?? Number.NaN);
   }
 
   async styles(): Promise<Styles> {

@@ -12,8 +12,9 @@ import { setIgnored } from "./in-page/dom/memory.ts";
 import { finishAnimations, freezeMotion } from "./in-page/idle.ts";
 import { isRevealedGone, noteRevealed, popupState } from "./in-page/steps.ts";
 import { loadLazyAndFreeze, loadPage, waitUntilIdle } from "./load.ts";
+import { PageCache } from "./page-cache.ts";
 import type { Replay } from "./replay.ts";
-import { acceptingDialogs, performStep, visibleMatches } from "./steps.ts";
+import { acceptingDialogs, performStep, targetAppears, visibleMatches } from "./steps.ts";
 import type { Tab } from "./tab.ts";
 
 /** The widest window that counts as a phone's. */
@@ -36,6 +37,7 @@ export class PageView {
   readonly incompleteAt = new Set<number>();
   /** Whether a dialog, drawer, menu or popover is open. */
   hasPopup = false;
+  readonly #cache: PageCache | undefined;
   readonly #ignore: InspectOptions["ignore"];
   #loadedAt: number | undefined;
   #complete = true;
@@ -45,6 +47,13 @@ export class PageView {
     this.tab = this.replay ? acceptingDialogs(tab) : tab;
     this.url = url;
     this.#ignore = ignore;
+    this.#cache = tab.options.pageResults && new PageCache(tab.page, tab.options.pageResults);
+  }
+
+  /** Does work on the loaded state, or takes its result from an identical page. `inputs` is all else that it depends on. */
+  once<T>(inputs: unknown, work: () => Promise<T>): Promise<T> {
+    const { tab, replay } = this;
+    return this.#cache?.once(tab, [inputs, this.#ignore, replay?.steps, replay?.stopped], work) ?? work();
   }
 
   /** The width at which the steps reached their state. */
@@ -131,8 +140,11 @@ export class PageView {
   async #perform({ baseUrl, mayLackTargets }: Replay, step: BrowserStep, isFirst: boolean): Promise<StepResult> {
     const { tab } = this;
     // A control may exist at some widths only. The page is idle and warm, so a short wait tells, at each such width.
-    const isMissing = (!isFirst || mayLackTargets) && step.action !== "expect" && !(await this.#appears(step));
-    if (isMissing) return { ok: false, message: "Nothing visible matches." };
+    if ((!isFirst || mayLackTargets) && step.action !== "expect") {
+      // The step itself meets any error again, and explains it.
+      const appears = await targetAppears(tab, step, tab.options.timeoutMs / 15).catch(() => true);
+      if (!appears) return { ok: false, message: "Nothing visible matches." };
+    }
     const timeout = tab.options.timeoutMs / ((isFirst && !mayLackTargets) || step.action !== "expect" ? 3 : 15);
     let result = await performStep(tab, baseUrl, step, timeout);
     if (result.inconclusive) result = await performStep(tab, baseUrl, step, 3 * timeout);
@@ -141,19 +153,6 @@ export class PageView {
     // What a step sets in motion has to end before the state can be compared with the last.
     if (result.ok && step.action !== "expect" && (await tab.call(finishAnimations, false))) await waitUntilIdle(tab);
     return result;
-  }
-
-  #appears(step: BrowserStep | undefined): Promise<boolean> {
-    const { tab } = this;
-    if (!step || !("target" in step) || !step.target) return Promise.resolve(true);
-    const target = visibleMatches(tab, step.target);
-    const waiting = target.first().waitFor({ timeout: tab.options.timeoutMs / 15 });
-    return tab.guard(
-      waiting.then(
-        () => true,
-        async () => (await target.count().catch(() => 0)) > 0,
-      ),
-    );
   }
 
   /**

@@ -57,6 +57,7 @@ export interface CallOptions {
   signal: AbortSignal;
   /** Called after each attempt that was charged. */
   onUsage(usage: Usage): void;
+  onWaiting?(): void;
   onStreaming?(): void;
 }
 
@@ -86,6 +87,7 @@ export function createModelClient(settings: ModelSettings, clock: Clock = system
       const reservation = await ledger.reserve(bound, signal).catch((error: unknown) => {
         throw signal.aborted ? signal.reason : error;
       });
+      options.onWaiting?.();
       const outcome: Attempt = signal.aborted
         ? { failure: { cause: "aborted" } }
         : await attempt(toParams(request, model, reservation.maxTokens), signal, options.onStreaming);

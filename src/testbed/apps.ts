@@ -14,7 +14,8 @@ import { failedLookups } from "./route-fault.ts";
 
 export interface AppsOptions extends Pick<InstallerOptions, "workspace" | "settings" | "warn" | "announce"> {
   operator: Pick<Operator, "browser" | "hostEnv">;
-  wordings?: BrowserOptions["wordings"];
+  /** What this testbed's browser shares with those of others. */
+  browsing?: Pick<BrowserOptions, "wordings" | "pageResults">;
   signal: AbortSignal;
 }
 
@@ -77,10 +78,10 @@ export class Apps {
   }
 
   async browser(): Promise<Browser> {
-    const { operator, workspace, wordings, signal } = this.#options;
+    const { operator, workspace, browsing, signal } = this.#options;
     signal.throwIfAborted();
     this.#browser ??= import("../browser/open.ts").then(({ openBrowser }) =>
-      openBrowser({ executable: operator.browser, hostEnv: operator.hostEnv, sandbox: workspace.sandbox, wordings }),
+      openBrowser({ executable: operator.browser, hostEnv: operator.hostEnv, sandbox: workspace.sandbox, ...browsing }),
     );
     return this.#browser;
   }

@@ -34,7 +34,7 @@ export class Spare {
   }
 
   /** Queues a job for the head's present commit. */
-  start(job: (spare: SpareJob) => Promise<void>): void {
+  start(job: (spare: SpareJob) => Promise<unknown>): void {
     const [head, commit, ready] = [this.#head, this.#head.commit(), this.#atHead()];
     const isWanted = (): boolean => head.commit() === commit;
     const offer: SpareJob["offer"] = async (name, work) => {
@@ -49,6 +49,13 @@ export class Spare {
   /** The result of work that the spare has begun on the head's commit. If there is none, it will not begin it. */
   take<T>(name: string): Promise<T | undefined> {
     return this.#head.once<T | undefined>(`spare ${name}`, async () => undefined);
+  }
+
+  /** Has the head do work that the spare has not begun, for a later `take`. */
+  async takeOver<T>(name: string, work: () => Promise<T | undefined>): Promise<void> {
+    let own: Promise<T | undefined> | undefined;
+    void this.#head.once(`spare ${name}`, () => (own = work().catch(() => undefined)));
+    await own;
   }
 
   /** The head's testbed, or the spare while another stage is using that. For a reader, under whom the head cannot move. */

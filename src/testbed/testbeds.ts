@@ -13,6 +13,8 @@ export interface Testbeds {
   /** An earlier commit's, which is checked out when it is first needed. */
   at(commit: string): Promise<Testbed>;
   base(): Promise<Testbed>;
+  /** The blobs of the films that were made on any of them, by their frames. */
+  films: Map<string, string | undefined>;
   /** Whether one may be used while an agent uses another. Without a sandbox they share the host's ports. */
   mayOverlap: boolean;
   /** Leases the head's app to work that also uses the base's. Two of those would each wait for what the other holds. */

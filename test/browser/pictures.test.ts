@@ -1,7 +1,9 @@
 import { expect, test } from "@jest/globals";
 import sharp from "sharp";
-import { fitForModel, markChanges, showChanges, tilesForModel } from "../../src/browser/pictures.ts";
+import { fitForModel, showChanges, tilesForModel, withoutMargins } from "../../src/browser/pictures.ts";
 import { colourAt, markedArea } from "./browsing.ts";
+
+const markChanges = async (before, after) => (await showChanges(before, after))?.marked;
 
 const plain = (width, height, background = "#fff") =>
   sharp({ create: { width, height, channels: 3, background } }).png();
@@ -76,4 +78,20 @@ test("a pair is cropped to the changed area at its own scale, also when the page
     [480, 820],
   ]);
   expect(await showChanges(before, before)).toBeUndefined();
+});
+
+test("trims a page to its content and a border, and keeps a part of one that is empty", async () => {
+  const sizeOf = async (png) => sharp(await withoutMargins(png)).metadata();
+  const content = {
+    input: await sharp({ create: { width: 600, height: 300, channels: 3, background: "#246" } })
+      .png()
+      .toBuffer(),
+  };
+  const page = await plain(1280, 800)
+    .composite([{ ...content, left: 340, top: 100 }])
+    .png()
+    .toBuffer();
+
+  expect(await sizeOf(page)).toMatchObject({ width: 720, height: 420 });
+  expect((await sizeOf(await plain(1280, 800).png().toBuffer())).width).toBeGreaterThan(0);
 });

@@ -10,7 +10,7 @@ async function mutantsWhen(unmutated, notes = []) {
     run: { config: { settings: { tests: { mutants: 5, mutationSeconds: 600 } } }, redact: (text) => text },
     report: { activity() {}, note: (text) => notes.push(text) },
     testbeds: {
-      head: { test: async (_, { files }) => (files ? TIMES_OUT : unmutated) },
+      head: { once: (_, work) => work(), test: async (_, { files }) => (files ? TIMES_OUT : unmutated) },
       spare: { take: async () => undefined },
     },
   };

@@ -23,7 +23,7 @@ async function walkOf(steps: object[], results: object[], secrets: string[] = []
     lease: { driver: async () => page, closePage: async () => {}, release: async () => {} },
     blobs: { put: async (bytes: Buffer) => String(stored.push(bytes) - 1) },
     withApp: true,
-    redact: createRedactor(secrets),
+    filming: { redact: createRedactor(secrets), films: new Map() },
   });
   const criterion = { criterion: "Saving works" };
   await walk.begin(criterion);

@@ -29,6 +29,14 @@ export function activity(): { loading: boolean; version: string } {
   };
 }
 
+export function isPlaying(): boolean {
+  return allRoots().some(
+    (root) =>
+      root.getAnimations().some(({ playState }) => playState === "running") ||
+      [...root.querySelectorAll<HTMLMediaElement>("video, audio")].some(({ paused }) => !paused),
+  );
+}
+
 /** Whether the document has changed since this was last asked. */
 export function hasChanged(): boolean {
   const changes = documentChanges();

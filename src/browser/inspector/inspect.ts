@@ -43,7 +43,7 @@ export async function inspect(
 
   const state = options.measured && sha256(await tab.call(describeState), 24);
   const known = state ? options.measured?.get(state) : undefined;
-  const { measurements, notes } = known ?? (await measureDocument(view, blank, options));
+  const { measurements, notes } = known ?? (await view.once("inspect", () => measureDocument(view, blank, options)));
   if (state) options.measured?.set(state, { arrival, measurements, notes });
   return { arrival, ...(await withLog(view, { measurements, notes: [...notes] }, options, blockedHosts())) };
 }

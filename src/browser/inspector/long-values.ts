@@ -43,7 +43,7 @@ export async function measureLongValues(
   await view.load();
   // The app may well refuse such values, and then the state is another one.
   if (options.replay?.stopped) return [];
-  const found = await measureLayout(view, await tab.styles(), []);
+  const found = await view.once("layout", async () => measureLayout(view, await tab.styles(), []));
   return found
     .filter(({ rule }) => !/broken-image|placeholder-text/.test(rule))
     .filter(({ rule, selector }) => !known.some((other) => other.rule === rule && other.selector === selector))

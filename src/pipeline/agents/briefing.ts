@@ -66,6 +66,14 @@ export class Briefing {
     });
   }
 
+  /** A prompt that follows the task and the `change`, which an agent's other conversations then read from the cache. */
+  async afterChange(change: object, template: string, values: object): Promise<Part[]> {
+    return [
+      { type: "text", text: await this.prompt("swarm-change", change), shared: true },
+      { type: "text", text: await this.prompt(template, values) },
+    ];
+  }
+
   /** The whole change so far, for a template's `diff`. */
   async diff(room?: number): Promise<object | undefined> {
     return describeDiff(await this.#parts.tree.diff(), room);
@@ -115,7 +123,8 @@ export function describeDiff(files: readonly FileDiff[], room = DIFF_CHARACTERS)
   for (const file of files) {
     if (file.generated || file.binary || file.tooLarge || file.patch.length > left) omitted.push(file.path);
     else {
-      shown.push(file.patch.trimEnd());
+      // Object ids tell a model nothing.
+      shown.push(file.patch.trimEnd().replace(/^index [\da-f]+\.\.[\da-f]+.*\n/m, ""));
       left -= file.patch.length;
     }
   }

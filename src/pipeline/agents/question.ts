@@ -7,7 +7,10 @@ import type { Writer } from "../git/writer.ts";
 
 /** What a stage asks of one agent. */
 export interface Question<Answer>
-  extends Pick<AgentTask<Answer>, "verify" | "timeLimitMs" | "onStreaming" | "driver" | "about" | "news"> {
+  extends Pick<
+    AgentTask<Answer>,
+    "verify" | "timeLimitMs" | "onWaiting" | "onStreaming" | "driver" | "about" | "news"
+  > {
   profile: Profile;
   /** The conversation's name in the record, when one profile has several. */
   label?: string;

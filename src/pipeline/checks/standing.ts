@@ -100,15 +100,15 @@ async function judge(context: Context, check: StandingCheck): Promise<Outcome> {
 }
 
 async function replayOn(context: Context, testbed: Testbed, check: StandingCheck, isFilmed = false): Promise<Replay> {
-  const { run, blobs } = context;
+  const { run, testbeds, blobs } = context;
   const result: Replay = { criterion: check.criterion, status: "not-checked", note: "", steps: check.steps };
   try {
     const broken = await testbed.installer.install();
     if (broken) throw broken;
     const needsApp = check.steps.some((step) => step.action !== "command" || step.command.includes("APP_URL"));
     const withApp = needsApp && (await testbed.installer.hasApp());
-    const redact = isFilmed ? run.redact : undefined;
-    await testbed.apps.lease((lease) => new Walk({ testbed, lease, withApp, blobs, redact }).replay(result));
+    const filming = isFilmed ? { redact: run.redact, films: testbeds.films } : undefined;
+    await testbed.apps.lease((lease) => new Walk({ testbed, lease, withApp, blobs, filming }).replay(result));
     return result;
   } catch (error) {
     if (!(error instanceof Fault) || error.reach !== "stage") throw error;

@@ -122,9 +122,9 @@ async function openTestbeds(
     });
   const shared = { repository, settings, operator, policy, kept, signal, warn };
   const start = record.git.start ?? head;
-  const wordings = new Map<string, string>();
+  const browsing = { wordings: new Map<string, string>(), pageResults: new Map<string, unknown>() };
   const cleanOn = (workspace: Workspace): Testbed =>
-    new Testbed({ ...shared, workspace, start, clean: true, wordings });
+    new Testbed({ ...shared, workspace, start, clean: true, browsing });
 
   const [workspace, clean] = await Promise.all([checkOut(head), checkOut(head)]);
   const later = new Map<string, Promise<Testbed>>();
@@ -150,6 +150,7 @@ async function openTestbeds(
       return testbed;
     },
     base: () => testbeds.at(record.git.base ?? head),
+    films: new Map(),
     mayOverlap,
     compare: (work) => oneAtATime(() => testbeds.head.apps.lease(work)),
   };

@@ -20,6 +20,8 @@ export interface Assignment<Answer extends Built> {
   /** The commit's Conventional Commits type. */
   type: string;
   pictures?: Part[];
+  /** Continues the stage's earlier conversation, which the template knows as `resumed`, and keeps this one. */
+  resumable?: boolean;
   /** Gives what writers have said since the last model call. */
   news?: () => Promise<string[]>;
 }
@@ -27,7 +29,18 @@ export interface Assignment<Answer extends Built> {
 /** Has a writer do a piece of work that is not a fix, and commits it. */
 export function build<Answer extends Built>(
   context: Uses<"definition" | "run" | "report" | "briefing" | "agents" | "tree" | "blobs">,
-  { profile, template, values, answer: schema, onAnswer, activity, type, pictures, news }: Assignment<Answer>,
+  {
+    profile,
+    template,
+    values,
+    answer: schema,
+    onAnswer,
+    activity,
+    type,
+    pictures,
+    resumable,
+    news,
+  }: Assignment<Answer>,
 ): Promise<void> {
   const { definition, run, report, briefing, tree } = context;
   const [{ record }, { stage }] = [run, report];
@@ -39,12 +52,13 @@ export function build<Answer extends Built>(
     const prompt = await briefing.prompt(template, {
       assignment: definition.when && record.plan?.[definition.when],
       unfinished,
+      resumed: resumable && stage.conversations[profile.name] !== undefined,
       subjects: await writer.recentSubjects(),
       bug: run.bug(),
       diff: await briefing.diff(),
       ...values,
     });
-    const question = { profile, prompt, pictures, news, answer: schema };
+    const question = { profile, prompt, pictures, resumable, news, answer: schema };
     const { answer, testChanges, setAside } = await guardedEdit(context, writer, question, {
       jobs: [template],
       commitsAtLimit: true,

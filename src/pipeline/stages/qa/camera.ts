@@ -1,6 +1,7 @@
 import type { Driver, StepResult } from "../../../browser/browser.ts";
 import type { FilmFrame } from "../../../browser/film.ts";
 import type { Blobs } from "../../../core/blobs.ts";
+import { sha256 } from "../../../core/digest.ts";
 import { Fault } from "../../../core/fault.ts";
 import type { Redact } from "../../../core/redact.ts";
 import type { CriterionResult } from "../../../core/stage-record.ts";
@@ -10,19 +11,25 @@ const MAX_FRAMES = 30;
 
 const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\d]{3,}/gu) ?? [];
 
+export interface Filming {
+  /** Hides the secrets in the captions. */
+  redact: Redact;
+  /** The blobs of the films so far, by their frames. A replay on a later commit often gives the same ones. */
+  films: Map<string, string | undefined>;
+}
+
 /** Takes the pictures of one criterion's walk: a frame of the film for each step, and the still picture. */
 export class WalkCamera {
   readonly #criterion: Set<string>;
-  readonly #redact: Redact | undefined;
+  readonly #filming: Filming | undefined;
   readonly #frames: FilmFrame[] = [];
   readonly #passwords: string[] = [];
   #main: { png: Buffer; score: number } | undefined;
   #failure: Buffer | undefined;
 
-  /** Without `redact` there is no film. */
-  constructor(criterion: string, redact: Redact | undefined) {
+  constructor(criterion: string, filming: Filming | undefined) {
     this.#criterion = new Set(wordsOf(criterion));
-    this.#redact = redact;
+    this.#filming = filming;
   }
 
   async shoot(page: Driver, step: BrowserStep, { ok, fieldType }: StepResult): Promise<void> {
@@ -33,7 +40,7 @@ export class WalkCamera {
       asserted &&
       wordsOf(`${asserted.target ?? ""} ${asserted.value ?? ""}`).filter((word) => this.#criterion.has(word)).length;
     const isMain = score !== undefined && score >= (this.#main?.score ?? 0);
-    const isFilmed = this.#redact !== undefined && this.#frames.length < MAX_FRAMES;
+    const isFilmed = this.#filming !== undefined && this.#frames.length < MAX_FRAMES;
     if (ok && !isMain && !isFilmed) return;
     const png = await page.screenshot(asserted?.target).catch((error: unknown) => {
       // A page that has hung gives no picture, and the step's own result says so.
@@ -55,11 +62,20 @@ export class WalkCamera {
     const hide = (caption: string): string =>
       this.#passwords.reduce(
         (rest, password) => rest.replaceAll(password, "[redacted]"),
-        this.#redact?.(caption) ?? caption,
+        this.#filming?.redact(caption) ?? caption,
       );
     const frames = this.#frames.map((frame) => ({ ...frame, caption: hide(frame.caption) }));
-    const film = frames.length > 1 ? await (await import("../../../browser/film.ts")).makeFilm(frames) : undefined;
     const picture = this.#failure ?? this.#main?.png;
-    return { picture: picture && (await blobs.put(picture)), film: film && (await blobs.put(film)) };
+    const film = this.#filming && frames.length > 1 ? await storeFilm(blobs, this.#filming, frames) : undefined;
+    return { picture: picture && (await blobs.put(picture)), film };
   }
+}
+
+async function storeFilm(blobs: Blobs, { films }: Filming, frames: readonly FilmFrame[]): Promise<string | undefined> {
+  const key = sha256(JSON.stringify(frames.map((frame) => ({ ...frame, png: sha256(frame.png) }))));
+  if (!films.has(key)) {
+    const film = await (await import("../../../browser/film.ts")).makeFilm(frames);
+    films.set(key, film && (await blobs.put(film)));
+  }
+  return films.get(key);
 }

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import pLimit from "p-limit";
+import { PassThrough } from "node:stream";
 import { sha256 } from "../../../core/digest.ts";
 import { type BaseResult, failsOnBase } from "../../../core/evidence.ts";
 import { Fault } from "../../../core/fault.ts";
@@ -16,12 +16,10 @@ type Context = Uses<"run" | "report" | "tree" | "testbeds" | "blobs">;
 
 /** Replays each criterion on the base as soon as it has passed, while the agent goes on to the next. */
 export class EarlyReplays {
-  readonly #waiting: CriterionResult[] = [];
   readonly #context: Context;
   readonly #withApp: boolean;
-  readonly #oneAtATime = pLimit(1);
-  /** Never rejects: the base remembers each result, so `compareWithBase` meets any error again. */
-  done: Promise<unknown> = Promise.resolve();
+  #walks: PassThrough | undefined;
+  #done: Promise<unknown> | undefined;
 
   constructor(context: Context, withApp: boolean) {
     this.#context = context;
@@ -29,14 +27,32 @@ export class EarlyReplays {
   }
 
   add(walk: CriterionResult): void {
-    const { run, tree, testbeds } = this.#context;
+    const { run, testbeds } = this.#context;
     if (!testbeds.mayOverlap || !run.record.plan?.criteria.includes(walk.criterion)) return;
-    this.#waiting.push(structuredClone(walk));
-    const replay = async (): Promise<unknown> => {
-      const change = await Change.since(tree, run.comparedWith());
-      return replayOn(this.#context, change, this.#waiting.splice(0), this.#withApp);
-    };
-    this.done = this.#oneAtATime(replay).catch(() => undefined);
+    if (!this.#walks) {
+      this.#walks = new PassThrough({ objectMode: true });
+      // The base remembers each result, so `compareWithBase` meets any error again.
+      this.#done = this.#replay(this.#walks.iterator()).catch(() => undefined);
+    }
+    this.#walks.write(structuredClone(walk));
+  }
+
+  /** Waits for the walks that were added. */
+  async end(): Promise<void> {
+    this.#walks?.end();
+    this.#walks = undefined;
+    await this.#done;
+  }
+
+  async #replay(walks: AsyncIterator<CriterionResult, void>): Promise<void> {
+    const { run, testbeds } = this.#context;
+    await withReplayer(this.#context, await testbeds.at(run.comparedWith()), this.#withApp, async (replay, lease) => {
+      for (;;) {
+        const { value: walk } = await lease.idleUntil(walks.next());
+        if (!walk) return;
+        await replay(walk);
+      }
+    });
   }
 }
 
@@ -70,23 +86,36 @@ export async function compareWithBase(context: Context, lease: AppLease, withApp
   }
 }
 
+type Replay = (walk: CriterionResult) => Promise<Omit<BaseResult, "commit">>;
+
+/** Lends a function that replays a walk on an earlier commit, unless that has been done before. */
+async function withReplayer(
+  { run, blobs }: Context,
+  base: Testbed,
+  headHasApp: boolean,
+  use: (replay: Replay, lease: AppLease) => Promise<void>,
+): Promise<void> {
+  const withApp = headHasApp && (await base.installer.hasApp());
+  await base.apps.lease((lease) => {
+    const replayer = new Walk({ testbed: base, lease, withApp, blobs });
+    const replay: Replay = (walk) =>
+      base.once(`replay ${JSON.stringify(walk.steps)}`, () =>
+        replayOnce(base, replayer, walk).catch((error: unknown) => whenBaseIsDown(error, run.record.plan?.mendsSetup)),
+      );
+    return use(replay, lease);
+  });
+}
+
 async function replayOn(
-  { run, testbeds, blobs }: Context,
+  context: Context,
   change: Change,
   walks: readonly CriterionResult[],
   headHasApp: boolean,
 ): Promise<Map<CriterionResult, BaseResult>> {
-  const base = await testbeds.at(change.since);
-  const withApp = headHasApp && (await base.installer.hasApp());
+  const base = await context.testbeds.at(change.since);
   const results = new Map<CriterionResult, BaseResult>();
-  await base.apps.lease(async (lease) => {
-    const replayer = new Walk({ testbed: base, lease, withApp, blobs });
-    for (const walk of walks) {
-      const result = await base.once(`replay ${JSON.stringify(walk.steps)}`, () =>
-        replayOnce(base, replayer, walk).catch((error: unknown) => whenBaseIsDown(error, run.record.plan?.mendsSetup)),
-      );
-      results.set(walk, { commit: change.since, ...result });
-    }
+  await withReplayer(context, base, headHasApp, async (replay) => {
+    for (const walk of walks) results.set(walk, { commit: change.since, ...(await replay(walk)) });
   });
   for (const [{ steps }, result] of results) {
     if (result.outcome !== "fails" || !(await passesWithNewTests(base, change, steps))) continue;

@@ -1,5 +1,6 @@
 import type { Part } from "../../../agent/agent.ts";
 import { DESKTOP } from "../../../browser/browser.ts";
+import { withoutMargins } from "../../../browser/pictures.ts";
 import { blockingFindings } from "../../../core/finding.ts";
 import type { CriterionResult, StageRecord } from "../../../core/stage-record.ts";
 import { whyUnproved } from "../../../core/verdict.ts";
@@ -28,10 +29,18 @@ interface Session {
   walk: Walk;
   lease: AppLease;
   hasApp: boolean;
+  replays: EarlyReplays;
+  /** Has the states that are recorded so far measured beside the agent. */
+  measureEarly(): void;
 }
 
 export const work: StageWork = {
   skip: nothingToReview,
+
+  async prepare({ run, testbeds }) {
+    if (showsOnPages(run) && (await testbeds.head.installer.hasApp()))
+      testbeds.spare.start(({ testbed }) => testbed.apps.browser());
+  },
 
   async perform(context) {
     const { run, report } = context;
@@ -71,16 +80,20 @@ async function check(context: StageContext, agentsTurn?: typeof judge): Promise<
 export function replayCriteria(context: StageContext, agentsTurn?: typeof judge): Promise<void> {
   const { run, report, testbeds, blobs } = context;
   const states = new EarlyStates(context);
+  let early: EarlyReplays | undefined;
   const checking = testbeds.compare(async (lease) => {
     const app = await startIfAny(context, lease);
     if (app === "broken") return;
     const withApp = app === "running";
-    const early = new EarlyReplays(context, withApp);
+    const replays = new EarlyReplays(context, withApp);
+    early = replays;
+    const measureEarly = (): void => void (withApp && states.update());
     const onPassed = (criterion: CriterionResult): void => {
-      early.add(criterion);
-      if (withApp) states.update();
+      replays.add(criterion);
+      measureEarly();
     };
-    const walk = new Walk({ testbed: testbeds.head, lease, withApp, blobs, redact: run.redact, onPassed });
+    const filming = { redact: run.redact, films: testbeds.films };
+    const walk = new Walk({ testbed: testbeds.head, lease, withApp, blobs, filming, onPassed });
     const failedAssertions = new Map<CriterionResult, string>();
     for (const [index, criterion] of report.stage.criteria.entries()) {
       if (criterion.status === "not-checked") continue;
@@ -90,18 +103,17 @@ export function replayCriteria(context: StageContext, agentsTurn?: typeof judge)
         failedAssertions.set(criterion, criterion.note);
     }
     reportFailures(context);
-    const session = { walk, lease, hasApp: withApp };
+    const session = { walk, lease, hasApp: withApp, replays, measureEarly };
     await agentsTurn?.(context, session);
-    await early.done;
     for (const [criterion, failure] of failedAssertions) {
       if (criterion.status === "passed") criterion.replacedFailure = failure.slice(0, 600);
     }
-    await compareWithBase(context, session.lease, session.hasApp);
+    await compare(context, session);
     if (agentsTurn) await askForBetterChecks(context, session);
     await walk.reset();
     if (session.hasApp) await measureStates(context, lease);
   });
-  return checking.finally(() => states.end());
+  return checking.finally(() => Promise.all([states.end(), early?.end()]));
 }
 
 /** Gives the agent its one chance at the criteria that its steps do not prove. That costs no fix round. */
@@ -120,7 +132,12 @@ async function askForBetterChecks(context: StageContext, session: Session): Prom
     reportFailures(context);
     report.note(`QA gave no better checks: ${error.message}`);
   }
-  await compareWithBase(context, session.lease, session.hasApp);
+  await compare(context, session);
+}
+
+async function compare(context: StageContext, { lease, hasApp, replays }: Session): Promise<void> {
+  await replays.end();
+  await compareWithBase(context, lease, hasApp);
 }
 
 async function startIfAny(
@@ -139,7 +156,7 @@ async function startIfAny(
 
 async function judge(
   context: Uses<"definition" | "run" | "report" | "briefing" | "agents" | "tree">,
-  { walk, lease, hasApp }: Session,
+  { walk, lease, hasApp, measureEarly }: Session,
   followUp?: string,
 ): Promise<void> {
   const { definition, run, report, briefing, agents } = context;
@@ -170,6 +187,7 @@ async function judge(
     tools: walk.tools(report.stage.criteria, profile.tools.includes("shell") && !profile.shellPrefixes),
     lease,
     driver: () => walk.driver(),
+    onWaiting: measureEarly,
     // The agent is told once where its report and the assertions differ. After that the assertions stand.
     verify(claimed) {
       const difference = warned ? undefined : disagreement(report.stage.criteria, claimed);
@@ -189,7 +207,10 @@ async function freshScreenshots(context: Uses<"run" | "report">, lease: AppLease
   for (const route of routesOf(context)) {
     const browser = await lease.browser();
     const { screenshots } = await browser.capture(await lease.address(route), { signal: run.signal, viewports });
-    for (const { png } of screenshots) parts.push(...(await shownToModel(context, `${route}, now`, png)));
+    for (const { png } of screenshots)
+      parts.push(
+        ...(await shownToModel(context, `${route}, now, without its empty margins`, await withoutMargins(png))),
+      );
   }
   return parts;
 }

@@ -5,7 +5,7 @@ import type { CriterionResult } from "../../../core/stage-record.ts";
 import { type BrowserStep, type View, viewName } from "../../../core/step.ts";
 import type { AppLease } from "../../../testbed/apps.ts";
 import type { StageContext } from "../../context.ts";
-import { inspectAhead, measureViews, reportMeasured, withBase } from "../ui-review/measure.ts";
+import { inspectAhead, measureViews, meetSpare, reportMeasured, withBase } from "../ui-review/measure.ts";
 import { showsOnPages } from "../ui-review/routes.ts";
 import { pictureFindings } from "../ui-review/screenshots.ts";
 import { Viewer, type ViewToOpen, viewsOf } from "../ui-review/views.ts";
@@ -96,6 +96,7 @@ export async function measureStates(context: StageContext, lease: AppLease): Pro
     report.note(`${viewName(view)} was not measured. ${error.message}`);
     return true;
   };
+  if (testbeds.mayOverlap) await meetSpare(context, viewer, views);
   const results = await withBase(context, (onBase) => measureViews(context, viewer, onBase, views, skips));
   const pages = results.filter(({ hasPage }) => hasPage);
   for (const draft of pages.flatMap(({ drafts }) => drafts)) draft.fixAgent = fixAgent;

@@ -5,14 +5,13 @@ import { defineTool } from "../../../agent/tools/define.ts";
 import { type Driver, type StepResult, withPerform } from "../../../browser/browser.ts";
 import type { Blobs } from "../../../core/blobs.ts";
 import { Fault } from "../../../core/fault.ts";
-import type { Redact } from "../../../core/redact.ts";
 import type { CriterionResult } from "../../../core/stage-record.ts";
 import type { CommandStep, Step } from "../../../core/step.ts";
 import type { CommandResult } from "../../../sandbox/sandbox.ts";
 import type { AppLease } from "../../../testbed/apps.ts";
 import type { Testbed } from "../../../testbed/testbed.ts";
 import { excerpt } from "../../../toolchain/runner-output.ts";
-import { WalkCamera } from "./camera.ts";
+import { type Filming, WalkCamera } from "./camera.ts";
 
 const probeInput = z.object({ command: z.string(), output_includes: z.string(), exit_code: z.number().default(0) });
 
@@ -26,8 +25,8 @@ export interface WalkOptions {
   /** False for a library or a command line, whose probes run in a plain copy of the tree. */
   withApp: boolean;
   blobs: Blobs;
-  /** With this, each criterion is filmed, and it hides the secrets in the captions. */
-  redact?: Redact;
+  /** With this, each criterion is filmed. */
+  filming?: Filming;
   /** Called when a criterion has ended with all of its steps done. */
   onPassed?(criterion: CriterionResult): void;
 }
@@ -42,6 +41,8 @@ export class Walk {
   #dirty = false;
   #page: Driver | undefined;
   #camera: WalkCamera | undefined;
+  /** A film takes most of a second to make, for which the next criterion does not wait. */
+  readonly #storing = new Map<CriterionResult, Promise<unknown> | undefined>();
   /**
    * Where the recorded steps end that the agent may yet take back: an action that failed, and the steps skipped after
    * one.
@@ -57,15 +58,21 @@ export class Walk {
   /** Ends the current criterion, and stops the app if the steps may have changed its data. */
   async reset(): Promise<void> {
     await this.end();
+    await this.#undoWrites();
+  }
+
+  async #undoWrites(): Promise<void> {
     if (this.#dirty) await this.#options.lease.release();
     this.#dirty = false;
   }
 
   async begin(criterion: CriterionResult): Promise<void> {
-    await this.reset();
-    const { testbed, redact } = this.#options;
+    await this.#close();
+    await this.#undoWrites();
+    await this.#storing.get(criterion);
+    const { testbed, filming } = this.#options;
     this.#current = criterion;
-    this.#camera = new WalkCamera(criterion.criterion, redact);
+    this.#camera = new WalkCamera(criterion.criterion, filming);
     const commit = testbed.commit();
     Object.assign(criterion, {
       status: "not-checked",
@@ -77,8 +84,13 @@ export class Walk {
     });
   }
 
-  /** Stores the criterion's picture and film. */
+  /** Ends the current criterion, and waits until every picture and film is stored. */
   async end(): Promise<void> {
+    await this.#close();
+    await Promise.all(this.#storing.values());
+  }
+
+  async #close(): Promise<void> {
     const [criterion, camera, failed] = [this.#current, this.#camera, this.#failed];
     this.#current = this.#camera = this.#failed = undefined;
     this.#tentative = {};
@@ -89,7 +101,9 @@ export class Walk {
     // An assertion that failed and then passed may have been too early for a slow machine. A replay tells.
     if (failed?.passedLater) return void (await this.replay(criterion));
     if (criterion.status === "passed") this.#options.onPassed?.(criterion);
-    Object.assign(criterion, await camera?.store(this.#options.blobs));
+    const storing = camera?.store(this.#options.blobs).then((stored) => Object.assign(criterion, stored));
+    storing?.catch(() => undefined);
+    this.#storing.set(criterion, storing);
   }
 
   /** Does a step and records it. A step that fails fails the criterion, unless the machine may be the cause. */

@@ -6,19 +6,13 @@ const text = z.string().trim().min(1);
 
 const LENSES = ["correctness", "security", "data and concurrency", "tests", "fit to the issue"] as const;
 
-export const scopesAnswer = z.object({
-  scopes: z
-    .array(
-      z.object({
-        lens: z.enum(LENSES),
-        focus: text.describe("What to check in this diff, specifically"),
-        files: z.array(z.string()),
-        hard: z.boolean().default(false),
-      }),
-    )
-    .min(1),
+const scope = z.object({
+  lens: z.enum(LENSES),
+  focus: text.describe("What to check in this diff, specifically"),
+  files: z.array(z.string()),
+  hard: z.boolean().default(false),
 });
-export type ScopesAnswer = z.infer<typeof scopesAnswer>;
+export type ProposedScope = z.infer<typeof scope>;
 
 const citation = z.object({
   file: text,
@@ -63,17 +57,25 @@ export const defenceAnswer = z.object({
 });
 export type Position = z.infer<typeof position>;
 
+/** One schema for all that the lead is asked, so that its conversations share the task and the diff in the cache. */
 export const leadAnswer = z.object({
-  summary: text.describe("The outcome in a sentence or two, for the person who reviews the pull request"),
-  rulings: z.array(
-    z.object({
-      id: z.string(),
-      verdict: z.enum(["open", "fixed"]).default("open"),
-      reason: text,
-      severity: severitySchema.optional(),
-      fix: z.string().optional().describe("The instruction for the fixer"),
-    }),
-  ),
+  scopes: z.array(scope).default([]).describe("Only when you assign scopes, which needs no other field"),
+  summary: z
+    .string()
+    .trim()
+    .default("")
+    .describe("The outcome in a sentence or two, for the person who reviews the pull request"),
+  rulings: z
+    .array(
+      z.object({
+        id: z.string(),
+        verdict: z.enum(["open", "fixed"]).default("open"),
+        reason: text,
+        severity: severitySchema.optional(),
+        fix: z.string().optional().describe("The instruction for the fixer"),
+      }),
+    )
+    .default([]),
   findings: z.array(charge).default([]).describe("Only faults in the fixes themselves"),
 });
 export type LeadAnswer = z.infer<typeof leadAnswer>;

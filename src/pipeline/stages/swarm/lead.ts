@@ -1,3 +1,4 @@
+import type { Part } from "../../../agent/agent.ts";
 import { type Finding, isAtLeast } from "../../../core/finding.ts";
 import { wasDeclined } from "../../../core/fix-loop.ts";
 import type { Swarm } from "../../../core/stage-record.ts";
@@ -16,7 +17,7 @@ const LEAD = "team-lead";
 
 async function askLead(
   { run, report, agents }: Uses<"run" | "report" | "agents">,
-  prompt: string,
+  prompt: string | Part[],
   mustRuleOn: readonly Finding[],
 ): Promise<LeadAnswer> {
   const answer = await agents.ask({
@@ -24,7 +25,8 @@ async function askLead(
     prompt,
     answer: leadAnswer,
     resumable: true,
-    verify({ rulings }) {
+    verify({ summary, rulings }) {
+      if (!summary) return "There is no `summary`.";
       const missing = mustRuleOn.filter((finding) => !rulings.some(({ id }) => id === finding.id));
       return missing.length > 0 ? `There is no ruling on ${missing.map(({ id }) => id).join(", ")}.` : undefined;
     },
@@ -51,8 +53,9 @@ export async function writeConsensus(
     said: finding.debate.arguments,
     trial: finding.debate.reproduction ?? false,
   }));
-  const values = { cases, findings: earlier.map(describeFinding), diff: describeDiff(files) };
-  const { rulings } = await askLead(context, await briefing.prompt("swarm-consensus", values), findings);
+  const values = { cases, findings: earlier.map(describeFinding) };
+  const prompt = await briefing.afterChange({ diff: describeDiff(files) }, "swarm-consensus", values);
+  const { rulings } = await askLead(context, prompt, findings);
 
   for (const ruling of rulings) {
     const old = earlier.find(({ id }) => id === ruling.id);

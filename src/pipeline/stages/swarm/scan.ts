@@ -1,5 +1,4 @@
 import pLimit from "p-limit";
-import type { Part } from "../../../agent/agent.ts";
 import { Fault } from "../../../core/fault.ts";
 import { type Finding, keyOf } from "../../../core/finding.ts";
 import type { Scope, Swarm } from "../../../core/stage-record.ts";
@@ -7,7 +6,7 @@ import type { FileDiff } from "../../../workspace/workspace.ts";
 import { DIFF_CHARACTERS, describeDiff, listOf } from "../../agents/briefing.ts";
 import { isAgentFault } from "../../agents/question.ts";
 import type { Uses } from "../../context.ts";
-import { type Charge, scanAnswer, scopesAnswer } from "./answers.ts";
+import { type Charge, leadAnswer, scanAnswer } from "./answers.ts";
 import { isRepeatOf, isSameFault, mergeInto, substantiate } from "./evidence.ts";
 import { completeScopes, newScope, partsOf, unreadFiles } from "./scopes.ts";
 
@@ -20,11 +19,15 @@ export async function assignScopes(
   const { scanners } = run.config.settings.swarm;
   report.activity("assigning scopes");
   const sizes = files.map(({ path, additions, deletions }) => `${path} (+${additions} -${deletions})`);
+  const values = { scanners, files: listOf(sizes, "\n") };
   const { scopes } = await agents.ask({
     profile: run.profile("team-lead"),
-    prompt: await briefing.prompt("swarm-scopes", { scanners, files: listOf(sizes, "\n"), diff: describeDiff(files) }),
-    answer: scopesAnswer,
-    verify: (answer) => (answer.scopes.length > scanners ? `There are only ${scanners} scanners.` : undefined),
+    prompt: await briefing.afterChange({ diff: describeDiff(files) }, "swarm-scopes", values),
+    answer: leadAnswer,
+    verify({ scopes: { length } }) {
+      if (length === 0) return "Give at least one scope in `scopes`.";
+      return length > scanners ? `There are only ${scanners} scanners.` : undefined;
+    },
   });
   return completeScopes(scopes, files, before);
 }
@@ -97,21 +100,8 @@ async function runScanner(
     .filter(({ path }) => scope.files.includes(path))
     .map((file) => (scope.part ? { ...file, patch: partsOf(file.patch)[scope.part.index] ?? "" } : file));
   const known = run.record.earlierFindings.map(({ title, location }) => `${location.file}: ${title}`);
-  const prompt: Part[] = [
-    {
-      type: "text",
-      text: await briefing.prompt("swarm-change", { diff: whole && describeDiff(files), known }),
-      shared: true,
-    },
-    {
-      type: "text",
-      text: await briefing.prompt("swarm-scan", {
-        ...scope,
-        files: listOf(scope.files),
-        diff: !whole && describeDiff(own),
-      }),
-    },
-  ];
+  const values = { ...scope, files: listOf(scope.files), diff: !whole && describeDiff(own) };
+  const prompt = await briefing.afterChange({ diff: whole && describeDiff(files), known }, "swarm-scan", values);
   const { findings } = await agents.ask({
     profile: scope.hard ? { ...profile, model: "opus" } : profile,
     label: scope.scanner,

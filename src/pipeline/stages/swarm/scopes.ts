@@ -1,7 +1,7 @@
 import type { Scope } from "../../../core/stage-record.ts";
 import type { FileDiff } from "../../../workspace/workspace.ts";
 import { DIFF_CHARACTERS } from "../../agents/briefing.ts";
-import type { ScopesAnswer } from "./answers.ts";
+import type { ProposedScope } from "./answers.ts";
 
 /** Bounds the cost of a huge diff. Files beyond it are listed as unread. */
 const MOST_SCOPES = 24;
@@ -22,7 +22,7 @@ export function partsOf(patch: string): string[] {
 
 /** Makes the lead's scopes cover every file, and splits those that are too large to read. */
 export function completeScopes(
-  offered: ScopesAnswer["scopes"],
+  offered: ProposedScope[],
   files: readonly FileDiff[],
   before: readonly Scope[],
 ): Scope[] {

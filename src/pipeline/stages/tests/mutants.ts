@@ -1,27 +1,35 @@
+import { sha256 } from "../../../core/digest.ts";
 import type { TestEvidence, TestFacts } from "../../../core/evidence.ts";
-import type { SpareJob } from "../../../testbed/spare.ts";
-import type { OverlayFile, Testbed } from "../../../testbed/testbed.ts";
+import type { Testbed } from "../../../testbed/testbed.ts";
 import { type Mutant, mutantsOf, statementLines } from "../../../toolchain/syntax/mutants.ts";
 import type { Coverage } from "../../../toolchain/tests/report.ts";
 import { Change, type ChangedFile } from "../../checks/change.ts";
 import { failedTests, idOf, isRed, isWorse, type Results, repositoryChecks, trialOn } from "../../checks/trial.ts";
 import type { Uses } from "../../context.ts";
 
-/** A mutant can loop for ever, so its run is ended at twice the time of a clean one, and this much more. */
-const GRACE_MS = 5000;
+/**
+ * A mutant can loop for ever, so its run is ended at this many times the length of a clean one, and some more. Beside the
+ * spare's, a suite that uses every core takes twice as long.
+ */
+const [SLOWDOWN, GRACE_MS] = [3, 5000];
 
+type Context = Uses<"run" | "report" | "tree" | "testbeds">;
 type MutantEvidence = Pick<TestEvidence, "mutants" | "triedEveryMutant" | "uncovered">;
 
-interface MutantRun extends MutantEvidence {
-  /** The id of a test, once for each mutant that it caught. */
+interface MutantResult {
+  /** Undefined for a mutant that only keeps a file from compiling or loading, which shows nothing about any assertion. */
+  caught: boolean | "too-slow" | undefined;
+  /** The ids of the tests that fail with it. */
   catchers: string[];
-  /** Why some mutants were not tried. */
-  note?: string;
 }
 
-/** Where the mutants run, and whether anyone still waits for them. */
-interface Place extends Pick<SpareJob, "testbed" | "isWanted"> {
-  activity(text: string): void;
+const nameOf = ({ file, content }: Mutant): string => `mutant ${file} ${sha256(content)}`;
+
+/** Says whether one more run of the suites fits into `tests.mutation_seconds`, counted from now. */
+function startClock({ run }: Uses<"run">, suites: Results): () => boolean {
+  const deadline = Date.now() + run.config.settings.tests.mutationSeconds * 1000;
+  const durationMs = [...suites.values()].reduce((sum, { result }) => sum + result.durationMs, 0);
+  return () => Date.now() + durationMs <= deadline;
 }
 
 /**
@@ -29,74 +37,75 @@ interface Place extends Pick<SpareJob, "testbed" | "isWanted"> {
  * Each of `tests` gets the count of those that it caught.
  */
 export async function tryMutants(
-  { run, report, testbeds }: Uses<"run" | "report" | "testbeds">,
+  context: Context,
   change: Change,
   suites: Results,
   tests: readonly TestFacts[],
 ): Promise<MutantEvidence> {
-  report.activity("trying mutants");
-  const place: Place = { testbed: testbeds.head, isWanted: () => true, activity: (text) => report.activity(text) };
-  const { catchers, note, ...evidence } =
-    (await testbeds.spare.take<MutantRun>(`mutants since ${change.since}`)) ??
-    (await runMutants({ run }, place, change, suites));
-  for (const test of tests) test.caught += catchers.filter((id) => id === idOf(test)).length;
-  if (note) report.note(note);
-  return evidence;
-}
-
-export function tryMutantsAhead({ run, tree, testbeds }: Uses<"run" | "tree" | "testbeds">): void {
-  const since = run.comparedWith();
-  testbeds.spare.start((spare) =>
-    spare.offer(`mutants since ${since}`, async () => {
-      const { testbed } = spare;
-      // A writer may have committed since.
-      if (tree.head() !== testbed.commit()) return undefined;
-      const change = await Change.since(tree, since);
-      const suites: Results = new Map();
-      for (const check of await repositoryChecks(testbed, "test")) suites.set(check, await trialOn(testbed, check));
-      // Only the stage can tell whether a failure is an old one.
-      if ([...suites.values()].some(isRed)) return undefined;
-      // Beside other work the mutants take longer. If time may run out, they are left for the check, which has the machine.
-      const { mutants, mutationSeconds } = run.config.settings.tests;
-      if (2 * (mutants + 1) * durationOf(suites) > mutationSeconds * 1000) return undefined;
-      const found = await runMutants({ run }, { ...spare, activity: () => undefined }, change, suites);
-      return found.note ? undefined : found;
-    }),
-  );
-}
-
-function durationOf(suites: Results): number {
-  return [...suites.values()].reduce((sum, { result }) => sum + result.durationMs, 0);
-}
-
-async function runMutants({ run }: Uses<"run">, place: Place, change: Change, suites: Results): Promise<MutantRun> {
-  const { mutants: most, mutationSeconds } = run.config.settings.tests;
-  const sources = await change.sources();
-  if (sources.length === 0) return { mutants: [], catchers: [] };
-  const deadline = Date.now() + mutationSeconds * 1000;
-  const hasTime = (): boolean => place.isWanted() && Date.now() + durationOf(suites) <= deadline;
-
-  place.activity("measuring what the tests run");
-  const uncovered = hasTime() ? await findUncovered(place.testbed, suites, sources) : undefined;
-  const candidates = await chooseMutants(sources, uncovered ?? []);
-  const found: MutantRun = { mutants: [], catchers: [], uncovered };
-  const { mutants } = found;
+  const { run, report, testbeds } = context;
+  if ((await change.sources()).length === 0) return { mutants: [] };
+  const most = run.config.settings.tests.mutants;
+  const hasTime = startClock(context, suites);
+  report.activity("measuring what the tests run");
+  const { uncovered, candidates } = await planMutants(testbeds.head, testbeds.head, change, suites, hasTime());
+  const mutants: MutantEvidence["mutants"] = [];
   let left = candidates.length;
-  for (const { content, ...mutant } of candidates) {
+  for (const candidate of candidates) {
     if (mutants.length >= most) break;
-    if (!hasTime()) {
-      found.note = `\`tests.mutation_seconds\` allowed ${mutants.length} of ${Math.min(most, candidates.length)} mutants.`;
-      break;
-    }
+    report.activity(`trying mutant ${mutants.length + 1}`);
+    const result =
+      (await testbeds.spare.take<MutantResult>(nameOf(candidate))) ??
+      (hasTime() ? await tryMutant(testbeds.head, suites, candidate) : undefined);
+    if (!result) continue;
     left -= 1;
-    place.activity(`trying mutant ${mutants.length + 1}`);
-    const caught = await isCaught(place.testbed, suites, { path: mutant.file, content }, found.catchers);
+    const { caught, catchers } = result;
+    const { content: _, original, replacement, ...mutant } = candidate;
     const shown = (code: string): string => run.redact(code.slice(0, 200));
-    if (caught === "too-slow") found.note = "A mutant was not counted: the suite ran out of time without it too.";
+    for (const test of tests) if (catchers.includes(idOf(test))) test.caught += 1;
+    if (caught === "too-slow") report.note("A mutant was not counted: the suite ran out of time without it too.");
     else if (caught !== undefined)
-      mutants.push({ ...mutant, original: shown(mutant.original), replacement: shown(mutant.replacement), caught });
+      mutants.push({ ...mutant, original: shown(original), replacement: shown(replacement), caught });
   }
-  return { ...found, triedEveryMutant: left === 0 };
+  if (left > 0 && mutants.length < most)
+    report.note(
+      `\`tests.mutation_seconds\` allowed ${mutants.length} of ${Math.min(most, candidates.length)} mutants.`,
+    );
+  return { mutants, uncovered, triedEveryMutant: left === 0 };
+}
+
+/** Has the spare testbed try the mutants from the last to the first, until it meets the check. */
+export function shareMutants({ run, tree, testbeds }: Uses<"run" | "tree" | "testbeds">): void {
+  const { head, spare } = testbeds;
+  const since = run.comparedWith();
+  spare.start(async ({ testbed, offer, isWanted }) => {
+    // A writer may have committed since.
+    if (tree.head() !== testbed.commit()) return;
+    const change = await Change.since(tree, since);
+    if ((await change.sources()).length === 0) return;
+    const suites: Results = new Map();
+    for (const check of await repositoryChecks(testbed, "test")) suites.set(check, await trialOn(testbed, check));
+    const hasTime = startClock({ run }, suites);
+    // Only the stage can tell whether a failure is an old one.
+    if ([...suites.values()].some(isRed) || !isWanted() || !hasTime()) return;
+    const { candidates } = await planMutants(head, testbed, change, suites, true);
+    for (const candidate of candidates.slice(0, run.config.settings.tests.mutants).reverse())
+      if (hasTime()) await offer(nameOf(candidate), () => tryMutant(testbed, suites, candidate));
+  });
+}
+
+/** The coverage is measured once for each commit, `on` the testbed that asks first. */
+function planMutants(
+  head: Testbed,
+  on: Testbed,
+  change: Change,
+  suites: Results,
+  hasTime: boolean,
+): Promise<{ uncovered: TestEvidence["uncovered"]; candidates: Mutant[] }> {
+  return head.once(`mutants since ${change.since}`, async () => {
+    const sources = await change.sources();
+    const uncovered = hasTime ? await findUncovered(on, suites, sources) : undefined;
+    return { uncovered, candidates: await chooseMutants(sources, uncovered ?? []) };
+  });
 }
 
 /** Undefined unless every test command gave its coverage. */
@@ -136,26 +145,17 @@ async function chooseMutants(
   return ranked.toSorted(([a], [b]) => a - b).map(([, mutant]) => mutant);
 }
 
-/**
- * Adds the tests that fail with the mutant to `catchers`. Undefined for a mutant that only keeps a file from compiling or
- * loading, which shows nothing about any assertion.
- */
-async function isCaught(
-  head: Testbed,
-  suites: Results,
-  mutant: OverlayFile,
-  catchers: string[],
-): Promise<boolean | "too-slow" | undefined> {
+async function tryMutant(testbed: Testbed, suites: Results, { file, content }: Mutant): Promise<MutantResult> {
   for (const [{ command }, clean] of suites) {
-    const timeoutMs = 2 * clean.result.durationMs + GRACE_MS;
-    const mutated = await head.test(command, { files: [mutant], timeoutMs });
+    const timeoutMs = SLOWDOWN * clean.result.durationMs + GRACE_MS;
+    const mutated = await testbed.test(command, { files: [{ path: file, content }], timeoutMs });
     if (!isWorse(mutated, clean)) continue;
     const { timedOut } = mutated.result;
-    if (timedOut && (await head.test(command, { timeoutMs })).result.timedOut) return "too-slow";
+    if (timedOut && (await testbed.test(command, { timeoutMs })).result.timedOut)
+      return { caught: "too-slow", catchers: [] };
     const unreliable = new Set([...failedTests(clean), ...(clean.flakyTests ?? [])].map(idOf));
-    const failed = [...new Set(failedTests(mutated).map(idOf))].filter((id) => !unreliable.has(id));
-    catchers.push(...failed);
-    return failed.length > 0 || timedOut || !clean.report ? true : undefined;
+    const catchers = [...new Set(failedTests(mutated).map(idOf))].filter((id) => !unreliable.has(id));
+    return { caught: catchers.length > 0 || timedOut || !clean.report ? true : undefined, catchers };
   }
-  return false;
+  return { caught: false, catchers: [] };
 }

@@ -13,7 +13,7 @@ import type { Writer } from "../../git/writer.ts";
 import { nothingToReview } from "../../run/skip.ts";
 import { build } from "../agent/build.ts";
 import { gatherEvidence } from "./evidence.ts";
-import { tryMutantsAhead } from "./mutants.ts";
+import { shareMutants } from "./mutants.ts";
 
 const BUG_KEY = "command:bug";
 
@@ -43,7 +43,7 @@ export const work: StageWork = {
   },
 
   measure: runSuite,
-  measureAhead: tryMutantsAhead,
+  measureAhead: shareMutants,
 };
 
 async function hasSuite({ testbeds }: Uses<"testbeds">): Promise<boolean> {
@@ -54,6 +54,8 @@ function writeTests(context: StageContext, template: string, values?: object): P
   const { definition, run, report } = context;
   return build(context, {
     ...{ template, values, activity: "writing tests", type: "test", answer: testsAnswer },
+    // After a fix round, the code is no longer what the agent has read.
+    resumable: report.stage.rounds.length === 0,
     profile: run.profile(definition.role ?? "test"),
     onAnswer({ covers }) {
       const given = covers.flatMap(({ criterion: number, tests }) => {

@@ -1,4 +1,5 @@
 import type { Part } from "../../../agent/agent.ts";
+import { withoutMargins } from "../../../browser/pictures.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import { viewName } from "../../../core/step.ts";
 import type { Uses } from "../../context.ts";
@@ -36,11 +37,18 @@ export async function gallery(
   const add = async (name: string, png: Buffer, essential: boolean): Promise<void> => {
     views.push({ name, essential, parts: await shownToModel(context, name, png) });
   };
+  const befores: Buffer[] = [];
   for (const { view, pairs } of routes) {
     for (const { after, before } of pairs) {
       const name = `Route ${viewName(view)} at ${after.width} px${after.dark ? " in dark mode" : ""}`;
-      if (withBefore && before && after.label === "desktop") await add(`${name}, before the change`, before.png, false);
-      await add(`${name}, now`, after.png, after.label === "phone" || after.label === "desktop");
+      // Where the base lacks what a view's steps use, it shows the plain route again.
+      if (withBefore && before && after.label === "desktop" && !befores.some((png) => png.equals(before.png))) {
+        befores.push(before.png);
+        await add(`${name}, before the change`, before.png, false);
+      }
+      // A dark picture is there for its colours. The light one shows where things are.
+      if (after.dark) await add(`${name}, now, without its empty margins`, await withoutMargins(after.png), false);
+      else await add(`${name}, now`, after.png, after.label === "phone" || after.label === "desktop");
     }
   }
   const shown = viewsThatFit(views, LIMITS.imagesPerMessage - imagesIn(others));

@@ -6,6 +6,7 @@ import { Fault } from "../../../core/fault.ts";
 import { type Finding, type FindingDraft, isAtLeast, keyOf, SEVERITIES } from "../../../core/finding.ts";
 import { stateName, type View, viewName } from "../../../core/step.ts";
 import { loginWall, statusRemedy } from "../../../testbed/route-fault.ts";
+import type { Testbed } from "../../../testbed/testbed.ts";
 import { excerpt } from "../../../toolchain/runner-output.ts";
 import type { Uses } from "../../context.ts";
 import { ROUTE_KEY } from "../../findings/routes.ts";
@@ -57,37 +58,55 @@ export interface MeasuredView {
 type Context = Uses<"run" | "report" | "tree" | "testbeds" | "blobs">;
 type ViewInspection = Inspection & { replay: Replay };
 
-/** `known` is the testbed that remembers which states of this commit are measured. */
-async function inspectOn(
-  on: Viewer,
-  view: ViewToOpen,
-  options: InspectOptions,
-  known = on.testbed,
-): Promise<ViewInspection> {
-  const measured = await known.once("measured states", async () => new Map<string, Inspection>());
+/** Of the states that a testbed has measured on its commit, with or without knowing the change. */
+function measuredStates(testbed: Testbed, isEarly = false): Promise<Map<string, Inspection>> {
+  return testbed.once(`measured states ${isEarly}`, async () => new Map());
+}
+
+async function inspectOn(on: Viewer, view: ViewToOpen, options: InspectOptions): Promise<ViewInspection> {
+  const measured = options.measured ?? (await measuredStates(on.testbed));
   const { browser, url, replay } = await on.open(view);
   return { ...(await browser.inspect(url, { ...options, replay, measured, longValues: true })), replay };
 }
 
+const earlyKey = (view: ViewToOpen): string => `inspect early ${JSON.stringify(view)}`;
+
+/** Inspects a view on the base before there is a change to compare with it. */
+export function inspectBaseEarly(context: Uses<"run">, onBase: OnBase, view: ViewToOpen): Promise<unknown> {
+  return onBase(earlyKey(view), async (on) => {
+    const options = { ...routeOptions(context, view.route), measured: await measuredStates(on.testbed, true) };
+    return inspectOn(on, view, options).catch(() => undefined);
+  });
+}
+
 /** Has the spare testbed inspect views as they come, for `measureViews` to take. */
 export function inspectAhead(context: Context, views: AsyncIterator<ViewToOpen, void>): void {
-  const { head, spare } = context.testbeds;
-  spare.start(({ testbed, offer }) =>
+  context.testbeds.spare.start(({ testbed, offer }) =>
     testbed.apps.lease(async (lease) => {
       const viewer = new Viewer(testbed, lease);
       for (;;) {
         const { value: view } = await lease.idleUntil(views.next());
         if (!view) return;
-        const options = await inspectOptions(context, view.route);
-        await offer(`inspect ${stateKey(view)}`, async () => {
-          const inspection = await inspectOn(viewer, view, options, head);
-          // What went wrong is tried again by the check, which has the app's log to explain it.
-          const { arrival, replay } = inspection;
-          return arrival.loginWall || arrival.status >= 400 || replay.stopped ? undefined : inspection;
-        });
+        await offer(`inspect ${stateKey(view)}`, () => inspectForLater(context, viewer, view));
       }
     }),
   );
+}
+
+/** Inspects, from the last to the first, the views that the spare has not got to. */
+export async function meetSpare(context: Context, viewer: Viewer, views: readonly ViewToOpen[]): Promise<void> {
+  for (const view of views.toReversed()) {
+    context.report.activity(`measuring ${viewName(view)}`);
+    await context.testbeds.spare.takeOver(`inspect ${stateKey(view)}`, () => inspectForLater(context, viewer, view));
+  }
+}
+
+async function inspectForLater(context: Context, on: Viewer, view: ViewToOpen): Promise<ViewInspection | undefined> {
+  const measured = await measuredStates(context.testbeds.head);
+  const inspection = await inspectOn(on, view, { ...(await inspectOptions(context, view.route)), measured });
+  // What went wrong is tried again by the check, which has the app's log to explain it.
+  const { arrival, replay } = inspection;
+  return arrival.loginWall || arrival.status >= 400 || replay.stopped ? undefined : inspection;
 }
 
 /**
@@ -151,7 +170,15 @@ async function inspectView(
   const name = failure ? stateName(view) : view.name;
   const reached = { name, route, steps: view.steps.slice(0, stepsDone) };
   return async (onBase) => {
-    const before = measurements.length > 0 ? await onBase(`inspect ${JSON.stringify(view)}`, inspect) : undefined;
+    const inspectBase = async (): Promise<Inspection | undefined> => {
+      // Which controls are hovered and focused depends on the change, which an early inspection does not know.
+      const needsChange = measurements.some(({ selector }) => /:(hover|focus)$/.test(selector));
+      const early = needsChange
+        ? undefined
+        : await onBase<Inspection | undefined>(earlyKey(view), async () => undefined);
+      return early ?? onBase(`inspect ${JSON.stringify(view)}`, inspect);
+    };
+    const before = measurements.length > 0 ? await inspectBase() : undefined;
     const old = before && before.arrival.status < 400 ? before.measurements : [];
     const drafts = await Promise.all(measurements.map((found) => measuredFinding(context, reached, found, old)));
     return { view, hasPage: true, failure, stepsDone, drafts };
@@ -200,11 +227,14 @@ async function failsOnBaseToo({ run }: Uses<"run">, onBase: OnBase, route: strin
   return before?.arrival.status === status;
 }
 
+function routeOptions({ run }: Uses<"run">, route: string): InspectOptions {
+  const applies = (glob: string | undefined): boolean => !glob || glob === route || picomatch.isMatch(route, glob);
+  return { signal: run.signal, ignore: run.config.settings.ui.ignore.filter((entry) => applies(entry.route)) };
+}
+
 async function inspectOptions({ run, tree }: Uses<"run" | "tree">, route: string): Promise<InspectOptions> {
   const added = (await tree.diff()).flatMap((file) => (file.generated ? [] : (file.patch.match(/^\+.*$/gm) ?? [])));
-  const applies = (glob: string | undefined): boolean => !glob || glob === route || picomatch.isMatch(route, glob);
-  const ignore = run.config.settings.ui.ignore.filter((entry) => applies(entry.route));
-  return { signal: run.signal, changedText: added.join("\n"), ignore };
+  return { ...routeOptions({ run }, route), changedText: added.join("\n") };
 }
 
 function routeFinding(

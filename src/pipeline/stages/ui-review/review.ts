@@ -20,8 +20,15 @@ export interface Look {
   baseFailed?: boolean;
 }
 
-/** Has the reviewer judge the pictures, and returns the views that it adds. */
-export async function review(context: StageContext, { viewer, results, pictures }: Look): Promise<View[]> {
+/**
+ * Has the reviewer judge the pictures, and returns the views that it adds. `picture` makes, once, the pictures that only
+ * people need. It works while the reviewer thinks, and has to end before anything else uses the app.
+ */
+export async function review(
+  context: StageContext,
+  { viewer, results, pictures }: Look,
+  picture: () => Promise<void>,
+): Promise<View[]> {
   const { definition, run, report, briefing, agents, tree } = context;
   const { stage } = report;
   const profile = run.profile(definition.role ?? "ui-review");
@@ -55,9 +62,11 @@ export async function review(context: StageContext, { viewer, results, pictures 
     pictures: [...ofTask, ...screenshots, ...ofFindings],
     answer: uiReviewAnswer,
     resumable: true,
-    lease: viewer.lease,
-    driver: async () => recording(await viewer.driver(), walked),
+    onWaiting: () => void picture().catch(() => undefined),
+    lease: { ...viewer.lease, release: () => picture().finally(viewer.lease.release) },
+    driver: () => picture().then(async () => recording(await viewer.driver(), walked)),
   });
+  await picture();
   await viewer.endAgentsTurn();
   applyReview(context, answer);
   // A reviewer that found its way to the change in the browser has given the steps, even if its answer leaves them out.

@@ -1,6 +1,6 @@
 import type { Part } from "../../../agent/agent.ts";
-import { type Capture, DESKTOP, PHONE, type Screenshot, type Viewport } from "../../../browser/browser.ts";
-import { markChanges, showChanges, tilesForModel } from "../../../browser/pictures.ts";
+import { type Capture, DESKTOP, extraViewports, type Screenshot, type Viewport } from "../../../browser/browser.ts";
+import { differ, showChanges, tilesForModel } from "../../../browser/pictures.ts";
 import type { Blobs } from "../../../core/blobs.ts";
 import type { Finding } from "../../../core/finding.ts";
 import type { Shot } from "../../../core/stage-record.ts";
@@ -8,7 +8,7 @@ import { stateName, type View, viewName } from "../../../core/step.ts";
 import { captioned } from "../../agents/briefing.ts";
 import type { Uses } from "../../context.ts";
 import type { OnBase } from "./measure.ts";
-import type { Viewer, ViewToOpen } from "./views.ts";
+import type { OpenView, Viewer, ViewToOpen } from "./views.ts";
 
 const FAULT_WIDTHS = 4;
 const TILES_PER_SHOT = 6;
@@ -40,9 +40,8 @@ const viewOf = ({ location: { route = "", view } }: Finding): View => view ?? { 
  */
 export async function photograph(
   context: Uses<"run" | "report">,
-  viewer: Viewer,
   onBase: OnBase,
-  view: ViewToOpen,
+  { view, browser, url, replay }: OpenView,
 ): Promise<ViewPictures> {
   const { report } = context;
   const name = viewName(view);
@@ -52,10 +51,11 @@ export async function photograph(
   if (widths.length > FAULT_WIDTHS) {
     report.note(`${name} has faults at ${widths.length} widths, of which ${FAULT_WIDTHS} are shown whole.`);
   }
-  const { browser, url, replay } = await viewer.open(view);
   const extraWidths = [...widths.slice(0, FAULT_WIDTHS), replay.size?.width ?? DESKTOP_PX];
-  const head = await browser.capture(url, { signal: context.run.signal, replay, extraWidths });
-
+  const [head] = await Promise.all([
+    browser.capture(url, { signal: context.run.signal, replay, extraWidths }),
+    basePictures(context, onBase, view, extraViewports(extraWidths)),
+  ]);
   const before = await basePictures(context, onBase, view, head.screenshots);
   const pairs = head.screenshots.map((after, index) => ({ after, before: before[index] }));
   return { view, accessibilityTree: head.accessibilityTree, pairs };
@@ -64,19 +64,17 @@ export async function photograph(
 /** Whether a view differs from the base, in a picture or for a screen reader. A page that the base lacks does. */
 export async function showsChange({ pairs, accessibilityTree }: ViewPictures): Promise<boolean> {
   for (const { before, after } of pairs) {
-    if (before?.accessibilityTree !== accessibilityTree || (await markChanges(before.png, after.png))) return true;
+    if (before?.accessibilityTree !== accessibilityTree || (await differ(before.png, after.png))) return true;
   }
   return false;
 }
 
-/**
- * The base in one view, as far as its steps work there, at the sizes that every review shows unless others are given.
- */
+/** The base in one view, as far as its steps work there. */
 export async function basePictures(
   { run }: Uses<"run">,
   onBase: OnBase,
   view: ViewToOpen,
-  viewports: readonly Viewport[] = [PHONE, DESKTOP],
+  viewports: readonly Viewport[],
 ): Promise<(BasePicture | undefined)[]> {
   const pictures: (BasePicture | undefined)[] = [];
   let taken: Promise<Capture> | undefined;
@@ -136,8 +134,9 @@ export async function pictureFindings(
   { run, report, blobs }: Uses<"run" | "report" | "blobs">,
   viewer: Viewer,
   views: readonly ViewToOpen[],
+  findings: readonly Finding[] = report.stage.findings,
 ): Promise<void> {
-  for (const finding of report.stage.findings) {
+  for (const finding of findings) {
     const { route, selector } = finding.location;
     const wanted = finding.status === "fixed" ? "pictureAfter" : finding.status === "open" ? "picture" : undefined;
     if (!route || !selector || !wanted) continue;

@@ -1,11 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
+import { DESKTOP, extraViewports, IN_DARK, PHONE } from "../../../browser/browser.ts";
+import { NARROWEST } from "../../../browser/inspector/widths.ts";
 import { throwFirstFailure } from "../../../core/fault.ts";
+import { onlyOnce } from "../../../core/only-once.ts";
 import type { StageRecord } from "../../../core/stage-record.ts";
 import { type View, viewName } from "../../../core/step.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
 import { nothingToReview } from "../../run/skip.ts";
-import { measureViews, type OnBase, reportMeasured, withBase } from "./measure.ts";
+import { inspectBaseEarly, measureViews, type OnBase, reportMeasured, withBase } from "./measure.ts";
 import { type Look, review } from "./review.ts";
 import { changesFrontend, showsOnPages } from "./routes.ts";
 import {
@@ -17,6 +20,9 @@ import {
   type ViewPictures,
 } from "./screenshots.ts";
 import { Viewer, type ViewToOpen, viewsOf } from "./views.ts";
+
+/** Most layout faults are pictured at the narrowest width. */
+const LIKELY_VIEWPORTS = [PHONE, DESKTOP, ...IN_DARK, ...extraViewports([NARROWEST])];
 
 export const work: StageWork = {
   async skip(context) {
@@ -32,7 +38,10 @@ export const work: StageWork = {
     const { run, testbeds } = context;
     if (!showsOnPages(run) || !(await testbeds.head.installer.hasApp())) return;
     await testbeds.head.apps.browser();
-    await withBase({ testbeds }, (onBase) => photographBase(context, onBase, viewsOf(context)));
+    await withBase({ testbeds }, async (onBase) => {
+      await photographBase(context, onBase, viewsOf(context), LIKELY_VIEWPORTS);
+      for (const view of viewsOf(context)) await inspectBaseEarly(context, onBase, view);
+    });
   },
   perform: (context) => checkAndFix(context, () => measurePages(context, review)),
   measure: (context) => measurePages(context, reviewIfNew(context.report.stage)),
@@ -53,14 +62,13 @@ export const work: StageWork = {
   },
 };
 
-/** Asks the reviewer, and returns the views that it adds. */
-type Judge = (context: StageContext, look: Look) => Promise<View[]>;
+type Judge = typeof review;
 
 /** Asks the reviewer only if a page has not been reviewed yet, because it only answered after a later fix. */
 function reviewIfNew({ judgedCommit, screenshots }: StageRecord): Judge {
   const seen = judgedCommit ? screenshots.flatMap(({ shots }) => shots.map(({ route }) => route)) : [];
-  return async (context, look) =>
-    [...look.pictures.values()].some(({ view }) => !seen.includes(view.route)) ? review(context, look) : [];
+  return async (context, look, picture) =>
+    [...look.pictures.values()].some(({ view }) => !seen.includes(view.route)) ? review(context, look, picture) : [];
 }
 
 /** Code measures and photographs every view. Only then, and only with pictures, is anyone asked to judge. */
@@ -74,18 +82,32 @@ export function measurePages(context: StageContext, judge?: Judge): Promise<void
       await measureNewViews(context, look);
       const pictures = [...look.pictures.values()];
       if (judge && pictures.length > 0) report.stage.onScreen = await wasOnScreen(context, look);
-      // The changed areas are marked for people, which can be done while the reviewer thinks.
-      const asked = judge && pictures.length > 0 && turn <= 2 ? judge(context, look) : [];
-      throwFirstFailure(await Promise.allSettled([asked, recordScreenshots(context, pictures)]));
-      if (!addViews(context, await asked)) break;
+      const cured = report.stage.findings.filter(({ status }) => status === "fixed");
+      const picture = onlyOnce(async () => {
+        const work = [
+          recordScreenshots(context, pictures),
+          pictureFindings(context, look.viewer, viewsOf(context), cured),
+        ];
+        throwFirstFailure(await Promise.allSettled(work));
+      });
+      const added = await (judge && pictures.length > 0 && turn <= 2
+        ? judge(context, look, picture)
+        : Promise.resolve([])
+      ).finally(picture);
+      if (!addViews(context, added)) break;
     }
     await pictureFindings(context, look.viewer, viewsOf(context));
   });
 }
 
 /** The base remembers its pictures. An error is met again where they are needed. */
-async function photographBase(context: Uses<"run">, onBase: OnBase, views: readonly ViewToOpen[]): Promise<void> {
-  for (const view of views) await basePictures(context, onBase, view).catch(() => undefined);
+async function photographBase(
+  context: Uses<"run">,
+  onBase: OnBase,
+  views: readonly ViewToOpen[],
+  viewports = [PHONE, DESKTOP],
+): Promise<void> {
+  for (const view of views) await basePictures(context, onBase, view, viewports).catch(() => undefined);
 }
 
 function measureNewViews(context: StageContext, look: Look): Promise<void> {
@@ -98,11 +120,12 @@ function measureNewViews(context: StageContext, look: Look): Promise<void> {
       pictures.delete(viewName(result.view));
     }
     reportMeasured(context, [...results.values()]);
-    for (const [name, { view, hasPage, failure, stepsDone }] of results) {
+    const wanted = [...results].flatMap(([name, { view, hasPage, failure, stepsDone }]) => {
       const showsOnlyTheRoute = failure !== undefined && stepsDone === 0 && results.has(view.route);
-      if (hasPage && !showsOnlyTheRoute && !pictures.has(name))
-        pictures.set(name, await photograph(context, viewer, onBase, view));
-    }
+      return hasPage && !showsOnlyTheRoute && !pictures.has(name) ? view : [];
+    });
+    for (const taken of await viewer.each(wanted, (opened) => photograph(context, onBase, opened)))
+      pictures.set(viewName(taken.view), taken);
   };
   return withBase(context, measure, () => {
     look.baseFailed = true;

@@ -1,5 +1,7 @@
+import pLimit from "p-limit";
 import type { Browser, Driver } from "../../../browser/browser.ts";
 import { Replay } from "../../../browser/replay.ts";
+import { throwFirstFailure } from "../../../core/fault.ts";
 import { mapStrings } from "../../../core/json.ts";
 import { LIMITS } from "../../../core/limits.ts";
 import type { ReadonlyDeep } from "../../../core/run-record.ts";
@@ -16,6 +18,16 @@ export interface ViewToOpen extends View {
   /** The steps come from the settings, so they may name test secrets. */
   trusted?: boolean;
 }
+
+export interface OpenView {
+  view: ViewToOpen;
+  browser: Browser;
+  url: string;
+  replay: Replay;
+}
+
+/** More tabs than this would slow each other down on a small machine. */
+const TABS = 2;
 
 /** The same for two views that reach their state in the same way, whatever they are called. */
 export function stateKey({ route, steps, commands }: ViewToOpen): string {
@@ -74,7 +86,20 @@ export class Viewer {
     await this.lease.closePage();
   }
 
-  async open(view: ViewToOpen): Promise<{ browser: Browser; url: string; replay: Replay }> {
+  /** Works on each view. Views whose steps have run cannot change the app's data again, so they go side by side. */
+  async each<T>(views: readonly ViewToOpen[], work: (opened: OpenView) => Promise<T>): Promise<T[]> {
+    const hasRun = (view: ViewToOpen): boolean =>
+      !view.commands && (view.steps.length === 0 || this.#replays.get(stateKey(view))?.size !== undefined);
+    const together = views.every(hasRun);
+    // If the app has to be started again for one of them, that comes before any is at work.
+    if (together) for (const view of views) await this.open(view);
+    const limit = pLimit(together ? TABS : 1);
+    const results = views.map((view) => limit(async () => work(await this.open(view))));
+    throwFirstFailure(await Promise.allSettled(results));
+    return Promise.all(results);
+  }
+
+  async open(view: ViewToOpen): Promise<OpenView> {
     const { lease, testbed } = this;
     const key = stateKey(view);
     const expand = (text: string): string => (view.trusted ? testbed.runner.expand(text) : text);
@@ -93,6 +118,6 @@ export class Viewer {
     }
     const browser = await lease.browser();
     replay.baseUrl = (await lease.app()).url;
-    return { browser, url: await lease.address(view.route), replay };
+    return { view, browser, url: await lease.address(view.route), replay };
   }
 }
