@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { copyFile, mkdir, mkdtemp, realpath, rename, rm } from "node:fs/promises";
 import { join, posix, resolve } from "node:path";
+import { LRUCache } from "lru-cache";
 import { sha256 } from "../core/digest.ts";
 import type { Environment } from "../core/environment.ts";
 import { codeOf, throwFirstFailure } from "../core/fault.ts";
@@ -58,6 +59,18 @@ class GitRepository implements Repository {
   readonly #cache: Git;
   readonly #ownRefs = `refs/runs/${Date.now()}-${randomUUID()}/`;
   readonly #seen = new Set<string>();
+  /** Many callers list the same commit, which takes a third of a second among 50,000 files. */
+  readonly #listings = new LRUCache<string, string[]>({
+    max: 8,
+    // A listing that is dropped while it is being made still goes to its caller.
+    ignoreFetchAbort: true,
+    fetchMethod: async (commit) => {
+      const records = String(await this.#store.git.bytes(["ls-tree", "-r", "-z", objectId(commit)])).split("\0");
+      return records.flatMap((record) =>
+        !record || record.startsWith(SUBMODULE) ? [] : record.slice(record.indexOf("\t") + 1),
+      );
+    },
+  });
   readonly #store: ObjectStore;
   readonly #workspaces: Promise<Workspace>[] = [];
   #fetches = 0;
@@ -116,10 +129,7 @@ class GitRepository implements Repository {
   }
 
   async listFiles(commit: string): Promise<string[]> {
-    const records = splitRecords(await this.#store.query(["ls-tree", "-r", "-z", objectId(commit)]));
-    return records
-      .filter((record) => !record.startsWith(SUBMODULE))
-      .map((record) => decodePath(record.slice(record.indexOf("\t") + 1)));
+    return [...(await this.#listings.forceFetch(commit))];
   }
 
   async readLink(commit: string, path: string): Promise<string> {

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Fault } from "../core/fault.ts";
 import type { SandboxPolicy } from "../sandbox/sandbox.ts";
 import { TOOLCHAINS } from "../toolchain/table.ts";
-import { decodePath, type GitOptions, gitFault, joinRecords } from "./git.ts";
+import { decodePath, type GitOptions, gitFault, joinRecords, splitRecords } from "./git.ts";
 import { ABSENT, type Entry, type EntryChange, type ObjectStore, parseRaw, SUBMODULE } from "./object-store.ts";
 import { MEMORY_FOLDER } from "./workspace.ts";
 
@@ -127,16 +127,26 @@ export class WorkingFiles {
   /** Changes these files in the folder. `current` is what `read` has just given. */
   async write(current: string, entries: readonly Entry[]): Promise<void> {
     if (entries.length === 0) return;
-    this.#indexed = undefined;
-    const { store } = this.#options;
     const outsideMemory = entries.filter(({ path }) => !isMemoryPath(path));
-    const target = await store.edit(current, outsideMemory);
-    await store.git.bytes(["read-tree", "--reset", "-u", "--no-recurse-submodules", target], this.#access("folder"));
+    await this.#show(await this.#options.store.edit(current, outsideMemory));
   }
 
   async fill(commit: string): Promise<void> {
     const { store } = this.#options;
-    await this.write(store.emptyTree, await store.compare(store.emptyTree, commit));
+    const notes = splitRecords(await store.query(["ls-tree", "-r", "-z", "--name-only", commit, "--", MEMORY_FOLDER]));
+    const tree = await store.treeOf(commit);
+    await this.#show(
+      await store.edit(
+        tree,
+        notes.map((path) => ({ path, mode: ABSENT, id: tree })),
+      ),
+    );
+  }
+
+  async #show(tree: string): Promise<void> {
+    this.#indexed = undefined;
+    const args = ["read-tree", "--reset", "-u", "--no-recurse-submodules", tree];
+    await this.#options.store.git.bytes(args, this.#access("folder"));
   }
 
   /** Files that `read` has seen and that an ignore rule now covers. */
