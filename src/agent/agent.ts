@@ -66,7 +66,7 @@ export interface AgentTask<Answer> {
   verify?(answer: Answer): Promise<string | undefined> | string | undefined;
   /** The blob of an earlier conversation to continue. */
   resume?: string;
-  /** Saves the conversation, and caches its prompt for an hour, because it is likely to be resumed. */
+  /** Saves the conversation, so that it can be resumed. */
   resumable?: boolean;
   /** The agent is asked to submit shortly before, and fails with code `agent-timeout` at the limit. */
   timeLimitMs?: number;

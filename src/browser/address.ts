@@ -29,6 +29,11 @@ export function isLoopback(url: URL): boolean {
   return /^(localhost|.+\.localhost|127\.\d+\.\d+\.\d+|\[::1\]|0\.0\.0\.0)$/.test(url.hostname);
 }
 
+/** For comparing addresses, since the app may have been restarted on another port. */
+export function withoutPort(address: string): string {
+  return address.replace(/^(\w+:\/\/[^/]*?):\d+\//, "$1/");
+}
+
 /** Masks what differs from one load or build to the next: ids, hashes, times and long numbers. */
 export function withoutVolatileParts(text: string): string {
   return text

@@ -1,5 +1,6 @@
 import type { Page, Request } from "playwright";
 import { sha256 } from "../core/digest.ts";
+import { withoutPort } from "./address.ts";
 import { hasUsedSocket } from "./in-page/main-world.ts";
 import { describeState } from "./in-page/steps.ts";
 import type { Tab } from "./tab.ts";
@@ -42,9 +43,11 @@ export class PageCache {
     if (!received) return work();
     const key = sha256(JSON.stringify([inputs, await tab.call(describeState), received]));
     if (this.#results.has(key)) return this.#results.get(key) as T;
+    const errors = tab.log.errorCount();
     const result = await work();
-    // What the page fetches only at another width, or on hover, could differ next time without showing in the key.
-    if ((await this.#received(tab)) === received) this.#results.set(key, result);
+    // What the page fetches only at another width, or on hover, could differ next time without showing in the key. An
+    // error that it logs there would seem to be gone.
+    if ((await this.#received(tab)) === received && tab.log.errorCount() === errors) this.#results.set(key, result);
     return result;
   }
 
@@ -68,12 +71,8 @@ export class PageCache {
   }
 }
 
-/** The port is left out, since the app may have been restarted on another. */
 function addressOf(request: Request): string {
-  return `${request.method()} ${request
-    .url()
-    .replace(/^(\w+:\/\/[^/]*?):\d+\//, "$1/")
-    .replace(PER_START, "")}`;
+  return `${request.method()} ${withoutPort(request.url()).replace(PER_START, "")}`;
 }
 
 async function digestOf(request: Request): Promise<string | undefined> {

@@ -42,6 +42,12 @@ export class PageLog {
     else this.#dropped++;
   }
 
+  /** How many distinct errors there have been since the last `take`. */
+  errorCount(): number {
+    const errors = [...this.#entries.values()].filter((entry) => entry.kind !== "console" || entry.level === "error");
+    return errors.length + this.#dropped;
+  }
+
   /** The distinct entries since the last call, and how many more did not fit. */
   take(): { entries: LogEntry[]; dropped: number } {
     const taken = { entries: [...this.#entries.values()], dropped: this.#dropped };

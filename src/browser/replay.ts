@@ -1,6 +1,6 @@
 import type { BrowserContext, Request, Response, Route } from "playwright";
 import { type BrowserStep, describeStep } from "../core/step.ts";
-import { withoutVolatileParts } from "./address.ts";
+import { withoutPort, withoutVolatileParts } from "./address.ts";
 
 const RECORDED_TYPES = new Set(["document", "fetch", "xhr"]);
 const MAX_RESPONSES = 500;
@@ -109,9 +109,8 @@ export class Replay {
   }
 }
 
-/** The port is left out, since the app may have been restarted on another. */
 function keysOf(request: Request): Pick<Recorded, "exact" | "similar"> {
-  const address = `${request.method()} ${request.url().replace(/^(\w+:\/\/[^/]*?):\d+\//, "$1/")}`;
+  const address = `${request.method()} ${withoutPort(request.url())}`;
   const body = request.postDataBuffer()?.toString("utf8", 0, 2000) ?? "";
   return { exact: `${address} ${body}`, similar: withoutVolatileParts(address) };
 }

@@ -35,7 +35,8 @@ async function staysAtRest(tab: Tab, leftMs: () => number): Promise<boolean> {
 /** A text that changes when the document does or a timer fires. Undefined while anything could still change the page. */
 async function restingState(tab: Tab, leftMs: number): Promise<string | undefined> {
   const { page, requests } = tab;
-  if (requests.mayBringMore() || page.frames().length > 1 || page.workers().length > 0) return undefined;
+  const hasWorker = page.workers().length + page.context().serviceWorkers().length > 0;
+  if (requests.mayBringMore() || page.frames().length > 1 || hasWorker) return undefined;
   const since = await tab.guard(page.evaluate(restsSince, leftMs).catch(() => undefined));
   const { loading, version } = await tab.call(activity);
   return since === undefined || loading || (await tab.call(isPlaying)) ? undefined : `${since} ${version}`;

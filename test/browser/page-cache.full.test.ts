@@ -59,3 +59,21 @@ test("console errors are read at every visit, and are not taken from an identica
     { rule: "console-error" },
   ]);
 });
+
+test("an error that only a narrow window causes is found again on an unchanged page", async () => {
+  const pages = shop("", "onresize = () => { if (innerWidth < 500) null.total }");
+
+  expect([await rules(pages), await rules(pages)]).toEqual([["console-error"], ["console-error"]]);
+});
+
+test("a control that the change names is hovered, although the page was measured before without knowing that", async () => {
+  const grows = 'onmouseenter="this.style.scale = 2" onmouseleave="this.style.scale = 1"';
+  const pages = {
+    "/": soundPage(
+      `<div class="row"><button id="buy" ${grows}>Buy it now</button><button>Save for later</button></div>`,
+    ),
+  };
+
+  expect(await inspect(pages)).toEqual([]);
+  expect(await inspect(pages, { changedText: '+<button id="buy">' })).toMatchObject([{ selector: "#buy:hover" }]);
+});

@@ -68,6 +68,18 @@ test("a view of the plan is measured and fixed, and its before is as far as the 
   );
 });
 
+test("a review that begins while the base is still starting for its early pictures gets them all", async () => {
+  s.model.script({
+    planner: plansPage({ views: [{ name: "dialog open", route: "/", steps: [CLICK] }] }),
+    frontend: buildsNotice(dialog("<p>Free from 50</p>")),
+  });
+  const settings = { app: { setup: ["grep -q dialog page.html || sleep 5"] } };
+  const stage = stageOf(await runWith("ui-review", { settings }), "ui-review");
+
+  expect(stage).toMatchObject({ status: "passed", onScreen: "seen" });
+  expect(stage.screenshots.at(-1).shots.filter(({ before }) => before)).toHaveLength(4);
+});
+
 test("a change that no view shows is partial, after the reviewer was asked for steps", async () => {
   s.model.script({ frontend: rewords });
   const run = await runWith("ui-review", hasDialog());

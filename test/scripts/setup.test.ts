@@ -72,11 +72,14 @@ test("installs fonts with Arial's widths although there are others", () => {
   expect(setup().calls).toEqual([`${sudo}dnf install -y fontconfig liberation-fonts`]);
 });
 
-test("takes Chromium from apt where apt has it", () => {
+test.each([
+  ["with its headless shell", "echo 'Version: 150.0-1'", /apt-get install .* chromium chromium-headless-shell$/],
+  ["alone", `[ "$2" != chromium ] || echo 'Version: 150.0-1'`, /apt-get install .* chromium$/],
+])("takes Chromium from apt where apt has it, %s", (_, aptCache, install) => {
   noting("apt-get");
-  program("apt-cache", "echo 'Version: 150.0-1'");
+  program("apt-cache", aptCache);
   remove("chromium");
-  expect(setup().calls).toEqual([`${sudo}apt-get update`, expect.stringMatching(/apt-get install .* chromium$/)]);
+  expect(setup().calls).toEqual([`${sudo}apt-get update`, expect.stringMatching(install)]);
 });
 
 test("installs Playwright's Chromium where the system's is a snap", () => {

@@ -81,7 +81,7 @@ export function restsSince(ms: number): number | undefined {
   if (!watch || watch.sockets.some(({ readyState }) => readyState !== WebSocket.CLOSED)) return undefined;
   const mayChange =
     [...watch.timers.values()].some(({ due }) => !(due > performance.now() + ms)) ||
-    Boolean(navigator.serviceWorker?.controller || document.querySelector("meta[http-equiv=refresh i]"));
+    document.querySelector("meta[http-equiv=refresh i]") !== null;
   return mayChange ? undefined : watch.ranAt;
 }
 

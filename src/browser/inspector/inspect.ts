@@ -43,7 +43,7 @@ export async function inspect(
 
   const state = options.measured && sha256(await tab.call(describeState), 24);
   const known = state ? options.measured?.get(state) : undefined;
-  const { measurements, notes } = known ?? (await view.once("inspect", () => measureDocument(view, blank, options)));
+  const { measurements, notes } = known ?? (await measureDocument(view, blank, options));
   if (state) options.measured?.set(state, { arrival, measurements, notes });
   return { arrival, ...(await withLog(view, { measurements, notes: [...notes] }, options, blockedHosts())) };
 }
@@ -66,9 +66,18 @@ async function measureDocument(
       notes: [...notes, "The layout was not measured, since the page shows no content."],
     };
   const styles = await tab.styles();
-  const accessibility = await measureAccessibility(view, tab, styles.mentionsDark, notes);
-  const layout = await measureLayout(view, styles, notes);
-  const framed = await measureFrames(view, styles, options.ignore ?? [], notes);
+  const { accessibility, layout, framed, ...other } = await view.once("document", async () => {
+    const notes: string[] = [];
+    return {
+      accessibility: await measureAccessibility(view, tab, styles.mentionsDark, notes),
+      layout: await measureLayout(view, styles, notes),
+      framed: await measureFrames(view, styles, options.ignore ?? [], notes),
+      incompleteAt: [...view.incompleteAt],
+      notes,
+    };
+  });
+  notes.push(...other.notes);
+  for (const width of other.incompleteAt) view.incompleteAt.add(width);
   const states = await measureHoverAndFocus(view, styles, options.changedText ?? "", notes);
   if (view.incompleteAt.size > 0) {
     const ranges = rangesWhere([...new Set([...COARSE_WIDTHS, ...view.incompleteAt])], (width) =>

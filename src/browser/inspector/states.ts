@@ -49,9 +49,14 @@ export async function measureHoverAndFocus(
     const all = await tab.call(stateTargets, styles.reactive, changedText.slice(0, 500_000));
     most = Math.max(most, all.length);
     const targets = all.slice(0, MAX_TARGETS).filter((target) => !inert.has(nameOf(target)));
-    if (targets.length > 0) await tab.call(recordRestingLayout);
-    for (const target of targets) {
-      const { fault, reacts } = await tryState(tab, target);
+    if (targets.length === 0) continue;
+    const results = await view.once({ width, targets }, async () => {
+      await tab.call(recordRestingLayout);
+      const tried = [];
+      for (const target of targets) tried.push({ target, ...(await tryState(tab, target)) });
+      return tried;
+    });
+    for (const { target, fault, reacts } of results) {
       if (!fault && !reacts && !target.styled) inert.add(nameOf(target));
       if (!fault) continue;
       faultWidths.add(`${width} ${fault.selector}`);

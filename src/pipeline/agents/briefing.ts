@@ -142,7 +142,7 @@ function describeLocation({ file, line, route, selector, widths, ranges = widths
     code,
     route && `route ${route}`,
     selector && `\`${selector}\``,
-    ranges && `${ranges.map(([from, to]) => `${from} to ${to}`).join(" and ")} px wide`,
+    ranges && `${ranges.map(([from, to]) => (from === to ? from : `${from} to ${to}`)).join(" and ")} px wide`,
   ]
     .filter(Boolean)
     .join(", ");

@@ -76,6 +76,8 @@ export async function tryMutants(
 /** Has the spare testbed try the mutants from the last to the first, until it meets the check. */
 export function shareMutants({ run, tree, testbeds }: Uses<"run" | "tree" | "testbeds">): void {
   const { head, spare } = testbeds;
+  const most = run.config.settings.tests.mutants;
+  if (most === 0) return;
   const since = run.comparedWith();
   spare.start(async ({ testbed, offer, isWanted }) => {
     // A writer may have committed since.
@@ -88,7 +90,7 @@ export function shareMutants({ run, tree, testbeds }: Uses<"run" | "tree" | "tes
     // Only the stage can tell whether a failure is an old one.
     if ([...suites.values()].some(isRed) || !isWanted() || !hasTime()) return;
     const { candidates } = await planMutants(head, testbed, change, suites, true);
-    for (const candidate of candidates.slice(0, run.config.settings.tests.mutants).reverse())
+    for (const candidate of candidates.slice(0, most).reverse())
       if (hasTime()) await offer(nameOf(candidate), () => tryMutant(testbed, suites, candidate));
   });
 }
@@ -103,20 +105,24 @@ function planMutants(
 ): Promise<{ uncovered: TestEvidence["uncovered"]; candidates: Mutant[] }> {
   return head.once(`mutants since ${change.since}`, async () => {
     const sources = await change.sources();
-    const uncovered = hasTime ? await findUncovered(on, suites, sources) : undefined;
+    const measure = (testbed: Testbed): Promise<TestEvidence["uncovered"]> => findUncovered(testbed, suites, sources);
+    // A fault of the spare must not fail the check.
+    const uncovered = hasTime
+      ? await (on === head ? measure(head) : measure(on).catch(() => measure(head)))
+      : undefined;
     return { uncovered, candidates: await chooseMutants(sources, uncovered ?? []) };
   });
 }
 
 /** Undefined unless every test command gave its coverage. */
 async function findUncovered(
-  head: Testbed,
+  testbed: Testbed,
   suites: Results,
   sources: readonly ChangedFile[],
 ): Promise<TestEvidence["uncovered"]> {
   const coverages: Coverage[] = [];
   for (const [{ command }, { report }] of suites) {
-    const coverage = report && (await head.test(command, { coverage: true })).report?.coverage;
+    const coverage = report && (await testbed.test(command, { coverage: true })).report?.coverage;
     if (!coverage) return undefined;
     coverages.push(coverage);
   }
@@ -151,9 +157,11 @@ async function tryMutant(testbed: Testbed, suites: Results, { file, content }: M
     const mutated = await testbed.test(command, { files: [{ path: file, content }], timeoutMs });
     if (!isWorse(mutated, clean)) continue;
     const { timedOut } = mutated.result;
-    if (timedOut && (await testbed.test(command, { timeoutMs })).result.timedOut)
-      return { caught: "too-slow", catchers: [] };
-    const unreliable = new Set([...failedTests(clean), ...(clean.flakyTests ?? [])].map(idOf));
+    // Running out of time, as a suite or as one test, may be the machine's doing.
+    const isSlow = timedOut || failedTests(mutated).some(({ message = "" }) => /timed? ?out/i.test(message));
+    const control = isSlow ? await testbed.test(command, { timeoutMs }) : clean;
+    if (isSlow && (control.result.timedOut || !isWorse(mutated, control))) return { caught: "too-slow", catchers: [] };
+    const unreliable = new Set([...failedTests(clean), ...failedTests(control), ...(clean.flakyTests ?? [])].map(idOf));
     const catchers = [...new Set(failedTests(mutated).map(idOf))].filter((id) => !unreliable.has(id));
     return { caught: catchers.length > 0 || timedOut || !clean.report ? true : undefined, catchers };
   }

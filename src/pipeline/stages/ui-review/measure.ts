@@ -281,7 +281,7 @@ async function measuredFinding(
     severity,
     title: `${rule} on ${view.name ? viewName(view) : route}`,
     problem: message,
-    evidence: `Measured ${ranges.map(([from, to]) => `from ${from} to ${to}`).join(" and ")} px.${how}`,
+    evidence: `Measured ${ranges.map(([from, to]) => (from === to ? `at ${from}` : `from ${from} to ${to}`)).join(" and ")} px.${how}`,
     fix: "Remove the cause, at every width in the range.",
     location: { route, selector, widths, ranges, view: steps.length > 0 ? view : undefined },
     fixAgent: report.defaultFixer(),

@@ -2,6 +2,7 @@ import type { Part } from "../../../agent/agent.ts";
 import { type Capture, DESKTOP, extraViewports, type Screenshot, type Viewport } from "../../../browser/browser.ts";
 import { differ, showChanges, tilesForModel } from "../../../browser/pictures.ts";
 import type { Blobs } from "../../../core/blobs.ts";
+import { throwFirstFailure } from "../../../core/fault.ts";
 import type { Finding } from "../../../core/finding.ts";
 import type { Shot } from "../../../core/stage-record.ts";
 import { stateName, type View, viewName } from "../../../core/step.ts";
@@ -52,10 +53,11 @@ export async function photograph(
     report.note(`${name} has faults at ${widths.length} widths, of which ${FAULT_WIDTHS} are shown whole.`);
   }
   const extraWidths = [...widths.slice(0, FAULT_WIDTHS), replay.size?.width ?? DESKTOP_PX];
-  const [head] = await Promise.all([
-    browser.capture(url, { signal: context.run.signal, replay, extraWidths }),
-    basePictures(context, onBase, view, extraViewports(extraWidths)),
-  ]);
+  const capturing = browser.capture(url, { signal: context.run.signal, replay, extraWidths });
+  throwFirstFailure(
+    await Promise.allSettled([capturing, basePictures(context, onBase, view, extraViewports(extraWidths))]),
+  );
+  const head = await capturing;
   const before = await basePictures(context, onBase, view, head.screenshots);
   const pairs = head.screenshots.map((after, index) => ({ after, before: before[index] }));
   return { view, accessibilityTree: head.accessibilityTree, pairs };

@@ -35,13 +35,20 @@ export const work: StageWork = {
       : "The repository has no UI.";
   },
   async prepare(context) {
-    const { run, testbeds } = context;
+    const { run, report, testbeds } = context;
     if (!showsOnPages(run) || !(await testbeds.head.installer.hasApp())) return;
     await testbeds.head.apps.browser();
-    await withBase({ testbeds }, async (onBase) => {
-      await photographBase(context, onBase, viewsOf(context), LIKELY_VIEWPORTS);
-      for (const view of viewsOf(context)) await inspectBaseEarly(context, onBase, view);
-    });
+    await (await testbeds.base()).installer.install();
+    const lookAtBase = async (onBase: OnBase): Promise<void> => {
+      const work = [
+        ...viewsOf(context).map((view) => () => photographBase(context, onBase, [view], LIKELY_VIEWPORTS)),
+        ...viewsOf(context).map((view) => () => inspectBaseEarly(context, onBase, view)),
+      ];
+      // Once the stage has begun, it waits for this.
+      for (const next of work) if (report.stage.status === "pending") await next();
+    };
+    // The stage asks the base for the same results, and each would wait for one that the other cannot begin.
+    await testbeds.compare(() => withBase({ testbeds }, lookAtBase));
   },
   perform: (context) => checkAndFix(context, () => measurePages(context, review)),
   measure: (context) => measurePages(context, reviewIfNew(context.report.stage)),
