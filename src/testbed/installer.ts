@@ -22,6 +22,8 @@ export interface InstallerOptions {
   start: string;
   /** Any commit reads kept installs, but only `fillsAt` writes one: a commit that no agent and no fork has made. */
   kept?: { cache: InstallCache; fillsAt: string | undefined };
+  /** What was detected at each commit. The checkouts of one run share this. */
+  detected?: Map<string, Promise<Commands>>;
   /** No agent writes here, so whatever the install makes from the sources is removed and made again for each commit. */
   clean?: boolean;
   signal: AbortSignal;
@@ -35,7 +37,7 @@ export class Installer {
   readonly #options: InstallerOptions;
   readonly #runner: CommandRunner;
   readonly #supply: ToolSupply;
-  readonly #commands = new Map<string, Promise<Commands>>();
+  readonly #detected: Map<string, Promise<Commands>>;
   readonly #oneAtATime = pLimit(1);
   #tools: { wanted: string; supplied: Supplied } | undefined;
   #environment = NO_PROJECT;
@@ -46,6 +48,7 @@ export class Installer {
     const { workspace, operator, policy, signal } = options;
     this.#options = options;
     this.#runner = runner;
+    this.#detected = options.detected ?? new Map();
     this.#supply = new ToolSupply({
       ...{ store: operator.tools, hostEnv: policy.hostEnv, toolchains: policy.toolchains, signal },
       announce: (tool) => options.announce?.("tool", tool),
@@ -56,11 +59,11 @@ export class Installer {
     });
   }
 
-  commands(): Promise<Commands> {
-    const head = this.#options.workspace.head();
-    const commands = this.#commands.get(head) ?? this.#detect(head);
-    this.#commands.set(head, commands);
-    return commands;
+  async commands(): Promise<Commands> {
+    const { workspace, start } = this.#options;
+    const [now, first] = await Promise.all([this.#detect(workspace.head()), this.#detect(start)]);
+    const kept = (purpose: "check" | "test"): string[] => (first[purpose].length > 0 ? first : now)[purpose];
+    return { ...now, check: kept("check"), test: kept("test") };
   }
 
   async hasApp(): Promise<boolean> {
@@ -99,13 +102,11 @@ export class Installer {
     return this.#options.workspace.scratch();
   }
 
-  async #detect(head: string): Promise<Commands> {
-    const { repository, settings, start, policy } = this.#options;
-    const now = await resolveCommands(filesAt(repository, head), settings, policy);
-    if (head === start) return now;
-    const first = await resolveCommands(filesAt(repository, start), settings, policy);
-    const kept = (purpose: "check" | "test"): string[] => (first[purpose].length > 0 ? first : now)[purpose];
-    return { ...now, check: kept("check"), test: kept("test") };
+  #detect(commit: string): Promise<Commands> {
+    const { repository, settings, policy } = this.#options;
+    const commands = this.#detected.get(commit) ?? resolveCommands(filesAt(repository, commit), settings, policy);
+    this.#detected.set(commit, commands);
+    return commands;
   }
 
   /** Gives every later command of the sandbox, an agent's too, the project's tools and variables. */

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import picomatch from "picomatch";
 import { DATABASES } from "./databases.ts";
 import { go } from "./languages/go.ts";
@@ -19,9 +20,12 @@ export const TOOLS: readonly Tool[] = [
 
 /** Matches the paths of that kind of file, in any language. */
 export function fileMatcher(kind: keyof FileKinds): (path: string) => boolean {
-  const globs = TOOLCHAINS.flatMap(({ files }) => files[kind] ?? []).map((glob) => `**/${glob}`);
-  const matches = picomatch(globs, { dot: true });
-  return (path) => matches(path);
+  const globs = TOOLCHAINS.flatMap(({ files }) => files[kind] ?? []);
+  // A leading `**` is slow, and most globs are only about the file's name.
+  const names = globs.filter((glob) => !glob.includes("/"));
+  const paths = globs.filter((glob) => glob.includes("/")).map((glob) => `**/${glob}`);
+  const [hasName, hasPath] = [picomatch(names, { dot: true }), picomatch(paths, { dot: true })];
+  return (path) => hasName(posix.basename(path)) || hasPath(path);
 }
 
 /** One expression that matches wherever that pattern of any language does. */

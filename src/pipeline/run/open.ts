@@ -2,7 +2,7 @@ import { join } from "node:path";
 import pLimit from "p-limit";
 import { z } from "zod";
 import type { AgentRuntime } from "../../agent/agent.ts";
-import type { Config, StageDefinition } from "../../config/config.ts";
+import type { Commands, Config, StageDefinition } from "../../config/config.ts";
 import { sandboxPolicy } from "../../config/operator/policy.ts";
 import { onlyOnce } from "../../core/only-once.ts";
 import type { Redact } from "../../core/redact.ts";
@@ -120,7 +120,8 @@ async function openTestbeds(
       readsSiblings: host.trusted,
       warn,
     });
-  const shared = { repository, settings, operator, policy, kept, signal, warn };
+  const detected = new Map<string, Promise<Commands>>();
+  const shared = { repository, settings, operator, policy, kept, detected, signal, warn };
   const start = record.git.start ?? head;
   const browsing = { wordings: new Map<string, string>(), pageResults: new Map<string, unknown>() };
   const cleanOn = (workspace: Workspace): Testbed =>
