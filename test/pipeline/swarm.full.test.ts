@@ -12,6 +12,7 @@ import {
   SHIPPING,
   SHOP,
   settings,
+  suite,
   TAX,
 } from "../support/projects/index.ts";
 import {
@@ -144,6 +145,27 @@ test("a fix is taken back if it fails its reproduction, breaks or cuts short the
   expect([rowOf(repo, "F001"), rowOf(repo, "F005")]).toEqual(["proved: open, fix failed", "agreed: fixed"]);
   expect(repo.diff("prices", repo.head("prices~")).map(({ filename }) => filename)).toEqual([SHIPPING.file]);
   expect(seen.endings()).toEqual(["partial"]);
+});
+
+test("the tests of a reproduction do not make up for those that its fix keeps from running", async () => {
+  const more = ["a", "b", "c"].map((name) => `test("${name}", () => assert.equal(discounted(0, 0), 0));\n`).join("");
+  const reproduction = { ...DISCOUNT_TEST, files: [{ ...REGRESSION, content: REGRESSION.content + more }] };
+  s.model.script({
+    ...swarmFinding(DISCOUNT.charge),
+    prosecutor: advocate(() => real({ reproduction })),
+    fixer: fixer({ F001: together(DISCOUNT.fix, write("sizes.mjs", 'export default ["S"];\n')) }),
+  });
+  const sizes = {
+    "sizes.mjs": 'export default ["S", "M"];\n',
+    "test/sizes.test.mjs": suite(
+      'import sizes from "../sizes.mjs";',
+      "for (const size of sizes) test(size, () => assert.equal(size.length, 1));",
+    ),
+  };
+  const repo = await swarm({ ...DISCOUNT.faulty, ...sizes }, "max_fix_loops: 1");
+
+  expect(debateOf(repo)).toMatch(/F001.*passed 4 tests before it, and only 3 with it/);
+  expect([seen.endings(), repo.commits("prices").length]).toEqual([["partial"], 1]);
 });
 
 test("30,000 lines, far from the base: generated files are left out, unread ones listed, and a resume reads only those", async () => {

@@ -6,15 +6,14 @@ import type { Uses } from "../context.ts";
 import { findWeakenings } from "./weakening.ts";
 import type { Writer } from "./writer.ts";
 
-/**
- * Adds a reproduction's files to the tree if the suite picks them up and no check gets worse. `without` is how the
- * checks come out on the tree as it is.
- */
+type Files = Reproduction["files"];
+
+/** Adds a reproduction's files to the tree if they are new test files, and `fits` agrees once it has tried them. */
 export async function keepIfItFits(
-  { tree, testbeds }: Uses<"tree" | "testbeds">,
+  { tree }: Uses<"tree">,
   writer: Writer,
   reproduction: Reproduction,
-  without: Results,
+  fits: (files: Files) => Promise<boolean>,
 ): Promise<boolean> {
   const { files } = reproduction;
   if (files.length === 0 || !files.every(({ path }) => isTestFile(path))) return false;
@@ -25,7 +24,7 @@ export async function keepIfItFits(
     reproduction.kept = files.every(({ content }, index) => present[index]?.trim() === content.trim());
     return false;
   }
-  if (!(await suiteTakes(testbeds.working, files, without))) return false;
+  if (!(await fits(files))) return false;
 
   for (const { path, content } of files) await writer.files().writeFile(path, content);
   const changes = await writer.changesSince(before);
@@ -38,7 +37,8 @@ export async function keepIfItFits(
   return reproduction.kept;
 }
 
-async function suiteTakes(testbed: Testbed, files: Reproduction["files"], without: Results): Promise<boolean> {
+/** True if the suite picks the files up and no check gets worse. `without` is how the checks come out on the tree now. */
+export async function suiteTakes(testbed: Testbed, files: Files, without: Results): Promise<boolean> {
   const passed = (trial: Trial): number => countsOf(trial)?.passed ?? 0;
   let picksUp = false;
   for (const [check, was] of without) {

@@ -8,7 +8,7 @@ import { passesNow } from "../../checks/reproduction.ts";
 import { repositoryChecks, resultsOn, trialOn } from "../../checks/trial.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
-import { keepIfItFits } from "../../git/regression-test.ts";
+import { keepIfItFits, suiteTakes } from "../../git/regression-test.ts";
 import type { Writer } from "../../git/writer.ts";
 import { nothingToReview } from "../../run/skip.ts";
 import { build } from "../agent/build.ts";
@@ -125,6 +125,8 @@ function bugFinding({ report }: Uses<"report">, bug: Reproduction): FindingDraft
 
 async function keepAsRegressionTest(context: StageContext, writer: Writer, bug: Reproduction): Promise<void> {
   const before = await writer.snapshot();
-  if (!(await keepIfItFits(context, writer, bug, await resultsOn(context.testbeds.head)))) return;
+  const { head, working } = context.testbeds;
+  const without = await resultsOn(head);
+  if (!(await keepIfItFits(context, writer, bug, (files) => suiteTakes(working, files, without)))) return;
   await writer.commit(context.report.stage, before, { subject: "Add a regression test", type: "test" });
 }
