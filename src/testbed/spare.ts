@@ -15,6 +15,8 @@ export interface SpareJob {
   offer<T>(name: string, work: () => Promise<T | undefined>): Promise<void>;
 }
 
+type Job = (spare: SpareJob) => Promise<unknown>;
+
 /**
  * A second clean checkout of the head, which does parts of a check before the check gets to them. It changes nothing on
  * the record, and a check does for itself whatever the spare has not begun or could not finish.
@@ -24,6 +26,8 @@ export class Spare {
   readonly #checkOut: ((commit: string) => Promise<SpareCheckout>) | undefined;
   /** Jobs, and the moves to another commit between them. */
   readonly #oneAtATime = pLimit(1);
+  /** The job that the head works on while it is lent. */
+  #forHead: { commit: string; job: Job } | undefined;
   #checkout: Promise<SpareCheckout> | undefined;
   #latest: { commit: string; testbed: Promise<Testbed | undefined> } | undefined;
 
@@ -34,16 +38,33 @@ export class Spare {
   }
 
   /** Queues a job for the head's present commit. */
-  start(job: (spare: SpareJob) => Promise<unknown>): void {
-    const [head, commit, ready] = [this.#head, this.#head.commit(), this.#atHead()];
-    const isWanted = (): boolean => head.commit() === commit;
+  start(job: Job): void {
+    const [commit, ready] = [this.#head.commit(), this.#atHead()];
+    void this.#oneAtATime(async () => this.#perform(job, await ready, () => this.#head.commit() === commit));
+  }
+
+  /** As `start`, for a job that `lendHead` may run as well. Whichever gets to a piece of it first does that piece. */
+  startOnEither(job: Job): void {
+    if (this.#checkOut) this.#forHead = { commit: this.#head.commit(), job };
+    this.start(job);
+  }
+
+  /** Has the head help while a reader waits for something else, and ends with the piece that is then under way. */
+  async lendHead<T>(wait: Promise<T>): Promise<T> {
+    const { commit, job } = this.#forHead ?? {};
+    let isLent = commit === this.#head.commit();
+    const helping = job && this.#perform(job, this.#head, () => isLent);
+    return wait.finally(() => {
+      isLent = false;
+      return helping;
+    });
+  }
+
+  async #perform(job: Job, testbed: Testbed | undefined, isWanted: () => boolean): Promise<void> {
     const offer: SpareJob["offer"] = async (name, work) => {
-      if (isWanted()) await head.once(`spare ${name}`, () => work().catch(() => undefined));
+      if (isWanted()) await this.takeOver(name, work);
     };
-    this.#oneAtATime(async () => {
-      const testbed = await ready;
-      if (testbed && isWanted()) await job({ testbed, isWanted, offer });
-    }).catch(() => undefined);
+    if (testbed && isWanted()) await job({ testbed, isWanted, offer }).catch(() => undefined);
   }
 
   /** The result of work that the spare has begun on the head's commit. If there is none, it will not begin it. */
@@ -51,7 +72,7 @@ export class Spare {
     return this.#head.once<T | undefined>(`spare ${name}`, async () => undefined);
   }
 
-  /** Has the head do work that the spare has not begun, for a later `take`. */
+  /** Does work that has not been begun or asked for, for a later `take`. */
   async takeOver<T>(name: string, work: () => Promise<T | undefined>): Promise<void> {
     let own: Promise<T | undefined> | undefined;
     void this.#head.once(`spare ${name}`, () => (own = work().catch(() => undefined)));

@@ -7,6 +7,7 @@ import {
   advocate,
   builder,
   builds,
+  declines,
   done,
   filesOf,
   fixes,
@@ -96,4 +97,29 @@ test("the swarm runs a reproduction while QA holds the ports, and the gate's mut
     mutants: [{ original: expect.stringContaining(">="), caught: true }],
     tests: expect.arrayContaining([expect.objectContaining({ file: "test/limit.test.js", caught: 1 })]),
   });
+});
+
+test("a criterion that the swarm's fix breaks fails at the gate, though it was replayed while the lead ruled", async () => {
+  const charge = { title: "Too generous", severity: "major", problem: "50 is free.", fix: "Charge 50." };
+  const { record } = await runPipeline(shopFiles({ app: false }), {
+    backend: builder(builds("Add the charge", writeDelivery()), declines("The swarm asked for this.")),
+    test: done("The suite has what it needs."),
+    qa: walks([[probe]], ["passed", "not-checked"]),
+    scanner: scanner({ ...charge, file: "delivery.js", line: 1, quote: "total >= 50" }),
+    prosecutor: advocate(),
+    defender: advocate(),
+    fixer: ({ prompt }) =>
+      prompt.includes("Not met")
+        ? declines("The swarm asked for this.")
+        : fixes("Charged.", writeDelivery("total > 50")),
+  });
+
+  const qa = record.stages.find(({ kind }) => kind === "qa");
+  expect(record.status).toBe("partial");
+  expect(qa.criteria[0]).toMatchObject({
+    status: "failed",
+    commit: record.git.head,
+    note: expect.stringContaining("cost 5"),
+  });
+  expect(qa.findings).toMatchObject([{ status: "open", title: expect.stringMatching(/^Not met/) }]);
 });

@@ -1,6 +1,14 @@
 import { expect, test } from "@jest/globals";
 import { Spare } from "../../src/testbed/spare.ts";
 
+function deferred() {
+  let resolve: (value?: unknown) => void;
+  const promise = new Promise((given) => {
+    resolve = given;
+  });
+  return { promise, resolve };
+}
+
 /** A head whose commit a test can set, and a spare that lists where it is moved. */
 function open({ installFault = undefined, allowed = true } = {}) {
   const state = { commit: "one", leased: false, moves: [] };
@@ -72,4 +80,38 @@ test("a reader gets the spare only while the head is in use, and only if it inst
     state.leased = true;
     expect(await spare.orHead()).toBe(head);
   }
+});
+
+test("a lent head shares a job with the spare, finishes the piece in hand when it is wanted back, and begins no other", async () => {
+  const { head, testbed, spare } = open();
+  const [blocked, piece, lent] = [deferred(), deferred(), deferred()];
+  const done = [];
+  spare.start(() => blocked.promise);
+  const ended = new Promise((resolve) =>
+    spare.startOnEither(async ({ testbed: on, offer }) => {
+      for (const name of ["first", "second"])
+        await offer(name, async () => (await piece.promise) && done.push([name, on === head ? "head" : "spare"]));
+      if (on === testbed) resolve();
+    }),
+  );
+
+  const back = spare.lendHead(lent.promise).then((answer) => done.push(answer));
+  lent.resolve("ruling");
+  await lent.promise;
+  piece.resolve(true);
+  await back;
+  blocked.resolve();
+  await ended;
+
+  expect(done).toEqual([["first", "head"], "ruling", ["second", "spare"]]);
+});
+
+test("a head is lent to no job of an earlier commit, nor where work may not overlap", async () => {
+  const [moved, alone] = [open(), open({ allowed: false })];
+  const ranOn = [];
+  for (const { spare } of [moved, alone]) spare.startOnEither(async ({ testbed }) => ranOn.push(testbed));
+  moved.state.commit = "two";
+
+  for (const { spare } of [moved, alone]) expect(await spare.lendHead(Promise.resolve("ruling"))).toBe("ruling");
+  expect(ranOn).toEqual([]);
 });

@@ -3,6 +3,7 @@ import { DESKTOP } from "../../../browser/browser.ts";
 import { withoutMargins } from "../../../browser/pictures.ts";
 import { blockingFindings } from "../../../core/finding.ts";
 import type { CriterionResult, StageRecord } from "../../../core/stage-record.ts";
+import type { Step } from "../../../core/step.ts";
 import { whyUnproved } from "../../../core/verdict.ts";
 import { type AppLease, isStartFault } from "../../../testbed/apps.ts";
 import { qaAnswer } from "../../agents/answers.ts";
@@ -17,12 +18,20 @@ import { shownToModel } from "../ui-review/screenshots.ts";
 import { compareWithBase, EarlyReplays } from "./compare.ts";
 import { applyAnswer, disagreement, discloseNewSteps, reportFailures } from "./results.ts";
 import { EarlyStates, measureStates } from "./states.ts";
-import { Walk } from "./walk.ts";
+import { tryReplays, Walk } from "./walk.ts";
 
 const STATES = "The empty, error and loading states of what changed are handled.";
 const NOTHING_CHECKED = "QA could not exercise any of the criteria.";
 
 const checkedNothing = ({ criteria }: StageRecord): boolean => criteria.every(({ status }) => status === "not-checked");
+
+const replayKey = (criterion: CriterionResult): string => `replay ${JSON.stringify(criterion)}`;
+
+/** A criterion as a replay before its turn left it. */
+interface EarlyWalk {
+  criterion: CriterionResult;
+  stoppedAt?: Step;
+}
 
 /** What the agent uses the app through. */
 interface Session {
@@ -61,7 +70,10 @@ export const work: StageWork = {
 
   // If the app only started after a later fix, the agent has not had its turn yet, and gets it now.
   measure: (context) => check(context, context.report.stage.judgedCommit ? undefined : judge),
-  measureAhead: (context) => new EarlyStates(context).update().end(),
+  measureAhead(context) {
+    new EarlyStates(context).update().end();
+    replayAhead(context);
+  },
 
   whyPartial(stage, record) {
     if (record.plan) return whyUnproved(record);
@@ -80,13 +92,13 @@ async function check(context: StageContext, agentsTurn?: typeof judge): Promise<
 export function replayCriteria(context: StageContext, agentsTurn?: typeof judge): Promise<void> {
   const { run, report, testbeds, blobs } = context;
   const states = new EarlyStates(context);
-  let early: EarlyReplays | undefined;
+  let onBase: EarlyReplays | undefined;
   const checking = testbeds.compare(async (lease) => {
     const app = await startIfAny(context, lease);
     if (app === "broken") return;
     const withApp = app === "running";
     const replays = new EarlyReplays(context, withApp);
-    early = replays;
+    onBase = replays;
     const measureEarly = (): void => void (withApp && states.update());
     const onPassed = (criterion: CriterionResult): void => {
       replays.add(criterion);
@@ -98,7 +110,9 @@ export function replayCriteria(context: StageContext, agentsTurn?: typeof judge)
     for (const [index, criterion] of report.stage.criteria.entries()) {
       if (criterion.status === "not-checked") continue;
       report.activity(`replaying criterion ${index + 1}`);
-      const { stoppedAt } = await walk.replay(criterion);
+      const early = await testbeds.spare.take<EarlyWalk>(replayKey(criterion));
+      if (early && Object.assign(criterion, early.criterion).status === "passed") onPassed(criterion);
+      const { stoppedAt } = early ?? (await walk.replay(criterion));
       if (stoppedAt?.action === "expect" || stoppedAt?.action === "command")
         failedAssertions.set(criterion, criterion.note);
     }
@@ -113,7 +127,20 @@ export function replayCriteria(context: StageContext, agentsTurn?: typeof judge)
     await walk.reset();
     if (session.hasApp) await measureStates(context, lease);
   });
-  return checking.finally(() => Promise.all([states.end(), early?.end()]));
+  return checking.finally(() => Promise.all([states.end(), onBase?.end()]));
+}
+
+/** Has the criteria replayed, from the last to the first, for `replayCriteria` to take. */
+function replayAhead({ run, report, testbeds, blobs }: Uses<"run" | "report" | "testbeds" | "blobs">): void {
+  const criteria = structuredClone(report.stage.criteria.filter(({ status }) => status !== "not-checked")).reverse();
+  const filming = { redact: run.redact, films: testbeds.films };
+  testbeds.spare.startOnEither(({ testbed, offer }) => {
+    const replayAll = async (walk: Walk): Promise<void> => {
+      for (const criterion of structuredClone(criteria))
+        await offer<EarlyWalk>(replayKey(criterion), async () => ({ ...(await walk.replay(criterion)), criterion }));
+    };
+    return tryReplays(testbed, blobs, replayAll, filming);
+  });
 }
 
 /** Gives the agent its one chance at the criteria that its steps do not prove. That costs no fix round. */

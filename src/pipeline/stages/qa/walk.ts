@@ -228,10 +228,11 @@ export async function tryReplays(
   testbed: Testbed,
   blobs: Blobs,
   replays: (walk: Walk) => Promise<void>,
+  filming?: Filming,
 ): Promise<boolean> {
   const withApp = await testbed.installer.hasApp();
   try {
-    await testbed.apps.lease((lease) => replays(new Walk({ testbed, lease, withApp, blobs })));
+    await testbed.apps.lease((lease) => replays(new Walk({ testbed, lease, withApp, blobs, filming })));
     return true;
   } catch (error) {
     if (!(error instanceof Fault) || error.reach !== "stage") throw error;

@@ -21,12 +21,12 @@ export const work: StageWork = {
   readAhead: deliberateOnHead,
 
   async perform(context) {
-    const { run } = context;
+    const { run, testbeds } = context;
     try {
       const swarm = await deliberateOnHead(context);
       const check = async (): Promise<void> => {
         await measure(context);
-        await ruleIfMoved(context, swarm);
+        await testbeds.spare.lendHead(ruleIfMoved(context, swarm));
         await accountForFixes(context);
         await saveNotes(context);
       };
