@@ -168,6 +168,20 @@ test("the tests of a reproduction do not make up for those that its fix keeps fr
   expect([seen.endings(), repo.commits("prices").length]).toEqual([["partial"], 1]);
 });
 
+test("a reproduction is still added to the suite after a fix that copied it there was taken back", async () => {
+  const broken = write("cart.mjs", CART.replace("sum + price", "sum - price"));
+  const attempts = [together(DISCOUNT.fix, write(REGRESSION.path, REGRESSION.content), broken), DISCOUNT.fix];
+  s.model.script({
+    ...swarmFinding(DISCOUNT.charge),
+    prosecutor: advocate(() => real({ reproduction: DISCOUNT_TEST })),
+    fixer: (request) => fixer({ F001: attempts[Number(request.prompt.includes("taken back"))] })(request),
+  });
+  const repo = await swarm(DISCOUNT.faulty);
+
+  expect(debateOf(repo)).toMatch(/taken back: it breaks `node --test`/);
+  expect([seen.endings(), repo.file("prices", REGRESSION.path)]).toEqual([["success"], REGRESSION.content]);
+});
+
 test("30,000 lines, far from the base: generated files are left out, unread ones listed, and a resume reads only those", async () => {
   const lines = (count: number, name: string) =>
     Array.from({ length: count }, (_, line) => `export const ${name}${line} = ${line};\n`).join("");

@@ -6,7 +6,7 @@ import type { Uses } from "../context.ts";
 import { findWeakenings } from "./weakening.ts";
 import type { Writer } from "./writer.ts";
 
-type Files = Reproduction["files"];
+export type Files = Reproduction["files"];
 
 /** Adds a reproduction's files to the tree if they are new test files, and `fits` agrees once it has tried them. */
 export async function keepIfItFits(

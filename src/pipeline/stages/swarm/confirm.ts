@@ -1,4 +1,4 @@
-import type { Finding, Reproduction } from "../../../core/finding.ts";
+import type { Finding } from "../../../core/finding.ts";
 import type { Round } from "../../../core/stage-record.ts";
 import type { Testbed } from "../../../testbed/testbed.ts";
 import { excerpt } from "../../../toolchain/runner-output.ts";
@@ -7,12 +7,10 @@ import { passesNow } from "../../checks/reproduction.ts";
 import { attempt, countsOf, isWorse, type Results, resultsOn } from "../../checks/trial.ts";
 import type { StageContext } from "../../context.ts";
 import { fixRound } from "../../findings/fix-round.ts";
-import { keepIfItFits, suiteTakes } from "../../git/regression-test.ts";
+import { type Files, keepIfItFits, suiteTakes } from "../../git/regression-test.ts";
 import type { Writer } from "../../git/writer.ts";
 
 const CAUSE_CHARACTERS = 1500;
-
-type Files = Reproduction["files"];
 
 /** A fix round in which each fix has to pass its reproduction and leave the checks no worse, or is taken back. */
 export async function fixAndConfirm(
@@ -32,6 +30,7 @@ export async function fixAndConfirm(
     }
     const keep = async (fits: (files: Files) => Promise<boolean>): Promise<boolean> =>
       reproduction !== undefined && !reproduction.kept && keepIfItFits(context, writer, reproduction, fits);
+    const kept = reproduction?.kept;
     let withTest: Results | undefined;
     const keptAtOnce = await keep(async (files) => {
       withTest = await checkWithTest(testbeds.working, results, files);
@@ -39,7 +38,7 @@ export async function fixAndConfirm(
     });
     const outcome = (keptAtOnce && withTest) || (await checkAgain(testbeds.working, results, changedTests));
     if (typeof outcome === "string") {
-      if (reproduction) Object.assign(reproduction, { passesAfter: undefined, outputAfter: undefined });
+      if (reproduction) Object.assign(reproduction, { kept, passesAfter: undefined, outputAfter: undefined });
       return outcome;
     }
     results = outcome;
