@@ -51,7 +51,7 @@ export interface StageWork {
   perform(context: StageContext): Promise<void>;
   /** The checks that need no model, which the final gate repeats. */
   measure?(context: StageContext): Promise<void>;
-  /** Gives the spare testbed the parts of `measure` that it can do before the final gate gets to them. */
+  /** Queues with the spare the parts of `measure` that can be done before the final gate gets to them. */
   measureAhead?(context: StageContext): void;
   /** Replaces the usual fix round in the final gate. */
   fix?: Fix;

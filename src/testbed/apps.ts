@@ -72,6 +72,10 @@ export class Apps {
     return this.#leases > 0;
   }
 
+  hasEverStarted(): boolean {
+    return this.#lastStart !== undefined;
+  }
+
   /** Starts the app and stops it again. Returns the fault that kept it from starting, if any. */
   tryStart(signal?: AbortSignal): Promise<Fault | undefined> {
     return this.lease(startFaultOf, signal);

@@ -4,7 +4,7 @@ import type { Testbed } from "./testbed.ts";
 
 /** The places where a run's code is tried. Each has a sandbox of its own. */
 export interface Testbeds {
-  /** A clean checkout of the head, which no agent's shell has touched. Every verdict comes from here. */
+  /** A clean checkout of the head, which no agent's shell has touched. Every verdict comes from here or the spare. */
   head: Testbed;
   /** A second clean checkout of the head, for work that is begun early. */
   spare: Spare;

@@ -134,12 +134,22 @@ export function replayCriteria(context: StageContext, agentsTurn?: typeof judge)
 function replayAhead({ run, report, testbeds, blobs }: Uses<"run" | "report" | "testbeds" | "blobs">): void {
   const criteria = structuredClone(report.stage.criteria.filter(({ status }) => status !== "not-checked")).reverse();
   const filming = { redact: run.redact, films: testbeds.films };
-  testbeds.spare.startOnEither(({ testbed, offer }) => {
+  testbeds.spare.startOnEither(async ({ testbed, offer }) => {
+    // Each attempt to start an app that never answers would take the whole time limit.
+    if ((await testbed.installer.hasApp()) && !testbeds.head.apps.hasEverStarted()) return;
     const replayAll = async (walk: Walk): Promise<void> => {
-      for (const criterion of structuredClone(criteria))
-        await offer<EarlyWalk>(replayKey(criterion), async () => ({ ...(await walk.replay(criterion)), criterion }));
+      let broken = false;
+      for (const criterion of structuredClone(criteria)) {
+        if (broken) return;
+        await offer<EarlyWalk>(replayKey(criterion), async () => {
+          broken = true;
+          const { stoppedAt } = await walk.replay(criterion);
+          broken = false;
+          return { criterion, stoppedAt };
+        });
+      }
     };
-    return tryReplays(testbed, blobs, replayAll, filming);
+    await tryReplays(testbed, blobs, replayAll, filming);
   });
 }
 
