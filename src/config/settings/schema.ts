@@ -117,7 +117,7 @@ const tests = z.strictObject({
     .optional()
     .describe("A file, folder or glob of the JUnit XML that the test command writes, from app.directory."),
   mutants: count(0, 10).prefault(10).describe("The most mutants to try on the changed lines."),
-  mutation_seconds: count(1, 7200).prefault(120).describe("How long all mutants together may take."),
+  mutation_seconds: count(1, 7200).prefault(120).describe("How long each checkout may spend on mutants."),
   standing_seconds: count(0, 7200).prefault(180).describe("How long the standing checks may take on each commit."),
 });
 
