@@ -10,7 +10,7 @@ import { Change } from "../../checks/change.ts";
 import { namesCriterion } from "../../checks/old-failures.ts";
 import { attempt, type Check, idOf, type Results, repositoryChecks, type Trial, trialOn } from "../../checks/trial.ts";
 import type { Uses } from "../../context.ts";
-import { shareMutants, tryMutants } from "./mutants.ts";
+import { tryMutants } from "./mutants.ts";
 
 type Context = Uses<"run" | "report" | "tree" | "testbeds">;
 
@@ -37,7 +37,6 @@ async function gather(context: Context, checks: readonly Check[]): Promise<TestE
   );
   const evidence: TestEvidence = { commit: tree.head(), tests, mutants: [] };
   if (isSound) {
-    shareMutants(context);
     report.activity("running the new tests on the base");
     await compareTestsWithBase(context, change, checks, tests);
     Object.assign(evidence, await tryMutants(context, change, suites, tests));
