@@ -29,6 +29,7 @@ async function walkOf(steps: object[], results: object[], secrets: string[] = []
   await walk.begin(criterion);
   for (const step of steps) await walk.perform(step);
   await walk.end();
+  await walk.filmsStored();
   return { walk, criterion, results, film: stored[criterion.film] };
 }
 
@@ -58,6 +59,7 @@ test("a failed step is named, and the steps skipped after it are replayed once i
   for (const step of [OPEN, click("x")]) await walk.perform(step);
   walk.skip(sees("a"));
   await walk.end();
+  await walk.filmsStored();
   expect(criterion).toMatchObject({ status: "failed", note: "Step 2: It is not there." });
 
   await walk.replay(criterion);

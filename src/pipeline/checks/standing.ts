@@ -108,7 +108,11 @@ async function replayOn(context: Context, testbed: Testbed, check: StandingCheck
     const needsApp = check.steps.some((step) => step.action !== "command" || step.command.includes("APP_URL"));
     const withApp = needsApp && (await testbed.installer.hasApp());
     const filming = isFilmed ? { redact: run.redact, films: testbeds.films } : undefined;
-    await testbed.apps.lease((lease) => new Walk({ testbed, lease, withApp, blobs, filming }).replay(result));
+    await testbed.apps.lease(async (lease) => {
+      const walk = new Walk({ testbed, lease, withApp, blobs, filming });
+      await walk.replay(result);
+      await walk.filmsStored();
+    });
     return result;
   } catch (error) {
     if (!(error instanceof Fault) || error.reach !== "stage") throw error;

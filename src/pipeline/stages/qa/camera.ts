@@ -4,7 +4,6 @@ import type { Blobs } from "../../../core/blobs.ts";
 import { sha256 } from "../../../core/digest.ts";
 import { Fault } from "../../../core/fault.ts";
 import type { Redact } from "../../../core/redact.ts";
-import type { CriterionResult } from "../../../core/stage-record.ts";
 import { type BrowserStep, describeStep } from "../../../core/step.ts";
 
 const MAX_FRAMES = 30;
@@ -58,24 +57,22 @@ export class WalkCamera {
     if (this.#frames.at(-1)?.failed) this.#frames.pop();
   }
 
-  async store(blobs: Blobs): Promise<Pick<CriterionResult, "picture" | "film">> {
-    const hide = (caption: string): string =>
-      this.#passwords.reduce(
-        (rest, password) => rest.replaceAll(password, "[redacted]"),
-        this.#filming?.redact(caption) ?? caption,
-      );
-    const frames = this.#frames.map((frame) => ({ ...frame, caption: hide(frame.caption) }));
+  async storePicture(blobs: Blobs): Promise<string | undefined> {
     const picture = this.#failure ?? this.#main?.png;
-    const film = this.#filming && frames.length > 1 ? await storeFilm(blobs, this.#filming, frames) : undefined;
-    return { picture: picture && (await blobs.put(picture)), film };
+    return picture && blobs.put(picture);
   }
-}
 
-async function storeFilm(blobs: Blobs, { films }: Filming, frames: readonly FilmFrame[]): Promise<string | undefined> {
-  const key = sha256(JSON.stringify(frames.map((frame) => ({ ...frame, png: sha256(frame.png) }))));
-  if (!films.has(key)) {
-    const film = await (await import("../../../browser/film.ts")).makeFilm(frames);
-    films.set(key, film && (await blobs.put(film)));
+  async storeFilm(blobs: Blobs): Promise<string | undefined> {
+    if (!this.#filming || this.#frames.length < 2) return undefined;
+    const { redact, films } = this.#filming;
+    const hide = (caption: string): string =>
+      this.#passwords.reduce((rest, password) => rest.replaceAll(password, "[redacted]"), redact(caption));
+    const frames = this.#frames.map((frame) => ({ ...frame, caption: hide(frame.caption) }));
+    const key = sha256(JSON.stringify(frames.map((frame) => ({ ...frame, png: sha256(frame.png) }))));
+    if (!films.has(key)) {
+      const film = await (await import("../../../browser/film.ts")).makeFilm(frames);
+      films.set(key, film && (await blobs.put(film)));
+    }
+    return films.get(key);
   }
-  return films.get(key);
 }

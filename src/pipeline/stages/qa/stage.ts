@@ -3,7 +3,6 @@ import { DESKTOP } from "../../../browser/browser.ts";
 import { withoutMargins } from "../../../browser/pictures.ts";
 import { blockingFindings } from "../../../core/finding.ts";
 import type { CriterionResult, StageRecord } from "../../../core/stage-record.ts";
-import type { Step } from "../../../core/step.ts";
 import { whyUnproved } from "../../../core/verdict.ts";
 import { type AppLease, isStartFault } from "../../../testbed/apps.ts";
 import { qaAnswer } from "../../agents/answers.ts";
@@ -16,22 +15,15 @@ import { nothingToReview } from "../../run/skip.ts";
 import { routesOf, showsOnPages } from "../ui-review/routes.ts";
 import { shownToModel } from "../ui-review/screenshots.ts";
 import { compareWithBase, EarlyReplays } from "./compare.ts";
+import { replayAhead, takeEarlyWalk } from "./replay-ahead.ts";
 import { applyAnswer, disagreement, discloseNewSteps, reportFailures } from "./results.ts";
 import { EarlyStates, measureStates } from "./states.ts";
-import { tryReplays, Walk } from "./walk.ts";
+import { Walk } from "./walk.ts";
 
 const STATES = "The empty, error and loading states of what changed are handled.";
 const NOTHING_CHECKED = "QA could not exercise any of the criteria.";
 
 const checkedNothing = ({ criteria }: StageRecord): boolean => criteria.every(({ status }) => status === "not-checked");
-
-const replayKey = (criterion: CriterionResult): string => `replay ${JSON.stringify(criterion)}`;
-
-/** A criterion as a replay before its turn left it. */
-interface EarlyWalk {
-  criterion: CriterionResult;
-  stoppedAt?: Step;
-}
 
 /** What the agent uses the app through. */
 interface Session {
@@ -92,13 +84,12 @@ async function check(context: StageContext, agentsTurn?: typeof judge): Promise<
 export function replayCriteria(context: StageContext, agentsTurn?: typeof judge): Promise<void> {
   const { run, report, testbeds, blobs } = context;
   const states = new EarlyStates(context);
-  let onBase: EarlyReplays | undefined;
+  let session: Session | undefined;
   const checking = testbeds.compare(async (lease) => {
     const app = await startIfAny(context, lease);
     if (app === "broken") return;
     const withApp = app === "running";
     const replays = new EarlyReplays(context, withApp);
-    onBase = replays;
     const measureEarly = (): void => void (withApp && states.update());
     const onPassed = (criterion: CriterionResult): void => {
       replays.add(criterion);
@@ -106,18 +97,18 @@ export function replayCriteria(context: StageContext, agentsTurn?: typeof judge)
     };
     const filming = { redact: run.redact, films: testbeds.films };
     const walk = new Walk({ testbed: testbeds.head, lease, withApp, blobs, filming, onPassed });
+    session = { walk, lease, hasApp: withApp, replays, measureEarly };
     const failedAssertions = new Map<CriterionResult, string>();
     for (const [index, criterion] of report.stage.criteria.entries()) {
       if (criterion.status === "not-checked") continue;
       report.activity(`replaying criterion ${index + 1}`);
-      const early = await testbeds.spare.take<EarlyWalk>(replayKey(criterion));
+      const early = await takeEarlyWalk(context, criterion);
       if (early && Object.assign(criterion, early.criterion).status === "passed") onPassed(criterion);
       const { stoppedAt } = early ?? (await walk.replay(criterion));
       if (stoppedAt?.action === "expect" || stoppedAt?.action === "command")
         failedAssertions.set(criterion, criterion.note);
     }
     reportFailures(context);
-    const session = { walk, lease, hasApp: withApp, replays, measureEarly };
     await agentsTurn?.(context, session);
     for (const [criterion, failure] of failedAssertions) {
       if (criterion.status === "passed") criterion.replacedFailure = failure.slice(0, 600);
@@ -127,30 +118,7 @@ export function replayCriteria(context: StageContext, agentsTurn?: typeof judge)
     await walk.reset();
     if (session.hasApp) await measureStates(context, lease);
   });
-  return checking.finally(() => Promise.all([states.end(), onBase?.end()]));
-}
-
-/** Has the criteria replayed, from the last to the first, for `replayCriteria` to take. */
-function replayAhead({ run, report, testbeds, blobs }: Uses<"run" | "report" | "testbeds" | "blobs">): void {
-  const criteria = structuredClone(report.stage.criteria.filter(({ status }) => status !== "not-checked")).reverse();
-  const filming = { redact: run.redact, films: testbeds.films };
-  testbeds.spare.startOnEither(async ({ testbed, offer }) => {
-    // Each attempt to start an app that never answers would take the whole time limit.
-    if ((await testbed.installer.hasApp()) && !testbeds.head.apps.hasEverStarted()) return;
-    const replayAll = async (walk: Walk): Promise<void> => {
-      let broken = false;
-      for (const criterion of structuredClone(criteria)) {
-        if (broken) return;
-        await offer<EarlyWalk>(replayKey(criterion), async () => {
-          broken = true;
-          const { stoppedAt } = await walk.replay(criterion);
-          broken = false;
-          return { criterion, stoppedAt };
-        });
-      }
-    };
-    await tryReplays(testbed, blobs, replayAll, filming);
-  });
+  return checking.finally(() => Promise.all([states.end(), session?.replays.end(), session?.walk.filmsStored()]));
 }
 
 /** Gives the agent its one chance at the criteria that its steps do not prove. That costs no fix round. */

@@ -96,7 +96,7 @@ export async function measureStates(context: StageContext, lease: AppLease): Pro
     report.note(`${viewName(view)} was not measured. ${error.message}`);
     return true;
   };
-  if (testbeds.mayOverlap) await meetSpare(context, viewer, views);
+  await meetSpare(context, viewer, views);
   const results = await withBase(context, (onBase) => measureViews(context, viewer, onBase, views, skips));
   const pages = results.filter(({ hasPage }) => hasPage);
   for (const draft of pages.flatMap(({ drafts }) => drafts)) draft.fixAgent = fixAgent;

@@ -41,7 +41,7 @@ export class Walk {
   #dirty = false;
   #page: Driver | undefined;
   #camera: WalkCamera | undefined;
-  /** A film takes most of a second to make, for which the next criterion does not wait. */
+  /** A film takes most of a second to make, for which no other work waits. */
   readonly #storing = new Map<CriterionResult, Promise<unknown> | undefined>();
   /**
    * Where the recorded steps end that the agent may yet take back: an action that failed, and the steps skipped after
@@ -67,7 +67,7 @@ export class Walk {
   }
 
   async begin(criterion: CriterionResult): Promise<void> {
-    await this.#close();
+    await this.end();
     await this.#undoWrites();
     await this.#storing.get(criterion);
     const { testbed, filming } = this.#options;
@@ -84,13 +84,13 @@ export class Walk {
     });
   }
 
-  /** Ends the current criterion, and waits until every picture and film is stored. */
-  async end(): Promise<void> {
-    await this.#close();
+  /** Waits until each criterion that has ended has its film. */
+  async filmsStored(): Promise<void> {
     await Promise.all(this.#storing.values());
   }
 
-  async #close(): Promise<void> {
+  /** Ends the current criterion. */
+  async end(): Promise<void> {
     const [criterion, camera, failed] = [this.#current, this.#camera, this.#failed];
     this.#current = this.#camera = this.#failed = undefined;
     this.#tentative = {};
@@ -101,7 +101,9 @@ export class Walk {
     // An assertion that failed and then passed may have been too early for a slow machine. A replay tells.
     if (failed?.passedLater) return void (await this.replay(criterion));
     if (criterion.status === "passed") this.#options.onPassed?.(criterion);
-    const storing = camera?.store(this.#options.blobs).then((stored) => Object.assign(criterion, stored));
+    const { blobs } = this.#options;
+    criterion.picture = await camera?.storePicture(blobs);
+    const storing = camera?.storeFilm(blobs).then((film) => Object.assign(criterion, { film }));
     storing?.catch(() => undefined);
     this.#storing.set(criterion, storing);
   }
