@@ -68,6 +68,23 @@ test("a view of the plan is measured and fixed, and its before is as far as the 
   );
 });
 
+test("each view is pictured at the size that its steps ask for, whichever checkout has measured it", async () => {
+  const widths = [600, 700, 800];
+  const viewAt = (width: number) => ({
+    name: `at ${width}`,
+    route: "/",
+    steps: [{ action: "resize", width, height: 800 }, CLICK],
+  });
+  s.model.script({
+    planner: plansPage({ views: widths.map(viewAt) }),
+    frontend: buildsNotice(dialog("<p>Free from 50</p>")),
+  });
+  const { shots } = stageOf(await runWith("ui-review"), "ui-review").screenshots.at(-1);
+
+  const asked = shots.filter(({ width }) => widths.includes(width));
+  expect(asked.map(({ view, width }) => [view, width])).toEqual(widths.map((width) => [`at ${width}`, width]));
+});
+
 test("a review that begins while the base is still starting for its early pictures gets them all", async () => {
   s.model.script({
     planner: plansPage({ views: [{ name: "dialog open", route: "/", steps: [CLICK] }] }),

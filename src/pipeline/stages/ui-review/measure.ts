@@ -95,7 +95,7 @@ export function inspectAhead(context: Context, views: AsyncIterator<ViewToOpen, 
 
 /** Inspects, from the last to the first, the views that the spare has not got to. */
 export async function meetSpare(context: Context, viewer: Viewer, views: readonly ViewToOpen[]): Promise<void> {
-  for (const view of views.toReversed()) {
+  for (const view of context.testbeds.mayOverlap ? views.toReversed() : []) {
     context.report.activity(`measuring ${viewName(view)}`);
     await context.testbeds.spare.takeOver(`inspect ${stateKey(view)}`, () => inspectForLater(context, viewer, view));
   }
@@ -147,6 +147,7 @@ async function inspectView(
   const options = await inspectOptions(context, route);
   const inspect = (on: Viewer): Promise<ViewInspection> => inspectOn(on, view, options);
   const early = await testbeds.spare.take<ViewInspection>(`inspect ${stateKey(view)}`);
+  if (early) viewer.adopt(view, early.replay);
   const { arrival, measurements, notes, replay } = early ?? (await inspect(viewer));
   const { failure } = replay;
   // What an earlier attempt could not measure no longer holds, as when the reviewer has corrected the steps.

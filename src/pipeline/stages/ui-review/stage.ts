@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { isDeepStrictEqual } from "node:util";
 import { DESKTOP, extraViewports, IN_DARK, PHONE } from "../../../browser/browser.ts";
 import { NARROWEST } from "../../../browser/inspector/widths.ts";
@@ -8,7 +9,15 @@ import { type View, viewName } from "../../../core/step.ts";
 import type { StageContext, StageWork, Uses } from "../../context.ts";
 import { checkAndFix } from "../../findings/fix-round.ts";
 import { nothingToReview } from "../../run/skip.ts";
-import { inspectBaseEarly, measureViews, type OnBase, reportMeasured, withBase } from "./measure.ts";
+import {
+  inspectAhead,
+  inspectBaseEarly,
+  measureViews,
+  meetSpare,
+  type OnBase,
+  reportMeasured,
+  withBase,
+} from "./measure.ts";
 import { type Look, review } from "./review.ts";
 import { changesFrontend, showsOnPages } from "./routes.ts";
 import {
@@ -82,6 +91,9 @@ function reviewIfNew({ judgedCommit, screenshots }: StageRecord): Judge {
 export function measurePages(context: StageContext, judge?: Judge): Promise<void> {
   const { checks, report, testbeds } = context;
   return testbeds.compare(async (lease) => {
+    // The head begins with the last view.
+    const views = viewsOf(context).slice(0, -1);
+    if (views.length > 0) inspectAhead(context, Readable.from(views).iterator());
     if (!(await checks.startApp(lease))) return;
     const look: Look = { viewer: new Viewer(testbeds.head, lease), results: new Map(), pictures: new Map() };
     // The reviewer is shown the views that it adds. Any that it adds then are only measured.
@@ -122,7 +134,9 @@ function measureNewViews(context: StageContext, look: Look): Promise<void> {
   const measure = async (onBase: OnBase): Promise<void> => {
     const views = viewsOf(context).filter((view) => !isDeepStrictEqual(results.get(viewName(view))?.view, view));
     const early = photographBase(context, onBase, views);
-    for (const result of await measureViews(context, viewer, onBase, views).finally(() => early)) {
+    const met = meetSpare(context, viewer, views.length > 1 ? views : []);
+    const measuring = met.then(() => measureViews(context, viewer, onBase, views));
+    for (const result of await measuring.finally(() => early)) {
       results.set(viewName(result.view), result);
       pictures.delete(viewName(result.view));
     }

@@ -86,6 +86,11 @@ export class Viewer {
     await this.lease.closePage();
   }
 
+  /** Takes over the first run of a view's steps from another app of the same commit, as after a restart of this one. */
+  adopt(view: ViewToOpen, replay: Replay): void {
+    if (!this.#replays.has(stateKey(view))) this.#replays.set(stateKey(view), replay);
+  }
+
   /** Works on each view. Views whose steps have run cannot change the app's data again, so they go side by side. */
   async each<T>(views: readonly ViewToOpen[], work: (opened: OpenView) => Promise<T>): Promise<T[]> {
     const hasRun = (view: ViewToOpen): boolean =>
