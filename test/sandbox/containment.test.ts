@@ -57,7 +57,7 @@ describe("a repository's code", () => {
   test("sees no process of the host's or of another command, and its secrets are in no argument list", async () => {
     const sleep = uniqueSleep();
     const neighbour = await box.tree.start(sleep, patiently());
-    expect(hostProcesses(sleep)).not.toEqual([]);
+    await until(() => hostProcesses(sleep).length > 0);
     expect(hostProcesses(granted)).toEqual([]);
     const { output } = await run("cat /proc/[0-9]*/cmdline");
     expect(output).toContain("bwrap");
@@ -168,7 +168,7 @@ describe.each(["bubblewrap", "none"] as const)("nothing is left in mode %s", (mo
       stdio: ["ignore", "pipe", "inherit"],
     });
     const base = String((await once(parent.stdout, "data"))[0]).trim();
-    expect(hostProcesses(sleep)).not.toEqual([]);
+    await until(() => hostProcesses(sleep).length > 0);
     parent.kill("SIGKILL");
     await until(() => hostProcesses(sleep).length + hostProcesses(base).length === 0);
     if (mode === "bubblewrap") await until(() => readdirSync(join(base, "state")).length === 0);
