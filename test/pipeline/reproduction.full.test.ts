@@ -2,7 +2,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from "@jest/globals";
 import { passesNow, tryReproduction } from "../../src/pipeline/checks/reproduction.ts";
 import { resultsOn } from "../../src/pipeline/checks/trial.ts";
 import type { Uses } from "../../src/pipeline/context.ts";
-import { keepIfItFits } from "../../src/pipeline/git/regression-test.ts";
+import { keepIfItFits, suiteTakes } from "../../src/pipeline/git/regression-test.ts";
 import { WorkTree } from "../../src/pipeline/git/work-tree.ts";
 import { Spare } from "../../src/testbed/spare.ts";
 import { Testbed } from "../../src/testbed/testbed.ts";
@@ -116,7 +116,8 @@ test.each([
 ])("kept as a regression test: %s, when %s", async (kept, _, path, content) => {
   const reproduction = { ...holding(content, path), kept: false };
   const results = await resultsOn(context.testbeds.head);
-  await context.tree.write((writer) => keepIfItFits(context, writer, reproduction, results));
+  const fits = (files) => suiteTakes(context.testbeds.working, files, results);
+  await context.tree.write((writer) => keepIfItFits(context, writer, reproduction, fits));
   const { files } = await made.workspace.changesSince(clean);
   expect([reproduction.kept, files.map((file) => file.path)]).toEqual([kept, kept ? [path] : []]);
 });

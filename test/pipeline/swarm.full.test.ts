@@ -182,6 +182,20 @@ test("a reproduction is still added to the suite after a fix that copied it ther
   expect([seen.endings(), repo.file("prices", REGRESSION.path)]).toEqual([["success"], REGRESSION.content]);
 });
 
+test("a reproduction that the suite does not pick up is left out, although the fix adds a test of its own", async () => {
+  const path = "checks/discount.spec.mjs";
+  const reproduction = reproductionOf(DISCOUNT.file, "discounted", "discounted(200, 10) === 180", path);
+  s.model.script({
+    ...swarmFinding(DISCOUNT.charge),
+    prosecutor: advocate(() => real({ reproduction })),
+    fixer: fixer({ F001: together(DISCOUNT.fix, write(REGRESSION.path, REGRESSION.content)) }),
+  });
+  const repo = await swarm(DISCOUNT.faulty);
+
+  const committed = repo.diff("prices", repo.head("prices~")).map(({ filename }) => filename);
+  expect([rowOf(repo, "F001"), committed]).toEqual(["proved: fixed", [DISCOUNT.file, REGRESSION.path]]);
+});
+
 test("30,000 lines, far from the base: generated files are left out, unread ones listed, and a resume reads only those", async () => {
   const lines = (count: number, name: string) =>
     Array.from({ length: count }, (_, line) => `export const ${name}${line} = ${line};\n`).join("");
