@@ -8,3 +8,7 @@ export function joinRanges(ranges: readonly [number, number][]): [number, number
   }
   return joined;
 }
+
+export function describeRange([from, to]: readonly [number, number]): string {
+  return from === to ? `${from}` : `${from} to ${to}`;
+}

@@ -7,6 +7,7 @@ import {
   SEVERITIES,
   type Severity,
 } from "../core/finding.ts";
+import { describeRange } from "../core/ranges.ts";
 import { isStandingFinding } from "../core/team-memory.ts";
 import { present, tally } from "./format.ts";
 
@@ -17,7 +18,7 @@ export function filePlace({ file, line, endLine }: Location): string | undefined
 }
 
 export function widthRange({ widths, ranges = widths && [widths] }: Location): string | undefined {
-  const spans = ranges?.map(([from, to]) => (from === to ? `${from}` : `${from} to ${to}`));
+  const spans = ranges?.map(describeRange);
   return spans && `at ${new Intl.ListFormat("en-GB").format(spans)} px`;
 }
 

@@ -3,6 +3,7 @@ import type { StageDefinition } from "../../config/config.ts";
 import { renderPrompt } from "../../config/prompts.ts";
 import type { Blobs } from "../../core/blobs.ts";
 import type { Finding, Location } from "../../core/finding.ts";
+import { describeRange } from "../../core/ranges.ts";
 import type { ReadonlyRun } from "../../core/run-record.ts";
 import { factsOf } from "../../core/stage-kinds.ts";
 import type { StageRecord } from "../../core/stage-record.ts";
@@ -142,7 +143,7 @@ function describeLocation({ file, line, route, selector, widths, ranges = widths
     code,
     route && `route ${route}`,
     selector && `\`${selector}\``,
-    ranges && `${ranges.map(([from, to]) => (from === to ? from : `${from} to ${to}`)).join(" and ")} px wide`,
+    ranges && `${ranges.map(describeRange).join(" and ")} px wide`,
   ]
     .filter(Boolean)
     .join(", ");
