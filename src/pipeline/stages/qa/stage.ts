@@ -103,7 +103,8 @@ export function replayCriteria(context: StageContext, agentsTurn?: typeof judge)
       if (criterion.status === "not-checked") continue;
       report.activity(`replaying criterion ${index + 1}`);
       const early = await takeEarlyWalk(context, criterion);
-      if (early && Object.assign(criterion, early.criterion).status === "passed") onPassed(criterion);
+      if (early) Object.assign(criterion, early.criterion);
+      if (early?.criterion.status === "passed") onPassed(criterion);
       const { stoppedAt } = early ?? (await walk.replay(criterion));
       if (stoppedAt?.action === "expect" || stoppedAt?.action === "command")
         failedAssertions.set(criterion, criterion.note);
