@@ -103,7 +103,7 @@ function holdsCriterion({ plan }: ReadonlyRun, { criteria }: TestFacts): boolean
 
 async function runSuite(context: Uses<"run" | "report" | "tree" | "checks" | "testbeds">): Promise<void> {
   const { run, report, checks, testbeds } = context;
-  shareMutants(context);
+  if (await hasSuite(context)) shareMutants(context);
   await checks.all({ needsTests: true });
   await gatherEvidence(context);
   const bug = run.bug();
